@@ -1,0 +1,21 @@
+# XNNPACK through its own CMake. Provides XNNPACK and pthreadpool.
+
+if(NOT CMAKE_C_COMPILER_ID MATCHES "Clang")
+  message(WARNING "XNNPACK runs about half as fast when built with ${CMAKE_C_COMPILER_ID}; prefer clang.")
+endif()
+
+block()
+  set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
+  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+  set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+  set(CPUINFO_SOURCE_DIR "${PTEC_CPUINFO_SOURCE}")
+  set(PTHREADPOOL_SOURCE_DIR "${PTEC_PTHREADPOOL_SOURCE}")
+  set(FXDIV_SOURCE_DIR "${PTEC_FXDIV_SOURCE}")
+  set(XNNPACK_LIBRARY_TYPE static)
+  foreach(option BUILD_TESTS BUILD_BENCHMARKS BUILD_ALL_MICROKERNELS ENABLE_KLEIDIAI ENABLE_SPARSE)
+    set(XNNPACK_${option} OFF)
+  endforeach()
+  add_compile_options(-w)
+  add_subdirectory("${PTEC_XNNPACK_SOURCE}" "${PROJECT_BINARY_DIR}/xnnpack" EXCLUDE_FROM_ALL SYSTEM)
+endblock()
