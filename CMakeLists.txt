@@ -12,3 +12,6 @@ if(EMSCRIPTEN)
 endif()
 
 include(cmake/Dependencies.cmake)
+include(cmake/Layer.cmake)
+
+add_subdirectory(src)

@@ -10,8 +10,7 @@ stock_pins=("${torch_pins[@]}" "$PTEC_ROOT/tools/lib/stock-requirements.txt")
 
 # pip_install FOLDER PINS: exactly the listed wheels, so that nothing pulls in PyPI's CUDA build of PyTorch.
 pip_install() {
-  "$1/bin/python" -m pip install --no-deps --only-binary :all: --no-compile --root-user-action ignore \
-    --requirement "$2" >&2
+  "$1/bin/python" -m pip install --no-deps --only-binary :all: --root-user-action ignore --requirement "$2" >&2
 }
 
 install_torch() {

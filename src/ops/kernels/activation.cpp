@@ -1,0 +1,58 @@
+// Activations.
+#include <numbers>
+
+#include "ops/kernels/elementwise.h"
+#include "ops/kernels/families.h"
+#include "support/math.h"
+
+namespace ptec {
+namespace {
+
+template <class T>
+T sigmoid(T x) {
+  return 1 / (1 + math::exp(-x));
+}
+
+constexpr auto kElu = [](auto x, auto alpha, auto scale, auto inputScale) {
+  return scale * (x > 0 ? x : alpha * math::expm1(x * inputScale));
+};
+
+void clamp(Kernel& k) {
+  // A missing bound is the element itself, which needs no largest value for each dtype.
+  auto bound = [&](size_t i) { return k.all()[i].isNone() ? k.input() : k.tensorOrNumber(k.all()[i]); };
+  if (k.all()[2].isNone()) return mapElements<Numbers>(k, std::array{k.input(), bound(1)}, kMaximum);
+  mapElements<Numbers>(k, std::array{k.input(), bound(1), bound(2)},
+                       [](auto x, auto low, auto high) { return kMinimum(kMaximum(x, low), high); });
+}
+
+Types inferGelu(const Args& a) {
+  std::string_view form = a.string("approximate");
+  check(form == "none" || form == "tanh", "GELU's approximation must be none or tanh, not {}", form);
+  return pointwiseFloat(a);
+}
+
+void gelu(Kernel& k) {
+  using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
+  if (k.string("approximate") == "none") {
+    return unary<Floats, [](auto x) { return 0.5 * x * math::erfc(-x / sqrt2); }>(k);
+  }
+  // (1 + tanh(u)) / 2 is sigmoid(2u).
+  unary<Floats, []<class T>(T x) { return x * sigmoid(T(2 * sqrt2 * inv_sqrtpi) * (x + T(0.044715) * x * x * x)); }>(k);
+}
+
+constexpr OpDef kActivations[] = {
+    {.schema = "aten::relu(Tensor self) -> Tensor", .out = "relu.out", .traits = Pointwise, .infer = pointwise, .kernel = unary<Numbers, [](auto x) { return x < 0 ? 0 : x; }>},
+    {.schema = "aten::sigmoid(Tensor self) -> Tensor", .out = "sigmoid.out", .traits = Pointwise, .infer = pointwiseFloat, .kernel = unary<Floats, [](auto x) { return sigmoid(x); }>},
+    {.schema = "aten::hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor", .out = "hardtanh.out", .traits = Pointwise, .infer = pointwise, .kernel = clamp},
+    {.schema = "aten::clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor", .out = "clamp.out", .traits = Pointwise, .infer = pointwise, .kernel = clamp},
+    {.schema = "aten::clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor", .out = "clamp.Tensor_out", .traits = Pointwise, .infer = pointwise, .kernel = clamp},
+    {.schema = "aten::leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor", .out = "leaky_relu.out", .traits = Pointwise, .infer = pointwiseFloat, .kernel = binary<Floats, [](auto x, auto slope) { return x > 0 ? x : x * slope; }>},
+    {.schema = "aten::elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor", .out = "elu.out", .traits = Pointwise, .infer = pointwiseFloat, .kernel = elementwise<4, Floats, kElu>},
+    {.schema = "aten::gelu(Tensor self, *, str approximate='none') -> Tensor", .out = "gelu.out", .traits = Pointwise, .infer = inferGelu, .kernel = gelu},
+};
+
+}  // namespace
+
+std::span<const OpDef> activationKernels() { return kActivations; }
+
+}  // namespace ptec

@@ -1,0 +1,30 @@
+#include "ops/kernels/families.h"
+
+namespace ptec {
+
+void addKernels(OpTable& table) {
+  table.add(activationKernels());
+  table.add(arithmeticKernels());
+  table.add(convolutionKernels());
+  table.add(copyKernels());
+  table.add(factoryKernels());
+  table.add(indexKernels());
+  table.add(logicKernels());
+  table.add(matmulKernels());
+  table.add(movementKernels());
+  table.add(normKernels());
+  table.add(poolKernels());
+  table.add(reductionKernels());
+  table.add(unaryKernels());
+}
+
+const OpTable& kernelOps() {
+  static const OpTable kTable = [] {
+    OpTable table;
+    addKernels(table);
+    return table;
+  }();
+  return kTable;
+}
+
+}  // namespace ptec

@@ -1,0 +1,22 @@
+// Every file of kernels. A new file adds its line here and in families.cpp.
+#pragma once
+
+#include "ops/op.h"
+
+namespace ptec {
+
+std::span<const OpDef> activationKernels();
+std::span<const OpDef> arithmeticKernels();
+std::span<const OpDef> convolutionKernels();
+std::span<const OpDef> copyKernels();
+std::span<const OpDef> factoryKernels();
+std::span<const OpDef> indexKernels();
+std::span<const OpDef> logicKernels();
+std::span<const OpDef> matmulKernels();
+std::span<const OpDef> movementKernels();
+std::span<const OpDef> normKernels();
+std::span<const OpDef> poolKernels();
+std::span<const OpDef> reductionKernels();
+std::span<const OpDef> unaryKernels();
+
+}  // namespace ptec

@@ -1,0 +1,70 @@
+// Matrix products.
+#include "ops/kernels/families.h"
+#include "ops/kernels/gemm.h"
+
+namespace ptec {
+namespace {
+
+Type productType(const Type& a, const Type& b, int rank) {
+  checkRank(a, rank, "the left matrix");
+  checkRank(b, rank, "the right matrix");
+  check(a.dtype == b.dtype, "matrices of different dtypes cannot be multiplied: {} and {}", a, b);
+  sameSize(a.size(-1), b.size(-2), "the inner sizes");
+  Shape shape = a.shape;
+  shape.back() = b.size(-1);
+  if (rank == 3) shape[0] = sameSize(a.size(0), b.size(0), "the batch sizes");
+  return a.with(shape);
+}
+
+template <class T>
+void multiplyMatrices(const Kernel& k, const Tensor& left, const Tensor& right, T* out) {
+  int64_t rows = left.size(-2), depth = left.size(-1), columns = right.size(-1);
+  const T *a = elements<T>(k, left), *b = elements<T>(k, right);
+  std::fill_n(out, k.out().numel(), T(0));
+  for (int64_t batch = 0; batch < left.sizes.product(0, left.rank() - 2); ++batch) {
+    const T* matrix = b + batch * depth * columns;
+    multiplyAdd(k, a + batch * rows * depth, out + batch * rows * columns, rows, depth, columns,
+                [&](Panel<T>& panel, int64_t top, int height, int64_t first, int width) {
+                  for (int p = 0; p < height; ++p) std::copy_n(matrix + (top + p) * columns + first, width, panel[p].data());
+                });
+  }
+}
+
+void multiply(Kernel& k) {
+  withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) { multiplyMatrices(k, k.input(), k["mat2"], Result<T>(k).data()); });
+}
+
+Types inferAddmm(const Args& a) {
+  Type result = productType(a.type("mat1"), a.type("mat2"), 2);
+  checkBroadcastsTo(a.self().shape, result.shape);
+  return {result};
+}
+
+void addmm(Kernel& k) {
+  withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) {
+    Result<T> result(k);
+    multiplyMatrices(k, k["mat1"], k["mat2"], result.data());
+    auto alpha = static_cast<T>(k.number("alpha")), beta = static_cast<T>(k.number("beta"));
+    const T* addend = elements<T>(k, k.input());
+    Dims strides = broadcastStrides(k.input().sizes, 2);
+    T* y = result.data();
+    for (int64_t r = 0, rows = k.out().size(0), columns = k.out().size(1); r < rows; ++r) {
+      for (int64_t c = 0; c < columns; ++c, ++y) {
+        // A beta of 0 hides even a NaN in the addend.
+        *y = alpha * *y + (beta == 0 ? 0 : beta * addend[r * strides[0] + c * strides[1]]);
+      }
+    }
+  });
+}
+
+constexpr OpDef kMatmuls[] = {
+    {.schema = "aten::mm(Tensor self, Tensor mat2) -> Tensor", .out = "mm.out", .traits = Autocasts, .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 2)}; }, .kernel = multiply},
+    {.schema = "aten::bmm(Tensor self, Tensor mat2) -> Tensor", .out = "bmm.out", .traits = Autocasts, .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 3)}; }, .kernel = multiply},
+    {.schema = "aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor", .out = "addmm.out", .traits = Autocasts, .infer = inferAddmm, .kernel = addmm},
+};
+
+}  // namespace
+
+std::span<const OpDef> matmulKernels() { return kMatmuls; }
+
+}  // namespace ptec

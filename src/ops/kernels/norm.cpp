@@ -1,0 +1,87 @@
+// Softmax and layer norm.
+#include "ops/kernels/families.h"
+#include "ops/kernels/lanes.h"
+#include "support/math.h"
+
+namespace ptec {
+namespace {
+
+Types inferSoftmax(const Args& a) {
+  checkFloat(a.self());
+  a.dim();
+  return {a.self().with(a.flag("half_to_float") ? DType::F32 : a.self().dtype)};
+}
+
+template <bool logarithmic, class T>
+void softmaxLane(std::span<const T> x, T* y) {
+  T top = std::ranges::max(x);
+  for (size_t i = 0; i < x.size(); ++i) y[i] = math::exp(x[i] - top);
+  double total = sumOf(std::span<const T>(y, x.size()));
+  auto factor = static_cast<T>(logarithmic ? math::log(total) : 1 / total);
+  for (size_t i = 0; i < x.size(); ++i) y[i] = logarithmic ? x[i] - top - factor : y[i] * factor;
+}
+
+template <bool logarithmic>
+void softmax(Kernel& k) {
+  const Tensor& out = k.out();
+  if (out.numel() == 0) return;
+  withComputeType<Floats>(out.dtype, [&]<class T>(T) {
+    Axis axis(out, k.dim());
+    Lanes<T> lanes(k, k.input(), reducedDims(k));
+    T* results = axis.inner == 1 ? out.as<T>() : k.scratch<T>(out.numel());
+    k.forRanges(lanes.count, 8 * lanes.length, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) softmaxLane<logarithmic>(lanes[i], results + i * lanes.length);
+    });
+    if (axis.inner > 1) Strided({out.dtype, {axis.outer, axis.inner, axis.size}, results}).permute({0, 2, 1}).read(out);
+  });
+}
+
+Types inferLayerNorm(const Args& a) {
+  const Type& input = a.self();
+  const Shape& normalized = a.syms("normalized_shape");
+  checkFloat(input);
+  int64_t first = input.rank() - std::ssize(normalized);
+  check(first >= 0 && !normalized.empty() && mayEqual(Shape(input.shape.begin() + first, input.shape.end()), normalized),
+        "{} does not end in the normalized shape {}", input, normalized);
+  for (std::string_view name : {"weight", "bias"}) {
+    check(!a.has(name) || mayEqual(a.type(name).shape, normalized), "`{}` must have the shape {}", name, normalized);
+  }
+  Shape statistics = input.shape;
+  std::fill(statistics.begin() + first, statistics.end(), 1);
+  return {input, input.with(statistics), input.with(statistics)};
+}
+
+void layerNorm(Kernel& k) {
+  withComputeType<Floats>(k.out().dtype, [&]<class T>(T) {
+    int64_t rows = k.out(1).numel();
+    auto length = static_cast<size_t>(k.integers("normalized_shape").product());
+    const T *input = elements<T>(k, k.input()), *weight = elements<T>(k, k["weight"]), *bias = elements<T>(k, k["bias"]);
+    double epsilon = k.number("eps"), count = static_cast<double>(length);
+    k.forRanges(rows, static_cast<int64_t>(4 * length), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        std::span<const T> x(input + row * length, length);
+        T* y = k.out().as<T>() + row * length;
+        auto mean = static_cast<T>(sumOf(x) / count);
+        double variance = sumOf<T>(x, [mean](T value) { return (value - mean) * (value - mean); }) / count;
+        auto scale = static_cast<T>(1 / std::sqrt(variance + epsilon));
+        for (size_t i = 0; i < length; ++i) y[i] = (x[i] - mean) * scale;
+        if (weight) std::transform(y, y + length, weight, y, std::multiplies());
+        if (bias) std::transform(y, y + length, bias, y, std::plus());
+        k.out(1).as<T>()[row] = length > 0 ? mean : 0;
+        k.out(2).as<T>()[row] = scale;
+      }
+    });
+  });
+}
+
+constexpr OpDef kNorms[] = {
+    {.schema = "aten::_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", .out = "_softmax.out", .infer = inferSoftmax, .kernel = softmax<false>},
+    {.schema = "aten::_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", .out = "_log_softmax.out", .infer = inferSoftmax, .kernel = softmax<true>},
+    {.schema = "aten::native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)", .out = "native_layer_norm.out", .infer = inferLayerNorm, .kernel = layerNorm},
+};
+
+}  // namespace
+
+std::span<const OpDef> normKernels() { return kNorms; }
+
+}  // namespace ptec

@@ -1,0 +1,73 @@
+#include "support/bytes.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+#include "support/checked.h"
+
+namespace ptec {
+namespace {
+
+constexpr size_t kAlignment = 64;
+
+class MemorySource final : public Source {
+ public:
+  MemorySource(std::string name, Blob contents) : Source(std::move(name)), contents_(std::move(contents)) {}
+  uint64_t size() const override { return contents_.size(); }
+
+ private:
+  Blob readInside(uint64_t offset, size_t size) const override { return contents_.slice(offset, size); }
+  Blob contents_;
+};
+
+}  // namespace
+
+Buffer::Buffer(uint64_t size) {
+  if (size < std::numeric_limits<size_t>::max() - kReadSlack - kAlignment) {
+    size_ = static_cast<size_t>(size);
+    memory_.reset(static_cast<uint8_t*>(std::aligned_alloc(kAlignment, alignUp(size + kReadSlack, kAlignment))));
+  }
+  require(memory_ != nullptr, Code::Memory, "out of memory: {} could not be allocated", formatBytes(size));
+  std::memset(data() + size_, 0, kReadSlack);
+}
+
+Buffer Buffer::copyOf(Bytes bytes) {
+  Buffer copy(bytes.size());
+  std::ranges::copy(bytes, copy.data());
+  return copy;
+}
+
+void Buffer::Free::operator()(uint8_t* memory) const { std::free(memory); }
+
+Blob::Blob(Buffer buffer) : bytes_(buffer.bytes()) { owner_ = std::make_shared<Buffer>(std::move(buffer)); }
+
+Blob Blob::slice(uint64_t offset, uint64_t size) const {
+  require(offset <= bytes_.size() && size <= bytes_.size() - offset, Code::Format,
+          "{} bytes at offset {} lie outside the {} bytes that should hold them", size, offset, bytes_.size());
+  return {owner_, bytes_.subspan(offset, size)};
+}
+
+Blob Blob::aligned(size_t alignment) const {
+  return reinterpret_cast<uintptr_t>(data()) % alignment == 0 ? *this : Blob(Buffer::copyOf(bytes_));
+}
+
+Blob Source::read(uint64_t offset, uint64_t size) const {
+  uint64_t total = this->size();
+  require(offset <= total && size <= total - offset, Code::Format,
+          "{} is cut short or damaged: it has {} bytes, but {} are needed at offset {}; copy or download it again",
+          name_, total, size, offset);
+  return readInside(offset, narrow<size_t>(size));
+}
+
+SourcePtr memorySource(std::string name, Blob contents) {
+  return std::make_shared<MemorySource>(std::move(name), std::move(contents));
+}
+
+void MemorySink::write(uint64_t offset, Bytes bytes) {
+  auto end = narrow<size_t>(offset + bytes.size());
+  if (end > contents_.size()) contents_.resize(end);
+  std::ranges::copy(bytes, contents_.data() + offset);
+}
+
+}  // namespace ptec

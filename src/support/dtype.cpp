@@ -1,0 +1,144 @@
+#include "support/dtype.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "support/error.h"
+
+namespace ptec {
+namespace {
+
+struct Description {
+  DType dtype;
+  std::string_view name, longName;
+};
+
+constexpr Description kDTypes[] = {
+    {DType::F32, "f32", "float32"},    {DType::I64, "i64", "int64"},   {DType::Bool, "bool", "bool"},
+    {DType::F64, "f64", "float64"},    {DType::F16, "f16", "float16"}, {DType::I32, "i32", "int32"},
+    {DType::I16, "i16", "int16"},      {DType::I8, "i8", "int8"},      {DType::U8, "u8", "uint8"},
+    {DType::BF16, "bf16", "bfloat16"},
+};
+
+const Description& describe(DType dtype) { return *std::ranges::find(kDTypes, dtype, &Description::dtype); }
+
+/// A bool as it is stored. Files may hold any byte there, which C++'s `bool` must not.
+struct Flag {
+  uint8_t byte;
+};
+
+template <class Body>
+auto withStorageType(DType dtype, Body body) {
+  switch (dtype) {
+    case DType::U8: return body(uint8_t{});
+    case DType::I8: return body(int8_t{});
+    case DType::I16: return body(int16_t{});
+    case DType::I32: return body(int32_t{});
+    case DType::I64: return body(int64_t{});
+    case DType::F16: return body(Half{});
+    case DType::F32: return body(float{});
+    case DType::F64: return body(double{});
+    case DType::BF16: return body(BFloat16{});
+    case DType::Bool: break;
+  }
+  return body(Flag{});
+}
+
+template <class T>
+constexpr bool kIsHalf = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+
+template <class To, class From>
+To convert(From value) {
+  if constexpr (kIsHalf<From>) {
+    return convert<To>(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<From, Flag>) {
+    return convert<To>(static_cast<uint8_t>(value.byte != 0));
+  } else if constexpr (std::is_same_v<To, Flag>) {
+    return {value != 0};
+  } else if constexpr (kIsHalf<To>) {
+    return To(static_cast<float>(value));
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+    // C++ leaves out-of-range values undefined. This is what PyTorch gives on x86, on every host.
+    using Wide = std::conditional_t<sizeof(To) == 8, int64_t, int32_t>;
+    constexpr Wide kLowest = std::numeric_limits<Wide>::min();
+    bool fits = std::abs(value) < -static_cast<From>(kLowest);
+    return static_cast<To>(fits ? static_cast<Wide>(value) : kLowest);
+  } else {
+    return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number here
+  }
+}
+
+}  // namespace
+
+std::string_view toString(DType dtype) { return describe(dtype).name; }
+std::string_view longName(DType dtype) { return describe(dtype).longName; }
+
+std::optional<DType> dtypeNamed(std::string_view name) {
+  for (const Description& entry : kDTypes) {
+    if (entry.name == name || entry.longName == name) return entry.dtype;
+  }
+  return std::nullopt;
+}
+
+DType dtypeFromCode(int64_t code) {
+  for (const Description& entry : kDTypes) {
+    if (static_cast<int64_t>(entry.dtype) == code) return entry.dtype;
+  }
+  fail(Code::Unsupported, "dtype number {} is not supported; ptec has floats, signed integers, uint8 and bool", code);
+}
+
+size_t elementSize(DType dtype) {
+  return withStorageType(dtype, [](auto element) { return sizeof element; });
+}
+
+DType promote(DType a, DType b) {
+  if (a == b) return a;
+  if (category(a) != category(b)) return category(a) > category(b) ? a : b;
+  if (elementSize(a) != elementSize(b)) return elementSize(a) > elementSize(b) ? a : b;
+  return isFloat(a) ? DType::F32 : DType::I16;
+}
+
+Half::Half(float value) {
+  auto sign = static_cast<uint16_t>(std::bit_cast<uint32_t>(value) >> 16 & 0x8000);
+  float magnitude = std::abs(value);
+  uint32_t rest = 0;
+  if (std::isnan(value)) {
+    rest = 0x7e00;
+  } else if (magnitude >= 65520.0F) {
+    rest = 0x7c00;
+  } else if (magnitude < 0x1p-14F) {
+    rest = static_cast<uint32_t>(std::nearbyint(magnitude * 0x1p24F));
+  } else {
+    uint32_t rebased = std::bit_cast<uint32_t>(magnitude) - (112U << 23);
+    rest = (rebased + 0xfff + (rebased >> 13 & 1)) >> 13;
+  }
+  bits = static_cast<uint16_t>(sign | rest);
+}
+
+Half::operator float() const {
+  uint32_t rest = (bits & 0x7fffU) << 13;
+  float magnitude = rest >= 0x7c00U << 13 ? std::bit_cast<float>(rest | 0x7f800000U)  // infinity or NaN
+                                          : std::bit_cast<float>(rest) * 0x1p112F;
+  return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+BFloat16::BFloat16(float value) {
+  auto wide = std::bit_cast<uint32_t>(value);
+  bits = std::isnan(value) ? 0x7fc0 : static_cast<uint16_t>((wide + 0x7fff + (wide >> 16 & 1)) >> 16);
+}
+
+BFloat16::operator float() const { return std::bit_cast<float>(static_cast<uint32_t>(bits) << 16); }
+
+void convertElements(DType from, const void* source, int64_t stride, DType to, void* destination, int64_t count) {
+  withStorageType(from, [&]<class From>(From) {
+    withStorageType(to, [&]<class To>(To) {
+      const auto* in = static_cast<const From*>(source);
+      auto* out = static_cast<To*>(destination);
+      for (int64_t i = 0; i < count; ++i) out[i] = convert<To>(in[i * stride]);
+    });
+  });
+}
+
+}  // namespace ptec

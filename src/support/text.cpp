@@ -1,0 +1,62 @@
+#include "support/text.h"
+
+#include <fmt/format-inl.h>
+
+#include <charconv>
+
+namespace ptec {
+namespace {
+
+template <class T>
+bool parseWhole(std::string_view text, T& value) {
+  const char* end = text.data() + text.size();
+  auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
+  return error == std::errc() && stop == end;
+}
+
+}  // namespace
+
+std::string formatErased(fmt::string_view pattern, fmt::format_args arguments) {
+  return fmt::vformat(pattern, arguments);
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> parts;
+  for (size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
+    parts.push_back(text.substr(0, at));
+    text.remove_prefix(at + separator.size());
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+bool parseNumber(std::string_view text, int64_t& value) { return parseWhole(text, value); }
+bool parseNumber(std::string_view text, double& value) { return parseWhole(text, value); }
+
+std::string formatBytes(uint64_t bytes) {
+  if (bytes < 1000) return ptec::format("{} B", bytes);
+  double amount = static_cast<double>(bytes) / 1000;
+  for (const char* unit : {"KB", "MB", "GB"}) {
+    if (amount < 1000) return ptec::format("{:.1f} {}", amount, unit);
+    amount /= 1000;
+  }
+  return ptec::format("{:.1f} TB", amount);
+}
+
+std::string printable(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    auto code = static_cast<unsigned char>(c);
+    if ((code < 0x20 && c != '\n') || code == 0x7f) c = '?';
+  }
+  return result;
+}
+
+}  // namespace ptec
