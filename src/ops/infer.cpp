@@ -122,8 +122,8 @@ SliceBounds sliceBounds(const Sym& size, const Arg& start, const Arg& end, const
 
 Sym wrapIndex(const Sym& index, const Sym& size) {
   Sym position = fromStart(index, size);
-  check(mayBeAtMost(0, position) && mayBeAtMost(position, size - 1), "index {} is out of range for a dim of size {}", index,
-        size);
+  check(mayBeAtMost(0, position) && mayBeAtMost(position, size - 1), "index {} is out of range for a dim of size {}",
+        index, size);
   return position;
 }
 

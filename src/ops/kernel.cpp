@@ -50,7 +50,8 @@ Slot::Slot(const Tensor& tensor)
 void Slot::resize(const Dims& sizes) {
   if (sizes == tensor.sizes) return;
   require(byteCount(type.dtype, sizes) <= capacity, Code::Input,
-          "a tensor of shape {} does not fit in the {} bytes planned for it; convert with larger bounds", sizes, capacity);
+          "a tensor of shape {} does not fit in the {} bytes planned for it; convert with larger bounds", sizes,
+          capacity);
   tensor.sizes = sizes;
   type.shape.assign(sizes.begin(), sizes.end());
 }
@@ -109,7 +110,8 @@ void copyInto(const Kernel& k, const Tensor& source, const Tensor& destination) 
     return convertElements(source.dtype, source.data, 1, destination.dtype, destination.data, source.numel());
   }
   copyStrided(elementSize(destination.dtype), destination.sizes, k.converted(source, destination.dtype).data,
-              broadcastStrides(source.sizes, destination.rank()), destination.data, contiguousStrides(destination.sizes));
+              broadcastStrides(source.sizes, destination.rank()), destination.data,
+              contiguousStrides(destination.sizes));
 }
 
 }  // namespace ptec

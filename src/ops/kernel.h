@@ -128,7 +128,9 @@ const T* elements(const Kernel& k, const Tensor& tensor) {
 /// A tensor seen as [outer, size, inner] around one dim.
 struct Axis {
   Axis(const Tensor& tensor, int dim)
-      : outer(tensor.sizes.product(0, dim)), size(tensor.size(dim)), inner(tensor.sizes.product(dim + 1, tensor.rank())) {}
+      : outer(tensor.sizes.product(0, dim)),
+        size(tensor.size(dim)),
+        inner(tensor.sizes.product(dim + 1, tensor.rank())) {}
 
   /// How many runs along the dim there are, and where each starts. Its elements are `inner` apart.
   int64_t lanes() const { return outer * inner; }

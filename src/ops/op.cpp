@@ -151,7 +151,9 @@ int Op::find(std::string_view name) const {
   return found == params.end() ? -1 : static_cast<int>(found - params.begin());
 }
 
-std::string Op::outName() const { return format("{}{}", out.find("::") == std::string_view::npos ? "aten::" : "", out); }
+std::string Op::outName() const {
+  return format("{}{}", out.find("::") == std::string_view::npos ? "aten::" : "", out);
+}
 
 void Op::complete(std::vector<Arg>& args) const {
   require(args.size() <= params.size(), Code::Shape, "{} takes {} arguments, not {}", name, params.size(), args.size());

@@ -9,7 +9,18 @@
 namespace ptec {
 
 /// Numbered as in c10 and in .pte files.
-enum class DType : uint8_t { U8 = 0, I8 = 1, I16 = 2, I32 = 3, I64 = 4, F16 = 5, F32 = 6, F64 = 7, Bool = 11, BF16 = 15 };
+enum class DType : uint8_t {
+  U8 = 0,
+  I8 = 1,
+  I16 = 2,
+  I32 = 3,
+  I64 = 4,
+  F16 = 5,
+  F32 = 6,
+  F64 = 7,
+  Bool = 11,
+  BF16 = 15
+};
 
 /// "f32", as in the text IR.
 std::string_view toString(DType dtype);

@@ -68,7 +68,12 @@ class JsonWriter {
   void field(std::string_view name, const auto& content) { key(name).value(content); }
   void object(auto writeFields) { nest('{', writeFields, '}'); }
   void array(const auto& items, auto writeItem) {
-    nest('[', [&] { for (const auto& item : items) writeItem(item); }, ']');
+    nest(
+        '[',
+        [&] {
+          for (const auto& item : items) writeItem(item);
+        },
+        ']');
   }
   void array(const auto& items) {
     array(items, [&](const auto& item) { value(item); });

@@ -75,8 +75,8 @@ std::string Scanner::quoted() {
 
 void Scanner::refuse(std::string_view expected) const {
   std::string_view rest = text_.substr(at_, 24);
-  fail(Code::Format, "{}, line {}: expected {} before \"{}\"", what_, 1 + std::ranges::count(text_.substr(0, at_), '\n'),
-       expected, rest.substr(0, rest.find('\n')));
+  fail(Code::Format, "{}, line {}: expected {} before \"{}\"", what_,
+       1 + std::ranges::count(text_.substr(0, at_), '\n'), expected, rest.substr(0, rest.find('\n')));
 }
 
 }  // namespace ptec

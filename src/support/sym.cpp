@@ -218,7 +218,8 @@ Sym operator/(const Sym& a, const Sym& b) {
     if (common > 1 && !rest.isConstant()) return whole + divideTerms(rest, common).first / (b.constant_ / common);
     // (x // m + k) // n is (x + k m) // (m n), which keeps chains of strided layers flat.
     Sym varying = rest - rest.constant_;
-    if (const Atom* inner = varying.atom(); inner && inner->kind == Atom::Kind::FloorDiv && alwaysAtMost(1, inner->right)) {
+    if (const Atom* inner = varying.atom();
+        inner && inner->kind == Atom::Kind::FloorDiv && alwaysAtMost(1, inner->right)) {
       return whole + (inner->left + rest.constant_ * inner->right) / (inner->right * b);
     }
   }

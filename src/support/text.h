@@ -4,6 +4,7 @@
 #include <fmt/base.h>
 
 #include <concepts>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

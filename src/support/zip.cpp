@@ -23,13 +23,14 @@ Blob readDirectory(const Source& source) {
     if (readScalar<uint32_t>(tail, end) != kEnd) continue;
     if (std::cmp_greater_equal(end, kLocatorSize) && readScalar<uint32_t>(tail, end - kLocatorSize) == kEnd64Locator) {
       Blob end64 = source.read(readScalar<uint64_t>(tail, end - kLocatorSize + 8), kEnd64Size);
-      require(readScalar<uint32_t>(end64.bytes(), 0) == kEnd64, Code::Format, "{} is damaged: its ZIP64 record is missing",
-              source.name());
+      require(readScalar<uint32_t>(end64.bytes(), 0) == kEnd64, Code::Format,
+              "{} is damaged: its ZIP64 record is missing", source.name());
       return source.read(readScalar<uint64_t>(end64.bytes(), 48), readScalar<uint64_t>(end64.bytes(), 40));
     }
     return source.read(readScalar<uint32_t>(tail, end + 16), readScalar<uint32_t>(tail, end + 12));
   }
-  fail(Code::Format, "{} is cut short: it starts as a zip archive, but has no end ({} bytes); copy or download it again",
+  fail(Code::Format,
+       "{} is cut short: it starts as a zip archive, but has no end ({} bytes); copy or download it again",
        source.name(), source.size());
 }
 
@@ -54,9 +55,7 @@ bool inflate(Bytes compressed, MutableBytes plain) {
 
 }  // namespace
 
-bool ZipArchive::startsLikeZip(const Source& source) {
-  return source.size() >= 4 && source.read(0, 2).text() == "PK";
-}
+bool ZipArchive::startsLikeZip(const Source& source) { return source.size() >= 4 && source.read(0, 2).text() == "PK"; }
 
 ZipArchive::ZipArchive(SourcePtr source) : source_(std::move(source)) {
   Blob directory = readDirectory(*source_);

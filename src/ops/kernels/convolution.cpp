@@ -16,7 +16,8 @@ Types inferConvolution(const Args& a) {
   check(groups > 0 && mayEqual(weight.size(0) % groups, 0), "the weight {} cannot form {} groups", weight, groups);
 
   bool transposed = a.flag("transposed");
-  sameSize(input.size(1), transposed ? weight.size(0) : weight.size(1) * groups, "the input's and the weight's channels");
+  sameSize(input.size(1), transposed ? weight.size(0) : weight.size(1) * groups,
+           "the input's and the weight's channels");
   Shape shape{input.size(0), transposed ? weight.size(1) * groups : weight.size(0)};
   checkOptional(a, "bias", input.with(Shape{shape[1]}));
 
@@ -52,7 +53,8 @@ struct Taps {
     for (int64_t tap = 0; tap < count; ++tap) {
       for (int64_t out = 0; out < outputs; ++out) {
         int64_t spread = out + padding - tap * dilation;
-        int64_t in = transposed ? (spread % stride == 0 ? spread / stride : -1) : out * stride - padding + tap * dilation;
+        int64_t in =
+            transposed ? (spread % stride == 0 ? spread / stride : -1) : out * stride - padding + tap * dilation;
         source[tap * outputs + out] = in >= 0 && in < inputs ? in : -1;
       }
     }
@@ -90,12 +92,15 @@ void convolve(const Kernel& k) {
   for (int64_t group = 0; group < k.out().size(0) * groups; ++group) {
     auto unfold = [&](Panel<T>& panel, int64_t top, int height, int64_t left, int width) {
       std::array<int64_t, kPanelWidth> outRow{}, outColumn{};
-      for (int j = 0; j < width; ++j) outRow[j] = (left + j) / columns.outputs, outColumn[j] = (left + j) % columns.outputs;
-      Dims limits{groupInputs, rows.count, columns.count}, at{top / taps, top % taps / columns.count, top % columns.count};
+      for (int j = 0; j < width; ++j)
+        outRow[j] = (left + j) / columns.outputs, outColumn[j] = (left + j) % columns.outputs;
+      Dims limits{groupInputs, rows.count, columns.count},
+          at{top / taps, top % taps / columns.count, top % columns.count};
       for (int p = 0; p < height; ++p, advance(at, limits)) {
         const T* plane = input + (group * groupInputs + at[0]) * planeSize;
         for (int j = 0; j < width; ++j) {
-          int64_t y = rows.source[at[1] * rows.outputs + outRow[j]], x = columns.source[at[2] * columns.outputs + outColumn[j]];
+          int64_t y = rows.source[at[1] * rows.outputs + outRow[j]],
+                  x = columns.source[at[2] * columns.outputs + outColumn[j]];
           panel[p][j] = (y | x) < 0 ? 0 : plane[y * columns.inputs + x];
         }
       }
@@ -111,7 +116,12 @@ void convolution(Kernel& k) {
 }
 
 constexpr OpDef kConvolutions[] = {
-    {.schema = "aten::convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor", .out = "convolution.out", .traits = Autocasts, .infer = inferConvolution, .kernel = convolution},
+    {.schema = "aten::convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
+               "SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor",
+     .out = "convolution.out",
+     .traits = Autocasts,
+     .infer = inferConvolution,
+     .kernel = convolution},
 };
 
 }  // namespace

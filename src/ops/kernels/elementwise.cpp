@@ -69,24 +69,26 @@ void mapBlocks(const Kernel& k, std::span<const Tensor> inputs, DType compute, D
   Walk walk(inputs, out);
   int64_t rowLength = walk.sizes.back(), blocksPerRow = (rowLength + kBlock - 1) / kBlock;
 
-  k.forRanges(out.numel() / rowLength * blocksPerRow, std::min<int64_t>(rowLength, kBlock), [&](int64_t begin, int64_t end) {
-    std::array<Staging, kMaxElementwiseInputs> staged;
-    std::array<int64_t, kBlock> results;
-    std::array<const void*, kMaxElementwiseInputs> blocks{};
-    for (int64_t block = begin; block < end; ++block) {
-      int64_t row = block / blocksPerRow, column = block % blocksPerRow * kBlock;
-      int count = static_cast<int>(std::min<int64_t>(kBlock, rowLength - column));
-      for (size_t i = 0; i < inputs.size(); ++i) {
-        int64_t stride = walk.strides[i].back();
-        const void* start = inputs[i].at(walk.offset(i, row) + column * stride);
-        bool usable = stride == 1 && inputs[i].dtype == compute;
-        blocks[i] = usable ? start : staged[i].fill(inputs[i].dtype, start, stride, compute, count);
-      }
-      void* destination = out.at(row * rowLength + column);
-      loop(blocks.data(), produced == out.dtype ? destination : results.data(), count);
-      if (produced != out.dtype) convertElements(produced, results.data(), 1, out.dtype, destination, count);
-    }
-  });
+  k.forRanges(out.numel() / rowLength * blocksPerRow, std::min<int64_t>(rowLength, kBlock),
+              [&](int64_t begin, int64_t end) {
+                std::array<Staging, kMaxElementwiseInputs> staged;
+                std::array<int64_t, kBlock> results;
+                std::array<const void*, kMaxElementwiseInputs> blocks{};
+                for (int64_t block = begin; block < end; ++block) {
+                  int64_t row = block / blocksPerRow, column = block % blocksPerRow * kBlock;
+                  int count = static_cast<int>(std::min<int64_t>(kBlock, rowLength - column));
+                  for (size_t i = 0; i < inputs.size(); ++i) {
+                    int64_t stride = walk.strides[i].back();
+                    const void* start = inputs[i].at(walk.offset(i, row) + column * stride);
+                    bool usable = stride == 1 && inputs[i].dtype == compute;
+                    blocks[i] = usable ? start : staged[i].fill(inputs[i].dtype, start, stride, compute, count);
+                  }
+                  void* destination = out.at(row * rowLength + column);
+                  loop(blocks.data(), produced == out.dtype ? destination : results.data(), count);
+                  if (produced != out.dtype)
+                    convertElements(produced, results.data(), 1, out.dtype, destination, count);
+                }
+              });
 }
 
 }  // namespace ptec

@@ -8,7 +8,8 @@ namespace ptec {
 namespace {
 
 Types inferFull(const Args& a) {
-  for (const Sym& size : a.syms("size")) check(mayBeAtMost(0, size), "the shape {} has a negative size", a.syms("size"));
+  for (const Sym& size : a.syms("size"))
+    check(mayBeAtMost(0, size), "the shape {} has a negative size", a.syms("size"));
   DType natural = a.has("fill_value") ? resultType(std::array{a.arg("fill_value").type()}) : DType::F32;
   return {{a.dtypeOr(natural), a.syms("size")}};
 }
@@ -48,13 +49,42 @@ void arange(Kernel& k) { isFloat(k.out().dtype) ? arangeAs<double>(k) : arangeAs
 constexpr uint32_t kFactory = Moves | DtypeFromOut;
 
 constexpr OpDef kFactories[] = {
-    {.schema = "aten::full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None) -> Tensor", .out = "full.out", .traits = kFactory, .infer = inferFull, .kernel = [](Kernel& k) { fill(k, k.arg("fill_value")); }},
-    {.schema = "aten::zeros(SymInt[] size, *, ScalarType? dtype=None) -> Tensor", .out = "zeros.out", .traits = kFactory, .infer = inferFull, .kernel = [](Kernel& k) { fill(k, 0); }},
-    {.schema = "aten::ones(SymInt[] size, *, ScalarType? dtype=None) -> Tensor", .out = "ones.out", .traits = kFactory, .infer = inferFull, .kernel = [](Kernel& k) { fill(k, 1); }},
-    {.schema = "aten::full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, MemoryFormat? memory_format=None) -> Tensor", .out = "full_like.out", .traits = kFactory, .infer = [](const Args& a) -> Types { return {a.self().with(a.dtypeOr(a.self().dtype))}; }, .kernel = [](Kernel& k) { fill(k, k.arg("fill_value")); }},
-    {.schema = "aten::scalar_tensor(Scalar s, *, ScalarType? dtype=None) -> Tensor", .out = "scalar_tensor.out", .traits = kFactory, .infer = [](const Args& a) -> Types { return {{a.dtypeOr(DType::F32), {}}}; }, .kernel = [](Kernel& k) { fill(k, k.arg("s")); }},
-    {.schema = "aten::arange(Scalar end, *, ScalarType? dtype=None) -> Tensor", .out = "arange.out", .traits = kFactory, .infer = inferArange, .kernel = arange},
-    {.schema = "aten::arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None) -> Tensor", .out = "arange.start_out", .traits = kFactory, .infer = inferArange, .kernel = arange},
+    {.schema = "aten::full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None) -> Tensor",
+     .out = "full.out",
+     .traits = kFactory,
+     .infer = inferFull,
+     .kernel = [](Kernel& k) { fill(k, k.arg("fill_value")); }},
+    {.schema = "aten::zeros(SymInt[] size, *, ScalarType? dtype=None) -> Tensor",
+     .out = "zeros.out",
+     .traits = kFactory,
+     .infer = inferFull,
+     .kernel = [](Kernel& k) { fill(k, 0); }},
+    {.schema = "aten::ones(SymInt[] size, *, ScalarType? dtype=None) -> Tensor",
+     .out = "ones.out",
+     .traits = kFactory,
+     .infer = inferFull,
+     .kernel = [](Kernel& k) { fill(k, 1); }},
+    {.schema = "aten::full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, MemoryFormat? "
+               "memory_format=None) -> Tensor",
+     .out = "full_like.out",
+     .traits = kFactory,
+     .infer = [](const Args& a) -> Types { return {a.self().with(a.dtypeOr(a.self().dtype))}; },
+     .kernel = [](Kernel& k) { fill(k, k.arg("fill_value")); }},
+    {.schema = "aten::scalar_tensor(Scalar s, *, ScalarType? dtype=None) -> Tensor",
+     .out = "scalar_tensor.out",
+     .traits = kFactory,
+     .infer = [](const Args& a) -> Types { return {{a.dtypeOr(DType::F32), {}}}; },
+     .kernel = [](Kernel& k) { fill(k, k.arg("s")); }},
+    {.schema = "aten::arange(Scalar end, *, ScalarType? dtype=None) -> Tensor",
+     .out = "arange.out",
+     .traits = kFactory,
+     .infer = inferArange,
+     .kernel = arange},
+    {.schema = "aten::arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None) -> Tensor",
+     .out = "arange.start_out",
+     .traits = kFactory,
+     .infer = inferArange,
+     .kernel = arange},
 };
 
 }  // namespace

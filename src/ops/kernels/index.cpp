@@ -53,7 +53,8 @@ Types inferGather(const Args& a) {
   const Type &self = a.self(), &index = a.type("index");
   checkIndexType(index);
   if (index.numel() == 0) return {self.with(index.shape)};
-  check(std::max(self.rank(), 1) == std::max(index.rank(), 1), "the index {} must have as many dims as {}", index, self);
+  check(std::max(self.rank(), 1) == std::max(index.rank(), 1), "the index {} must have as many dims as {}", index,
+        self);
   for (int d = 0, dim = a.dim(); d < self.rank(); ++d) {
     check(d == dim || mayBeAtMost(index.size(d), self.size(d)), "the index {} is larger than {}", index, self);
   }
@@ -218,11 +219,32 @@ void indexPut(Kernel& k) {
 }
 
 constexpr OpDef kIndexing[] = {
-    {.schema = "aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor", .out = "embedding.out", .traits = Moves, .infer = inferEmbedding, .kernel = [](Kernel& k) { selectRows(k, k["weight"], 0, k["indices"]); }},
-    {.schema = "aten::index_select(Tensor self, int dim, Tensor index) -> Tensor", .out = "index_select.out", .traits = Moves, .infer = inferIndexSelect, .kernel = [](Kernel& k) { selectRows(k, k.input(), k.dim(), k["index"]); }},
-    {.schema = "aten::gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor", .out = "gather.out", .traits = Moves, .infer = inferGather, .kernel = gather},
-    {.schema = "aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", .out = "index.Tensor_out", .traits = Moves, .infer = inferIndex, .kernel = index},
-    {.schema = "aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor", .out = "index_put.out", .traits = Moves, .infer = inferIndexPut, .kernel = indexPut},
+    {.schema = "aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, "
+               "bool sparse=False) -> Tensor",
+     .out = "embedding.out",
+     .traits = Moves,
+     .infer = inferEmbedding,
+     .kernel = [](Kernel& k) { selectRows(k, k["weight"], 0, k["indices"]); }},
+    {.schema = "aten::index_select(Tensor self, int dim, Tensor index) -> Tensor",
+     .out = "index_select.out",
+     .traits = Moves,
+     .infer = inferIndexSelect,
+     .kernel = [](Kernel& k) { selectRows(k, k.input(), k.dim(), k["index"]); }},
+    {.schema = "aten::gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor",
+     .out = "gather.out",
+     .traits = Moves,
+     .infer = inferGather,
+     .kernel = gather},
+    {.schema = "aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
+     .out = "index.Tensor_out",
+     .traits = Moves,
+     .infer = inferIndex,
+     .kernel = index},
+    {.schema = "aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
+     .out = "index_put.out",
+     .traits = Moves,
+     .infer = inferIndexPut,
+     .kernel = indexPut},
 };
 
 }  // namespace

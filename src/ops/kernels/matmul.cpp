@@ -25,13 +25,15 @@ void multiplyMatrices(const Kernel& k, const Tensor& left, const Tensor& right, 
     const T* matrix = b + batch * depth * columns;
     multiplyAdd(k, a + batch * rows * depth, out + batch * rows * columns, rows, depth, columns,
                 [&](Panel<T>& panel, int64_t top, int height, int64_t first, int width) {
-                  for (int p = 0; p < height; ++p) std::copy_n(matrix + (top + p) * columns + first, width, panel[p].data());
+                  for (int p = 0; p < height; ++p)
+                    std::copy_n(matrix + (top + p) * columns + first, width, panel[p].data());
                 });
   }
 }
 
 void multiply(Kernel& k) {
-  withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) { multiplyMatrices(k, k.input(), k["mat2"], Result<T>(k).data()); });
+  withComputeType<Numbers>(k.out().dtype,
+                           [&]<class T>(T) { multiplyMatrices(k, k.input(), k["mat2"], Result<T>(k).data()); });
 }
 
 Types inferAddmm(const Args& a) {
@@ -58,9 +60,21 @@ void addmm(Kernel& k) {
 }
 
 constexpr OpDef kMatmuls[] = {
-    {.schema = "aten::mm(Tensor self, Tensor mat2) -> Tensor", .out = "mm.out", .traits = Autocasts, .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 2)}; }, .kernel = multiply},
-    {.schema = "aten::bmm(Tensor self, Tensor mat2) -> Tensor", .out = "bmm.out", .traits = Autocasts, .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 3)}; }, .kernel = multiply},
-    {.schema = "aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor", .out = "addmm.out", .traits = Autocasts, .infer = inferAddmm, .kernel = addmm},
+    {.schema = "aten::mm(Tensor self, Tensor mat2) -> Tensor",
+     .out = "mm.out",
+     .traits = Autocasts,
+     .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 2)}; },
+     .kernel = multiply},
+    {.schema = "aten::bmm(Tensor self, Tensor mat2) -> Tensor",
+     .out = "bmm.out",
+     .traits = Autocasts,
+     .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 3)}; },
+     .kernel = multiply},
+    {.schema = "aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+     .out = "addmm.out",
+     .traits = Autocasts,
+     .infer = inferAddmm,
+     .kernel = addmm},
 };
 
 }  // namespace

@@ -7,7 +7,8 @@ namespace {
 
 Types inferPermute(const Args& a) {
   Dims order = a.integers("dims");
-  check(order.size() == a.self().rank() && (order.empty() || std::cmp_equal(reducedDims(a, "dims").count(), order.size())),
+  check(order.size() == a.self().rank() &&
+            (order.empty() || std::cmp_equal(reducedDims(a, "dims").count(), order.size())),
         "{} is not an order of the dims of {}", order, a.self());
   Shape shape;
   for (int64_t dim : order) shape.push_back(a.self().size(dim));
@@ -102,8 +103,8 @@ Types inferPad(const Args& a) {
   check(pad.size() % 2 == 0 && pad.size() / 2 <= shape.size(), "the padding {} does not suit {}", pad, a.self());
   for (size_t i = 0; i < pad.size() / 2; ++i) {
     Sym& size = shape[shape.size() - 1 - i];
-    check(mayBeAtMost(0, size + min(pad[2 * i], 0) + min(pad[2 * i + 1], 0)), "the padding {} crops more than {} has", pad,
-          a.self());
+    check(mayBeAtMost(0, size + min(pad[2 * i], 0) + min(pad[2 * i + 1], 0)), "the padding {} crops more than {} has",
+          pad, a.self());
     size += pad[2 * i] + pad[2 * i + 1];
   }
   return {a.self().with(shape)};
@@ -124,14 +125,48 @@ void pad(Kernel& k) {
 }
 
 constexpr OpDef kMovement[] = {
-    {.schema = "aten::permute_copy(Tensor self, int[] dims) -> Tensor", .out = "permute_copy.out", .traits = Moves, .infer = inferPermute, .kernel = [](Kernel& k) { Strided(k.input()).permute(k.integers("dims")).read(k.out()); }},
-    {.schema = "aten::expand_copy(Tensor self, SymInt[] size, *, bool implicit=False) -> Tensor", .out = "expand_copy.out", .traits = Moves, .infer = inferExpand, .kernel = [](Kernel& k) { copyInto(k, k.input(), k.out()); }},
-    {.schema = "aten::slice_copy.Tensor(Tensor self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor", .out = "slice_copy.Tensor_out", .traits = Moves, .infer = inferPart, .kernel = readPart},
-    {.schema = "aten::select_copy.int(Tensor self, int dim, SymInt index) -> Tensor", .out = "select_copy.int_out", .traits = Moves, .infer = inferPart, .kernel = readPart},
-    {.schema = "aten::slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor", .out = "slice_scatter.out", .traits = Moves, .infer = inferScatterPart, .kernel = scatterPart},
-    {.schema = "aten::select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor", .out = "select_scatter.out", .traits = Moves, .infer = inferScatterPart, .kernel = scatterPart},
-    {.schema = "aten::cat(Tensor[] tensors, int dim=0) -> Tensor", .out = "cat.out", .traits = Moves, .infer = inferCat, .kernel = cat},
-    {.schema = "aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor", .out = "constant_pad_nd.out", .traits = Moves, .infer = inferPad, .kernel = pad},
+    {.schema = "aten::permute_copy(Tensor self, int[] dims) -> Tensor",
+     .out = "permute_copy.out",
+     .traits = Moves,
+     .infer = inferPermute,
+     .kernel = [](Kernel& k) { Strided(k.input()).permute(k.integers("dims")).read(k.out()); }},
+    {.schema = "aten::expand_copy(Tensor self, SymInt[] size, *, bool implicit=False) -> Tensor",
+     .out = "expand_copy.out",
+     .traits = Moves,
+     .infer = inferExpand,
+     .kernel = [](Kernel& k) { copyInto(k, k.input(), k.out()); }},
+    {.schema = "aten::slice_copy.Tensor(Tensor self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) "
+               "-> Tensor",
+     .out = "slice_copy.Tensor_out",
+     .traits = Moves,
+     .infer = inferPart,
+     .kernel = readPart},
+    {.schema = "aten::select_copy.int(Tensor self, int dim, SymInt index) -> Tensor",
+     .out = "select_copy.int_out",
+     .traits = Moves,
+     .infer = inferPart,
+     .kernel = readPart},
+    {.schema = "aten::slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt "
+               "step=1) -> Tensor",
+     .out = "slice_scatter.out",
+     .traits = Moves,
+     .infer = inferScatterPart,
+     .kernel = scatterPart},
+    {.schema = "aten::select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor",
+     .out = "select_scatter.out",
+     .traits = Moves,
+     .infer = inferScatterPart,
+     .kernel = scatterPart},
+    {.schema = "aten::cat(Tensor[] tensors, int dim=0) -> Tensor",
+     .out = "cat.out",
+     .traits = Moves,
+     .infer = inferCat,
+     .kernel = cat},
+    {.schema = "aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor",
+     .out = "constant_pad_nd.out",
+     .traits = Moves,
+     .infer = inferPad,
+     .kernel = pad},
 };
 
 }  // namespace

@@ -41,8 +41,9 @@ Types inferLayerNorm(const Args& a) {
   const Shape& normalized = a.syms("normalized_shape");
   checkFloat(input);
   int64_t first = input.rank() - std::ssize(normalized);
-  check(first >= 0 && !normalized.empty() && mayEqual(Shape(input.shape.begin() + first, input.shape.end()), normalized),
-        "{} does not end in the normalized shape {}", input, normalized);
+  check(
+      first >= 0 && !normalized.empty() && mayEqual(Shape(input.shape.begin() + first, input.shape.end()), normalized),
+      "{} does not end in the normalized shape {}", input, normalized);
   for (std::string_view name : {"weight", "bias"}) {
     check(!a.has(name) || mayEqual(a.type(name).shape, normalized), "`{}` must have the shape {}", name, normalized);
   }
@@ -55,7 +56,8 @@ void layerNorm(Kernel& k) {
   withComputeType<Floats>(k.out().dtype, [&]<class T>(T) {
     int64_t rows = k.out(1).numel();
     auto length = static_cast<size_t>(k.integers("normalized_shape").product());
-    const T *input = elements<T>(k, k.input()), *weight = elements<T>(k, k["weight"]), *bias = elements<T>(k, k["bias"]);
+    const T *input = elements<T>(k, k.input()), *weight = elements<T>(k, k["weight"]),
+            *bias = elements<T>(k, k["bias"]);
     double epsilon = k.number("eps"), count = static_cast<double>(length);
     k.forRanges(rows, static_cast<int64_t>(4 * length), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
@@ -75,9 +77,19 @@ void layerNorm(Kernel& k) {
 }
 
 constexpr OpDef kNorms[] = {
-    {.schema = "aten::_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", .out = "_softmax.out", .infer = inferSoftmax, .kernel = softmax<false>},
-    {.schema = "aten::_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", .out = "_log_softmax.out", .infer = inferSoftmax, .kernel = softmax<true>},
-    {.schema = "aten::native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)", .out = "native_layer_norm.out", .infer = inferLayerNorm, .kernel = layerNorm},
+    {.schema = "aten::_softmax(Tensor self, int dim, bool half_to_float) -> Tensor",
+     .out = "_softmax.out",
+     .infer = inferSoftmax,
+     .kernel = softmax<false>},
+    {.schema = "aten::_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor",
+     .out = "_log_softmax.out",
+     .infer = inferSoftmax,
+     .kernel = softmax<true>},
+    {.schema = "aten::native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float "
+               "eps) -> (Tensor, Tensor, Tensor)",
+     .out = "native_layer_norm.out",
+     .infer = inferLayerNorm,
+     .kernel = layerNorm},
 };
 
 }  // namespace

@@ -83,8 +83,16 @@ void averagePool(Kernel& k) {
 }
 
 constexpr OpDef kPools[] = {
-    {.schema = "aten::max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)", .out = "max_pool2d_with_indices.out", .infer = inferMaxPool, .kernel = maxPool},
-    {.schema = "aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor", .out = "avg_pool2d.out", .infer = inferAveragePool, .kernel = averagePool},
+    {.schema = "aten::max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, "
+               "int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)",
+     .out = "max_pool2d_with_indices.out",
+     .infer = inferMaxPool,
+     .kernel = maxPool},
+    {.schema = "aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool "
+               "ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
+     .out = "avg_pool2d.out",
+     .infer = inferAveragePool,
+     .kernel = averagePool},
 };
 
 }  // namespace

@@ -29,10 +29,14 @@ void reduce(Kernel& k) {
 
 constexpr KernelFn sum = reduce<Numbers, [](auto lane) { return sumOf(lane); }>;
 constexpr KernelFn mean = reduce<Floats, [](auto lane) { return sumOf(lane) / static_cast<double>(lane.size()); }>;
-constexpr KernelFn lowest = reduce<Numbers, [](auto lane) { return std::accumulate(lane.begin(), lane.end(), lane[0], kMinimum); }>;
-constexpr KernelFn highest = reduce<Numbers, [](auto lane) { return std::accumulate(lane.begin(), lane.end(), lane[0], kMaximum); }>;
+constexpr KernelFn lowest =
+    reduce<Numbers, [](auto lane) { return std::accumulate(lane.begin(), lane.end(), lane[0], kMinimum); }>;
+constexpr KernelFn highest =
+    reduce<Numbers, [](auto lane) { return std::accumulate(lane.begin(), lane.end(), lane[0], kMaximum); }>;
 
-Types inferSum(const Args& a) { return {{a.dtypeOr(isFloat(a.self().dtype) ? a.self().dtype : DType::I64), reducedShape(a)}}; }
+Types inferSum(const Args& a) {
+  return {{a.dtypeOr(isFloat(a.self().dtype) ? a.self().dtype : DType::I64), reducedShape(a)}};
+}
 
 Types inferMean(const Args& a) {
   Type result{a.dtypeOr(a.self().dtype), reducedShape(a)};
@@ -52,7 +56,8 @@ Types inferExtreme(const Args& a) {
 bool reducesNothing(const Args& a) { return a.has("dim") && a.arg("dim").is<Shape>() && a.syms("dim").empty(); }
 
 Types inferAny(const Args& a) {
-  return {{a.self().dtype == DType::U8 ? DType::U8 : DType::Bool, reducesNothing(a) ? a.self().shape : reducedShape(a)}};
+  return {
+      {a.self().dtype == DType::U8 ? DType::U8 : DType::Bool, reducesNothing(a) ? a.self().shape : reducedShape(a)}};
 }
 
 void any(Kernel& k) {
@@ -62,16 +67,38 @@ void any(Kernel& k) {
 }
 
 constexpr OpDef kReductions[] = {
-    {.schema = "aten::sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", .out = "sum.IntList_out", .infer = inferSum, .kernel = sum},
-    {.schema = "aten::mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", .out = "mean.out", .infer = inferMean, .kernel = mean},
-    {.schema = "aten::mean(Tensor self, *, ScalarType? dtype=None) -> Tensor", .out = "mean.dtype_out", .infer = inferMean, .kernel = mean},
-    {.schema = "aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", .out = "amin.out", .infer = inferExtreme, .kernel = lowest},
-    {.schema = "aten::amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", .out = "amax.out", .infer = inferExtreme, .kernel = highest},
+    {.schema =
+         "aten::sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+     .out = "sum.IntList_out",
+     .infer = inferSum,
+     .kernel = sum},
+    {.schema = "aten::mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+     .out = "mean.out",
+     .infer = inferMean,
+     .kernel = mean},
+    {.schema = "aten::mean(Tensor self, *, ScalarType? dtype=None) -> Tensor",
+     .out = "mean.dtype_out",
+     .infer = inferMean,
+     .kernel = mean},
+    {.schema = "aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor",
+     .out = "amin.out",
+     .infer = inferExtreme,
+     .kernel = lowest},
+    {.schema = "aten::amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor",
+     .out = "amax.out",
+     .infer = inferExtreme,
+     .kernel = highest},
     {.schema = "aten::min(Tensor self) -> Tensor", .out = "min.unary_out", .infer = inferExtreme, .kernel = lowest},
     {.schema = "aten::max(Tensor self) -> Tensor", .out = "max.unary_out", .infer = inferExtreme, .kernel = highest},
     {.schema = "aten::any(Tensor self) -> Tensor", .out = "any.all_out", .infer = inferAny, .kernel = any},
-    {.schema = "aten::any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor", .out = "any.out", .infer = inferAny, .kernel = any},
-    {.schema = "aten::any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor", .out = "any.dims_out", .infer = inferAny, .kernel = any},
+    {.schema = "aten::any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor",
+     .out = "any.out",
+     .infer = inferAny,
+     .kernel = any},
+    {.schema = "aten::any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor",
+     .out = "any.dims_out",
+     .infer = inferAny,
+     .kernel = any},
 };
 
 }  // namespace

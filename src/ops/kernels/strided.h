@@ -26,7 +26,8 @@ struct Strided {
 
   /// Copies these elements to a part of the same shape and dtype.
   void copyTo(const Strided& other) const {
-    copyStrided(elementSize(tensor.dtype), sizes, tensor.at(offset), strides, other.tensor.at(other.offset), other.strides);
+    copyStrided(elementSize(tensor.dtype), sizes, tensor.at(offset), strides, other.tensor.at(other.offset),
+                other.strides);
   }
   /// These two take a tensor of any shape that has as many elements.
   void read(const Tensor& into) const { copyTo(Tensor{into.dtype, sizes, into.data}); }
