@@ -2,3 +2,7 @@
 
 ptec_layer(support HOT USES ptec_yyjson ptec_deflate ptec_libm pthreadpool)
 ptec_layer(ops HOT USES ptec_support)
+ptec_layer(runtime USES ptec_ops ptec_schemas)
+
+ptec_layer(cli USES ptec_runtime)
+target_compile_definitions(ptec_cli PRIVATE PTEC_VERSION="${PROJECT_VERSION}")

@@ -4,6 +4,10 @@
 
 #include <charconv>
 
+// {fmt} leaves these two to its compiled library, for which this file stands in.
+template auto fmt::detail::thousands_sep_impl<char>(locale_ref) -> thousands_sep_result<char>;
+template char fmt::detail::decimal_point_impl<char>(locale_ref);
+
 namespace ptec {
 namespace {
 

@@ -1,0 +1,74 @@
+#include "native_host.h"
+
+#include <dirent.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <ctime>
+
+#include "files.h"
+
+namespace ptec {
+
+SourcePtr NativeHost::open(const std::string& path) { return openFile(path); }
+std::unique_ptr<OutputFile> NativeHost::create(const std::string& path) { return createFile(path); }
+
+Host::Entry NativeHost::entryAt(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return Entry::Missing;
+  return S_ISDIR(status.st_mode) ? Entry::Folder : Entry::File;
+}
+
+std::vector<std::string> NativeHost::list(const std::string& folder) {
+  std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
+  requireIo(entries != nullptr, "list", folder);
+  std::vector<std::string> names;
+  while (const dirent* entry = readdir(entries.get())) {
+    std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+void NativeHost::makeFolder(const std::string& path) {
+  if (entryAt(path) == Entry::Folder) return;
+  if (size_t slash = path.rfind('/'); slash != std::string::npos && slash > 0) makeFolder(path.substr(0, slash));
+  requireIo(mkdir(path.c_str(), 0777) == 0 || entryAt(path) == Entry::Folder, "make the folder", path);
+}
+
+void NativeHost::writeOutput(std::string_view text) {
+  bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  requireIo(written, "write to", "standard output");
+}
+
+void NativeHost::writeError(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+double NativeHost::seconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
+}
+
+int NativeHost::coreCount() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+std::optional<uint64_t> NativeHost::peakMemory() {
+#ifdef __APPLE__
+  constexpr uint64_t kUnit = 1;
+#else
+  constexpr uint64_t kUnit = 1024;
+#endif
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * kUnit;
+}
+
+}  // namespace ptec

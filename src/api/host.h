@@ -1,0 +1,41 @@
+// Everything that the portable command line needs from the outside.
+#pragma once
+
+#include <optional>
+
+#include "support/bytes.h"
+
+namespace ptec {
+
+/// A file being written. Nothing at its path changes until `commit`; destroying it first discards it.
+class OutputFile : public Sink {
+ public:
+  virtual void commit() = 0;
+};
+
+/// Failures are `Code::Io` errors that name the path.
+class Host {
+ public:
+  enum class Entry : uint8_t { Missing, File, Folder };
+
+  virtual ~Host() = default;
+
+  virtual SourcePtr open(const std::string& path) = 0;
+  virtual std::unique_ptr<OutputFile> create(const std::string& path) = 0;
+  virtual Entry entryAt(const std::string& path) = 0;
+  /// The names in a folder, in any order.
+  virtual std::vector<std::string> list(const std::string& folder) = 0;
+  /// Makes its parents too. It may exist already.
+  virtual void makeFolder(const std::string& path) = 0;
+
+  virtual void writeOutput(std::string_view text) = 0;
+  virtual void writeError(std::string_view text) = 0;
+
+  /// A clock that never goes back, with an arbitrary start.
+  virtual double seconds() = 0;
+  virtual int coreCount() = 0;
+  /// The most bytes that the process has held, where the host can tell.
+  virtual std::optional<uint64_t> peakMemory() { return std::nullopt; }
+};
+
+}  // namespace ptec

@@ -1,0 +1,6 @@
+// Every command, one file each. A new one adds its line here and in command_line.cpp.
+#pragma once
+
+#include "cli/command.h"
+
+namespace ptec {}  // namespace ptec

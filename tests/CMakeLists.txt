@@ -1,0 +1,10 @@
+ptec_use_headers(doctest/doctest.h)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(ptec_tests ${sources})
+target_link_libraries(ptec_tests PRIVATE ptec_native ptec_schemas)
+target_compile_options(ptec_tests PRIVATE -O1)
+target_compile_definitions(ptec_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+set_source_files_properties(unit/main.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_ROOT="${PROJECT_SOURCE_DIR}")
+set_target_properties(ptec_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+add_test(NAME unit COMMAND ptec_tests)
