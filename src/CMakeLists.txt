@@ -6,3 +6,5 @@ ptec_layer(runtime USES ptec_ops ptec_schemas)
 
 ptec_layer(cli USES ptec_runtime)
 target_compile_definitions(ptec_cli PRIVATE PTEC_VERSION="${PROJECT_VERSION}")
+ptec_layer(ir USES ptec_ops)
+ptec_layer(compose USES ptec_ir)

@@ -171,10 +171,11 @@ void Op::complete(std::vector<Arg>& args) const {
 
 void OpTable::add(std::span<const OpDef> rows) {
   for (const OpDef& row : rows) {
-    if (auto refined = byName_.find(row.schema); refined != byName_.end()) {
-      require(!refined->second->decompose, Code::Usage, "{} has two decompositions", row.schema);
-      refined->second->decompose = row.decompose;
-      refined->second->traits |= row.traits;
+    auto known = byName_.find(row.schema.substr(0, row.schema.find('(')));
+    if (known != byName_.end() && !row.kernel) {
+      require(!known->second->decompose, Code::Usage, "{} has two decompositions", known->first);
+      known->second->decompose = row.decompose;
+      known->second->traits |= row.traits;
       continue;
     }
     Op& op = ops_.emplace_back(row);

@@ -38,8 +38,8 @@ enum Trait : uint16_t {
   Reshapes = 1 << 9,
   /// Depends on how `self` lies in memory, which only contiguous tensors leave beyond doubt.
   ReadsStrides = 1 << 10,
-  /// Runs in the lower precision inside an autocast region.
-  Autocasts = 1 << 11,
+  /// A view that PyTorch turns into a copy when the strides or the dtype leave no choice, such as `reshape`.
+  MayCopy = 1 << 11,
 };
 
 using InferFn = Types (*)(const Args&);
@@ -48,7 +48,7 @@ using DecomposeFn = Vals (*)(Call&);
 
 struct OpDef {
   /// PyTorch's schema. Parameters that cannot matter here (device, layout and so on) may be left out of
-  /// a composite. A bare name adds `decompose` and `traits` to the kernel's row of that name.
+  /// a composite. If a kernel has that name, the row only adds `decompose` and `traits`, and the name is enough.
   std::string_view schema;
   /// The out variant that a .pte calls, without "aten::".
   std::string_view out = {};
@@ -62,6 +62,8 @@ struct OpDef {
 
 struct Param {
   enum class Kind : uint8_t { Tensor, Tensors, Int, Ints, Float, Floats, Bool, Scalar, String, DType };
+
+  bool takesTensors() const { return kind == Kind::Tensor || kind == Kind::Tensors; }
 
   std::string_view name;
   Kind kind = Kind::Tensor;

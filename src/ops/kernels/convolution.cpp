@@ -119,7 +119,6 @@ constexpr OpDef kConvolutions[] = {
     {.schema = "aten::convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
                "SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor",
      .out = "convolution.out",
-     .traits = Autocasts,
      .infer = inferConvolution,
      .kernel = convolution},
 };

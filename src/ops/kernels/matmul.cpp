@@ -62,17 +62,14 @@ void addmm(Kernel& k) {
 constexpr OpDef kMatmuls[] = {
     {.schema = "aten::mm(Tensor self, Tensor mat2) -> Tensor",
      .out = "mm.out",
-     .traits = Autocasts,
      .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 2)}; },
      .kernel = multiply},
     {.schema = "aten::bmm(Tensor self, Tensor mat2) -> Tensor",
      .out = "bmm.out",
-     .traits = Autocasts,
      .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 3)}; },
      .kernel = multiply},
     {.schema = "aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
      .out = "addmm.out",
-     .traits = Autocasts,
      .infer = inferAddmm,
      .kernel = addmm},
 };

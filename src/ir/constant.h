@@ -1,0 +1,48 @@
+// Tensors known at conversion. A large one is only a recipe until it is loaded, so that memory follows the
+// largest tensor rather than the model.
+#pragma once
+
+#include <functional>
+
+#include "ops/op.h"
+
+namespace ptec {
+
+class Constant;
+using ConstantPtr = std::shared_ptr<const Constant>;
+
+class Constant {
+ public:
+  static ConstantPtr of(OwnedTensor tensor);
+  /// `read` gives the contiguous elements each time they are needed.
+  static ConstantPtr stored(DType dtype, const Dims& sizes, std::function<Blob()> read);
+  /// The results of a kernel on constants. It runs now only if it has to, to tell their sizes.
+  static std::vector<ConstantPtr> fold(const Op& op, std::vector<Arg> args, const Types& results, const Loc& loc,
+                                       FunctionRef<ConstantPtr(Operand*)> constantOf);
+
+  Type type() const { return {dtype_, toShape(sizes_)}; }
+  uint64_t byteSize() const { return byteCount(dtype_, sizes_); }
+  /// Equal for constants that come from the same data in the same way. It must not reach any output.
+  const std::string& identity() const { return identity_; }
+
+  OwnedTensor load() const;
+  /// The value, if there is exactly one element.
+  std::optional<double> number() const;
+
+ private:
+  struct Folding;
+  using Loaded = std::unordered_map<std::string_view, Blob>;
+
+  Constant(DType dtype, const Dims& sizes, std::string identity);
+  OwnedTensor load(Loaded& loaded) const;
+
+  DType dtype_;
+  Dims sizes_;
+  std::string identity_;
+  /// The longest chain of foldings below this one.
+  int depth_ = 0;
+  mutable std::optional<Blob> data_;
+  std::function<Blob(Loaded&)> compute_;
+};
+
+}  // namespace ptec
