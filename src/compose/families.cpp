@@ -7,10 +7,17 @@ namespace ptec {
 void addAllOps(OpTable& table) {
   addKernels(table);
   table.add(structuralOps());
+  table.add(activationOps());
   table.add(attentionOps());
   table.add(castOps());
+  table.add(convolutionOps());
+  table.add(normOps());
+  table.add(padOps());
+  table.add(poolOps());
   table.add(productOps());
   table.add(pythonOps());
+  table.add(recurrentOps());
+  table.add(resizeOps());
   table.add(viewOps());
 }
 

@@ -11,10 +11,17 @@ const OpTable& allOps();
 /// Fills a table of your own, to which you can then add rows.
 void addAllOps(OpTable& table);
 
+std::span<const OpDef> activationOps();
 std::span<const OpDef> attentionOps();
 std::span<const OpDef> castOps();
+std::span<const OpDef> convolutionOps();
+std::span<const OpDef> normOps();
+std::span<const OpDef> padOps();
+std::span<const OpDef> poolOps();
 std::span<const OpDef> productOps();
 std::span<const OpDef> pythonOps();
+std::span<const OpDef> recurrentOps();
+std::span<const OpDef> resizeOps();
 std::span<const OpDef> viewOps();
 
 /// Refuses a use of an operator that ptec cannot convert.

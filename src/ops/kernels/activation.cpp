@@ -40,6 +40,37 @@ void gelu(Kernel& k) {
   unary<Floats, []<class T>(T x) { return x * sigmoid(T(2 * sqrt2 * inv_sqrtpi) * (x + T(0.044715) * x * x * x)); }>(k);
 }
 
+Types inferGlu(const Args& a) {
+  checkFloat(a.self());
+  Sym size = a.self().size(a.dim());
+  check(mayEqual(size % 2, 0), "a gated linear unit cannot halve a dim of size {}", size);
+  Shape shape = a.self().shape;
+  shape[a.dim()] = size / 2;
+  return {a.self().with(shape)};
+}
+
+void glu(Kernel& k) {
+  withComputeType<Floats>(k.out().dtype, [&]<class T>(T) {
+    Axis axis(k.out(), k.dim());
+    int64_t half = axis.size * axis.inner;
+    const T* x = elements<T>(k, k.input());
+    for (T *y = k.out().as<T>(), *end = y + axis.outer * half; y != end; y += half, x += 2 * half) {
+      for (int64_t i = 0; i < half; ++i) y[i] = x[i] * sigmoid(x[half + i]);
+    }
+  });
+}
+
+Types inferDropout(const Args& a) {
+  require((a.has("train") && !a.flag("train")) || a.number("p") == 0, Code::Unsupported,
+          "dropout is for training; call model.eval() before exporting");
+  return {a.self(), a.self().with(DType::Bool)};
+}
+
+void keepEverything(Kernel& k) {
+  copyInto(k, k.input(), k.out());
+  std::ranges::fill(k.out(1).bytes(), 1);
+}
+
 constexpr OpDef kActivations[] = {
     {.schema = "aten::relu(Tensor self) -> Tensor",
      .out = "relu.out",
@@ -81,6 +112,12 @@ constexpr OpDef kActivations[] = {
      .traits = Pointwise,
      .infer = inferGelu,
      .kernel = gelu},
+    {.schema = "aten::glu(Tensor self, int dim=-1) -> Tensor", .out = "glu.out", .infer = inferGlu, .kernel = glu},
+    {.schema = "aten::native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)",
+     .out = "native_dropout.out",
+     .traits = Moves,
+     .infer = inferDropout,
+     .kernel = keepEverything},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@ namespace ptec {
 void addKernels(OpTable& table) {
   table.add(activationKernels());
   table.add(arithmeticKernels());
+  table.add(channelNormKernels());
   table.add(convolutionKernels());
   table.add(copyKernels());
   table.add(factoryKernels());
@@ -13,8 +14,10 @@ void addKernels(OpTable& table) {
   table.add(matmulKernels());
   table.add(movementKernels());
   table.add(normKernels());
+  table.add(padKernels());
   table.add(poolKernels());
   table.add(reductionKernels());
+  table.add(resizeKernels());
   table.add(unaryKernels());
 }
 

@@ -7,6 +7,7 @@ namespace ptec {
 
 std::span<const OpDef> activationKernels();
 std::span<const OpDef> arithmeticKernels();
+std::span<const OpDef> channelNormKernels();
 std::span<const OpDef> convolutionKernels();
 std::span<const OpDef> copyKernels();
 std::span<const OpDef> factoryKernels();
@@ -15,8 +16,10 @@ std::span<const OpDef> logicKernels();
 std::span<const OpDef> matmulKernels();
 std::span<const OpDef> movementKernels();
 std::span<const OpDef> normKernels();
+std::span<const OpDef> padKernels();
 std::span<const OpDef> poolKernels();
 std::span<const OpDef> reductionKernels();
+std::span<const OpDef> resizeKernels();
 std::span<const OpDef> unaryKernels();
 
 }  // namespace ptec
