@@ -3,4 +3,10 @@
 
 #include "cli/command.h"
 
-namespace ptec {}  // namespace ptec
+namespace ptec {
+
+Command benchCommand();
+Command inspectCommand();
+Command runCommand();
+
+}  // namespace ptec

@@ -1,0 +1,56 @@
+// Running a program from C++.
+#pragma once
+
+#include "runtime/program.h"
+
+namespace ptec {
+
+/// The backends that every build has.
+std::span<const Backend> builtinBackends();
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+/// A loaded program, for one thread at a time. Outputs last until its next call.
+class Session {
+ public:
+  explicit Session(const SourcePtr& program, const LoadOptions& options = {},
+                   std::span<const Backend> backends = builtinBackends())
+      : program_(std::make_unique<Program>(program, backends, options)) {}
+
+  std::vector<std::string> methodNames() const;
+  const MethodMetadata& signature(std::string_view method) const { return program_->method(method).signature(); }
+
+  /// `observer`, such as a `Profile`, may be null.
+  std::span<const Tensor> run(std::string_view method, std::span<const Tensor> inputs, Observer* observer = nullptr) {
+    return program_->method(method).run(inputs, observer);
+  }
+  /// The inputs may come in any order.
+  std::span<const Tensor> runNamed(std::string_view method, std::span<const NamedTensor> inputs);
+  /// What the last call left in an input that the signature marks as mutated.
+  const Tensor& mutatedInput(std::string_view method, size_t position) const {
+    return program_->method(method).mutatedInput(position);
+  }
+
+  /// Gives every mutable buffer the value that it had when the program was loaded.
+  void resetState() { program_->resetState(); }
+
+ private:
+  std::unique_ptr<Program> program_;
+};
+
+/// For each input of `signature`, its position in `names`. Refuses a name that is missing, unknown or repeated.
+std::vector<size_t> matchInputNames(const MethodMetadata& signature, std::span<const std::string> names);
+
+/// NumPy's and JavaScript's defaults are often not the model's. This converts between float64 and float32, and between
+/// int32 and int64, refusing values that overflow; any other tensor comes back as it is.
+OwnedTensor adaptInput(const Port& port, OwnedTensor given);
+
+/// Zeros, at the largest sizes that the method takes.
+std::vector<OwnedTensor> largestZeroInputs(const MethodMetadata& signature);
+
+std::vector<Tensor> viewsOf(std::span<const OwnedTensor> tensors);
+
+}  // namespace ptec

@@ -1,0 +1,139 @@
+#include "api/profile.h"
+#include "cli/calls.h"
+#include "cli/commands.h"
+#include "support/json.h"
+
+namespace ptec {
+namespace {
+
+constexpr int kWarmUpRuns = 3, kMinRuns = 5;
+constexpr double kMinSeconds = 1;
+
+struct Measurement {
+  double median() const { return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2; }
+
+  double load = 0, firstCall = 0;
+  /// Sorted.
+  std::vector<double> times;
+  /// For one call.
+  std::vector<Profile::Entry> profile;
+};
+
+double milliseconds(double seconds) { return 1000 * seconds; }
+
+std::string asJson(const Measurement& m, int threads, Host& host) {
+  JsonWriter out;
+  out.object([&] {
+    out.field("median_ms", milliseconds(m.median()));
+    out.field("min_ms", milliseconds(m.times.front()));
+    out.field("max_ms", milliseconds(m.times.back()));
+    out.field("runs", m.times.size());
+    out.field("threads", threads);
+    out.field("load_ms", milliseconds(m.load));
+    out.field("first_call_ms", milliseconds(m.firstCall));
+    if (std::optional<uint64_t> peak = host.peakMemory()) out.field("peak_memory_bytes", *peak);
+    if (m.profile.empty()) return;
+    out.key("profile").objects(m.profile, [&](const Profile::Entry& entry) {
+      out.field("instruction", entry.instruction);
+      out.field("name", entry.name);
+      out.key("shape").array(entry.sizes);
+      out.field("ms", milliseconds(entry.seconds));
+      if (entry.where) out.field("location", toString(*entry.where));
+    });
+  });
+  return out.text();
+}
+
+void printProfile(std::vector<Profile::Entry> entries, Host& host) {
+  constexpr size_t kSlowestShown = 10;
+  double total = 0;
+  std::map<std::string, std::pair<double, int>> byName;
+  for (const Profile::Entry& entry : entries) {
+    total += entry.seconds;
+    byName[entry.name].first += entry.seconds;
+    ++byName[entry.name].second;
+  }
+  auto printRow = [&](double seconds, const std::string& text) {
+    print(host, "{:10.3f} ms {:5.1f}%  {}", milliseconds(seconds), 100 * seconds / total, text);
+  };
+  std::multimap<double, std::string, std::greater<>> kinds;
+  for (const auto& [name, sum] : byName) kinds.emplace(sum.first, format("{} x {}", sum.second, name));
+  print(host, "\nBy operator");
+  for (const auto& [seconds, text] : kinds) printRow(seconds, text);
+
+  std::ranges::stable_sort(entries, std::greater(), &Profile::Entry::seconds);
+  entries.resize(std::min(entries.size(), kSlowestShown));
+  print(host, "\nSlowest");
+  for (const auto& [instruction, name, sizes, where, seconds] : entries) {
+    printRow(seconds,
+             format("{} -> {} in instruction {}{}", name, sizes, instruction, where ? format(", {}", *where) : ""));
+  }
+}
+
+void bench(const Arguments& arguments, Host& host) {
+  auto time = [&](auto body) {
+    double start = host.seconds();
+    body();
+    return host.seconds() - start;
+  };
+  int fixedRuns = arguments.count("--runs", 0, 10'000'000);
+  Measurement m;
+  std::optional<Session> loaded;
+  m.load = time([&] { loaded = loadSession(arguments.operands()[0], arguments, host); });
+  Session& session = *loaded;
+  std::string method = chosenMethod(session, arguments);
+  std::vector<CallInputs> calls = readCalls(session.signature(method), arguments, host);
+  require(calls.size() <= 1, Code::Usage, "bench times one call, so give either --input or --call");
+  if (calls.empty()) calls.push_back({"", largestZeroInputs(session.signature(method))});
+  std::vector<Tensor> inputs = viewsOf(calls[0].tensors);
+
+  // Without a reset, a model that counts its calls would run off the end of its cache.
+  bool hasState = !session.signature(method).state.empty();
+  auto timeCall = [&](Profile* profile = nullptr) {
+    if (hasState) session.resetState();
+    if (profile) profile->start();
+    return time([&] { session.run(method, inputs, profile); });
+  };
+  m.firstCall = timeCall();
+  for (int i = 1; i < kWarmUpRuns; ++i) timeCall();
+  for (double start = host.seconds(); fixedRuns > 0
+                                          ? m.times.size() < fixedRuns
+                                          : m.times.size() < kMinRuns || host.seconds() - start < kMinSeconds;) {
+    m.times.push_back(timeCall());
+  }
+  std::ranges::sort(m.times);
+  if (arguments.has("--profile")) {
+    Profile profile([&] { return host.seconds(); });
+    size_t runs = std::min<size_t>(m.times.size(), 100);
+    for (size_t i = 0; i < runs; ++i) timeCall(&profile);
+    m.profile = profile.entries();
+    for (Profile::Entry& entry : m.profile) entry.seconds /= static_cast<double>(runs);
+  }
+
+  int threads = threadCount(arguments, host);
+  if (arguments.has("--json")) return print(host, "{}", asJson(m, threads, host));
+  print(host, "{:.3f} ms a call: the median of {}, on {} thread{} (from {:.3f} to {:.3f} ms)", milliseconds(m.median()),
+        m.times.size(), threads, threads == 1 ? "" : "s", milliseconds(m.times.front()), milliseconds(m.times.back()));
+  std::optional<uint64_t> peak = host.peakMemory();
+  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(m.load), milliseconds(m.firstCall),
+        peak ? format(", {} of memory at the peak", formatBytes(*peak)) : "");
+  if (!m.profile.empty()) printProfile(m.profile, host);
+}
+
+constexpr Option kOptions[] = {
+    kInputOption,
+    {"--call", "DIR", "a folder of input_0.npy and so on (default: zeros, at the largest sizes)"},
+    {"--runs", "N", "how many calls to time (default: at least 5, and at least a second)"},
+    {"--profile", "", "also time each operator"},
+    {"--json", "", "print JSON"},
+    kMethodOption,
+    kThreadsOption,
+    kDataOption,
+    kMemoryOption,
+};
+
+}  // namespace
+
+Command benchCommand() { return {"bench", "PROGRAM", "Time a .pte", kOptions, bench}; }
+
+}  // namespace ptec

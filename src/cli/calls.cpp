@@ -1,0 +1,95 @@
+#include "cli/calls.h"
+
+#include "support/npy.h"
+#include "support/zip.h"
+
+namespace ptec {
+namespace {
+
+std::vector<OwnedTensor> readArchive(const SourcePtr& source, const MethodMetadata& signature) {
+  ZipArchive archive(source);
+  std::vector<std::string> names;
+  for (const auto& [path, entry] : archive.entries()) {
+    if (path.ends_with(".npy") && !path.starts_with("__MACOSX/")) names.push_back(path.substr(0, path.size() - 4));
+  }
+  require(!names.empty(), Code::Format, "{} holds no .npy arrays; save inputs with numpy.save or numpy.savez",
+          source->name());
+  auto read = [&](const std::string& name) {
+    return readNpy(*memorySource(format("{} in {}", name, source->name()), archive.read(name + ".npy")));
+  };
+  std::vector<OwnedTensor> tensors;
+  // numpy.savez gives these names to arrays that it is given by position.
+  while (archive.contains(format("arr_{}.npy", tensors.size())))
+    tensors.push_back(read(format("arr_{}", tensors.size())));
+  if (tensors.size() == names.size()) return tensors;
+  tensors.clear();
+  for (size_t position : matchInputNames(signature, names)) tensors.push_back(read(names[position]));
+  return tensors;
+}
+
+std::vector<OwnedTensor> readFiles(const std::vector<std::string>& paths, const MethodMetadata& signature, Host& host) {
+  std::vector<OwnedTensor> tensors;
+  for (const std::string& path : paths) {
+    SourcePtr source = host.open(path);
+    if (ZipArchive::startsLikeZip(*source)) {
+      require(paths.size() == 1, Code::Usage, "{} is an archive of all the inputs, so it must be the only --input",
+              path);
+      return readArchive(source, signature);
+    }
+    tensors.push_back(readNpy(*source));
+  }
+  return tensors;
+}
+
+}  // namespace
+
+int threadCount(const Arguments& arguments, Host& host) {
+  constexpr int kUsefulThreads = 4, kMaxThreads = 256;
+  return arguments.count(kThreadsOption.name, std::clamp(host.coreCount(), 1, kUsefulThreads), kMaxThreads);
+}
+
+Session loadSession(const std::string& path, const Arguments& arguments, Host& host) {
+  LoadOptions options{.threads = threadCount(arguments, host)};
+  if (arguments.has(kMemoryOption.name)) {
+    options.memoryLimit = uint64_t{1'000'000} * arguments.count(kMemoryOption.name, 0, INT32_MAX);
+  }
+  for (const std::string& data : arguments.all(kDataOption.name)) options.data.push_back(host.open(data));
+  return Session(host.open(path), options);
+}
+
+std::string chosenMethod(const Session& session, const Arguments& arguments) {
+  std::vector<std::string> names = session.methodNames();
+  return arguments.text(kMethodOption.name, names.size() == 1 ? names[0] : "forward");
+}
+
+std::vector<OwnedTensor> readNumbered(const std::string& folder, std::string_view prefix, Host& host) {
+  require(host.entryAt(folder) == Host::Entry::Folder, Code::Io, "{} is not a folder of {}_N.npy files", folder,
+          prefix);
+  std::vector<OwnedTensor> tensors;
+  while (true) {
+    std::string path = format("{}/{}_{}.npy", folder, prefix, tensors.size());
+    if (host.entryAt(path) == Host::Entry::Missing) return tensors;
+    tensors.push_back(readNpy(*host.open(path)));
+  }
+}
+
+std::vector<CallInputs> readCalls(const MethodMetadata& signature, const Arguments& arguments, Host& host) {
+  std::vector<CallInputs> calls;
+  if (arguments.has(kInputOption.name))
+    calls.push_back({"", readFiles(arguments.all(kInputOption.name), signature, host)});
+  for (const std::string& folder : arguments.all(kCallOption.name)) {
+    calls.push_back({folder, readNumbered(folder, "input", host)});
+  }
+  for (CallInputs& call : calls) {
+    for (size_t i = 0; i < std::min(call.tensors.size(), signature.inputs.size()); ++i) {
+      DType given = call.tensors[i].dtype;
+      call.tensors[i] = adaptInput(signature.inputs[i], std::move(call.tensors[i]));
+      if (given == call.tensors[i].dtype) continue;
+      printNote(host, "the input {} was converted from {} to {}", signature.inputs[i].name, longName(given),
+                longName(call.tensors[i].dtype));
+    }
+  }
+  return calls;
+}
+
+}  // namespace ptec

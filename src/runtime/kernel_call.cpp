@@ -1,0 +1,127 @@
+#include "runtime/action.h"
+
+namespace ptec {
+namespace {
+
+/// Notices when the shape of any of some tensors has changed.
+class ShapeWatch {
+ public:
+  void add(const Variable& variable) { watched_.emplace_back(&variable, variable.tensor.sizes); }
+  bool changed() {
+    bool any = false;
+    for (auto& [variable, sizes] : watched_) {
+      variable->requireReadable();
+      if (sizes == variable->tensor.sizes) continue;
+      sizes = variable->tensor.sizes;
+      any = true;
+    }
+    return any;
+  }
+
+ private:
+  std::vector<std::pair<const Variable*, Dims>> watched_;
+};
+
+bool isSameNumber(const Arg& a, const Arg& b) {
+  if (a.is<Sym>()) return b.is<Sym>() && a.as<Sym>() == b.as<Sym>();
+  return a.is<bool>() == b.is<bool>() && !b.is<Sym>() &&
+         std::bit_cast<uint64_t>(a.number()) == std::bit_cast<uint64_t>(b.number());
+}
+
+/// Keeps its arguments between calls, and infers again only when a shape or a number among them has changed.
+class KernelCall final : public Action {
+ public:
+  KernelCall(const Op& op, bool inPlace, std::span<const int> indices, ValueTable& values) : op_(op), values_(values) {
+    size_t count = kernelArgumentCount(op), outs = inPlace ? 0 : (op.returnsList ? 1 : op.resultCount);
+    require(indices.size() == count + outs + 1, Code::Format, "the file is damaged: {} takes {} values, not {}",
+            op.outName(), count + outs + 1, indices.size());
+    indices_.assign(indices.begin(), indices.begin() + static_cast<ptrdiff_t>(count));
+    for (int index : indices_) watch(index);
+    for (int index : inPlace ? indices.first(1) : indices.subspan(count, outs)) {
+      const ListPlan* list = op.returnsList ? values.list(index) : nullptr;
+      for (int item : list ? list->items : std::vector{index}) addResult(item);
+    }
+    gatherArguments();
+  }
+
+  void run(KernelContext& context, Observer* /*observer*/) override {
+    for (Slot* result : results_) static_cast<Variable*>(result)->requireWritable();
+    if (numbersChanged()) gatherArguments();
+    if (argumentShapes_.changed()) isPrepared_ = false;
+    if (resultShapes_.changed() || !isPrepared_) prepare();
+    runKernel({op_, args_}, results_, context);
+  }
+
+  std::span<Slot* const> results() const override { return results_; }
+
+ private:
+  void watch(int index) {
+    if (index == ListPlan::kNone) return;
+    if (values_.isTensor(index)) argumentShapes_.add(values_.tensor(index));
+    if (values_.isNumber(index)) numbers_.emplace_back(&values_.number(index), values_.number(index));
+    if (const ListPlan* list = values_.list(index)) {
+      for (int item : list->items) watch(item);
+    }
+  }
+
+  void addResult(int index) {
+    require(index != ListPlan::kNone && std::ranges::count(results_, &values_.contiguousTensor(index)) == 0,
+            Code::Format, "the file is damaged: {} has no tensor of its own for each result", op_.outName());
+    results_.push_back(&values_.output(index));
+    resultShapes_.add(values_.tensor(index));
+  }
+
+  bool numbersChanged() {
+    bool any = false;
+    for (auto& [current, seen] : numbers_) {
+      if (isSameNumber(*current, seen)) continue;
+      seen = *current;
+      any = true;
+    }
+    if (any) args_.clear();
+    return args_.empty();
+  }
+
+  void gatherArguments() {
+    isPrepared_ = false;
+    std::vector<Arg> args;
+    for (int index : indices_) args.push_back(values_.argument(index));
+    if (op_.has(DtypeFromOut)) args.emplace(args.begin() + op_.find("dtype"), results_[0]->type.dtype);
+    op_.complete(args);
+    args_ = std::move(args);
+  }
+
+  void prepare() {
+    isPrepared_ = false;
+    prepareResults({op_, args_}, results_);
+    require(!argumentShapes_.changed(), Code::Format, "the file is damaged: {} resizes its own argument", op_.name);
+    resultShapes_.changed();
+    isPrepared_ = true;
+  }
+
+  const Op& op_;
+  ValueTable& values_;
+  std::vector<int> indices_;
+  std::vector<Arg> args_;
+  std::vector<Slot*> results_;
+  /// Each number among the arguments, and what it was when they were gathered.
+  std::vector<std::pair<const Arg*, Arg>> numbers_;
+  ShapeWatch argumentShapes_, resultShapes_;
+  bool isPrepared_ = false;
+};
+
+}  // namespace
+
+const Op* findKernel(const std::string& name) {
+  // These two kernels may be given their first argument as their result.
+  if (name == "aten::copy_" || name == "aten::index_put_") return kernelOps().find(name.substr(0, name.size() - 1));
+  return kernelOps().findKernel(name);
+}
+
+size_t kernelArgumentCount(const Op& op) { return op.params.size() - (op.has(DtypeFromOut) ? 1 : 0); }
+
+ActionPtr makeKernelCall(const std::string& name, std::span<const int> args, ValueTable& values) {
+  return std::make_unique<KernelCall>(*findKernel(name), isInPlace(name), args, values);
+}
+
+}  // namespace ptec

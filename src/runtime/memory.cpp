@@ -1,0 +1,93 @@
+#include "runtime/memory.h"
+
+#include <cstdlib>
+
+#include "support/checked.h"
+
+namespace ptec {
+namespace {
+
+/// Copies `source` so that dim d of the result is its dim `dims[d]`.
+Tensor permute(const Tensor& source, const Dims& dims, void* destination) {
+  Dims sizes = inMemoryOrder(source.sizes, dims);
+  copyStrided(elementSize(source.dtype), sizes, source.data, inMemoryOrder(contiguousStrides(source.sizes), dims),
+              destination, contiguousStrides(sizes));
+  return {source.dtype, sizes, destination};
+}
+
+}  // namespace
+
+ProgramMemory::ProgramMemory(const ProgramFile& file, MemoryBudget& budget) : budget_(budget) {
+  auto isShared = [&](size_t arena) { return file.hasMetadata && arena == kStateArena; };
+  uint64_t stateSize = 0;
+  for (const MethodPlan& method : file.methods) {
+    if (file.hasMetadata && kStateArena < method.arenaSizes.size()) {
+      stateSize = std::max(stateSize, method.arenaSizes[kStateArena]);
+    }
+  }
+  uint8_t* state = allocate(stateSize, "state");
+  stateful_.emplace_back(state, stateSize);
+  for (const MethodPlan& method : file.methods) {
+    std::vector<uint8_t*>& arenas = arenas_.emplace_back(1);
+    for (size_t arena = 1; arena < method.arenaSizes.size(); ++arena) {
+      arenas.push_back(isShared(arena) ? state : allocate(method.arenaSizes[arena], "intermediate tensors"));
+      // ExecuTorch's exporter keeps buffers among the activations.
+      if (!file.hasMetadata) stateful_.emplace_back(arenas.back(), method.arenaSizes[arena]);
+    }
+  }
+}
+
+void ProgramMemory::Free::operator()(void* memory) const { std::free(memory); }
+
+uint8_t* ProgramMemory::allocate(uint64_t bytes, std::string_view purpose) {
+  constexpr size_t kAlignment = 64;
+  budget_.spend(bytes, purpose);
+  // Unlike a cleared Buffer, calloc's pages cost nothing until they are used, and arenas are sized for the worst case.
+  void* memory = allocations_.emplace_back(std::calloc(narrow<size_t>(bytes + kAlignment + kReadSlack), 1)).get();
+  require(memory != nullptr, Code::Memory, "out of memory: {} could not be allocated for {}", formatBytes(bytes),
+          purpose);
+  return static_cast<uint8_t*>(memory) + (kAlignment - reinterpret_cast<uintptr_t>(memory) % kAlignment);
+}
+
+Blob ProgramMemory::read(const FileRange& range, size_t alignment) {
+  Blob& known = read_[{range.source.get(), range.offset}];
+  if (!known.data() || known.size() < range.size) {
+    budget_.spend(range.size, "weights");
+    known = range.read();
+  }
+  return known.slice(0, range.size).aligned(alignment);
+}
+
+void* ProgramMemory::locate(size_t method, const TensorPlan& tensor, const NamedData& namedData) {
+  Blob contents = tensor.hasContents() ? read(namedData.contentsOf(tensor), elementSize(tensor.dtype)) : Blob();
+  if (tensor.arena == 0) {
+    return tensor.hasContents() ? const_cast<uint8_t*>(constants_.emplace_back(contents).data()) : nullptr;
+  }
+  uint8_t* address = arenas_[method][tensor.arena] + tensor.offset;
+  if (contents.size() > 0) {
+    std::memcpy(address, contents.data(), contents.size());
+    initialValues_[address] = contents;
+  }
+  return address;
+}
+
+void ProgramMemory::resetState() {
+  for (MutableBytes arena : stateful_) std::ranges::fill(arena, 0);
+  for (const auto& [address, value] : initialValues_) std::memcpy(address, value.data(), value.size());
+}
+
+Dims inMemoryOrder(const Dims& sizes, const Dims& order) {
+  Dims result = sizes;
+  for (int d = 0; d < order.size(); ++d) result[d] = sizes[order[d]];
+  return result;
+}
+
+void copyToOrder(const Tensor& source, const Dims& order, void* destination) { permute(source, order, destination); }
+
+Tensor copyFromOrder(const Tensor& source, const Dims& order, void* destination) {
+  Dims inverse = order;
+  for (int d = 0; d < order.size(); ++d) inverse[order[d]] = d;
+  return permute(source, inverse, destination);
+}
+
+}  // namespace ptec

@@ -1,0 +1,45 @@
+// The memory of a loaded program: its arenas, its constants, and the first values of its state.
+#pragma once
+
+#include "runtime/delegate.h"
+#include "runtime/program_file.h"
+
+namespace ptec {
+
+class ProgramMemory {
+ public:
+  ProgramMemory(const ProgramFile& file, MemoryBudget& budget);
+
+  /// Where `tensor` of method number `method` lies. Null if it is in no arena and is no constant.
+  void* locate(size_t method, const TensorPlan& tensor, const NamedData& namedData);
+  /// Zeros that last as long as the program.
+  uint8_t* allocate(uint64_t bytes, std::string_view purpose);
+  /// Gives every mutable buffer the value that it had when the program was loaded.
+  void resetState();
+
+ private:
+  struct Free {
+    void operator()(void* memory) const;
+  };
+  Blob read(const FileRange& range, size_t alignment);
+
+  MemoryBudget& budget_;
+  std::vector<std::unique_ptr<void, Free>> allocations_;
+  /// By method, then by arena.
+  std::vector<std::vector<uint8_t*>> arenas_;
+  /// The arenas that may hold state.
+  std::vector<MutableBytes> stateful_;
+  std::map<uint8_t*, Blob> initialValues_;
+  /// By source and offset, so that tensors on the same bytes read them once.
+  std::map<std::pair<const Source*, uint64_t>, Blob> read_;
+  std::vector<Blob> constants_;
+};
+
+/// `sizes` from the outermost dim in memory to the innermost.
+Dims inMemoryOrder(const Dims& sizes, const Dims& order);
+/// Copies a contiguous tensor to memory whose dims lie in `order`.
+void copyToOrder(const Tensor& source, const Dims& order, void* destination);
+/// The reverse. `source` has its sizes in memory order.
+Tensor copyFromOrder(const Tensor& source, const Dims& order, void* destination);
+
+}  // namespace ptec

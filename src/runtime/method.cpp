@@ -1,0 +1,137 @@
+#include "runtime/method.h"
+
+namespace ptec {
+
+Method::Method(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
+               KernelContext& context, LoopLimits limits)
+    : signature_(plan.signature),
+      checker_(plan.signature.inputs),
+      values_(std::move(values)),
+      delegates_(std::move(delegates)),
+      context_(context),
+      limits_(limits),
+      outputValues_(plan.outputs),
+      outputs_(plan.outputs.size()),
+      outputCopies_(plan.outputs.size()) {
+  for (int value : plan.inputs) inputs_.push_back({value, plan.tensor(value) ? values_.output(value) : Variable()});
+  instructions_.reserve(plan.instructions.size());
+  for (const InstructionPlan& instruction : plan.instructions) {
+    instructions_.push_back(locate(instruction.where, [&] { return bind(plan, instruction); }));
+  }
+}
+
+Method::Instruction Method::bind(const MethodPlan& plan, const InstructionPlan& instruction) {
+  const auto& [kind, target, args, where] = instruction;
+  switch (kind) {
+    case InstructionPlan::Kind::Kernel: {
+      const std::string& name = plan.operators[target];
+      return {name, where,
+              isPrimitive(name) ? makePrimitiveCall(name, args, values_) : makeKernelCall(name, args, values_)};
+    }
+    case InstructionPlan::Kind::Delegate:
+      return {plan.delegates[target].id, where, makeDelegateCall(*delegates_[target], args, values_)};
+    case InstructionPlan::Kind::Move: return {"move", where, makeMove(args[0], args[1], values_)};
+    case InstructionPlan::Kind::JumpFalse: return {"jump", where, nullptr, args[0], static_cast<size_t>(target)};
+    case InstructionPlan::Kind::Free: break;
+  }
+  return {"free", where};
+}
+
+std::span<const Tensor> Method::run(std::span<const Tensor> inputs, Observer* observer) {
+  checker_.check(inputs);
+  values_.resetNumbers();
+  // An input may be an output of the last call, and so lie where another input is about to be put.
+  context_.releaseAll();
+  auto* sources = static_cast<void**>(context_.allocate(inputs.size() * sizeof(void*)));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Bytes bytes = inputs[i].bytes();
+    bool isAtRisk =
+        std::any_of(inputs_.begin(), inputs_.begin() + static_cast<ptrdiff_t>(i), [&](const Input& earlier) {
+          const auto* home = earlier.home.tensor.as<uint8_t>();
+          return std::less()(bytes.data(), home + earlier.home.capacity) &&
+                 std::less()(home, bytes.data() + bytes.size());
+        });
+    sources[i] = isAtRisk ? std::memcpy(context_.allocate(bytes.size()), bytes.data(), bytes.size()) : inputs[i].data;
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) setInput(i, {inputs[i].dtype, inputs[i].sizes, sources[i]});
+  execute(observer);
+  for (size_t i = 0; i < outputs_.size(); ++i) collectOutput(i);
+  return outputs_;
+}
+
+const Tensor& Method::mutatedInput(size_t position) const {
+  require(position < inputs_.size() && signature_.inputs[position].mutated, Code::Usage, "{} does not mutate input {}",
+          signature_.name, position);
+  return values_.contiguousTensor(inputs_[position].value).tensor;
+}
+
+void Method::setInput(size_t position, const Tensor& given) {
+  const auto& [value, home] = inputs_[position];
+  if (!values_.isTensor(value)) {
+    double number = 0, exported = values_.number(value).number();
+    convertElements(given.dtype, given.data, 1, DType::F64, &number, 1);
+    require(number == exported, Code::Input, "the input {} was fixed at {} on export, so it cannot be {}",
+            signature_.inputs[position].name, exported, number);
+    return;
+  }
+  Variable& input = values_.tensor(value);
+  input.tensor.data = home.tensor.data;
+  input.capacity = home.capacity;
+  input.isConstant = false;
+  input.resize(inMemoryOrder(given.sizes, input.order));
+  copyToOrder(given, input.order, input.tensor.data);
+}
+
+void Method::execute(Observer* observer) {
+  uint64_t turns = 0;
+  for (size_t next = 0; next < instructions_.size();) {
+    size_t current = next++;
+    const Instruction& instruction = instructions_[current];
+    locate(instruction.where, [&] {
+      if (instruction.action) instruction.action->run(context_, observer);
+      if (instruction.condition && !holds(*instruction.condition)) next = instruction.target;
+      if (next > current) return;
+      require(!limits_.cancelled || !limits_.cancelled->load(), Code::Execution, "the call was cancelled");
+      require(++turns <= limits_.maxTurns, Code::Execution, "a loop was stopped after {} turns", limits_.maxTurns);
+    });
+    if (observer && instruction.action) {
+      observer->finishedInstruction(current, instruction.name, instruction.where, instruction.action->results());
+    }
+  }
+}
+
+bool Method::holds(int condition) const {
+  if (!values_.isTensor(condition)) return values_.number(condition).number() != 0;
+  const Variable& flags = values_.tensor(condition);
+  flags.requireReadable();
+  require(flags.type.dtype == DType::Bool, Code::Format, "the file is damaged: a jump depends on {}", flags.tensor);
+  return std::ranges::count(flags.tensor.bytes(), 0) == 0;
+}
+
+void Method::collectOutput(size_t position) {
+  int value = outputValues_[position];
+  auto room = [&](uint64_t bytes) {
+    Buffer& copy = outputCopies_[position];
+    if (!copy.data() || copy.size() < bytes) copy = Buffer(bytes);
+    return copy.data();
+  };
+  if (values_.isTensor(value)) {
+    const Variable& output = values_.tensor(value);
+    output.requireReadable();
+    require(output.order.empty() || output.order.size() == output.tensor.rank(), Code::Format,
+            "the file is damaged: an output has changed its rank");
+    outputs_[position] =
+        output.order.empty() ? output.tensor : copyFromOrder(output.tensor, output.order, room(output.capacity));
+    return;
+  }
+  const Arg& number = values_.number(value);
+  Tensor& output = outputs_[position] = {number.type().dtype, {}, room(sizeof(int64_t))};
+  if (number.is<Sym>()) {
+    *output.as<int64_t>() = number.as<Sym>().fixed();
+  } else {
+    double real = number.number();
+    convertElements(DType::F64, &real, 1, output.dtype, output.data, 1);
+  }
+}
+
+}  // namespace ptec

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+
+#include "runtime/action.h"
+#include "runtime/signature.h"
+
+namespace ptec {
+
+/// How a call that loops can be stopped. Both are checked at each backward jump.
+struct LoopLimits {
+  /// Any thread may set this flag; its owner clears it again.
+  const std::atomic<bool>* cancelled = nullptr;
+  uint64_t maxTurns = UINT64_MAX;
+};
+
+/// One method of a loaded program. After the first call with some shapes, further ones allocate nothing.
+class Method {
+ public:
+  /// `delegates` has one entry for each of the plan's.
+  Method(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
+         KernelContext& context, LoopLimits limits);
+  Method(const Method&) = delete;
+
+  const MethodMetadata& signature() const { return signature_; }
+  /// The inputs are copied. The outputs last until the next call of any method of the program.
+  std::span<const Tensor> run(std::span<const Tensor> inputs, Observer* observer = nullptr);
+  /// What the last call left in an input that the signature marks as mutated.
+  const Tensor& mutatedInput(size_t position) const;
+
+ private:
+  struct Instruction {
+    std::string name;
+    Loc where;
+    /// Null for a jump, and for an instruction that needs no work.
+    ActionPtr action;
+    std::optional<int> condition;
+    size_t target = 0;
+  };
+  /// An input's own memory, to which it returns at each call wherever a move has pointed it since.
+  struct Input {
+    int value;
+    Variable home;
+  };
+
+  Instruction bind(const MethodPlan& plan, const InstructionPlan& instruction);
+  void setInput(size_t position, const Tensor& given);
+  void execute(Observer* observer);
+  bool holds(int condition) const;
+  void collectOutput(size_t position);
+
+  MethodMetadata signature_;
+  InputChecker checker_;
+  ValueTable values_;
+  std::vector<std::unique_ptr<Delegate>> delegates_;
+  KernelContext& context_;
+  LoopLimits limits_;
+  std::vector<Instruction> instructions_;
+  std::vector<Input> inputs_;
+  std::vector<int> outputValues_;
+  std::vector<Tensor> outputs_;
+  /// For the outputs that are numbers, or whose dims lie in another order.
+  std::vector<Buffer> outputCopies_;
+};
+
+}  // namespace ptec

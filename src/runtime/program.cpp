@@ -1,0 +1,65 @@
+#include "runtime/program.h"
+
+#include <set>
+
+namespace ptec {
+namespace {
+
+ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backends) {
+  ProgramFile file(source);
+  if (std::vector<std::string> missing = missingParts(file, backends); !missing.empty()) {
+    Error error(Code::Unsupported, format("{} needs what this runtime lacks: {}", source->name(), join(missing)));
+    error.notes.emplace_back(
+        "Convert the model's .pt2 with `ptec convert`, or use the runtime that the file was made for.");
+    throw error;
+  }
+  return file;
+}
+
+}  // namespace
+
+const Backend* findBackend(std::span<const Backend> backends, std::string_view id) {
+  auto found = std::ranges::find(backends, id, &Backend::id);
+  return found == backends.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> missingParts(const ProgramFile& file, std::span<const Backend> backends) {
+  std::set<std::string> missing;
+  for (const MethodPlan& method : file.methods) {
+    for (const std::string& name : method.operators) {
+      if (!isPrimitive(name) && !findKernel(name)) missing.insert(name);
+    }
+    for (const DelegatePlan& delegate : method.delegates) {
+      if (!findBackend(backends, delegate.id)) missing.insert("the delegate " + delegate.id);
+    }
+  }
+  return {missing.begin(), missing.end()};
+}
+
+Program::Program(const SourcePtr& source, std::span<const Backend> backends, const LoadOptions& options)
+    : Program(runnableFile(source, backends), backends, options) {}
+
+Program::Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options)
+    : threads_(options.threads), context_(threads_), budget_(options.memoryLimit), memory_(file, budget_) {
+  for (const SourcePtr& data : options.data) file.namedData.addTensorDataFile(data);
+  for (const MethodPlan& plan : file.methods) {
+    ValueTable values(plan, methods_.size(), memory_, file.namedData);
+    std::vector<std::unique_ptr<Delegate>> delegates;
+    for (const DelegatePlan& delegate : plan.delegates) {
+      std::unique_ptr<DelegateLoader>& loader = loaders_[delegate.id];
+      if (!loader) loader = findBackend(backends, delegate.id)->open({threads_, budget_});
+      delegates.push_back(loader->load(delegate, file.namedData));
+    }
+    methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops);
+  }
+}
+
+Method& Program::method(std::string_view name) {
+  for (Method& method : methods_) {
+    if (method.signature().name == name) return method;
+  }
+  fail(Code::Input, "the program has no method \"{}\"; it has {}", name,
+       join(methods_, ", ", [](const Method& method) { return method.signature().name; }));
+}
+
+}  // namespace ptec

@@ -1,0 +1,45 @@
+// A loaded program. It is for one thread at a time; separate programs share nothing that changes.
+#pragma once
+
+#include "runtime/method.h"
+
+namespace ptec {
+
+struct LoadOptions {
+  /// Counts the caller's own.
+  int threads = 1;
+  /// .ptd files, for weights that are not in the program.
+  std::vector<SourcePtr> data;
+  /// For weights, arenas and delegates' workspaces together.
+  uint64_t memoryLimit = sizeof(void*) == 4 ? 4'000'000'000 : 64'000'000'000;
+  LoopLimits loops;
+};
+
+class Program {
+ public:
+  /// Refuses a program that needs any operator or delegate that is not here, naming all of them.
+  Program(const SourcePtr& source, std::span<const Backend> backends, const LoadOptions& options);
+  Program(const Program&) = delete;
+
+  const std::deque<Method>& methods() const { return methods_; }
+  Method& method(std::string_view name);
+  /// Gives every mutable buffer the value that it had when the program was loaded.
+  void resetState() { memory_.resetState(); }
+
+ private:
+  Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options);
+
+  ThreadPool threads_;
+  KernelContext context_;
+  MemoryBudget budget_;
+  ProgramMemory memory_;
+  std::map<std::string, std::unique_ptr<DelegateLoader>> loaders_;
+  std::deque<Method> methods_;
+};
+
+/// Null if there is none of that id.
+const Backend* findBackend(std::span<const Backend> backends, std::string_view id);
+/// The operators and delegates in `file` that this runtime lacks.
+std::vector<std::string> missingParts(const ProgramFile& file, std::span<const Backend> backends);
+
+}  // namespace ptec
