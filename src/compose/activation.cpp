@@ -49,9 +49,7 @@ Vals threshold(Call& c) {
 
 Vals randomizedRelu(Call& c) {
   refuseTraining(c.flag("training"), "a ReLU with random slopes");
-  Vals results{c.input().op("leaky_relu", (c.number("lower") + c.number("upper")) / 2), c["noise"]};
-  results.resize(c.op().resultCount);
-  return results;
+  return wanted(c, {c.input().op("leaky_relu", (c.number("lower") + c.number("upper")) / 2), c["noise"]});
 }
 
 Vals dropout(Call& c) {

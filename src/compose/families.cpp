@@ -9,15 +9,21 @@ void addAllOps(OpTable& table) {
   table.add(structuralOps());
   table.add(activationOps());
   table.add(attentionOps());
+  table.add(bagOps());
   table.add(castOps());
   table.add(convolutionOps());
+  table.add(distanceOps());
+  table.add(gridOps());
+  table.add(lossOps());
   table.add(normOps());
   table.add(padOps());
+  table.add(patchOps());
   table.add(poolOps());
   table.add(productOps());
   table.add(pythonOps());
   table.add(recurrentOps());
   table.add(resizeOps());
+  table.add(transformerOps());
   table.add(viewOps());
 }
 

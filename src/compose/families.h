@@ -13,15 +13,21 @@ void addAllOps(OpTable& table);
 
 std::span<const OpDef> activationOps();
 std::span<const OpDef> attentionOps();
+std::span<const OpDef> bagOps();
 std::span<const OpDef> castOps();
 std::span<const OpDef> convolutionOps();
+std::span<const OpDef> distanceOps();
+std::span<const OpDef> gridOps();
+std::span<const OpDef> lossOps();
 std::span<const OpDef> normOps();
 std::span<const OpDef> padOps();
+std::span<const OpDef> patchOps();
 std::span<const OpDef> poolOps();
 std::span<const OpDef> productOps();
 std::span<const OpDef> pythonOps();
 std::span<const OpDef> recurrentOps();
 std::span<const OpDef> resizeOps();
+std::span<const OpDef> transformerOps();
 std::span<const OpDef> viewOps();
 
 /// Refuses a use of an operator that ptec cannot convert.

@@ -10,6 +10,12 @@ inline void refuseTraining(bool training, std::string_view what) {
   supportOnly(!training, "{} is for training; call model.eval() before exporting", what);
 }
 
+/// As many of `results` as this operator returns. Any beyond them, which only training reads, are None.
+inline Vals wanted(const Call& c, Vals results) {
+  results.resize(c.op().resultCount);
+  return results;
+}
+
 /// The dims from `first` to the last of `x`.
 Dims dimsFrom(Val x, int first);
 /// `shape` with its last entries replaced by `last`.

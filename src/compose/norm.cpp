@@ -36,10 +36,8 @@ Vals byBatchStatistics(const Call& c) {
 
 Vals batchNorm(Call& c) {
   Val none = c.b.full({0}, 0, c.self().dtype);
-  Vals results =
-      c.has("training") && c.flag("training") ? byBatchStatistics(c) : Vals{byRunningStatistics(c), none, none};
-  results.resize(c.op().resultCount);
-  return results;
+  return wanted(
+      c, c.has("training") && c.flag("training") ? byBatchStatistics(c) : Vals{byRunningStatistics(c), none, none});
 }
 
 Vals normalizeGroups(const Call& c, const Sym& groups) {
@@ -65,9 +63,7 @@ Vals rmsNorm(Call& c) {
   double smallest =
       x.dtype() == DType::F64 ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
   Val scale = ((x * x).mean(dimsFrom(x, first), true) + (c.has("eps") ? c.arg("eps") : smallest)).op("rsqrt");
-  Vals results{c.has("weight") ? (x * scale * c["weight"]).to(x.dtype()) : x * scale, scale};
-  results.resize(c.op().resultCount);
-  return results;
+  return wanted(c, {c.has("weight") ? (x * scale * c["weight"]).to(x.dtype()) : x * scale, scale});
 }
 
 /// The norm over all dims but `kept`; -1 keeps none.
@@ -82,9 +78,7 @@ Val normExcept(Val v, const Sym& power, int64_t kept) {
 
 Vals weightNorm(Call& c) {
   Val norm = normExcept(c["v"], 2, c.integer("dim"));
-  Vals results{c["v"] * (c["g"] / norm), norm};
-  results.resize(c.op().resultCount);
-  return results;
+  return wanted(c, {c["v"] * (c["g"] / norm), norm});
 }
 
 template <bool logarithmic>

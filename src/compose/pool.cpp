@@ -60,9 +60,7 @@ Vals maxOfWindows(Val x, const PoolWindow& window) {
 
 template <int count>
 Vals maxPool(Call& c) {
-  Vals results = maxOfWindows(c.input(), PoolWindow(c, count));
-  results.resize(c.op().resultCount);
-  return results;
+  return wanted(c, maxOfWindows(c.input(), PoolWindow(c, count)));
 }
 
 Types inferMaxPool(const Args& a) { return {a.self().with(PoolWindow(a, 2).resultShape(a.self().shape))}; }

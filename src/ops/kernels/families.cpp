@@ -8,7 +8,9 @@ void addKernels(OpTable& table) {
   table.add(channelNormKernels());
   table.add(convolutionKernels());
   table.add(copyKernels());
+  table.add(distanceKernels());
   table.add(factoryKernels());
+  table.add(gridKernels());
   table.add(indexKernels());
   table.add(logicKernels());
   table.add(matmulKernels());
