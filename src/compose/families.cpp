@@ -8,6 +8,7 @@ void addAllOps(OpTable& table) {
   addKernels(table);
   table.add(structuralOps());
   table.add(activationOps());
+  table.add(arithmeticOps());
   table.add(attentionOps());
   table.add(bagOps());
   table.add(castOps());
@@ -15,6 +16,9 @@ void addAllOps(OpTable& table) {
   table.add(distanceOps());
   table.add(gridOps());
   table.add(lossOps());
+  table.add(factoryOps());
+  table.add(indexOps());
+  table.add(logicOps());
   table.add(normOps());
   table.add(padOps());
   table.add(patchOps());
@@ -22,8 +26,12 @@ void addAllOps(OpTable& table) {
   table.add(productOps());
   table.add(pythonOps());
   table.add(recurrentOps());
+  table.add(reductionOps());
   table.add(resizeOps());
   table.add(transformerOps());
+  table.add(scanOps());
+  table.add(shapeOps());
+  table.add(sortOps());
   table.add(viewOps());
 }
 

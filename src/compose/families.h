@@ -12,6 +12,7 @@ const OpTable& allOps();
 void addAllOps(OpTable& table);
 
 std::span<const OpDef> activationOps();
+std::span<const OpDef> arithmeticOps();
 std::span<const OpDef> attentionOps();
 std::span<const OpDef> bagOps();
 std::span<const OpDef> castOps();
@@ -19,6 +20,9 @@ std::span<const OpDef> convolutionOps();
 std::span<const OpDef> distanceOps();
 std::span<const OpDef> gridOps();
 std::span<const OpDef> lossOps();
+std::span<const OpDef> factoryOps();
+std::span<const OpDef> indexOps();
+std::span<const OpDef> logicOps();
 std::span<const OpDef> normOps();
 std::span<const OpDef> padOps();
 std::span<const OpDef> patchOps();
@@ -26,8 +30,12 @@ std::span<const OpDef> poolOps();
 std::span<const OpDef> productOps();
 std::span<const OpDef> pythonOps();
 std::span<const OpDef> recurrentOps();
+std::span<const OpDef> reductionOps();
 std::span<const OpDef> resizeOps();
 std::span<const OpDef> transformerOps();
+std::span<const OpDef> scanOps();
+std::span<const OpDef> shapeOps();
+std::span<const OpDef> sortOps();
 std::span<const OpDef> viewOps();
 
 /// Refuses a use of an operator that ptec cannot convert.

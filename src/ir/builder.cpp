@@ -91,7 +91,8 @@ Vals Builder::call(const Op& op, std::vector<Arg> args) {
 
 void Builder::promoteOperands(const Op& op, std::vector<Arg>& args, DType dtype) {
   for (size_t i = 0; i < args.size(); ++i) {
-    if (!op.params[i].takesTensors() || !isPromoted(op.params[i]) || args[i].isNone()) continue;
+    bool becomesTensor = op.params[i].takesTensors() || (op.has(Predicate) && op.decompose);
+    if (!becomesTensor || !isPromoted(op.params[i]) || args[i].isNone()) continue;
     Val operand = number(args[i]);
     // Arithmetic on 16-bit floats sees a number at float32 precision; comparisons round it first.
     bool staysWide = isHalf(dtype) && operand.type().weak && !op.has(Predicate);

@@ -104,6 +104,11 @@ constexpr OpDef kCopies[] = {
      .traits = Moves,
      .infer = inferDimOrderCopy,
      .kernel = copyElements},
+    {.schema = "aten::_conj_physical(Tensor self) -> Tensor",
+     .out = "_conj_physical.out",
+     .traits = Moves | Reshapes,
+     .infer = likeSelf,
+     .kernel = copyElements},
 };
 
 }  // namespace

@@ -1,8 +1,9 @@
 // Operators that make a tensor from numbers.
-#include <cmath>
+#include <numbers>
 
 #include "ops/kernel.h"
 #include "ops/kernels/families.h"
+#include "support/math.h"
 
 namespace ptec {
 namespace {
@@ -46,6 +47,39 @@ void arangeAs(Kernel& k) {
 
 void arange(Kernel& k) { isFloat(k.out().dtype) ? arangeAs<double>(k) : arangeAs<int64_t>(k); }
 
+/// A multiple of 2^-bits in [0, 1), from the SplitMix64 generator.
+double drawUniform(uint64_t& state, int bits = 53) {
+  uint64_t z = state += 0x9e3779b97f4a7c15;
+  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+  return std::ldexp(static_cast<double>((z ^ (z >> 31)) >> (64 - bits)), -bits);
+}
+
+void drawEach(Kernel& k, FunctionRef<double(uint64_t&)> draw) {
+  Result<double> out(k);
+  std::generate_n(out.data(), k.out().numel(), [&] { return draw(k.context().seed); });
+}
+
+/// Draws only the bits that the dtype holds, so that nothing rounds up to 1.
+void uniform(Kernel& k) {
+  DType dtype = k.out().dtype;
+  int bits = isHalf(dtype) ? (dtype == DType::F16 ? 11 : 8) : (dtype == DType::F32 ? 24 : 53);
+  drawEach(k, [&](uint64_t& state) { return drawUniform(state, bits); });
+}
+
+/// The Box-Muller transform.
+void normal(Kernel& k) {
+  drawEach(k, [](uint64_t& state) {
+    double radius = std::sqrt(-2 * math::log1p(-drawUniform(state)));
+    return radius * math::cos(2 * std::numbers::pi * drawUniform(state));
+  });
+}
+
+Types inferFill(const Args& a) {
+  checkRank(a.arg("value").type(), 0, "the value");
+  return likeSelf(a);
+}
+
 constexpr uint32_t kFactory = Moves | DtypeFromOut;
 
 constexpr OpDef kFactories[] = {
@@ -85,6 +119,38 @@ constexpr OpDef kFactories[] = {
      .traits = kFactory,
      .infer = inferArange,
      .kernel = arange},
+    {.schema = "aten::empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, MemoryFormat? memory_format=None) "
+               "-> Tensor",
+     .out = "empty.out",
+     .traits = kFactory,
+     .infer = inferFull,
+     .kernel = [](Kernel& k) { fill(k, 0); }},
+    {.schema =
+         "dim_order_ops::_empty_dim_order(int[] size, *, ScalarType? dtype=None, int[]? dim_order=None) -> Tensor",
+     .out = "dim_order_ops::_empty_dim_order.out",
+     .traits = kFactory,
+     .infer = inferFull,
+     .kernel = [](Kernel& k) { fill(k, 0); }},
+    {.schema = "aten::fill.Scalar(Tensor self, Scalar value) -> Tensor",
+     .out = "fill.Scalar_out",
+     .traits = Moves,
+     .infer = inferFill,
+     .kernel = [](Kernel& k) { fill(k, k.arg("value")); }},
+    {.schema = "aten::fill.Tensor(Tensor self, Tensor value) -> Tensor",
+     .out = "fill.Tensor_out",
+     .traits = Moves,
+     .infer = inferFill,
+     .kernel = [](Kernel& k) { fill(k, k.arg("value")); }},
+    {.schema = "aten::rand(SymInt[] size, *, ScalarType? dtype=None) -> Tensor",
+     .out = "rand.out",
+     .traits = kFactory | Random,
+     .infer = inferFull,
+     .kernel = uniform},
+    {.schema = "aten::randn(SymInt[] size, *, ScalarType? dtype=None) -> Tensor",
+     .out = "randn.out",
+     .traits = kFactory | Random,
+     .infer = inferFull,
+     .kernel = normal},
 };
 
 }  // namespace

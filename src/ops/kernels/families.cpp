@@ -13,13 +13,16 @@ void addKernels(OpTable& table) {
   table.add(gridKernels());
   table.add(indexKernels());
   table.add(logicKernels());
+  table.add(maskKernels());
   table.add(matmulKernels());
   table.add(movementKernels());
   table.add(normKernels());
   table.add(padKernels());
   table.add(poolKernels());
+  table.add(rearrangeKernels());
   table.add(reductionKernels());
   table.add(resizeKernels());
+  table.add(scanKernels());
   table.add(unaryKernels());
 }
 

@@ -15,13 +15,16 @@ std::span<const OpDef> factoryKernels();
 std::span<const OpDef> gridKernels();
 std::span<const OpDef> indexKernels();
 std::span<const OpDef> logicKernels();
+std::span<const OpDef> maskKernels();
 std::span<const OpDef> matmulKernels();
 std::span<const OpDef> movementKernels();
 std::span<const OpDef> normKernels();
 std::span<const OpDef> padKernels();
 std::span<const OpDef> poolKernels();
+std::span<const OpDef> rearrangeKernels();
 std::span<const OpDef> reductionKernels();
 std::span<const OpDef> resizeKernels();
+std::span<const OpDef> scanKernels();
 std::span<const OpDef> unaryKernels();
 
 }  // namespace ptec

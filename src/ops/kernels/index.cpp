@@ -61,19 +61,59 @@ Types inferGather(const Args& a) {
   return {self.with(index.shape)};
 }
 
-void gather(Kernel& k) {
+/// Calls `visit(offset in self, offset in other)` for each element of the argument `index`, in order.
+void forEachIndexed(const Kernel& k, const Tensor& other, FunctionRef<void(int64_t, int64_t)> visit) {
   const Tensor &self = k.input(), &index = k["index"];
   if (index.numel() == 0) return;
-  Dims sizes = index.rank() > 0 ? index.sizes : Dims{1}, position = Dims::filled(sizes.size(), 0);
-  Dims strides = self.rank() > 0 ? contiguousStrides(self.sizes) : Dims{1};
+  // A rank-0 tensor has no strides, which read as 0.
+  Dims position = Dims::filled(index.rank(), 0);
+  Dims strides = contiguousStrides(self.sizes), otherStrides = contiguousStrides(other.sizes);
   const auto* picks = elements<int64_t>(k, index);
   int dim = k.dim();
-  int64_t next = 0;
+  int64_t size = self.size(dim), step = std::exchange(strides[dim], 0);
   do {
-    int64_t offset = checkedIndex(picks[next], self.size(dim)) * strides[dim];
-    for (int d = 0; d < sizes.size(); ++d) offset += d == dim ? 0 : position[d] * strides[d];
-    std::memcpy(k.out().at(next++), self.at(offset), elementSize(self.dtype));
-  } while (advance(position, sizes));
+    int64_t offset = checkedIndex(*picks++, size) * step, otherOffset = 0;
+    for (int d = 0; d < position.size(); ++d) {
+      offset += position[d] * strides[d];
+      otherOffset += position[d] * otherStrides[d];
+    }
+    visit(offset, otherOffset);
+  } while (advance(position, index.sizes));
+}
+
+void gather(Kernel& k) {
+  const Tensor &self = k.input(), &out = k.out();
+  size_t width = elementSize(self.dtype);
+  forEachIndexed(k, out, [&](int64_t from, int64_t to) { std::memcpy(out.at(to), self.at(from), width); });
+}
+
+Types inferScatter(const Args& a) {
+  const Type index = inferGather(a)[0];
+  if (a.has("value")) checkRank(a.arg("value").type(), 0, "the value");
+  if (a.has("value") || index.numel() == 0) return likeSelf(a);
+  const Type& source = a.type("src");
+  bool fits = std::max(source.rank(), 1) == std::max(index.rank(), 1);
+  for (int d = 0; fits && d < index.rank(); ++d) fits = mayBeAtMost(index.size(d), source.size(d));
+  check(fits && mayBeAtMost(1, source.numel()), "the source {} does not cover an index of shape {}", source,
+        index.shape);
+  return likeSelf(a);
+}
+
+void scatter(Kernel& k) {
+  const Tensor& out = k.out();
+  Tensor source = k.converted(k.tensorOrNumber(k.all()[3]), out.dtype);
+  size_t width = elementSize(out.dtype);
+  copyInto(k, k.input(), out);
+  forEachIndexed(k, source, [&](int64_t to, int64_t from) { std::memcpy(out.at(to), source.at(from), width); });
+}
+
+void scatterAdd(Kernel& k) {
+  withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) {
+    Result<T> sums(k);
+    copyInto(k, k.input(), {dtypeOf<T>(), k.out().sizes, sums.data()});
+    const T* addends = elements<T>(k, k["src"]);
+    forEachIndexed(k, k["src"], [&](int64_t to, int64_t from) { sums.data()[to] += addends[from]; });
+  });
 }
 
 /// Advanced indexing with integer tensors. The broadcast indices' dims replace the indexed dims if those are
@@ -245,6 +285,20 @@ constexpr OpDef kIndexing[] = {
      .traits = Moves,
      .infer = inferIndexPut,
      .kernel = indexPut},
+    {.schema = "aten::scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
+     .out = "scatter.src_out",
+     .traits = Moves,
+     .infer = inferScatter,
+     .kernel = scatter},
+    {.schema = "aten::scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor",
+     .out = "scatter.value_out",
+     .traits = Moves,
+     .infer = inferScatter,
+     .kernel = scatter},
+    {.schema = "aten::scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
+     .out = "scatter_add.out",
+     .infer = inferScatter,
+     .kernel = scatterAdd},
 };
 
 }  // namespace

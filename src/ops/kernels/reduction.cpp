@@ -29,6 +29,9 @@ void reduce(Kernel& k) {
 
 constexpr KernelFn sum = reduce<Numbers, [](auto lane) { return sumOf(lane); }>;
 constexpr KernelFn mean = reduce<Floats, [](auto lane) { return sumOf(lane) / static_cast<double>(lane.size()); }>;
+constexpr KernelFn multiply = reduce<Numbers, [](auto lane) {
+  return std::accumulate(lane.begin(), lane.end(), std::ranges::range_value_t<decltype(lane)>(1), std::multiplies());
+}>;
 constexpr KernelFn lowest =
     reduce<Numbers, [](auto lane) { return std::accumulate(lane.begin(), lane.end(), lane[0], kMinimum); }>;
 constexpr KernelFn highest =
@@ -66,6 +69,25 @@ void any(Kernel& k) {
   reduceLanes<Integers, [](auto lane) { return sumOf(lane) != 0; }>(k, flags);
 }
 
+Types inferVariance(const Args& a) {
+  checkFloat(a.self());
+  return Types(a.op().resultCount, a.self().with(reducedShape(a)));
+}
+
+/// Also gives the mean, if the operator has two results.
+void variance(Kernel& k) {
+  double correction = k.has("correction") ? k.number("correction") : !k.has("unbiased") || k.flag("unbiased");
+  Lanes<double> lanes(k, k.input(), reducedDims(k));
+  auto count = static_cast<double>(lanes.length);
+  for (int64_t i = 0; i < lanes.count; ++i) {
+    double mean = sumOf(lanes[i]) / count;
+    double squares = sumOf<double>(lanes[i], [&](double x) { return (x - mean) * (x - mean); });
+    std::array results{squares / std::max(count - correction, 0.0), mean};
+    for (size_t r = 0; r < k.outCount(); ++r)
+      convertElements(DType::F64, &results[r], 1, k.out(r).dtype, k.out(r).at(i), 1);
+  }
+}
+
 constexpr OpDef kReductions[] = {
     {.schema =
          "aten::sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
@@ -99,6 +121,28 @@ constexpr OpDef kReductions[] = {
      .out = "any.dims_out",
      .infer = inferAny,
      .kernel = any},
+    {.schema = "aten::prod(Tensor self, *, ScalarType? dtype=None) -> Tensor",
+     .out = "prod.out",
+     .infer = inferSum,
+     .kernel = multiply},
+    {.schema = "aten::prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+     .out = "prod.int_out",
+     .infer = inferSum,
+     .kernel = multiply},
+    {.schema = "aten::var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor",
+     .out = "var.out",
+     .infer = inferVariance,
+     .kernel = variance},
+    {.schema = "aten::var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> "
+               "Tensor",
+     .out = "var.correction_out",
+     .infer = inferVariance,
+     .kernel = variance},
+    {.schema = "aten::var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool "
+               "keepdim=False) -> (Tensor, Tensor)",
+     .out = "var_mean.correction_out",
+     .infer = inferVariance,
+     .kernel = variance},
 };
 
 }  // namespace

@@ -15,6 +15,13 @@ struct Strided {
     return *this;
   }
 
+  /// Adds an innermost dim.
+  Strided& append(int64_t size, int64_t stride) {
+    sizes.push_back(size);
+    strides.push_back(stride);
+    return *this;
+  }
+
   Strided& permute(const Dims& order) {
     Dims oldSizes = sizes, oldStrides = strides;
     for (int d = 0; d < order.size(); ++d) {

@@ -11,6 +11,13 @@ void rounding(Kernel& k) {
   isFloat(k.out().dtype) ? unary<Floats, f>(k) : copyInto(k, k.input(), k.out());
 }
 
+constexpr auto kLogit = [](auto x) { return math::log(x / (1 - x)); };
+
+void logit(Kernel& k) {
+  if (!k.has("eps") || k.number("eps") < 0) return unary<Floats, kLogit>(k);
+  binary<Floats, [](auto x, auto eps) { return kLogit(x < eps ? eps : (x > 1 - eps ? 1 - eps : x)); }>(k);
+}
+
 constexpr OpDef kUnary[] = {
     {.schema = "aten::acos(Tensor self) -> Tensor",
      .out = "acos.out",
@@ -157,6 +164,11 @@ constexpr OpDef kUnary[] = {
      .traits = Pointwise,
      .infer = pointwise,
      .kernel = rounding<[](auto x) { return std::nearbyint(x); }>},
+    {.schema = "aten::logit(Tensor self, float? eps=None) -> Tensor",
+     .out = "logit.out",
+     .traits = Pointwise,
+     .infer = pointwiseFloat,
+     .kernel = logit},
 };
 
 }  // namespace
