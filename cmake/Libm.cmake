@@ -2,17 +2,17 @@
 # and folded constants must be the same bytes everywhere.
 
 set(libm_files
-  acos acosh asin asinh atan atan2 atanh cos cosh erf exp exp2 expm1 hypot lgamma_r log log10 log1p log2
+  acos acosh asin asinh atan atan2 atanh cos cosh erf exp exp2 expm1 hypot j0 j1 lgamma_r log log10 log1p log2
   pow sin sinh tan tanh
   __cos __sin __tan __rem_pio2 __rem_pio2_large __expo2
   __math_divzero __math_invalid __math_oflow __math_uflow __math_xflow)
 set(libm_tables exp_data log_data log2_data pow_data)
 
 set(prelude "#include <math.h>\n#define hidden\n#define weak_alias(from, to)\n")
-foreach(name IN LISTS libm_files ITEMS erfc __lgamma_r __sinl __cosl __tanl __exp_data __log_data __log2_data __pow_log_data)
+foreach(name IN LISTS libm_files ITEMS erfc y0 y1 __lgamma_r __sinl __cosl __tanl __exp_data __log_data __log2_data __pow_log_data)
   string(APPEND prelude "#define ${name} ptec_${name}\n")
 endforeach()
-foreach(name exp expm1 log log1p)
+foreach(name cos exp expm1 log log1p sin)
   string(APPEND prelude "double ${name}(double);\n")
 endforeach()
 string(APPEND prelude "double atan(double), erfc(double);\n")

@@ -12,26 +12,31 @@ void addAllOps(OpTable& table) {
   table.add(attentionOps());
   table.add(bagOps());
   table.add(castOps());
+  table.add(contractionOps());
   table.add(convolutionOps());
   table.add(distanceOps());
-  table.add(gridOps());
-  table.add(lossOps());
   table.add(factoryOps());
+  table.add(gridOps());
   table.add(indexOps());
   table.add(logicOps());
+  table.add(lossOps());
+  table.add(matrixOps());
   table.add(normOps());
   table.add(padOps());
   table.add(patchOps());
   table.add(poolOps());
   table.add(productOps());
   table.add(pythonOps());
+  table.add(randomOps());
   table.add(recurrentOps());
   table.add(reductionOps());
   table.add(resizeOps());
-  table.add(transformerOps());
   table.add(scanOps());
   table.add(shapeOps());
+  table.add(solveOps());
   table.add(sortOps());
+  table.add(specialOps());
+  table.add(transformerOps());
   table.add(viewOps());
 }
 

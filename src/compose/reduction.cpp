@@ -210,8 +210,6 @@ constexpr OpDef kReductions[] = {
     {.schema = "aten::frobenius_norm.dim(Tensor self, int[1] dim, bool keepdim=False) -> Tensor",
      .traits = RoundsOnce,
      .decompose = norm},
-    {.schema = "aten::dist(Tensor self, Tensor other, Scalar p=2) -> Tensor",
-     .decompose = [](Call& c) -> Vals { return (c.input() - c["other"]).op("linalg_vector_norm", c.arg("p")); }},
     {.schema = "aten::renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor",
      .traits = RoundsOnce,
      .decompose = renormalize},

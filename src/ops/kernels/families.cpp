@@ -9,6 +9,7 @@ void addKernels(OpTable& table) {
   table.add(convolutionKernels());
   table.add(copyKernels());
   table.add(distanceKernels());
+  table.add(factorizationKernels());
   table.add(factoryKernels());
   table.add(gridKernels());
   table.add(indexKernels());
@@ -23,6 +24,7 @@ void addKernels(OpTable& table) {
   table.add(reductionKernels());
   table.add(resizeKernels());
   table.add(scanKernels());
+  table.add(specialKernels());
   table.add(unaryKernels());
 }
 

@@ -11,6 +11,7 @@ std::span<const OpDef> channelNormKernels();
 std::span<const OpDef> convolutionKernels();
 std::span<const OpDef> copyKernels();
 std::span<const OpDef> distanceKernels();
+std::span<const OpDef> factorizationKernels();
 std::span<const OpDef> factoryKernels();
 std::span<const OpDef> gridKernels();
 std::span<const OpDef> indexKernels();
@@ -25,6 +26,7 @@ std::span<const OpDef> rearrangeKernels();
 std::span<const OpDef> reductionKernels();
 std::span<const OpDef> resizeKernels();
 std::span<const OpDef> scanKernels();
+std::span<const OpDef> specialKernels();
 std::span<const OpDef> unaryKernels();
 
 }  // namespace ptec

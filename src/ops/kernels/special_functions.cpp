@@ -1,0 +1,128 @@
+#include "ops/kernels/special_functions.h"
+
+#include <array>
+#include <numbers>
+
+#include "support/math.h"
+
+namespace ptec::math {
+namespace {
+
+using std::numbers::inv_sqrtpi, std::numbers::pi, std::numbers::sqrt2;
+
+constexpr double kEpsilon = 0x1p-53;
+/// The Bernoulli numbers B2, B4, B6 and so on.
+constexpr std::array kBernoulli{1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6};
+/// Keeps a series short for any argument. Only igamma with a above 1e10 needs more.
+constexpr int kMaxTerms = 1 << 20;
+
+/// Solves erfc(x) = q for q in (0, 1], by Newton's method on the logarithm, which is concave.
+double inverseErfc(double q) {
+  double x = std::sqrt(-log(q));
+  for (int i = 0; i < 8; ++i) x += (log(erfcx(x)) - x * x - log(q)) * erfcx(x) / (2 * inv_sqrtpi);
+  return x;
+}
+
+}  // namespace
+
+double erfcx(double x) {
+  if (!(x > 10)) return exp(x * x) * erfc(x);
+  double denominator = x;  // Laplace's continued fraction.
+  for (int k = 16; k > 0; --k) denominator = x + k / (2 * denominator);
+  return inv_sqrtpi / denominator;
+}
+
+double erfinv(double y) {
+  if (!(std::abs(y) < 1)) return std::abs(y) == 1 ? y * kInfinity : kNaN;
+  if (std::abs(y) > 0.5) return std::copysign(inverseErfc(1 - std::abs(y)), y);
+  double x = 0;
+  for (int i = 0; i < 6; ++i) x -= (erf(x) - y) * exp(x * x) / (2 * inv_sqrtpi);
+  return x;
+}
+
+double logNdtr(double x) {
+  double t = x / sqrt2;
+  return x < -1 ? log(erfcx(-t) / 2) - t * t : log1p(-erfc(t) / 2);
+}
+
+double ndtri(double p) {
+  if (p > 0 && p < 0.25) return -sqrt2 * inverseErfc(2 * p);
+  return p < 0 ? kNaN : sqrt2 * erfinv(2 * p - 1);
+}
+
+double digamma(double x) {
+  if (x == 0) return -std::copysign(kInfinity, x);
+  if (x < 0) return x == std::trunc(x) ? kNaN : digamma(1 - x) - pi / tan(pi * (x - std::trunc(x)));
+  double sum = 0, power = 1;
+  for (; x < 10; ++x) sum -= 1 / x;
+  for (size_t k = 0; k < kBernoulli.size(); ++k) {
+    power /= x * x;
+    sum -= kBernoulli[k] * power / static_cast<double>(2 * k + 2);
+  }
+  return sum + log(x) - 0.5 / x;
+}
+
+double trigamma(double x) {
+  if (!(x < 0.5)) return zeta(2, x);
+  double sine = sin(pi * x);
+  return pi * pi / (sine * sine) - zeta(2, 1 - x);
+}
+
+/// The first terms are added one by one, and the rest by the Euler-Maclaurin formula.
+double zeta(double s, double q) {
+  if (s <= 1) return s == 1 ? kInfinity : kNaN;
+  if (q <= 0 && q == std::floor(q)) return kInfinity;
+  if ((q <= 0 && s != std::floor(s)) || q < -kMaxTerms) return kNaN;
+  double sum = 0;
+  for (int k = 0; k < 20 || q < 20; ++k, ++q) sum += pow(q, -s);
+  double term = pow(q, -s);
+  sum += pow(q, 1 - s) / (s - 1) + term / 2;
+  if (term == 0) return sum;
+  term *= s / (2 * q);
+  for (size_t k = 0; k < kBernoulli.size(); ++k) {
+    auto n = static_cast<double>(2 * k);
+    sum += kBernoulli[k] * term;
+    term *= (s + n + 1) * (s + n + 2) / ((n + 3) * (n + 4) * q * q);
+  }
+  return sum;
+}
+
+double incompleteGamma(double a, double x, bool upper) {
+  if (!(a >= 0 && x >= 0) || (a == x && (a == 0 || std::isinf(a)))) return kNaN;
+  if (a == 0 || std::isinf(x)) return upper ? 0 : 1;
+  if (x == 0 || std::isinf(a)) return upper ? 1 : 0;
+  double scale = exp(a * log(x) - x - lgamma(a));
+  if (x < a + 1) {
+    double term = 1 / a, sum = term;
+    for (int k = 1; k < kMaxTerms && term > sum * kEpsilon; ++k) sum += term *= x / (a + k);
+    return upper ? 1 - scale * sum : scale * sum;
+  }
+  double denominator = x;  // Legendre's continued fraction, from its tail.
+  for (auto k = static_cast<int>(std::min<double>(100 + 10 * std::sqrt(a), kMaxTerms)); k > 0; --k)
+    denominator = x + (k - a) / (1 + k / denominator);
+  return upper ? scale / denominator : 1 - scale / denominator;
+}
+
+double scaledBesselI(int order, double x) {
+  double size = std::abs(x), term = 1, sum = 1;
+  if (size < 25) {
+    for (int k = 1; term > sum * kEpsilon; ++k) sum += term *= size * size / (4 * k * (k + order));
+    return sum * exp(-size) * (order == 0 ? 1 : x / 2);
+  }
+  for (int k = 1; k < 30; ++k) sum += term *= ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * size);
+  return std::copysign(sum / std::sqrt(2 * pi * size), order == 0 ? 1 : x);
+}
+
+/// The trapezoid rule, which converges exponentially here, on the integral of exp(x - x cosh t) cosh(order t).
+double scaledBesselK(int order, double x) {
+  if (!(x > 0)) return x == 0 ? kInfinity : kNaN;
+  if (std::isinf(x)) return 0;
+  double step = std::min(0.2, 0.5 / std::sqrt(x)), sum = 0.5;
+  for (int k = 1;; ++k) {
+    double half = sinh(k * step / 2), decay = 2 * half * (half * x);
+    if (decay > 50) return sum * step;
+    sum += exp(-decay) * cosh(order * k * step);
+  }
+}
+
+}  // namespace ptec::math
