@@ -1,6 +1,8 @@
 // What the runtime asks of a backend. A delegate sees its blob and its tensors, and nothing of the program around them.
 #pragma once
 
+#include <functional>
+
 #include "ops/kernel.h"
 #include "runtime/named_data.h"
 
@@ -62,7 +64,7 @@ struct DelegateOutline {
 struct Backend {
   /// The delegate id in a .pte.
   std::string_view id;
-  std::unique_ptr<DelegateLoader> (*open)(const LoadContext&) = nullptr;
+  std::function<std::unique_ptr<DelegateLoader>(const LoadContext&)> open;
   DelegateOutline (*outline)(const DelegatePlan&) = nullptr;
   /// Whether ExecuTorch's usual builds have it too.
   bool isStock = false;

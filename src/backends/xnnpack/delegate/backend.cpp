@@ -1,42 +1,31 @@
 #include "backends/xnnpack/delegate/backend.h"
 
-#include "backends/xnnpack/delegate/library.h"
 #include "backends/xnnpack/delegate/partition.h"
+#include "backends/xnnpack/delegate/selection.h"
 
 namespace ptec::xnn::run {
 namespace {
 
 class Loader final : public DelegateLoader {
  public:
-  explicit Loader(const LoadContext& context) : context_(context), library_(context), workspace_(context.budget) {}
+  Loader(const LoadContext& context, const VectorKernels* kernels)
+      : context_(context), library_(context), workspace_(context.budget) {
+    if (kernels) engine_.emplace(*kernels, context);
+  }
 
   std::unique_ptr<Delegate> load(const DelegatePlan& plan, const NamedData& weights) override {
     Graph graph(plan.blob, &weights);
     // Weights are packed by these sizes, so they have to be checked first.
     std::vector<Tensor> declared = declaredTensors(graph);
     for (size_t i = 0; i < declared.size(); ++i) graph.values[i].sizes = declared[i].sizes;
-    std::vector<StepPtr> steps = makeSteps(graph);
+    std::vector<StepPtr> steps = selectSteps(graph, library_, engine_ ? &*engine_ : nullptr);
     return std::make_unique<Partition>(std::move(graph), std::move(steps), workspace_, context_.budget);
   }
 
  private:
-  std::vector<StepPtr> makeSteps(const Graph& graph) {
-    std::vector<StepPtr> steps;
-    // A tensor that is quantized by row has scales that only XNNPACK can hold, so it is made by each step that reads
-    // it.
-    std::vector<const Node*> quantizers(graph.values.size());
-    for (const Node& node : graph.nodes) {
-      if (node.kind == Operation::Convert && graph.values[node.output()].dtype == DataType::QDInt8) {
-        quantizers[node.output()] = &node;
-      } else if (!isAlias(node)) {
-        steps.push_back(library_.makeStep(graph, node, quantizers[node.inputs[0]]));
-      }
-    }
-    return steps;
-  }
-
   LoadContext context_;
   Library library_;
+  std::optional<Engine> engine_;
   Workspace workspace_;
 };
 
@@ -47,9 +36,19 @@ DelegateOutline outline(const DelegatePlan& plan) {
   return result;
 }
 
-std::unique_ptr<DelegateLoader> open(const LoadContext& context) { return std::make_unique<Loader>(context); }
-
 }  // namespace
 }  // namespace ptec::xnn::run
 
-ptec::Backend ptec::xnnpackBackend() { return {"XnnpackBackend", xnn::run::open, xnn::run::outline, true}; }
+namespace ptec {
+
+int xnnpackVariantCount() { return static_cast<int>(xnn::run::supportedKernels().size()) + 1; }
+
+Backend xnnpackBackend(int variant) {
+  auto open = [variant](const LoadContext& context) {
+    std::vector<const xnn::run::VectorKernels*> kernels = xnn::run::supportedKernels();
+    return std::make_unique<xnn::run::Loader>(context, variant < std::ssize(kernels) ? kernels[variant] : nullptr);
+  };
+  return {"XnnpackBackend", open, xnn::run::outline, true};
+}
+
+}  // namespace ptec

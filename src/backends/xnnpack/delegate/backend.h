@@ -4,7 +4,9 @@
 
 namespace ptec {
 
-/// Runs the blobs of ExecuTorch's XnnpackBackend.
-Backend xnnpackBackend();
+/// Runs the blobs of ExecuTorch's XnnpackBackend. Variant 0 is the fastest on this processor. The later ones, which
+/// exist to be compared with it, use older instruction sets, and the last leaves every node to XNNPACK.
+Backend xnnpackBackend(int variant = 0);
+int xnnpackVariantCount();
 
 }  // namespace ptec

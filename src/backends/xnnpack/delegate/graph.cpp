@@ -286,6 +286,11 @@ uint64_t Value::bytes(const Dims& actual) const {
 
 Graph::Graph(const FileRange& blob, const NamedData* weights) { Decoder decoder(*this, blob, weights); }
 
+bool Graph::hasConstantWeights(const Node& node) const {
+  return std::all_of(node.inputs.begin() + 1, node.inputs.end(),
+                     [&](int value) { return values[value].contents.has_value(); });
+}
+
 bool isConvolution(Operation kind) {
   return kind == Operation::Convolution || kind == Operation::DepthwiseConvolution ||
          kind == Operation::TransposedConvolution;

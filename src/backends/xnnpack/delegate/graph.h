@@ -70,6 +70,8 @@ struct Node {
 struct Graph {
   /// With no `weights`, constants are left without contents, which is enough to describe the graph.
   Graph(const FileRange& blob, const NamedData* weights);
+  /// Whether all of a node's inputs but the first are constants.
+  bool hasConstantWeights(const Node& node) const;
   size_t inputCount() const { return values[outputs[0]].argument; }
 
   std::vector<Value> values;
@@ -78,6 +80,8 @@ struct Graph {
   std::vector<int> inputs, outputs;
 };
 
+/// Whether a node only gives its input another name or shape. These need no step: the two share their bytes.
+inline bool isAlias(const Node& node) { return node.kind == Operation::Reshape || node.kind == Operation::Copy; }
 bool isConvolution(Operation kind);
 inline bool hasFilter(Operation kind) { return isConvolution(kind) || kind == Operation::FullyConnected; }
 

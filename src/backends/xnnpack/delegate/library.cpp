@@ -142,10 +142,9 @@ xnn_status defineNode(xnn_subgraph_t graph, const Node& n, std::span<const uint3
 
 /// Whether XNNPACK packs input `position` of `node` once, and has no more use for its bytes.
 bool isPacked(const Graph& graph, const Node& node, size_t position) {
-  auto isConstant = [&](int value) { return graph.values[value].contents.has_value(); };
   bool packsWeights = hasFilter(node.kind) || (node.kind == Operation::BatchMatrixMultiply &&
                                                graph.values[node.inputs[1]].dtype != DataType::F16);
-  return packsWeights && position > 0 && std::all_of(node.inputs.begin() + 1, node.inputs.end(), isConstant);
+  return packsWeights && position > 0 && graph.hasConstantWeights(node);
 }
 
 /// Refuses the types that XNNPACK would take for granted.

@@ -55,7 +55,7 @@ void inferSizes(const Graph& graph, std::span<Tensor> tensors) {
 void Workspace::reserve(uint64_t bytes) {
   if (bytes <= memory_.size()) return;
   budget_.spend(bytes - memory_.size(), "XNNPACK's workspace");
-  memory_ = Buffer(bytes);
+  memory_ = LargeBuffer(bytes);
 }
 
 std::vector<Tensor> declaredTensors(const Graph& graph) {

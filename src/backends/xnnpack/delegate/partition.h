@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/xnnpack/delegate/step.h"
+#include "backends/xnnpack/delegate/engine.h"
 
 namespace ptec::xnn::run {
 
@@ -14,11 +14,8 @@ class Workspace {
 
  private:
   MemoryBudget& budget_;
-  Buffer memory_{0};
+  LargeBuffer memory_{0};
 };
-
-/// Whether a node only gives its input another name or shape. These need no step: the two share their bytes.
-inline bool isAlias(const Node& node) { return node.kind == Operation::Reshape || node.kind == Operation::Copy; }
 
 /// Runs one blob. Sizes are inferred and memory is planned again only when an input's shape has changed.
 class Partition final : public Delegate {

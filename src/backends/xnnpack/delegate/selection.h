@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/xnnpack/delegate/engine.h"
+#include "backends/xnnpack/delegate/library.h"
+
+namespace ptec::xnn::run {
+
+/// Covers a graph with steps, in the order in which they run: our own where `engine` has one, and otherwise XNNPACK's.
+/// `engine` may be null.
+std::vector<StepPtr> selectSteps(const Graph& graph, Library& library, Engine* engine);
+
+}  // namespace ptec::xnn::run
