@@ -11,10 +11,11 @@ std::string usageOf(const Option& option) {
 
 void checkOperands(const Command& command, const std::vector<std::string>& given) {
   std::vector<std::string_view> wanted = split(command.operands, " ");
+  if (command.operands.empty()) wanted.clear();
   if (given.size() < wanted.size()) fail(Code::Usage, "{} is missing", wanted[given.size()]);
   if (given.size() > wanted.size() && !command.operands.ends_with("...")) {
-    fail(Code::Usage, "{} takes {}, so \"{}\" is one word too many", command.name, command.operands,
-         given[wanted.size()]);
+    fail(Code::Usage, "{} takes {}, so \"{}\" is one word too many", command.name,
+         wanted.empty() ? "no operands" : command.operands, given[wanted.size()]);
   }
 }
 

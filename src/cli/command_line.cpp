@@ -8,7 +8,7 @@ namespace ptec {
 namespace {
 
 /// In the order of the help.
-std::vector<Command> allCommands() { return {runCommand(), benchCommand(), inspectCommand()}; }
+std::vector<Command> allCommands() { return {runCommand(), benchCommand(), inspectCommand(), operatorsCommand()}; }
 
 std::string overview() {
   std::string text =

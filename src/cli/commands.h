@@ -7,6 +7,7 @@ namespace ptec {
 
 Command benchCommand();
 Command inspectCommand();
+Command operatorsCommand();
 Command runCommand();
 
 }  // namespace ptec

@@ -116,28 +116,20 @@ constexpr OpDef kScans[] = {
      .decompose = runningIntegral},
     {.schema =
          "aten::gradient.scalarint(Tensor self, *, Scalar? spacing=None, int? dim=None, int edge_order=1) -> Tensor[]",
-     .traits = RoundsOnce,
      .decompose = gradient},
     {.schema = "aten::gradient.scalararray(Tensor self, *, Scalar spacing, int[] dim, int edge_order=1) -> Tensor[]",
-     .traits = RoundsOnce,
      .decompose = gradient},
-    {.schema = "aten::gradient.array(Tensor self, *, int[] dim, int edge_order=1) -> Tensor[]",
-     .traits = RoundsOnce,
-     .decompose = gradient},
+    {.schema = "aten::gradient.array(Tensor self, *, int[] dim, int edge_order=1) -> Tensor[]", .decompose = gradient},
     {.schema =
          "aten::gradient.scalarrayint(Tensor self, *, float[] spacing, int? dim=None, int edge_order=1) -> Tensor[]",
-     .traits = RoundsOnce,
      .decompose = gradient},
     {.schema =
          "aten::gradient.scalarrayarray(Tensor self, *, float[] spacing, int[] dim, int edge_order=1) -> Tensor[]",
-     .traits = RoundsOnce,
      .decompose = gradient},
     {.schema =
          "aten::gradient.tensorarrayint(Tensor self, *, Tensor[] spacing, int? dim=None, int edge_order=1) -> Tensor[]",
-     .traits = RoundsOnce,
      .decompose = gradient},
     {.schema = "aten::gradient.tensorarray(Tensor self, *, Tensor[] spacing, int[] dim, int edge_order=1) -> Tensor[]",
-     .traits = RoundsOnce,
      .decompose = gradient},
 };
 

@@ -8,7 +8,7 @@ Val transposed(Val x) { return x.transpose(-2, -1); }
 Val transposedIf(bool condition, Val x) { return condition ? transposed(x) : x; }
 bool isSet(const Call& c, std::string_view flag, bool otherwise) { return c.has(flag) ? c.flag(flag) : otherwise; }
 
-/// The operators here come in variants that return more or less of the same list.
+/// The operators here come in variants that return more or less of one list. Results past its end are not computed.
 Vals leading(const Call& c, Vals results) {
   results.resize(c.op().resultCount);
   return results;
@@ -114,23 +114,18 @@ Vals tensorSolve(Call& c) {
       .view({a.shape().begin() + b.rank(), a.shape().end()});
 }
 
-/// Numbers whose product is the determinant, then the packed factors and the pivots.
-Vals determinantFactors(const Call& c) {
+/// Numbers whose product is the determinant.
+Val determinantFactors(const Call& c) {
   Vals factors = factor(c, c.input(), false);
   Val diagonal = factors[0].op("linalg_diagonal"), swapped = factors[1].ne(c.b.arange(diagonal.size(-1)) + 1);
-  return {where(swapped, -diagonal, diagonal), factors[0], factors[1]};
+  return where(swapped, -diagonal, diagonal);
 }
 
-Vals determinant(Call& c) {
-  Vals results = determinantFactors(c);
-  results[0] = results[0].op("prod.dim_int", -1);
-  return leading(c, results);
-}
+Vals determinant(Call& c) { return leading(c, determinantFactors(c).op("prod.dim_int", -1)); }
 
 Vals signAndLogDeterminant(Call& c) {
-  Vals parts = determinantFactors(c);
-  return leading(
-      c, {parts[0].op("sign").op("prod.dim_int", -1), parts[0].op("abs").op("log").sum({-1}), parts[1], parts[2]});
+  Val factors = determinantFactors(c);
+  return leading(c, {factors.op("sign").op("prod.dim_int", -1), factors.op("abs").op("log").sum({-1})});
 }
 
 Vals logDeterminant(Call& c) {

@@ -53,7 +53,7 @@ Vals encoderLayer(Call& c) {
 Val bilinearForm(Val left, Val weight, Val right) {
   checkRank(weight.type(), 3, "a bilinear layer's weight");
   Val partial = right.op("linear", weight.flatten(0, 1)).op("unflatten.int", -1, Shape{weight.size(0), weight.size(1)});
-  return (partial * left.unsqueeze(-2)).sum({-1});
+  return (partial * left.unsqueeze(-2)).sum({-1}).to(left.dtype());
 }
 
 Vals bilinear(Call& c) {

@@ -8,7 +8,7 @@ Vals reshape(Call& c) { return c.input().view(c.all()[1].as<Shape>()); }
 Vals reshapeAs(Call& c) { return c.input().view(c.type("other").shape); }
 Vals expand(Call& c) { return c.input().op("expand_copy", c.arg("size")); }
 Vals transpose(Call& c) { return c.input().transpose(c.all()[1].as<Sym>().fixed(), c.all()[2].as<Sym>().fixed()); }
-Vals transposeMatrices(Call& c) { return c.input().transpose(-2, -1); }
+Vals transposeMatrices(Call& c) { return c.self().rank() == 0 ? c.input() : c.input().transpose(-2, -1); }
 
 Vals reverseDims(Call& c) {
   Dims order;

@@ -213,6 +213,8 @@ void orthogonalize(Kernel& k) {
   forEachMatrix(k, result.data(), [&](Matrix a, int64_t number) {
     Matrix turns{rotations.data() + number * a.rows * a.rows, a.rows, a.rows};
     for (int64_t i = 0; i < a.rows; ++i) turns(i, i) = 1;
+    std::span all(a.data, a.rows * a.columns);
+    if (!std::ranges::all_of(all, [](double x) { return std::isfinite(x); })) std::ranges::fill(all, math::kNaN);
     bool changed = true;
     for (int sweep = 0; sweep < kMaxSweeps && std::exchange(changed, false); ++sweep) {
       for (int64_t p = 0; p < a.rows; ++p) {

@@ -4,6 +4,7 @@ namespace ptec {
 
 void addKernels(OpTable& table) {
   table.add(activationKernels());
+  table.add(advancedIndexKernels());
   table.add(arithmeticKernels());
   table.add(channelNormKernels());
   table.add(convolutionKernels());

@@ -6,6 +6,7 @@
 namespace ptec {
 
 std::span<const OpDef> activationKernels();
+std::span<const OpDef> advancedIndexKernels();
 std::span<const OpDef> arithmeticKernels();
 std::span<const OpDef> channelNormKernels();
 std::span<const OpDef> convolutionKernels();

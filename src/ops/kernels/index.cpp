@@ -1,18 +1,9 @@
-// Operators that read or write at positions held in tensors. Every position is checked.
-#include "ops/kernel.h"
+// Operators that read or write along one dim, at positions held in a tensor.
 #include "ops/kernels/families.h"
+#include "ops/kernels/positions.h"
 
 namespace ptec {
 namespace {
-
-void checkIndexType(const Type& index) {
-  check(index.dtype == DType::I64 || index.dtype == DType::I32, "indices must be int64 or int32, not {}", index);
-}
-
-int64_t checkedIndex(int64_t index, int64_t size) {
-  require(index >= 0 && index < size, Code::Execution, "index {} is out of range for a dim of size {}", index, size);
-  return index;
-}
 
 void selectRows(const Kernel& k, const Tensor& table, int dim, const Tensor& index) {
   Axis axis(table, dim);
@@ -116,148 +107,6 @@ void scatterAdd(Kernel& k) {
   });
 }
 
-/// Advanced indexing with integer tensors. The broadcast indices' dims replace the indexed dims if those are
-/// neighbours, and otherwise come first.
-struct IndexLayout {
-  explicit IndexLayout(const Args& a) {
-    const Operands& indices = a.operands("indices");
-    check(std::ssize(indices) <= a.self().rank(), "{} indices are too many for {}", indices.size(), a.self());
-    int first = -1, last = -1;
-    for (int d = 0; d < std::ssize(indices); ++d) {
-      if (!indices[d]) continue;
-      checkIndexType(indices[d]->type);
-      indexed.set(d);
-      last = d;
-      if (first < 0) first = d;
-    }
-    check(first >= 0, "indexing needs at least one index");
-    insertAt = std::cmp_equal(indexed.count(), last - first + 1) ? first : 0;
-  }
-
-  DimSet indexed;
-  int insertAt = 0;
-};
-
-Types inferIndex(const Args& a) {
-  IndexLayout layout(a);
-  Shape picked, shape;
-  for (const Operand* index : a.operands("indices")) {
-    if (index) picked = broadcast(picked, index->type.shape);
-  }
-  for (int d = 0; d < a.self().rank(); ++d) {
-    if (!layout.indexed[d]) shape.push_back(a.self().shape[d]);
-  }
-  shape.insert(shape.begin() + layout.insertAt, picked.begin(), picked.end());
-  return {a.self().with(shape)};
-}
-
-/// The shape of `self[indices]`, and the runs of consecutive elements of `self` that make it up.
-class IndexedRuns {
- public:
-  explicit IndexedRuns(const Kernel& k) {
-    IndexLayout layout(k);
-    const Tensor& self = k.input();
-    Dims strides = contiguousStrides(self.sizes), picked = pickedShape(k);
-    pickCount_ = picked.product();
-    picks_ = k.scratch<int64_t>(pickCount_);
-    std::fill_n(picks_, pickCount_, 0);
-    Tensor spread{DType::I64, picked, k.scratch<int64_t>(pickCount_)};
-    for (int d = 0; d < self.rank(); ++d) {
-      if (d == layout.insertAt) {
-        pickAxis_ = sizes_.size();
-        addAxis(pickCount_, 0);
-        for (int64_t size : picked) shape.push_back(size);
-      }
-      if (layout.indexed[d]) {
-        copyInto(k, Kernel::tensorOf(k.operands("indices")[d]), spread);
-        for (int64_t i = 0; i < pickCount_; ++i) {
-          int64_t index = spread.as<int64_t>()[i], size = self.sizes[d];
-          picks_[i] += checkedIndex(index < 0 && index >= -size ? index + size : index, size) * strides[d];
-        }
-        continue;
-      }
-      shape.push_back(self.sizes[d]);
-      if ((layout.indexed >> d).any()) {
-        addAxis(self.sizes[d], strides[d]);
-      } else {
-        length *= self.sizes[d];
-      }
-    }
-  }
-
-  /// Calls `visit(offset in self, offset in the result)` for each run, in the result's order.
-  void forEach(FunctionRef<void(int64_t, int64_t)> visit) const {
-    if (shape.product() == 0) return;
-    Dims position = Dims::filled(sizes_.size(), 0);
-    int64_t next = 0;
-    do {
-      int64_t offset = picks_[position[pickAxis_]];
-      for (int d = 0; d < sizes_.size(); ++d) offset += position[d] * strides_[d];
-      visit(offset, std::exchange(next, next + length));
-    } while (advance(position, sizes_));
-  }
-
-  Dims shape;
-  int64_t length = 1;
-
- private:
-  static Dims pickedShape(const Kernel& k) {
-    int rank = 0;
-    for (const Operand* index : k.operands("indices")) rank = std::max(rank, index ? index->type.rank() : 0);
-    Dims picked = Dims::filled(rank, 1);
-    for (const Operand* index : k.operands("indices")) {
-      if (!index) continue;
-      const Dims& sizes = Kernel::tensorOf(index).sizes;
-      for (int d = 0; d < sizes.size(); ++d) {
-        if (sizes[d] != 1) picked[rank - sizes.size() + d] = sizes[d];
-      }
-    }
-    return picked;
-  }
-
-  void addAxis(int64_t size, int64_t stride) {
-    sizes_.push_back(size);
-    strides_.push_back(stride);
-  }
-
-  Dims sizes_, strides_;
-  int pickAxis_ = 0;
-  int64_t pickCount_;
-  int64_t* picks_;
-};
-
-void index(Kernel& k) {
-  IndexedRuns runs(k);
-  const Tensor &self = k.input(), &out = k.out();
-  size_t bytes = runs.length * elementSize(self.dtype);
-  runs.forEach([&](int64_t from, int64_t to) { std::memcpy(out.at(to), self.at(from), bytes); });
-}
-
-Types inferIndexPut(const Args& a) {
-  checkBroadcastsTo(a.type("values").shape, inferIndex(a)[0].shape);
-  return likeSelf(a);
-}
-
-void indexPut(Kernel& k) {
-  IndexedRuns runs(k);
-  const Tensor& out = k.out();
-  Tensor values{out.dtype, runs.shape, k.scratch<uint8_t>(static_cast<int64_t>(byteCount(out.dtype, runs.shape)))};
-  copyInto(k, k["values"], values);
-  if (!k.flag("accumulate")) {
-    if (k.input().data != out.data) copyInto(k, k.input(), out);
-    size_t bytes = runs.length * elementSize(out.dtype);
-    return runs.forEach([&](int64_t to, int64_t from) { std::memcpy(out.at(to), values.at(from), bytes); });
-  }
-  withComputeType<Numbers>(out.dtype, [&]<class T>(T) {
-    Result<T> sums(k);
-    copyInto(k, k.input(), {dtypeOf<T>(), out.sizes, sums.data()});
-    const T* addends = elements<T>(k, values);
-    runs.forEach([&](int64_t to, int64_t from) {
-      for (int64_t i = 0; i < runs.length; ++i) sums.data()[to + i] += addends[from + i];
-    });
-  });
-}
-
 constexpr OpDef kIndexing[] = {
     {.schema = "aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, "
                "bool sparse=False) -> Tensor",
@@ -275,16 +124,6 @@ constexpr OpDef kIndexing[] = {
      .traits = Moves,
      .infer = inferGather,
      .kernel = gather},
-    {.schema = "aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
-     .out = "index.Tensor_out",
-     .traits = Moves,
-     .infer = inferIndex,
-     .kernel = index},
-    {.schema = "aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
-     .out = "index_put.out",
-     .traits = Moves,
-     .infer = inferIndexPut,
-     .kernel = indexPut},
     {.schema = "aten::scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
      .out = "scatter.src_out",
      .traits = Moves,

@@ -36,6 +36,12 @@ double incompleteGamma(double a, double x) {
   return math::incompleteGamma(a, x, upper);
 }
 
+/// PyTorch gives NaN at infinity, not the limit.
+template <double (*f)(double)>
+double oscillating(double x) {
+  return std::isinf(x) ? math::kNaN : f(x);
+}
+
 template <int order, bool scaled>
 double besselI(double x) {
   return math::scaledBesselI(order, x) * (scaled ? 1 : math::exp(std::abs(x)));
@@ -180,22 +186,22 @@ constexpr OpDef kSpecialFunctions[] = {
      .out = "special_bessel_j0.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<math::j0>},
+     .kernel = ofOne<oscillating<math::j0>>},
     {.schema = "aten::special_bessel_j1(Tensor self) -> Tensor",
      .out = "special_bessel_j1.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<math::j1>},
+     .kernel = ofOne<oscillating<math::j1>>},
     {.schema = "aten::special_bessel_y0(Tensor self) -> Tensor",
      .out = "special_bessel_y0.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<math::y0>},
+     .kernel = ofOne<oscillating<math::y0>>},
     {.schema = "aten::special_bessel_y1(Tensor self) -> Tensor",
      .out = "special_bessel_y1.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<math::y1>},
+     .kernel = ofOne<oscillating<math::y1>>},
     {.schema = "aten::special_chebyshev_polynomial_t(Tensor x, Tensor n) -> Tensor",
      .out = "special_chebyshev_polynomial_t.out",
      .traits = kSpecial,

@@ -1,0 +1,95 @@
+"""Recipes for the operators behind torch.nn; see recipes.py."""
+
+from __future__ import annotations
+
+from math import inf
+
+from recipes import add, each
+from tensors import chances, given, index, mask, positive, real
+
+# Activations and dropout
+add("gelu", *each("approximate", "none", "tanh"))
+add("threshold", threshold=0.5)
+add("glu", x=real(2, 4))
+add("prelu|_prelu_kernel", *each("y", real(3), real(1)), x=real(2, 3, 1))
+add("_prelu_kernel", y=real(3))
+add(".*dropout", p=0.5)
+add("_masked_softmax", y=given([[False, True, False], [True, False, False]]), dim=1, mask_type=2)
+add("_safe_softmax", x=given([[1, 2.0], [-inf, -inf]]))
+
+# Convolutions, pools, padding and resizing, over one to three dims
+for n in (1, 2, 3):
+    image, ones = real(1, 2, *[4, 3, 2][:n]), [1] * n
+    weights = {"x": image, "weight": real(2, 1, *[2] * n), "bias": real(2), "groups": 2}
+    flags = {"benchmark": False, "deterministic": False, "cudnn_enabled": False, "allow_tf32": False}
+    geometry = {"stride": [2] * n, "padding": ones, "dilation": ones, "output_padding": [0] * n}
+    add(f"conv(_transpose)?{n}d|_?convolution", *each("transposed", False, True), **weights, **geometry, **flags)
+    add(rf"conv{n}d\.padding|_convolution_mode", **weights, stride=ones, padding="same", dilation=ones)
+    edges = {"stride": [2] * n, "padding": ones, "ceil_mode": True, "count_include_pad": False}
+    add(f"(avg|max)_pool{n}d(_with_indices)?", {}, edges, x=image, kernel_size=[2] * n)
+    add(f"_?adaptive_(avg|max)_pool{n}d", *each("output_size", ones, [3, 2, 2][:n]), x=image)
+    add(f"(reflection|replication)_pad{n}d", x=real(1, *[3, 2, 2][:n]), padding=[1, 0] * n)
+    add(f"_?upsample_.*{n}d(_aa)?", *each("align_corners", False, True), x=image, output_size=[3, 4, 1][:n])
+    add(rf"_?upsample_.*{n}d(_aa)?\.vec", x=real(1, 1, *[2] * n), scale_factors=[1.5] * n)
+    size = {"output_size": [1, 2, 2][-n:], "stride": ones, "padding": [0] * n}
+    add(f"max_unpool{n}d", x=real(1, *ones[1:], 2), y=given([3, 1]).reshaped(1, *ones[1:], 2), **size)
+    modes = [{"interpolation_mode": mode, "padding_mode": mode, "align_corners": mode == 1} for mode in (0, 1, 2)]
+    add(f"grid_sampler(_{n}d)?", *modes, x=image, y=real(1, *ones[1:], 3, n))
+add("conv_tbc", x=real(3, 1, 2), y=real(2, 2, 1), z=real(1), pad=1)
+add("pad|_pad_circular", *each("mode", "constant", "reflect", "replicate", "circular"), x=real(1, 2, 3), pad=[2, 1])
+add("pixel_shuffle|pixel_unshuffle|(native_)?channel_shuffle", x=real(1, 4, 2, 2), y=2)
+PATCHES = {"kernel_size": [2, 2], "dilation": [1, 1], "padding": [0, 1], "stride": [1, 2]}
+add("im2col", x=real(1, 1, 3, 2), **PATCHES)
+add("col2im", x=real(1, 4, 4), output_size=[3, 2], **PATCHES)
+add("affine_grid_generator", *each("align_corners", False, True), x=real(1, 2, 3), size=[1, 1, 2, 3])
+
+# Normalisation
+AFFINE = {"x": real(2, 2, 3), "weight": real(2), "bias": real(2)}
+add("(?!.*no_stats).*batch_norm.*", **AFFINE, running_mean=real(2), running_var=positive(2))
+add(r"_native_batch_norm_legit\.no_stats|instance_norm", **AFFINE, training=True, use_input_stats=True)
+add("(native_)?group_norm", **AFFINE, num_groups=1, N=2, C=2, HxW=3, group=2)
+add("(native_)?layer_norm|(_fused_)?rms_norm", {}, {"weight": real(3), "bias": real(3)}, normalized_shape=[3])
+add("_weight_norm(_interface)?", y=real(2, 1), dim=0)
+
+# Embeddings, attention and recurrent layers
+add("embedding", x=real(3, 2), y=index(3, 2, 2))
+BAG = {"scale_grad_by_freq": False, "sparse": False, "include_last_offset": False}
+add("_?embedding_bag.*", *each("mode", 0, 1, 2), x=real(3, 2), y=index(3, 5), z=given([0, 2, 2]), **BAG)
+add("bilinear", x=real(2, 2), y=real(2, 3), z=real(1, 2, 3), bias=real(1))
+add(
+    "_trilinear",
+    x=real(2, 2),
+    y=real(1, 2, 3),
+    z=real(2, 3),
+    expand1=[1, 3],
+    expand2=[0],
+    expand3=[1, 2],
+    sumdim=[2, 3],
+)
+MASKS = [{}, {"is_causal": True, "scale": 0.25}, {"attn_mask": mask(2, 3)}, {"attn_mask": real(2, 3)}]
+add("_?scaled_dot_product.*", *MASKS, x=real(1, 2, 2, 2), y=real(1, 2, 3, 2), z=real(1, 2, 3, 2))
+HEADS = {"x": real(1, 3, 2), "embed_dim": 2, "qkv_weight": real(6, 2), "qkv_bias": real(6), "proj_weight": real(2, 2)}
+add("_native_multi_head_attention", **HEADS, num_head=2, proj_bias=real(2))
+VECTORS = ["proj_bias", *(f"{name}_{i}" for name in ("norm_weight", "norm_bias", "ffn_bias") for i in (1, 2))]
+BLOCK = dict.fromkeys(VECTORS, real(2)) | {"ffn_weight_1": real(2, 2), "ffn_weight_2": real(2, 2)}
+add("_transformer_encoder_layer_fwd", *each("norm_first", False, True), **HEADS, **BLOCK, num_heads=1, use_gelu=True)
+STACK = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": True, "batch_first": False}
+for name, gates in (("rnn_(tanh|relu)", 1), ("gru", 3), ("lstm", 4)):
+    cell = {"w_ih": real(gates, 2), "w_hh": real(gates, 1), "b_ih": real(gates), "b_hh": real(gates)}
+    add(f"{name}_cell", x=real(2, 2), hx=[real(2, 1)] * 2 if name == "lstm" else real(2, 1), **cell)
+    state = [real(2, 1, 1)] * 2 if name == "lstm" else real(2, 1, 1)
+    add(name, x=real(3, 1, 2), hx=state, params=[*cell.values()] * 2, **STACK)
+
+# Losses
+REDUCTIONS = each("reduction", 0, 1, 2)
+SIGNS = given([1.0, -1.0])
+add("(l1|mse|huber|smooth_l1|soft_margin|triplet_margin)_loss", *REDUCTIONS)
+add("binary_cross_entropy.*|kl_div", *REDUCTIONS, x=chances(2, 3), weight=chances(3), pos_weight=chances(3))
+add("poisson_nll_loss", *each("log_input", True, False), x=positive(2, 3), full=True, reduction=1)
+add("(hinge_embedding|margin_ranking)_loss", x=real(2), target=SIGNS, margin=0.5)
+add("cosine_embedding_loss", target=SIGNS)
+CLASSES = {"weight": positive(3), "ignore_index": 1}
+add("nll_loss(_nd|_forward)?|cross_entropy_loss|multi_margin_loss", *REDUCTIONS, x=real(3, 3), y=index(3, 3), **CLASSES)
+add("cross_entropy_loss", *each("y", index(3, 2), chances(2, 3)), label_smoothing=0.25)
+add("nll_loss2d(_forward)?", *REDUCTIONS, x=real(1, 3, 2, 2), y=index(3, 1, 2, 2), **CLASSES)
+add("multilabel_margin_loss", y=given([[2, -1, 0], [0, 1, -1]]))

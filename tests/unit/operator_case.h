@@ -1,0 +1,34 @@
+// One line of tests/operators/cases.txt: a call, and PyTorch's results for it.
+#pragma once
+
+#include "ops/op.h"
+
+namespace ptec {
+
+struct OperatorCase {
+  struct Input : Operand {
+    OwnedTensor tensor;
+  };
+
+  explicit OperatorCase(std::string_view line);
+  OperatorCase(const OperatorCase&) = delete;
+
+  /// What is wrong with result `index`, judged as the conformance tests do; empty if nothing is.
+  std::string mismatch(size_t index, const Tensor& actual) const;
+  bool hasOnlyFiniteInputs() const;
+
+  std::string_view line;
+  /// A variant of a recipe, which ptec need not take.
+  bool mayBeRefused = false;
+  const Op* op = nullptr;
+  /// Their tensors are the `inputs`, in order.
+  std::vector<Arg> args;
+  std::deque<Input> inputs;
+  /// Empty where PyTorch gives None.
+  std::vector<std::optional<OwnedTensor>> expected;
+};
+
+/// From the file that PTEC_OPERATOR_CASES names, or else the recorded one.
+const std::deque<OperatorCase>& operatorCases();
+
+}  // namespace ptec
