@@ -6,7 +6,16 @@ ptec_layer(runtime USES ptec_ops ptec_schemas)
 add_subdirectory(backends/xnnpack/delegate)
 ptec_layer(session SOURCES api/describe.cpp api/profile.cpp api/session.cpp USES ptec_xnnpack_delegate)
 
-ptec_layer(cli USES ptec_session ptec_compose)
 target_compile_definitions(ptec_cli PRIVATE PTEC_VERSION="${PROJECT_VERSION}")
 ptec_layer(ir USES ptec_ops)
 ptec_layer(compose USES ptec_ir)
+ptec_layer(capture USES ptec_ir)
+ptec_layer(passes USES ptec_ir)
+ptec_layer(partition USES ptec_ir)
+add_subdirectory(backends/xnnpack/target)
+ptec_layer(emit USES ptec_partition ptec_runtime)
+ptec_layer(compiler SOURCES api/convert.cpp api/load_model.cpp
+  USES ptec_compose ptec_capture ptec_passes ptec_xnnpack_target ptec_emit ptec_session)
+
+ptec_layer(cli USES ptec_compiler)
+target_compile_definitions(ptec_cli PRIVATE PTEC_VERSION="${PROJECT_VERSION}")

@@ -8,7 +8,9 @@ namespace ptec {
 namespace {
 
 /// In the order of the help.
-std::vector<Command> allCommands() { return {runCommand(), benchCommand(), inspectCommand(), operatorsCommand()}; }
+std::vector<Command> allCommands() {
+  return {convertCommand(), runCommand(), benchCommand(), inspectCommand(), optCommand(), operatorsCommand()};
+}
 
 std::string overview() {
   std::string text =

@@ -6,8 +6,10 @@
 namespace ptec {
 
 Command benchCommand();
+Command convertCommand();
 Command inspectCommand();
 Command operatorsCommand();
+Command optCommand();
 Command runCommand();
 
 }  // namespace ptec

@@ -46,9 +46,10 @@ Vals lowerLinear(Call& c) {
 
 Vals linear(Call& c) {
   Val weight = c["weight"], bias = c["bias"];
-  if (weight.rank() == 2 && (!bias || bias.shape() == Shape{weight.size(0)}))
+  bool isLayer = weight.rank() == 2 && weight.value()->constant;
+  if (isLayer && bias && bias.value()->constant && bias.shape() == Shape{weight.size(0)})
     return c.input().op("ptec::linear", weight, bias);
-  Val y = c.input().op("matmul", weight.op("t"));
+  Val y = isLayer ? c.input().op("ptec::linear", weight) : c.input().op("matmul", weight.op("t"));
   return bias ? y + bias : y;
 }
 

@@ -152,17 +152,10 @@ Vals Builder::call(const Op& op, std::vector<Arg> args, std::vector<std::unique_
   return resultsOf(node);
 }
 
-/// Names the sizes that only running the node will tell.
 Vals Builder::resultsOf(Node& node) {
+  graph.nameUnknownSizes(node);
   Vals results;
-  for (Value* result : node.results) {
-    for (Sym& size : result->type.shape) {
-      if (!size.isUnknown()) continue;
-      size = graph.newSymbol(size.range());
-      node.pinned = true;
-    }
-    results.emplace_back(*this, result);
-  }
+  for (Value* result : node.results) results.emplace_back(*this, result);
   return results;
 }
 

@@ -62,9 +62,9 @@ class Graph {
   std::unique_ptr<Graph> sibling() const;
 
   const OpTable& ops() const { return *ops_; }
-  /// A symbol whose name is new to the method.
-  Sym newSymbol(Range range);
-  /// Keeps `newSymbol` from choosing `name`.
+  /// Gives a new symbol to each size that only running `node` will tell.
+  void nameUnknownSizes(Node& node);
+  /// Keeps `nameUnknownSizes` from choosing `name`.
   void reserveSymbol(std::string_view name);
 
   Value* addInput(Type type, std::string name = "");

@@ -12,7 +12,10 @@ Types inferDefineSize(const Args& a) {
   return {};
 }
 
+Types refuse(const Args& a) { fail(Code::Unsupported, "{}", a.string("reason")); }
+
 constexpr OpDef kStructure[] = {
+    {.schema = "ptec::unsupported(str reason, Tensor[] operands) -> Tensor[]", .infer = refuse},
     {.schema = "ptec::cond(Tensor predicate, Tensor[] operands) -> Tensor[]"},
     {.schema = "ptec::while_loop(Tensor[] carried, Tensor[] operands) -> Tensor[]"},
     {.schema = "ptec::scan(Tensor[] carried, Tensor[] sliced, Tensor[] operands) -> Tensor[]"},

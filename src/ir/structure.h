@@ -16,6 +16,9 @@ constexpr std::string_view kScan = "ptec::scan";
 constexpr std::string_view kDelegate = "ptec::delegate";
 /// `define_size(value, symbol)` sets a symbol to the element of an integer tensor.
 constexpr std::string_view kDefineSize = "ptec::define_size";
+/// `unsupported(reason, operands)` holds the place of a call that could not be captured, so that every such call
+/// is reported, unless nothing needs its results.
+constexpr std::string_view kUnsupported = "ptec::unsupported";
 
 std::span<const OpDef> structuralOps();
 

@@ -53,6 +53,19 @@ bool inflate(Bytes compressed, MutableBytes plain) {
                                        plain.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
 
+/// A range of another source.
+class Window final : public Source {
+ public:
+  Window(std::string name, SourcePtr whole, uint64_t start, uint64_t size)
+      : Source(std::move(name)), whole_(std::move(whole)), start_(start), size_(size) {}
+  uint64_t size() const override { return size_; }
+
+ private:
+  Blob readInside(uint64_t offset, size_t size) const override { return whole_->read(start_ + offset, size); }
+  SourcePtr whole_;
+  uint64_t start_, size_;
+};
+
 }  // namespace
 
 bool ZipArchive::startsLikeZip(const Source& source) { return source.size() >= 4 && source.read(0, 2).text() == "PK"; }
@@ -85,19 +98,29 @@ const ZipArchive::Entry& ZipArchive::entry(std::string_view path) const {
   return found->second;
 }
 
+uint64_t ZipArchive::dataOffset(std::string_view path) const {
+  const Entry& entry = this->entry(path);
+  require(!(entry.flags & kEncryptedFlag) && (entry.method == kStored || entry.method == kDeflated), Code::Unsupported,
+          "{} in {} is encrypted, or compressed with something other than deflate; zip it again without", path, name());
+  Blob header = source_->read(entry.headerOffset, kLocalHeaderSize);
+  require(readScalar<uint32_t>(header.bytes(), 0) == kLocalHeader, Code::Format,
+          "{} is damaged: {} has no header; copy or download it again", name(), path);
+  return entry.headerOffset + kLocalHeaderSize + readScalar<uint16_t>(header.bytes(), 26) +
+         readScalar<uint16_t>(header.bytes(), 28);
+}
+
+SourcePtr ZipArchive::open(std::string_view path) const {
+  std::string title = format("{} in {}", path, name());
+  if (entry(path).method != kStored) return memorySource(std::move(title), read(path));
+  return std::make_shared<Window>(std::move(title), source_, dataOffset(path), entry(path).size);
+}
+
 Blob ZipArchive::read(std::string_view path) const {
   const Entry& entry = this->entry(path);
   auto intact = [&](bool holds, std::string_view fault) {
     require(holds, Code::Format, "{} is damaged: {} {}; copy or download it again", name(), path, fault);
   };
-  require(!(entry.flags & kEncryptedFlag) && (entry.method == kStored || entry.method == kDeflated), Code::Unsupported,
-          "{} in {} is encrypted, or compressed with something other than deflate; zip it again without", path, name());
-
-  Blob header = source_->read(entry.headerOffset, kLocalHeaderSize);
-  intact(readScalar<uint32_t>(header.bytes(), 0) == kLocalHeader, "has no header");
-  uint64_t start = entry.headerOffset + kLocalHeaderSize + readScalar<uint16_t>(header.bytes(), 26) +
-                   readScalar<uint16_t>(header.bytes(), 28);
-  Blob contents = source_->read(start, entry.storedSize);
+  Blob contents = source_->read(dataOffset(path), entry.storedSize);
   if (entry.method == kDeflated) {
     intact(entry.size / kLargestDeflateRatio <= entry.storedSize, "claims an impossible size");
     Buffer plain(entry.size);

@@ -24,8 +24,12 @@ class ZipArchive {
   bool contains(std::string_view path) const { return entries_.contains(path); }
   const Entry& entry(std::string_view path) const;
   Blob read(std::string_view path) const;
+  /// An entry that is an archive itself, to be read by range. Its own entries' CRCs protect it.
+  SourcePtr open(std::string_view path) const;
 
  private:
+  uint64_t dataOffset(std::string_view path) const;
+
   SourcePtr source_;
   Entries entries_;
 };

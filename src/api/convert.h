@@ -1,0 +1,47 @@
+// From a model to a .pte.
+#pragma once
+
+#include "api/load_model.h"
+#include "emit/write_program.h"
+#include "partition/partition.h"
+#include "passes/passes.h"
+
+namespace ptec {
+
+/// The names that `targetsOf` takes; the first is the default.
+std::span<const std::string_view> backendNames();
+/// The targets that a backend's name stands for, most preferred first.
+std::vector<const Target*> targetsOf(std::string_view backend);
+
+struct ConvertOptions : WriteOptions {
+  std::vector<const Target*> targets = targetsOf(backendNames()[0]);
+  /// Refuse a model that needs an operator which the stock ExecuTorch runtime lacks.
+  bool requireStock = false;
+  /// Run after the built-in optimisations, before partitioning.
+  std::vector<Pass> extraPasses;
+  /// Its hooks see every pass, including "partition".
+  PassManager passManager;
+};
+
+struct Conversion : WrittenProgram {
+  /// For each call, whether it was delegated or why not.
+  std::vector<Assignment> assignments;
+  /// Operators that only ptec's runtime has.
+  std::vector<std::string> ownOperators;
+};
+
+/// Lowers `model` in place and writes it. On failure `sink` may hold a part of the file.
+Conversion convert(Model& model, Sink& sink, const ConvertOptions& options = {});
+
+/// Calls that were left out for the same reason.
+struct LeftOut {
+  std::string_view op;
+  Refusal reason;
+  int64_t count = 0;
+  /// Of the first.
+  Loc loc;
+};
+/// Most frequent first.
+std::vector<LeftOut> leftOut(const Conversion& conversion);
+
+}  // namespace ptec

@@ -1,0 +1,77 @@
+#include "api/load_model.h"
+
+#include <set>
+
+#include "capture/file_kind.h"
+#include "compose/families.h"
+#include "ir/text.h"
+
+namespace ptec {
+namespace {
+
+Model readFile(const SourcePtr& source, std::span<DimLimit> limits) {
+  FileKind kind = identify(source);
+  if (kind == FileKind::TextIr) return parseModel(source->readAll().text(), source->name(), allOps());
+  if (kind != FileKind::Pt2) refuseAsModel(*source, kind);
+  Pt2Archive archive(source);
+  Model model;
+  model.push_back(readPt2(archive, allOps(), limits));
+  return model;
+}
+
+std::vector<std::string> dimsWhere(const Method& method, FunctionRef<bool(const Sym&)> isWanted) {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < method.inputs.size(); ++i) {
+    const Shape& shape = method.graph->inputs[i]->type.shape;
+    for (size_t d = 0; d < shape.size(); ++d) {
+      if (isWanted(shape[d])) names.push_back(format("{}:{}", method.inputs[i].name, d));
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits) {
+  Model model;
+  std::vector<std::string> dynamicDims;
+  for (const ModelFile& file : files) {
+    for (Method& method : readFile(file.source, limits)) {
+      if (!file.method.empty()) method.name = file.method;
+      require(std::ranges::count(model, method.name, &Method::name) == 0, Code::Usage,
+              "two methods are called `{}`; name each model, as in encode=a.pt2 decode=b.pt2", method.name);
+      std::ranges::copy(dimsWhere(method, [](const Sym& size) { return !size.isConstant(); }),
+                        std::back_inserter(dynamicDims));
+      model.push_back(std::move(method));
+    }
+  }
+  for (const DimLimit& limit : limits) {
+    require(limit.matched || limit.name.empty(), Code::Input,
+            "--max-dim names `{}`, but an archive does not keep the names of its Dims; {}", limit.name,
+            dynamicDims.empty() ? "this model has no dynamic dims"
+                                : format("name an input's dim ({}), or give the number alone", join(dynamicDims)));
+  }
+  return model;
+}
+
+std::vector<OwnedTensor> exampleInputs(const SourcePtr& source) {
+  return identify(source) == FileKind::Pt2 ? Pt2Archive(source).exampleInputs() : std::vector<OwnedTensor>();
+}
+
+DimLimit parseDimLimit(std::string_view text) {
+  size_t sign = text.rfind('=');
+  DimLimit limit{std::string(sign == std::string_view::npos ? "" : text.substr(0, sign))};
+  require(parseNumber(text.substr(sign + 1), limit.max) && limit.max > 0 && limit.max <= INT32_MAX, Code::Usage,
+          "--max-dim takes N or NAME=N, with N from 1 to {}, not `{}`", INT32_MAX, text);
+  return limit;
+}
+
+std::vector<std::string> unboundedDims(const Method& method) {
+  std::set<std::string> seen;
+  return dimsWhere(method, [&](const Sym& size) {
+    std::optional<Affine> affine = asAffine(size);
+    return affine && size.upperBound() == Range::kUnbounded && seen.insert(affine->symbol->text).second;
+  });
+}
+
+}  // namespace ptec

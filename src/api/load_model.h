@@ -1,0 +1,26 @@
+// Reading models from files.
+#pragma once
+
+#include "capture/pt2.h"
+
+namespace ptec {
+
+struct ModelFile {
+  SourcePtr source;
+  /// The name of the method that it becomes; empty keeps the file's own.
+  std::string method;
+};
+
+/// Reads .pt2 archives or text IR. Any other kind of file is refused by name, with the next step.
+Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits = {});
+
+/// The inputs that an archive was exported with; none if it has none.
+std::vector<OwnedTensor> exampleInputs(const SourcePtr& source);
+
+/// Reads "N" or "NAME=N".
+DimLimit parseDimLimit(std::string_view text);
+
+/// An input's dim that has no maximum, as --max-dim names it: "x:1". Dims that must be equal are listed once.
+std::vector<std::string> unboundedDims(const Method& method);
+
+}  // namespace ptec

@@ -1,0 +1,219 @@
+// Convolutions, pools, matrix products and other operators that need their input in a particular order.
+#include "backends/xnnpack/target/lowering.h"
+#include "ops/infer.h"
+
+namespace ptec::xnn {
+namespace {
+
+constexpr uint32_t kTransposeRight = 0x1, kAlignCorners = 0x8, kKeepDims = 0x40;
+
+Order nhwc() { return {0, 2, 3, 1}; }
+Shape nhwcDims(const IrValue* image) { return inOrder(image->type.shape, nhwc()); }
+
+Refusal refusesImage(const IrNode& node) {
+  const Type& image = node.input()->type;
+  return unless(image.rank() == 4 && image.shape[1].isConstant(),
+                "XNNPACK takes batches of 2-D images with a fixed number of channels");
+}
+
+Refusal refusesWeights(const IrNode& node) {
+  const IrValue* bias = node.input("bias");
+  return unless(node.input("weight")->constant && (!bias || bias->constant), "the weights are computed at run time");
+}
+
+Id addBias(const IrNode& node, Lowering& l) { return node.input("bias") ? l.get(node.input("bias")) : kNoId; }
+
+Refusal refusesConvolution(const IrNode& node) {
+  if (Refusal refusal = refusesImage(node); !refusal.empty()) return refusal;
+  Args a = node.args();
+  Dims extra = perDim(a, "output_padding", 2), stride = perDim(a, "stride", 2);
+  if (a.flag("transposed") && (extra[0] >= stride[0] || extra[1] >= stride[1]))
+    return "the output padding is not below the stride";
+  return refusesWeights(node);
+}
+
+void convolution(const IrNode& node, Lowering& l) {
+  Args a = node.args();
+  Val weight = l.constantOf(node.input("weight"));
+  Dims padding = perDim(a, "padding", 2), stride = perDim(a, "stride", 2), dilation = perDim(a, "dilation", 2),
+       extra{0, 0};
+  int64_t groups = a.integer("groups"), height = weight.size(2).fixed(), width = weight.size(3).fixed();
+  int64_t inputs = a.self().size(1).fixed() / groups, outputs = node.result()->type.size(1).fixed() / groups;
+
+  Operation operation = Operation::Convolution;
+  if (a.flag("transposed")) {
+    operation = Operation::TransposedConvolution;
+    extra = perDim(a, "output_padding", 2);
+    weight = weight.view({groups, inputs, outputs, height, width}).permute({0, 2, 3, 4, 1}).flatten(0, 1);
+  } else if (inputs == 1 && groups > 1) {
+    operation = Operation::DepthwiseConvolution;
+    weight = weight.permute({1, 2, 3, 0});
+  } else {
+    weight = height * width == 1 ? weight.view({-1, 1, 1, inputs}) : weight.permute(nhwc());
+  }
+  Id x = l.get(node.input(), nhwc()), filter = l.addConstant(weight), bias = addBias(node, l);
+  l.set(node.result(),
+        l.blob.addNode(operation, nhwcDims(node.result()),
+                       [&](auto& b, Id result) {
+                         return CreateConvolution(b, padding[0], padding[1], padding[0], padding[1], height, width,
+                                                  stride[0], stride[1], dilation[0], dilation[1], inputs, outputs,
+                                                  groups, extra[0], extra[1], x, filter, bias, result);
+                       }),
+        nhwc());
+}
+
+/// How far the last window reaches past the input's end, along each of the two dims.
+Shape overhang(const IrNode& node, const PoolWindow& window) {
+  Shape after;
+  for (int d = 0; d < 2; ++d) {
+    Sym reach =
+        (node.result()->type.size(2 + d) - 1) * window.stride[d] + (window.kernel[d] - 1) * window.dilation[d] + 1;
+    after.push_back(window.ceilMode ? max(reach - window.padding[d] - node.input()->type.size(2 + d), window.padding[d])
+                                    : window.padding[d]);
+  }
+  return after;
+}
+
+Refusal refusesPool(const IrNode& node) {
+  if (Refusal refusal = refusesImage(node); !refusal.empty()) return refusal;
+  Args a = node.args();
+  PoolWindow window(a, 2);
+  Shape after = overhang(node, window);
+  if (!after[0].isConstant() || !after[1].isConstant())
+    return "with ceil_mode the padding depends on a size that varies";
+  if (window.kernel.product() == 1 || window.stride[0] > window.kernel[0] || window.stride[1] > window.kernel[1])
+    return "XNNPACK's windows have several elements and no gaps between them";
+  if (a.has("divisor_override")) return "XNNPACK has no divisor_override";
+  return unless(window.dilation.product() == 1 || (after[0] == 0 && after[1] == 0),
+                "XNNPACK pads dilated windows differently");
+}
+
+template <Operation operation>
+void pool(const IrNode& node, Lowering& l) {
+  PoolWindow window(node.args(), 2);
+  Dims before = window.padding, after = fixedDims(overhang(node, window));
+  Id x = l.get(node.input(), nhwc());
+  // XNNPACK never counts its own padding, so padding that should count is added first.
+  if (operation == Operation::AveragePool && node.args().flag("count_include_pad") && before != Dims{0, 0}) {
+    Dims border{0, before[0], before[1], 0};
+    x = l.blob.addPad(x, border, border, 0);
+    after = {after[0] - before[0], after[1] - before[1]};
+    before = {0, 0};
+  }
+  l.set(node.result(),
+        l.blob.addNode(operation, nhwcDims(node.result()),
+                       [&](auto& b, Id result) {
+                         return CreatePool(b, before[0], after[1], after[0], before[1], window.kernel[0],
+                                           window.kernel[1], window.stride[0], window.stride[1], window.dilation[0],
+                                           window.dilation[1], x, result);
+                       }),
+        nhwc());
+}
+
+Refusal refusesMean(const IrNode& node) {
+  Args a = node.args();
+  return unless(a.self().rank() == 4 && reducedDims(a).count() == 2 &&
+                    (a.flag("keepdim") || isReshapeTarget(node.result()->type.shape)),
+                "XNNPACK averages only over two of four dims");
+}
+
+void mean(const IrNode& node, Lowering& l) {
+  DimSet reduced = reducedDims(node.args());
+  Dims kept, spatial;
+  for (int d = 0; d < 4; ++d) (reduced[d] ? spatial : kept).push_back(d);
+  Order order{kept[0], spatial[0], spatial[1], kept[1]};
+  const Shape& shape = node.input()->type.shape;
+  Id means = l.blob.addUnary(Operation::GlobalAveragePool, l.get(node.input(), order),
+                             {shape[kept[0]], 1, 1, shape[kept[1]]}, kKeepDims);
+  if (node.args().flag("keepdim")) return l.set(node.result(), means, order);
+  l.set(node.result(), l.blob.addReshape(means, node.result()->type.shape), plainOrder(2));
+}
+
+Refusal refusesResize(const IrNode& node) {
+  if (!node.args().has("output_size") || node.args().has("scale_factors"))
+    return "XNNPACK resizes to a size, not by a factor";
+  return refusesImage(node);
+}
+
+void resize(const IrNode& node, Lowering& l) {
+  Dims size = node.args().integers("output_size");
+  Id x = l.get(node.input(), nhwc());
+  uint32_t flags = node.args().flag("align_corners") ? kAlignCorners : 0;
+  l.set(node.result(),
+        l.blob.addNode(Operation::ResizeBilinear, nhwcDims(node.result()),
+                       [&](auto& b, Id result) { return CreateResizeBilinear(b, size[0], size[1], x, result, flags); }),
+        nhwc());
+}
+
+/// The order in which `value` is held, changed only as far as it takes to make `dim` innermost.
+Order withInnermost(const IrValue* value, int dim, const Lowering& l) {
+  Order order = l.orderOf(value);
+  std::ranges::stable_partition(order, [&](int64_t d) { return d != dim; });
+  return order;
+}
+
+void softmax(const IrNode& node, Lowering& l) {
+  Order order = withInnermost(node.input(), node.args().dim(), l);
+  l.set(node.result(),
+        l.blob.addUnary(Operation::Softmax, l.get(node.input(), order), inOrder(node.result()->type.shape, order)),
+        order);
+}
+
+void linear(const IrNode& node, Lowering& l) {
+  int rank = node.input()->type.rank();
+  // If it has to be transposed anyway, the plain order is the one that its readers most likely want.
+  Order order = l.orderOf(node.input()).back() == rank - 1 ? l.orderOf(node.input()) : plainOrder(rank);
+  Id x = l.get(node.input(), order), filter = l.get(node.input("weight")), bias = addBias(node, l);
+  l.set(node.result(),
+        l.blob.addNode(Operation::FullyConnected, inOrder(node.result()->type.shape, order),
+                       [&](auto& b, Id result) { return CreateFullyConnected(b, x, filter, bias, result); }),
+        order);
+}
+
+/// XNNPACK wants both operands of one rank, and a batch dim.
+int productRank(const IrNode& node) { return std::max(node.result()->type.rank(), 3); }
+
+Refusal refusesProduct(const IrNode& node) {
+  bool fits = true;
+  for (const IrValue* value : {node.input(0), node.input(1), node.result()})
+    fits &= value->type.rank() == productRank(node) || isReshapeTarget(value->type.shape);
+  return unless(fits, "more than one size of a broadcast operand varies");
+}
+
+void product(const IrNode& node, Lowering& l) {
+  auto withRank = [&](Shape dims) {
+    dims.insert(dims.begin(), productRank(node) - dims.size(), 1);
+    return dims;
+  };
+  auto operand = [&](const IrValue* value, bool transposed) {
+    Order order = plainOrder(value->type.rank());
+    if (transposed) std::swap(order.end()[-1], order.end()[-2]);
+    Shape dims = withRank(inOrder(value->type.shape, order));
+    return value->constant ? l.addConstant(l.constantOf(value).permute(order).view(dims))
+                           : l.blob.addReshape(l.get(value, order), dims);
+  };
+  // Either form of the right operand will do, so take the one that keeps its innermost dim.
+  bool transposed = l.orderOf(node.input(1)).back() == node.input(1)->type.rank() - 2;
+  const Type& result = node.result()->type;
+  Id left = operand(node.input(0), false), right = operand(node.input(1), transposed);
+  Id id = l.blob.addBinary(Operation::BatchMatrixMultiply, left, right, withRank(result.shape),
+                           transposed ? kTransposeRight : 0);
+  l.set(node.result(), l.blob.addReshape(id, result.shape), plainOrder(result.rank()));
+}
+
+constexpr Row kRows[] = {
+    {"aten::convolution", refusesConvolution, convolution},
+    {"aten::max_pool2d", refusesPool, pool<Operation::MaxPool>},
+    {"aten::avg_pool2d", refusesPool, pool<Operation::AveragePool>},
+    {"aten::mean.dim", refusesMean, mean},
+    {"aten::upsample_bilinear2d.vec", refusesResize, resize},
+    {"aten::_softmax", nullptr, softmax},
+    {"ptec::linear", refusesWeights, linear},
+    {"ptec::matmul", refusesProduct, product},
+};
+
+}  // namespace
+
+std::span<const Row> layerRows() { return kRows; }
+
+}  // namespace ptec::xnn

@@ -1,0 +1,72 @@
+#include "backends/xnnpack/target/target.h"
+
+#include "backends/xnnpack/target/lowering.h"
+
+namespace ptec {
+namespace {
+
+constexpr int kMaxXnnpackRank = 6;
+
+Refusal refusesTensor(const Type& type) {
+  if (type.dtype != DType::F32) return format("XNNPACK takes float32, not {}", longName(type.dtype));
+  if (type.rank() > kMaxXnnpackRank) return format("XNNPACK takes at most {} dims", kMaxXnnpackRank);
+  for (const Sym& size : type.shape) {
+    if (size.range().min < 1 || size.upperBound() == Range::kUnbounded) return "a tensor may be empty";
+  }
+  return "";
+}
+
+class XnnpackTarget final : public Target {
+ public:
+  XnnpackTarget() {
+    for (std::span<const xnn::Row> family : {xnn::elementwiseRows(), xnn::layerRows(), xnn::movementRows()}) {
+      for (const xnn::Row& row : family) rows_[row.op] = &row;
+    }
+  }
+
+  std::string_view id() const override { return "XnnpackBackend"; }
+
+  Refusal refuses(const Node& node) const override {
+    auto found = rows_.find(node.op->name);
+    if (found == rows_.end()) return "XNNPACK has no such operator, or none that matches PyTorch";
+    Refusal refusal;
+    auto checkTensor = [&](const Value* value) {
+      if (refusal.empty()) refusal = refusesTensor(value->type);
+    };
+    node.forEachInput(checkTensor);
+    std::ranges::for_each(node.results, checkTensor);
+    for (size_t i = 0; i < node.arguments.size() && refusal.empty(); ++i) {
+      if (!isFixed(node.op->params[i], node.arguments[i]))
+        refusal = format("`{}` is computed at run time", node.op->params[i].name);
+    }
+    return refusal.empty() && found->second->refuses ? found->second->refuses(node) : refusal;
+  }
+
+  CompiledPartition compile(const Graph& partition) const override {
+    xnn::Lowering lowering(partition);
+    for (const Node* node : partition.nodes)
+      locate(node->loc, [&] { rows_.at(node->op->name)->lower(*node, lowering); });
+    for (const Value* output : partition.outputs)
+      lowering.blob.addOutput(lowering.get(output, xnn::plainOrder(output->type.rank())));
+    return lowering.blob.finish();
+  }
+
+ private:
+  /// Target shapes may vary; the rows that take one look at the result's type instead.
+  static bool isFixed(const Param& param, const Arg& arg) {
+    bool fixed = param.takesTensors() ? !arg.isNumber() : !arg.is<Operand*>();
+    if (param.name != "size") arg.forEachSym([&](const Sym& integer) { fixed &= integer.isConstant(); });
+    return fixed;
+  }
+
+  std::unordered_map<std::string_view, const xnn::Row*> rows_;
+};
+
+}  // namespace
+
+const Target& xnnpackTarget() {
+  static const XnnpackTarget kTarget;
+  return kTarget;
+}
+
+}  // namespace ptec

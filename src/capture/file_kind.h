@@ -1,0 +1,30 @@
+// Tells the files that people mistake for a .pt2 apart, so that the refusal can name the next step.
+#pragma once
+
+#include "support/bytes.h"
+
+namespace ptec {
+
+enum class FileKind : uint8_t {
+  Pt2,
+  TextIr,
+  Pte,
+  StateDict,
+  PickledModule,
+  TorchScript,
+  Safetensors,
+  Onnx,
+  Npy,
+  LfsPointer,
+  Html,
+  Empty,
+  OtherZip,
+  Unknown,
+};
+
+FileKind identify(const SourcePtr& source);
+
+/// Fails with what the file is, and how to get a .pt2 instead.
+[[noreturn]] void refuseAsModel(const Source& source, FileKind kind);
+
+}  // namespace ptec

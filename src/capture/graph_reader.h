@@ -1,0 +1,71 @@
+// Turns a serialized FX graph into the IR, call for call and with the types that the exporter recorded.
+#pragma once
+
+#include "capture/operator_names.h"
+#include "capture/symbols.h"
+#include "ir/graph.h"
+
+namespace ptec {
+
+class GraphReader {
+ public:
+  GraphReader(Json source, Graph& graph, Symbols& symbols, int depth = 0);
+
+  /// Adds an input for a serialized tensor, or for an integer that is passed as a rank-0 tensor.
+  Value* addInput(Json argument);
+  void readNodes();
+  /// An output as a tensor, even if it is a number. Null for None.
+  Value* readOutput(Json argument);
+  /// Adds a run-time check of `left <comparison> right`.
+  void assertComparison(std::string_view comparison, const Arg& left, const Arg& right, const std::string& message);
+
+  /// The recorded type of the tensor `name`.
+  Type typeOf(std::string_view name);
+
+ private:
+  using Names = std::vector<Json>;
+
+  void readNode(Json node);
+  void readOperator(Json node, const ResolvedOperator& resolved);
+  void readNumberNode(Json node, std::string_view target);
+  void keepSizeSource(Json node, const Sym& size);
+  void addUnsupported(Json node, const std::string& reason, bool mayHaveEffects);
+  std::vector<Arg> matchArguments(Json node, const Op& op);
+  void castForAutocast(const Op& op, std::vector<Arg>& args, DType dtype);
+  bool sharesMemory(std::string_view view, std::string_view base);
+  void checkContiguous(std::string_view name);
+  Shape memoryRuns(std::string_view name);
+
+  // In control_flow.cpp.
+  void readHigherOrder(Json node, std::string_view name);
+  void readInline(Json node, bool autocast);
+  std::unique_ptr<Graph> readBody(Json argument);
+  Operands tensorsAmong(Json argument);
+
+  // In arguments.cpp.
+  Arg readArgument(Json argument, bool wantsInteger = false);
+  Sym readSize(Json argument);
+  Value* tensorNamed(std::string_view name) const;
+  Value* tensorOf(const Arg& arg);
+  static Names resultsOf(Json node);
+  Types recordedTypes(const Names& results);
+  void bind(Json result, Value* value);
+  void defineSize(std::string_view name, Value* value);
+
+  Node& add(const Op& op, std::vector<Arg> args, const Types& results);
+  Node& add(std::string_view op, std::vector<Arg> args, const Types& results) {
+    return add(graph_.ops()[op], std::move(args), results);
+  }
+
+  Json source_;
+  Graph& graph_;
+  Symbols& symbols_;
+  int depth_;
+  Loc loc_;
+  bool autocast_ = false;
+  std::unordered_map<std::string_view, Json> tensorMeta_, sizeMeta_;
+  /// Tensors, and the numbers that are held as rank-0 tensors.
+  std::unordered_map<std::string_view, Value*> values_;
+};
+
+}  // namespace ptec

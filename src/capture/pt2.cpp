@@ -1,0 +1,153 @@
+#include "capture/pt2.h"
+
+#include "capture/graph_reader.h"
+#include "capture/guards.h"
+#include "capture/nesting.h"
+#include "ir/verify.h"
+
+namespace ptec {
+namespace {
+
+struct LiftedKind {
+  std::string_view tag, nameField;
+  Role role;
+};
+constexpr LiftedKind kLifted[] = {{"parameter", "parameter_name", Role::Parameter},
+                                  {"buffer", "buffer_name", Role::Buffer},
+                                  {"tensor_constant", "tensor_constant_name", Role::Constant}};
+
+constexpr std::pair<std::string_view, std::string_view> kMutations[] = {{"buffer_mutation", "buffer_name"},
+                                                                        {"parameter_mutation", "parameter_name"},
+                                                                        {"user_input_mutation", "user_input_name"}};
+
+class ProgramReader {
+ public:
+  ProgramReader(Pt2Archive& archive, const OpTable& ops)
+      : archive_(archive),
+        module_(archive.program()["graph_module"]),
+        symbols_(archive.program()["range_constraints"]),
+        method_{.graph = std::make_unique<Graph>(ops)},
+        reader_(module_["graph"], *method_.graph, symbols_) {}
+
+  Method run(std::span<DimLimit> limits) {
+    findInputs();
+    // Named limits go first, so that a general one finds only the dims that are still open.
+    for (bool named : {true, false}) {
+      for (DimLimit& limit : limits) {
+        if (limit.name.empty() != named) apply(limit);
+      }
+    }
+    for (Json argument : inputArguments_) reader_.addInput(argument);
+    for (Json code : archive_.program().find("guards_code").items()) addGuard(code.string());
+    reader_.readNodes();
+    readOutputs();
+    method_.inputNesting = treeSpec(module_, "in_spec");
+    method_.outputNesting = treeSpec(module_, "out_spec");
+    verifyStructure(method_);
+    return std::move(method_);
+  }
+
+ private:
+  /// Pairs the graph's inputs or outputs with the entries of the signature that say what they are.
+  void forEachPort(std::string_view ports, std::string_view specs,
+                   FunctionRef<void(Json argument, Json spec)> visit) const {
+    std::vector<Json> arguments = module_["graph"][ports].items(), meanings = module_["signature"][specs].items();
+    require(arguments.size() == meanings.size(), Code::Format, "the signature does not list the graph's {}", ports);
+    for (size_t i = 0; i < arguments.size(); ++i) visit(arguments[i], meanings[i].variant());
+  }
+
+  void findInputs() {
+    std::vector<std::string> names = inputNames(module_);
+    size_t leaf = 0;
+    forEachPort("inputs", "input_specs", [&](Json argument, Json spec) {
+      Json content = argument.variant();
+      const auto* lifted = std::ranges::find(kLifted, spec.key(), &LiftedKind::tag);
+      if (lifted != std::end(kLifted)) {
+        std::string_view name = spec[lifted->nameField].string();
+        method_.inputs.push_back({std::string(name), lifted->role, archive_.tensor(name)});
+      } else {
+        require(spec.key() == "user_input" || spec.key() == "constant_input", Code::Unsupported,
+                "the model has a {} among its inputs, which is not supported", spec.key());
+        size_t position = leaf++;
+        // The graph is specialized to any other argument, so callers do not pass it.
+        if (content.key() != "as_tensor" && !(content.key().starts_with("as_sym_") && content.find("as_name"))) return;
+        std::string_view own = content[content.key() == "as_tensor" ? "name" : "as_name"].string();
+        method_.inputs.push_back({position < names.size() ? names[position] : std::string(own)});
+      }
+      inputArguments_.push_back(argument);
+    });
+  }
+
+  void apply(DimLimit& limit) {
+    if (symbols_.contains(limit.name)) {
+      limit.matched = true;
+      return symbols_.limit(limit.name, limit.max);
+    }
+    for (size_t i = 0; i < inputArguments_.size(); ++i) {
+      Json tensor = inputArguments_[i].find("as_tensor");
+      const std::string& input = method_.inputs[i].name;
+      if (!tensor || method_.inputs[i].role != Role::User) continue;
+      Shape shape = reader_.typeOf(tensor["name"].string()).shape;
+      for (size_t d = 0; d < shape.size(); ++d) {
+        std::optional<Affine> size = asAffine(shape[d]);
+        bool isMeant = limit.name.empty() ? shape[d].upperBound() == Range::kUnbounded
+                                          : limit.name == input || limit.name == format("{}:{}", input, d);
+        if (!size || size->scale <= 0 || !isMeant) continue;
+        symbols_.limit(size->symbol->text, (limit.max - size->offset) / size->scale);
+        limit.matched = true;
+      }
+    }
+  }
+
+  void addGuard(std::string_view code) {
+    std::optional<Guard> guard =
+        parseGuard(code, [&](const std::string& input, int64_t dim) { return reader_.typeOf(input).size(dim); });
+    if (guard && !guard->alwaysHolds())
+      reader_.assertComparison(guard->comparison, guard->left, guard->right, std::string(code));
+  }
+
+  size_t positionOf(std::string_view name, bool isUsers) const {
+    for (size_t i = 0; i < method_.inputs.size(); ++i) {
+      const Input& input = method_.inputs[i];
+      if ((input.role == Role::User) == isUsers && (isUsers ? method_.graph->inputs[i]->name : input.name) == name)
+        return i;
+    }
+    fail(Code::Format, "the graph writes to `{}`, which is not one of its inputs", name);
+  }
+
+  void readOutputs() {
+    std::vector<std::string> names = outputNames(module_);
+    size_t leaf = 0;
+    forEachPort("outputs", "output_specs", [&](Json argument, Json spec) {
+      Output output;
+      for (auto [tag, field] : kMutations) {
+        if (spec.key() == tag) output.writes = positionOf(spec[field].string(), tag == "user_input_mutation");
+      }
+      if (!output.writes) {
+        require(spec.key() == "user_output", Code::Unsupported,
+                "the model has a {} among its outputs; export it for inference", spec.key());
+        output.name = leaf < names.size() ? names[leaf] : format("output.{}", leaf);
+        ++leaf;
+      }
+      if (Value* value = reader_.readOutput(argument)) {
+        method_.graph->outputs.push_back(value);
+        method_.outputs.push_back(std::move(output));
+      }
+    });
+  }
+
+  Pt2Archive& archive_;
+  Json module_;
+  Symbols symbols_;
+  Method method_;
+  GraphReader reader_;
+  std::vector<Json> inputArguments_;
+};
+
+}  // namespace
+
+Method readPt2(Pt2Archive& archive, const OpTable& ops, std::span<DimLimit> limits) {
+  return ProgramReader(archive, ops).run(limits);
+}
+
+}  // namespace ptec

@@ -1,0 +1,138 @@
+#include "capture/pt2_archive.h"
+
+namespace ptec {
+namespace {
+
+constexpr int64_t kSchemaMajor = 8;
+
+Dims dimsOf(Json integers) {
+  Dims dims;
+  for (Json integer : integers.items()) dims.push_back(integer["as_int"].integer());
+  return dims;
+}
+
+/// The name of the archive's program: "model", unless the user chose another.
+std::string programName(const ZipArchive& zip, const std::string& folder) {
+  std::vector<std::string> names;
+  for (const auto& [path, entry] : zip.entries()) {
+    if (!path.starts_with(folder) || !path.ends_with(".json")) continue;
+    std::string name = path.substr(folder.size(), path.size() - folder.size() - std::strlen(".json"));
+    if (name == "model") return name;
+    if (!name.starts_with("._")) names.push_back(name);
+  }
+  require(!names.empty(), Code::Format,
+          "{} holds no exported program; if it is an AOTInductor package, save the ExportedProgram itself with "
+          "torch.export.save",
+          zip.name());
+  require(names.size() == 1, Code::Unsupported,
+          "{} holds several programs ({}); save each to its own file, and convert them together as METHOD=FILE",
+          zip.name(), join(names));
+  return names[0];
+}
+
+}  // namespace
+
+DType dtypeFromSchema(int64_t number) {
+  switch (number) {
+    case 1: return DType::U8;
+    case 2: return DType::I8;
+    case 3: return DType::I16;
+    case 4: return DType::I32;
+    case 5: return DType::I64;
+    case 6: return DType::F16;
+    case 7: return DType::F32;
+    case 8: return DType::F64;
+    case 9:
+    case 10:
+    case 11: fail(Code::Unsupported, "complex tensors are not supported; compute with their real and imaginary parts");
+    case 12: return DType::Bool;
+    case 13: return DType::BF16;
+    default:
+      fail(Code::Unsupported,
+           "dtype number {} is not supported: only bool, uint8, the signed integers and 16- to 64-bit floats are",
+           number);
+  }
+}
+
+Pt2Archive::Pt2Archive(SourcePtr source) : store_(std::move(source)) { locateEntries(); }
+
+void Pt2Archive::locateEntries() {
+  const ZipArchive& zip = store_.zip();
+  auto readProgram = [&](const std::string& path) {
+    program_.emplace(zip.read(path).text(), format("{} in {}", path, zip.name()));
+    checkVersion();
+  };
+  if (std::optional<std::string> flat = folderHolding(zip, "serialized_exported_program.json")) {  // Up to torch 2.7.
+    readProgram(*flat + "serialized_exported_program.json");
+    indexTensors(*flat + "serialized_state_dict.pt", "");
+    indexTensors(*flat + "serialized_constants.pt", "");
+    examplesPath_ = *flat + "serialized_example_inputs.pt";
+    return;
+  }
+  std::string top = folderHolding(zip, "archive_format").value_or(""), name = programName(zip, top + "models/");
+  require(!zip.contains(top + "byteorder") || trim(zip.read(top + "byteorder").text()) == "little", Code::Unsupported,
+          "{} was saved on a big-endian machine; export it on a little-endian one", zip.name());
+  readProgram(format("{}models/{}.json", top, name));
+  for (std::string_view kind : {"weights", "constants"}) {
+    indexTensors(format("{}data/{}/{}.pt", top, kind, name),
+                 format("{}data/{}/{}_{}_config.json", top, kind, name, kind));
+  }
+  examplesPath_ = format("{}data/sample_inputs/{}.pt", top, name);
+}
+
+void Pt2Archive::checkVersion() const {
+  Json version = program()["schema_version"];
+  int64_t major = version["major"].integer();
+  require(major == kSchemaMajor, Code::Unsupported,
+          "{} has export schema version {}.{}, but ptec reads major version {} (torch 2.6 and later); {}",
+          store_.zip().name(), major, version["minor"].integer(), kSchemaMajor,
+          major > kSchemaMajor ? "update ptec, or export with an earlier torch" : "export it again with a later torch");
+}
+
+bool Pt2Archive::holdsData(const std::string& path) const {
+  return store_.zip().contains(path) && store_.zip().entry(path).size > 0;
+}
+
+/// Up to torch 2.8 the tensors are in a `torch.save` file; since then a config lists raw storages.
+void Pt2Archive::indexTensors(const std::string& torchFile, const std::string& config) {
+  if (holdsData(config)) {
+    std::string folder = config.substr(0, config.rfind('/') + 1);
+    for (Json payload : configs_.emplace_back(store_.zip().read(config).text(), config).root()["config"].items()) {
+      tensors_.emplace(payload.key(), [this, folder, payload] { return readPayload(folder, payload); });
+    }
+  } else if (holdsData(torchFile)) {
+    for (NamedTensor& named : readTorchFile(store_.zip().open(torchFile))) {
+      tensors_.emplace(named.name, [tensor = named.tensor] { return tensor; });
+    }
+  }
+}
+
+ConstantPtr Pt2Archive::readPayload(const std::string& folder, Json payload) {
+  std::string path = format("{}{}", folder, payload["path_name"].string());
+  if (payload["use_pickle"].boolean()) {
+    std::vector<NamedTensor> found = readTorchFile(store_.zip().open(path));
+    require(found.size() == 1, Code::Unsupported,
+            "`{}` is a tensor subclass or another Python object; export the model with plain tensors", payload.key());
+    return found[0].tensor;
+  }
+  Json meta = payload["tensor_meta"];
+  return store_.tensor({path, dtypeFromSchema(meta["dtype"].integer()), dimsOf(meta["sizes"]), dimsOf(meta["strides"]),
+                        meta["storage_offset"]["as_int"].integer()});
+}
+
+ConstantPtr Pt2Archive::tensor(std::string_view name) {
+  auto found = tensors_.find(name);
+  require(found != tensors_.end(), Code::Format, "{} has no plain tensor for `{}`; export the model again",
+          store_.zip().name(), name);
+  return found->second();
+}
+
+std::vector<OwnedTensor> Pt2Archive::exampleInputs() const {
+  std::vector<OwnedTensor> inputs;
+  if (!holdsData(examplesPath_)) return inputs;
+  for (const NamedTensor& named : readTorchFile(store_.zip().open(examplesPath_)))
+    inputs.push_back(named.tensor->load());
+  return inputs;
+}
+
+}  // namespace ptec

@@ -1,0 +1,38 @@
+// The entries of an archive from `torch.export.save`, in the layouts of torch 2.6 and later.
+#pragma once
+
+#include "capture/tensor_store.h"
+#include "support/json.h"
+
+namespace ptec {
+
+/// A dtype as the archive's JSON numbers it, which is not how c10 does.
+DType dtypeFromSchema(int64_t number);
+
+class Pt2Archive {
+ public:
+  explicit Pt2Archive(SourcePtr source);
+
+  /// The serialized ExportedProgram.
+  Json program() const { return program_->root(); }
+  /// A parameter, buffer or constant, by its qualified name.
+  ConstantPtr tensor(std::string_view name);
+  /// The tensors among the example inputs, flattened; none if the archive was saved without them.
+  std::vector<OwnedTensor> exampleInputs() const;
+
+ private:
+  void locateEntries();
+  void checkVersion() const;
+  void indexTensors(const std::string& torchFile, const std::string& config);
+  ConstantPtr readPayload(const std::string& folder, Json payload);
+  bool holdsData(const std::string& path) const;
+
+  TensorStore store_;
+  std::optional<JsonDocument> program_;
+  std::string examplesPath_;
+  std::vector<JsonDocument> configs_;
+  /// Payloads are opened when first asked for, so that one which the graph never reads cannot cause a refusal.
+  std::map<std::string, std::function<ConstantPtr()>, std::less<>> tensors_;
+};
+
+}  // namespace ptec

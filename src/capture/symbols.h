@@ -1,0 +1,32 @@
+// An archive's symbolic sizes, which it writes as SymPy expressions.
+#pragma once
+
+#include <map>
+
+#include "support/json.h"
+#include "support/sym.h"
+
+namespace ptec {
+
+class Symbols {
+ public:
+  explicit Symbols(Json rangeConstraints);
+
+  /// Reads a SymInt. An expression that `Sym` cannot hold exactly becomes an opaque symbol, which stands for
+  /// the size of whichever tensor is recorded with it.
+  Sym read(Json integer);
+  /// An opaque symbol's name is its expression.
+  static bool isOpaque(const Sym& size);
+
+  /// Lowers a symbol's maximum for every later `read`.
+  void limit(const std::string& name, int64_t max);
+  bool isLimited(const std::string& name) const;
+  bool contains(const std::string& name) const { return ranges_.contains(name); }
+
+ private:
+  std::map<std::string, Range, std::less<>> ranges_;
+  std::vector<std::string> limited_;
+  std::map<std::string_view, Sym> parsed_;
+};
+
+}  // namespace ptec

@@ -1,0 +1,23 @@
+// What the commands that read models share.
+#pragma once
+
+#include "api/load_model.h"
+#include "cli/command.h"
+#include "passes/passes.h"
+
+namespace ptec {
+
+constexpr Option kMaxDimOption{"--max-dim", "[NAME=]N",
+                               "the maximum of a dynamic dim (INPUT:DIM), or of all that have none", true};
+constexpr Option kDumpOption{"--print-after", "PASS", "print the IR after this pass, or after `all`", true};
+constexpr Option kTimingOption{"--time-passes", "", "print how long each pass takes"};
+
+/// Opens "PATH" or "METHOD=PATH".
+ModelFile openModel(const std::string& operand, Host& host);
+/// Honours --max-dim.
+Model loadModel(std::span<const ModelFile> files, const Arguments& arguments);
+
+/// Honours --print-after and --time-passes, which write to standard error.
+PassManager passManagerFor(const Arguments& arguments, Host& host);
+
+}  // namespace ptec

@@ -1,0 +1,45 @@
+#include "cli/commands.h"
+#include "cli/models.h"
+#include "ir/text.h"
+
+namespace ptec {
+namespace {
+
+void opt(const Arguments& arguments, Host& host) {
+  std::string list = arguments.text("--passes", "");
+  std::vector<const Pass*> passes;
+  for (std::string_view name : split(list, ",")) {
+    if (!name.empty()) passes.push_back(&passNamed(name));
+  }
+  Model model = loadModel(std::array{openModel(arguments.operands()[0], host)}, arguments);
+  PassManager manager = passManagerFor(arguments, host);
+  manager.verifiesTypes = true;
+  for (Method& method : model) {
+    // The other passes take no views or in-place writes.
+    if (!passes.empty() && passes[0]->name != "functionalize" && !isFunctional(method))
+      manager.run(passNamed("functionalize"), method);
+    for (const Pass* pass : passes) manager.run(*pass, method);
+  }
+
+  PrintOptions options{.locations = arguments.has("--locations")};
+  if (!arguments.has("-o")) return host.writeOutput(printable(print(model, options)));
+  options.maxElements = INT64_MAX;
+  std::unique_ptr<OutputFile> file = host.create(arguments.required("-o"));
+  file->write(0, bytesOf(print(model, options)));
+  file->commit();
+}
+
+constexpr Option kOptions[] = {
+    {"--passes", "A,B", "any of functionalize, cse, simplify, decompose and dce, in the order to run them"},
+    {"-o", "FILE", "write the IR here, with every constant in full"},
+    {"--locations", "", "end each line with the module and source line that it came from"},
+    kMaxDimOption,
+    kDumpOption,
+    kTimingOption,
+};
+
+}  // namespace
+
+Command optCommand() { return {"opt", "FILE", "Run passes on a .pt2 or text IR, and print the IR", kOptions, opt}; }
+
+}  // namespace ptec

@@ -1,0 +1,37 @@
+// The FlatBuffers at the start of .pte and .ptd files.
+#pragma once
+
+#include "emit/plan.h"
+#include "emit/weight_store.h"
+
+namespace ptec::emit {
+
+struct Extent {
+  uint64_t offset = 0, size = 0;
+};
+
+/// Everything that a header describes.
+struct Contents {
+  /// Where `constant` is stored, in whichever file holds it.
+  const StoredWeight& locate(const Constant& constant) const {
+    return (external.contains(constant) ? external : internal)[constant];
+  }
+  /// Calls `visit` for each tensor that has data, and for each delegate's weight.
+  void forEachTensorWithData(FunctionRef<void(const TensorValue&)> visit) const;
+  void forEachDelegateWeight(FunctionRef<void(const ConstantPtr&)> visit) const;
+
+  std::vector<Plan> plans;
+  StateLayout state;
+  WeightStore internal, external;
+  /// One for each delegate of each plan, in order.
+  std::vector<Extent> blobs;
+  Extent metadata;
+  /// Where the segments start in each file, and how many bytes they take in the program.
+  uint64_t segmentBase = 0, externalSegmentBase = 0, segmentBytes = 0;
+};
+
+/// Neither grows when the stand-ins for offsets and keys are replaced by the truth.
+std::vector<uint8_t> programHeader(const Contents& contents);
+std::vector<uint8_t> tensorDataHeader(const Contents& contents);
+
+}  // namespace ptec::emit

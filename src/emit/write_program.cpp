@@ -1,0 +1,137 @@
+// The header comes first in the file but lists the weights' hashes and offsets. So it is made twice: once with
+// stand-ins, to learn how much room to leave, and again when the weights have streamed past.
+#include "emit/write_program.h"
+
+#include "emit/header.h"
+#include "runtime/metadata.h"
+#include "support/checked.h"
+
+namespace ptec {
+namespace {
+
+using namespace emit;
+
+MethodMetadata describe(const Plan& plan) {
+  const Method& method = *plan.method;
+  MethodMetadata metadata{method.name};
+  auto plain = [](const Value* value) { return value->type.with(value->type.dtype); };
+  for (size_t i = 0; i < method.inputs.size(); ++i) {
+    const Input& input = method.inputs[i];
+    if (input.role != Role::User) {
+      metadata.state.push_back(input.name);
+      continue;
+    }
+    metadata.inputs.push_back(
+        {input.name, plain(method.graph->inputs[i]), std::ranges::count(method.outputs, i, &Output::writes) > 0});
+  }
+  for (size_t i = 0; i < method.outputs.size(); ++i) {
+    if (!method.outputs[i].writes)
+      metadata.outputs.push_back({method.outputs[i].name, plain(method.graph->outputs[i])});
+  }
+  for (const Instruction& instruction : plan.instructions) metadata.locations.push_back(instruction.loc);
+  return metadata;
+}
+
+class ProgramWriter {
+ public:
+  ProgramWriter(Sink& sink, const WriteOptions& options) : sink_(sink), options_(options) {}
+
+  WrittenProgram run(const Model& model, Targets targets) {
+    for (const Method& method : model) contents_.plans.push_back(planMethod(method, targets, contents_.state));
+    collectWeights();
+    contents_.blobs.resize(summarize().delegateCalls);
+    contents_.segmentBase = roomFor(programHeader(contents_));
+    if (options_.externalWeights) contents_.externalSegmentBase = roomFor(tensorDataHeader(contents_));
+
+    writeWeights();
+    writeBlobs();
+    Metadata metadata;
+    for (const Plan& plan : contents_.plans) metadata.methods.push_back(describe(plan));
+    contents_.metadata = append(bytesOf(metadata.toJson()));
+
+    writeHeader(sink_, programHeader(contents_), contents_.segmentBase);
+    if (options_.externalWeights)
+      writeHeader(*options_.externalWeights, tensorDataHeader(contents_), contents_.externalSegmentBase);
+    return summarize();
+  }
+
+ private:
+  /// The margin is for padding inside the header, which depends on the order of its keys.
+  static uint64_t roomFor(const std::vector<uint8_t>& header) {
+    return alignUp(header.size() + header.size() / 64 + 64, kSegmentAlignment);
+  }
+
+  static void writeHeader(Sink& sink, std::vector<uint8_t> header, uint64_t room) {
+    require(header.size() <= room, Code::Internal, "a header of {} bytes outgrew the {} left for it", header.size(),
+            room);
+    header.resize(room);
+    sink.write(0, header);
+  }
+
+  /// Runtimes load kernels' constants and initial state as ranges from the start, so those go first.
+  void collectWeights() {
+    constexpr uint64_t kSmallestExternal = 1024;
+    auto add = [&](const ConstantPtr& constant) {
+      bool isExternal = options_.externalWeights && constant->byteSize() >= kSmallestExternal &&
+                        !contents_.internal.contains(*constant);
+      (isExternal ? contents_.external : contents_.internal).add(constant);
+    };
+    contents_.forEachTensorWithData([&](const TensorValue& tensor) {
+      if (tensor.stateOffset) contents_.internal.add(tensor.data);
+    });
+    contents_.forEachTensorWithData([&](const TensorValue& tensor) { add(tensor.data); });
+    contents_.forEachDelegateWeight(add);
+  }
+
+  void writeWeights() {
+    uint64_t done = 0, total = contents_.internal.totalBytes() + contents_.external.totalBytes();
+    auto report = [&](uint64_t bytes) {
+      if (options_.progress) options_.progress(done += bytes, total);
+    };
+    contents_.internal.write(sink_, contents_.segmentBase, report);
+    if (options_.externalWeights)
+      contents_.external.write(*options_.externalWeights, contents_.externalSegmentBase, report);
+    contents_.segmentBytes = contents_.internal.end();
+  }
+
+  void writeBlobs() {
+    auto extent = contents_.blobs.begin();
+    for (Plan& plan : contents_.plans) {
+      for (auto& [id, partition] : plan.delegates) {
+        for (const auto& [constant, keyOffset] : partition.weights)
+          std::ranges::copy(contents_.locate(*constant).key, &partition.blob[keyOffset]);
+        *extent++ = append(partition.blob);
+      }
+    }
+  }
+
+  Extent append(Bytes bytes) {
+    Extent extent{alignUp(contents_.segmentBytes, kSegmentAlignment), bytes.size()};
+    sink_.write(contents_.segmentBase + extent.offset, bytes);
+    contents_.segmentBytes = extent.offset + extent.size;
+    return extent;
+  }
+
+  WrittenProgram summarize() const {
+    WrittenProgram written{contents_.segmentBase + contents_.segmentBytes,
+                           contents_.externalSegmentBase + contents_.external.end(), 0, contents_.state.bytes()};
+    for (const Plan& plan : contents_.plans) {
+      written.arenaBytes = std::max(written.arenaBytes, plan.arenaBytes);
+      written.kernelCalls += std::ranges::count(plan.instructions, Instruction::Kind::Kernel, &Instruction::kind);
+      written.delegateCalls += std::ssize(plan.delegates);
+    }
+    return written;
+  }
+
+  Sink& sink_;
+  const WriteOptions& options_;
+  Contents contents_;
+};
+
+}  // namespace
+
+WrittenProgram writeProgram(const Model& model, Targets targets, Sink& sink, const WriteOptions& options) {
+  return ProgramWriter(sink, options).run(model, targets);
+}
+
+}  // namespace ptec

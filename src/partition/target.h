@@ -1,0 +1,35 @@
+// The half of a backend that works at conversion. It needs no vendor SDK, so it also builds for the browser.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace ptec {
+
+/// Why a node cannot be delegated; empty if it can.
+using Refusal = std::string;
+
+/// What the backend's delegate will load. Weights are not in it: they are streamed into the file as named data.
+struct CompiledPartition {
+  struct Weight {
+    ConstantPtr constant;
+    /// Where in `blob` the writer puts the weight's key, of `kContentKeyLength` characters, once it has hashed it.
+    size_t keyOffset;
+  };
+  std::vector<uint8_t> blob;
+  std::vector<Weight> weights;
+};
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  /// The id under which a runtime finds the delegate.
+  virtual std::string_view id() const = 0;
+  virtual Refusal refuses(const Node& node) const = 0;
+  /// `partition` holds only nodes that were not refused. Its outputs are distinct results of those nodes.
+  virtual CompiledPartition compile(const Graph& partition) const = 0;
+};
+
+using Targets = std::span<const Target* const>;
+
+}  // namespace ptec

@@ -1,0 +1,25 @@
+// The reference interpreter: runs a method node by node on the portable kernels, with no optimisation.
+#pragma once
+
+#include "ir/method.h"
+
+namespace ptec {
+
+class Interpreter {
+ public:
+  /// Works on a functionalized and decomposed copy of `method`, which may be at any stage.
+  explicit Interpreter(const Method& method);
+
+  /// Takes the user's inputs and gives the user's outputs. State persists from one call to the next.
+  std::vector<OwnedTensor> run(std::span<const OwnedTensor> inputs);
+
+  /// Called with each node's results.
+  std::function<void(const Node&, std::span<const OwnedTensor>)> observer;
+
+ private:
+  Method method_;
+  /// By input position; empty for the user's inputs.
+  std::vector<OwnedTensor> state_;
+};
+
+}  // namespace ptec
