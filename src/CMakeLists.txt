@@ -6,7 +6,6 @@ ptec_layer(runtime USES ptec_ops ptec_schemas)
 add_subdirectory(backends/xnnpack/delegate)
 ptec_layer(session SOURCES api/describe.cpp api/profile.cpp api/session.cpp USES ptec_xnnpack_delegate)
 
-target_compile_definitions(ptec_cli PRIVATE PTEC_VERSION="${PROJECT_VERSION}")
 ptec_layer(ir USES ptec_ops)
 ptec_layer(compose USES ptec_ir)
 ptec_layer(capture USES ptec_ir)
