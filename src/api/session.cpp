@@ -13,7 +13,7 @@ std::span<const Backend> builtinBackends() {
 
 std::vector<std::string> Session::methodNames() const {
   std::vector<std::string> names;
-  for (const Method& method : program_->methods()) names.push_back(method.signature().name);
+  for (const LoadedMethod& method : program_->methods()) names.push_back(method.signature().name);
   return names;
 }
 

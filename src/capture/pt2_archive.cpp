@@ -101,7 +101,7 @@ void Pt2Archive::indexTensors(const std::string& torchFile, const std::string& c
       tensors_.emplace(payload.key(), [this, folder, payload] { return readPayload(folder, payload); });
     }
   } else if (holdsData(torchFile)) {
-    for (NamedTensor& named : readTorchFile(store_.zip().open(torchFile))) {
+    for (ArchivedTensor& named : readTorchFile(store_.zip().open(torchFile))) {
       tensors_.emplace(named.name, [tensor = named.tensor] { return tensor; });
     }
   }
@@ -110,7 +110,7 @@ void Pt2Archive::indexTensors(const std::string& torchFile, const std::string& c
 ConstantPtr Pt2Archive::readPayload(const std::string& folder, Json payload) {
   std::string path = format("{}{}", folder, payload["path_name"].string());
   if (payload["use_pickle"].boolean()) {
-    std::vector<NamedTensor> found = readTorchFile(store_.zip().open(path));
+    std::vector<ArchivedTensor> found = readTorchFile(store_.zip().open(path));
     require(found.size() == 1, Code::Unsupported,
             "`{}` is a tensor subclass or another Python object; export the model with plain tensors", payload.key());
     return found[0].tensor;
@@ -130,7 +130,7 @@ ConstantPtr Pt2Archive::tensor(std::string_view name) {
 std::vector<OwnedTensor> Pt2Archive::exampleInputs() const {
   std::vector<OwnedTensor> inputs;
   if (!holdsData(examplesPath_)) return inputs;
-  for (const NamedTensor& named : readTorchFile(store_.zip().open(examplesPath_)))
+  for (const ArchivedTensor& named : readTorchFile(store_.zip().open(examplesPath_)))
     inputs.push_back(named.tensor->load());
   return inputs;
 }

@@ -53,7 +53,7 @@ class TensorCollector {
  public:
   explicit TensorCollector(SourcePtr source) : store_(std::move(source)) {}
 
-  std::vector<NamedTensor> run() {
+  std::vector<ArchivedTensor> run() {
     std::optional<std::string> folder = folderHolding(store_.zip(), "data.pkl");
     require(folder.has_value(), Code::Format, "{} has no data.pkl, so torch.save did not write it",
             store_.zip().name());
@@ -92,7 +92,7 @@ class TensorCollector {
   TensorStore store_;
   std::string folder_;
   uint64_t visitsLeft_ = 0;
-  std::vector<NamedTensor> tensors_;
+  std::vector<ArchivedTensor> tensors_;
 };
 
 }  // namespace
@@ -120,6 +120,6 @@ std::optional<std::string> folderHolding(const ZipArchive& zip, std::string_view
   return best;
 }
 
-std::vector<NamedTensor> readTorchFile(SourcePtr source) { return TensorCollector(std::move(source)).run(); }
+std::vector<ArchivedTensor> readTorchFile(SourcePtr source) { return TensorCollector(std::move(source)).run(); }
 
 }  // namespace ptec

@@ -31,13 +31,13 @@ class TensorStore {
 /// The folder, with its final slash, that holds `path` at the shallowest depth. Re-zipping can add or rename folders.
 std::optional<std::string> folderHolding(const ZipArchive& zip, std::string_view path);
 
-struct NamedTensor {
+struct ArchivedTensor {
   /// The key under which a dict held it, if one did.
   std::string name;
   ConstantPtr tensor;
 };
 
 /// The tensors in a file that `torch.save` wrote, in the order in which PyTorch would flatten them.
-std::vector<NamedTensor> readTorchFile(SourcePtr source);
+std::vector<ArchivedTensor> readTorchFile(SourcePtr source);
 
 }  // namespace ptec

@@ -2,8 +2,8 @@
 
 namespace ptec {
 
-Method::Method(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
-               KernelContext& context, LoopLimits limits)
+LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
+                           KernelContext& context, LoopLimits limits)
     : signature_(plan.signature),
       checker_(plan.signature.inputs),
       values_(std::move(values)),
@@ -20,7 +20,7 @@ Method::Method(const MethodPlan& plan, ValueTable values, std::vector<std::uniqu
   }
 }
 
-Method::Instruction Method::bind(const MethodPlan& plan, const InstructionPlan& instruction) {
+LoadedMethod::Instruction LoadedMethod::bind(const MethodPlan& plan, const InstructionPlan& instruction) {
   const auto& [kind, target, args, where] = instruction;
   switch (kind) {
     case InstructionPlan::Kind::Kernel: {
@@ -37,7 +37,7 @@ Method::Instruction Method::bind(const MethodPlan& plan, const InstructionPlan& 
   return {"free", where};
 }
 
-std::span<const Tensor> Method::run(std::span<const Tensor> inputs, Observer* observer) {
+std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observer* observer) {
   checker_.check(inputs);
   values_.resetNumbers();
   // An input may be an output of the last call, and so lie where another input is about to be put.
@@ -59,13 +59,13 @@ std::span<const Tensor> Method::run(std::span<const Tensor> inputs, Observer* ob
   return outputs_;
 }
 
-const Tensor& Method::mutatedInput(size_t position) const {
+const Tensor& LoadedMethod::mutatedInput(size_t position) const {
   require(position < inputs_.size() && signature_.inputs[position].mutated, Code::Usage, "{} does not mutate input {}",
           signature_.name, position);
   return values_.contiguousTensor(inputs_[position].value).tensor;
 }
 
-void Method::setInput(size_t position, const Tensor& given) {
+void LoadedMethod::setInput(size_t position, const Tensor& given) {
   const auto& [value, home] = inputs_[position];
   if (!values_.isTensor(value)) {
     double number = 0, exported = values_.number(value).number();
@@ -82,7 +82,7 @@ void Method::setInput(size_t position, const Tensor& given) {
   copyToOrder(given, input.order, input.tensor.data);
 }
 
-void Method::execute(Observer* observer) {
+void LoadedMethod::execute(Observer* observer) {
   uint64_t turns = 0;
   for (size_t next = 0; next < instructions_.size();) {
     size_t current = next++;
@@ -100,7 +100,7 @@ void Method::execute(Observer* observer) {
   }
 }
 
-bool Method::holds(int condition) const {
+bool LoadedMethod::holds(int condition) const {
   if (!values_.isTensor(condition)) return values_.number(condition).number() != 0;
   const Variable& flags = values_.tensor(condition);
   flags.requireReadable();
@@ -108,7 +108,7 @@ bool Method::holds(int condition) const {
   return std::ranges::count(flags.tensor.bytes(), 0) == 0;
 }
 
-void Method::collectOutput(size_t position) {
+void LoadedMethod::collectOutput(size_t position) {
   int value = outputValues_[position];
   auto room = [&](uint64_t bytes) {
     Buffer& copy = outputCopies_[position];

@@ -15,12 +15,12 @@ struct LoopLimits {
 };
 
 /// One method of a loaded program. After the first call with some shapes, further ones allocate nothing.
-class Method {
+class LoadedMethod {
  public:
   /// `delegates` has one entry for each of the plan's.
-  Method(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
-         KernelContext& context, LoopLimits limits);
-  Method(const Method&) = delete;
+  LoadedMethod(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
+               KernelContext& context, LoopLimits limits);
+  LoadedMethod(const LoadedMethod&) = delete;
 
   const MethodMetadata& signature() const { return signature_; }
   /// The inputs are copied. The outputs last until the next call of any method of the program.

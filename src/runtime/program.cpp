@@ -54,12 +54,12 @@ Program::Program(ProgramFile file, std::span<const Backend> backends, const Load
   }
 }
 
-Method& Program::method(std::string_view name) {
-  for (Method& method : methods_) {
+LoadedMethod& Program::method(std::string_view name) {
+  for (LoadedMethod& method : methods_) {
     if (method.signature().name == name) return method;
   }
   fail(Code::Input, "the program has no method \"{}\"; it has {}", name,
-       join(methods_, ", ", [](const Method& method) { return method.signature().name; }));
+       join(methods_, ", ", [](const LoadedMethod& method) { return method.signature().name; }));
 }
 
 }  // namespace ptec

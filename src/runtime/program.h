@@ -21,8 +21,8 @@ class Program {
   Program(const SourcePtr& source, std::span<const Backend> backends, const LoadOptions& options);
   Program(const Program&) = delete;
 
-  const std::deque<Method>& methods() const { return methods_; }
-  Method& method(std::string_view name);
+  const std::deque<LoadedMethod>& methods() const { return methods_; }
+  LoadedMethod& method(std::string_view name);
   /// Gives every mutable buffer the value that it had when the program was loaded.
   void resetState() { memory_.resetState(); }
 
@@ -34,7 +34,7 @@ class Program {
   MemoryBudget budget_;
   ProgramMemory memory_;
   std::map<std::string, std::unique_ptr<DelegateLoader>> loaders_;
-  std::deque<Method> methods_;
+  std::deque<LoadedMethod> methods_;
 };
 
 /// Null if there is none of that id.
