@@ -33,9 +33,11 @@ Type GraphReader::typeOf(std::string_view name) {
   Json meta = recorded(tensorMeta_, name);
   require(meta["layout"].integer() == kStridedLayout, Code::Unsupported,
           "sparse tensors are not supported; use to_dense() before exporting");
-  Type type{dtypeFromSchema(meta["dtype"].integer()),
+  std::optional<DType> part = partDtypeFromSchema(meta["dtype"].integer());
+  Type type{part ? *part : dtypeFromSchema(meta["dtype"].integer()),
             listOf<Shape>(meta["sizes"], [&](Json size) { return symbols_.read(size); })};
   for (int64_t bound : upperBounds(type.shape)) require(bound >= 0, Code::Format, "`{}` has a negative size", name);
+  if (part) type.shape.emplace_back(2);
   return type;
 }
 
@@ -53,6 +55,10 @@ Value* GraphReader::tensorOf(const Arg& arg) {
 Sym GraphReader::readSize(Json argument) {
   Json content = argument.variant();
   return content.key() == "as_int" ? content.integer() : symbols_.read(recorded(sizeMeta_, content.string()));
+}
+
+Arg GraphReader::readArgumentFor(Json argument, const Param& param) {
+  return readArgument(argument, param.kind == Param::Kind::Int || param.kind == Param::Kind::Ints);
 }
 
 Arg GraphReader::readArgument(Json argument, bool wantsInteger) {

@@ -69,7 +69,9 @@ void GraphReader::readInline(Json node, bool autocast) {
             "this region takes something other than tensors and sizes");
     reader.values_[input["as_tensor"]["name"].string()] = asValue(*operand++);
   }
+  reader.sharedWithComplex_ = sharedWithComplex_;
   reader.readNodes();
+  sharedWithComplex_ = reader.sharedWithComplex_;
 
   Names results = resultsOf(node), outputs = source["outputs"].items();
   require(results.size() <= outputs.size(), Code::Format, "a region gives fewer results than its wrapper");

@@ -68,6 +68,7 @@ void GraphReader::readNode(Json node) {
   try {
     if (resolved.name.starts_with(kHigherOrder))
       return readHigherOrder(node, std::string_view(resolved.name).substr(kHigherOrder.size()));
+    if (readComplex(node, resolved)) return;
     if (resolved.op) return readOperator(node, resolved);
     if (results.size() == 1 && isNumber(results[0])) return readNumberNode(node, resolved.name);
     fail(Code::Unsupported, "the operator {} is not supported; {}", resolved.name,
@@ -123,15 +124,14 @@ void GraphReader::readNumberNode(Json node, std::string_view target) {
   bind(result, add("ptec::python", std::move(args), recordedTypes({result})).result());
 }
 
-std::vector<Arg> GraphReader::matchArguments(Json node, const Op& op) {
+std::vector<Arg> GraphReader::matchArguments(Json node, const Op& op, FunctionRef<Arg(Json, const Param&)> read) {
   std::vector<std::optional<Arg>> given(op.params.size());
   for (Json input : node["inputs"].items()) {
     std::string_view name = input["name"].string();
     // An in-place operator calls its first argument `self`, whatever the functional one calls it.
     int position = name == "self" && op.find(name) < 0 && !op.params.empty() ? 0 : op.find(name);
     if (position >= 0) {
-      Param::Kind kind = op.params[position].kind;
-      given[position] = readArgument(input["arg"], kind == Param::Kind::Int || kind == Param::Kind::Ints);
+      given[position] = read(input["arg"], op.params[position]);
     } else {
       require(std::ranges::count(kIrrelevant, name) > 0, Code::Unsupported, "the argument `{}` of {} is not supported",
               name, op.name);
@@ -149,7 +149,8 @@ std::vector<Arg> GraphReader::matchArguments(Json node, const Op& op) {
 
 void GraphReader::readOperator(Json node, const ResolvedOperator& resolved) {
   const Op& op = *resolved.op;
-  std::vector<Arg> args = matchArguments(node, op);
+  std::vector<Arg> args =
+      matchArguments(node, op, [&](Json argument, const Param& param) { return readArgumentFor(argument, param); });
   Names results = resultsOf(node);
   Types types = recordedTypes(results);
   if (op.has(ReadsStrides)) checkContiguous(firstTensorOf(node));
@@ -157,6 +158,7 @@ void GraphReader::readOperator(Json node, const ResolvedOperator& resolved) {
 
   Node* added = &add(op, std::move(args), types);
   added->inPlace = resolved.inPlace;
+  if (resolved.inPlace && added->input()) refuseWriteToComplex(added->input());
   if (op.has(MayCopy) && results.size() == 1) {
     bool forced = added->args().has("copy") && added->args().flag("copy");
     if (forced || !sharesMemory(nameOf(results[0]), firstTensorOf(node)))

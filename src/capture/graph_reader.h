@@ -19,7 +19,10 @@ class GraphReader {
   /// Adds a run-time check of `left <comparison> right`.
   void assertComparison(std::string_view comparison, const Arg& left, const Arg& right, const std::string& message);
 
-  /// The recorded type of the tensor `name`.
+  /// Refuses a serialized argument that holds a complex tensor.
+  void refuseComplex(Json argument) const;
+
+  /// The recorded type of the tensor `name`. A complex one has a last dim for its two parts.
   Type typeOf(std::string_view name);
 
  private:
@@ -30,7 +33,7 @@ class GraphReader {
   void readNumberNode(Json node, std::string_view target);
   void keepSizeSource(Json node, const Sym& size);
   void addUnsupported(Json node, const std::string& reason, bool mayHaveEffects);
-  std::vector<Arg> matchArguments(Json node, const Op& op);
+  std::vector<Arg> matchArguments(Json node, const Op& op, FunctionRef<Arg(Json, const Param&)> read);
   void castForAutocast(const Op& op, std::vector<Arg>& args, DType dtype);
   bool sharesMemory(std::string_view view, std::string_view base);
   void checkContiguous(std::string_view name);
@@ -42,7 +45,15 @@ class GraphReader {
   std::unique_ptr<Graph> readBody(Json argument);
   Operands tensorsAmong(Json argument);
 
+  // In complex.cpp.
+  /// False if the node has nothing to do with complex numbers.
+  bool readComplex(Json node, const ResolvedOperator& resolved);
+  bool isComplex(Json tensor) const;
+  Value* partOf(Value* pairs, int index);
+  void refuseWriteToComplex(const Value* target) const;
+
   // In arguments.cpp.
+  Arg readArgumentFor(Json argument, const Param& param);
   Arg readArgument(Json argument, bool wantsInteger = false);
   Sym readSize(Json argument);
   Value* tensorNamed(std::string_view name) const;
@@ -66,6 +77,7 @@ class GraphReader {
   std::unordered_map<std::string_view, Json> tensorMeta_, sizeMeta_;
   /// Tensors, and the numbers that are held as rank-0 tensors.
   std::unordered_map<std::string_view, Value*> values_;
+  std::vector<const Value*> sharedWithComplex_;
 };
 
 }  // namespace ptec

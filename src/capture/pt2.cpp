@@ -68,6 +68,7 @@ class ProgramReader {
       } else {
         require(spec.key() == "user_input" || spec.key() == "constant_input", Code::Unsupported,
                 "the model has a {} among its inputs, which is not supported", spec.key());
+        reader_.refuseComplex(argument);
         size_t position = leaf++;
         // The graph is specialized to any other argument, so callers do not pass it.
         if (content.key() != "as_tensor" && !(content.key().starts_with("as_sym_") && content.find("as_name"))) return;
@@ -119,6 +120,7 @@ class ProgramReader {
     std::vector<std::string> names = outputNames(module_);
     size_t leaf = 0;
     forEachPort("outputs", "output_specs", [&](Json argument, Json spec) {
+      reader_.refuseComplex(argument);
       Output output;
       for (auto [tag, field] : kMutations) {
         if (spec.key() == tag) output.writes = positionOf(spec[field].string(), tag == "user_input_mutation");

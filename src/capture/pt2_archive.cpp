@@ -1,5 +1,7 @@
 #include "capture/pt2_archive.h"
 
+#include "support/checked.h"
+
 namespace ptec {
 namespace {
 
@@ -30,6 +32,15 @@ std::string programName(const ZipArchive& zip, const std::string& folder) {
   return names[0];
 }
 
+/// A complex tensor's layout, counted in parts.
+StoredTensor asPairs(StoredTensor stored) {
+  for (int64_t& stride : stored.strides) stride = checkedMul<int64_t>(stride, 2);
+  stored.offset = checkedMul<int64_t>(stored.offset, 2);
+  stored.sizes.push_back(2);
+  stored.strides.push_back(1);
+  return stored;
+}
+
 }  // namespace
 
 DType dtypeFromSchema(int64_t number) {
@@ -44,7 +55,9 @@ DType dtypeFromSchema(int64_t number) {
     case 8: return DType::F64;
     case 9:
     case 10:
-    case 11: fail(Code::Unsupported, "complex tensors are not supported; compute with their real and imaginary parts");
+    case 11:
+      fail(Code::Unsupported,
+           "this use of complex tensors is not supported; compute with their real and imaginary parts");
     case 12: return DType::Bool;
     case 13: return DType::BF16;
     default:
@@ -52,6 +65,11 @@ DType dtypeFromSchema(int64_t number) {
            "dtype number {} is not supported: only bool, uint8, the signed integers and 16- to 64-bit floats are",
            number);
   }
+}
+
+std::optional<DType> partDtypeFromSchema(int64_t number) {
+  if (number == 10) return DType::F32;
+  return number == 11 ? std::optional(DType::F64) : std::nullopt;
 }
 
 Pt2Archive::Pt2Archive(SourcePtr source) : store_(std::move(source)) { locateEntries(); }
@@ -116,8 +134,10 @@ ConstantPtr Pt2Archive::readPayload(const std::string& folder, Json payload) {
     return found[0].tensor;
   }
   Json meta = payload["tensor_meta"];
-  return store_.tensor({path, dtypeFromSchema(meta["dtype"].integer()), dimsOf(meta["sizes"]), dimsOf(meta["strides"]),
-                        meta["storage_offset"]["as_int"].integer()});
+  std::optional<DType> part = partDtypeFromSchema(meta["dtype"].integer());
+  StoredTensor stored{path, part ? *part : dtypeFromSchema(meta["dtype"].integer()), dimsOf(meta["sizes"]),
+                      dimsOf(meta["strides"]), meta["storage_offset"]["as_int"].integer()};
+  return store_.tensor(part ? asPairs(stored) : stored);
 }
 
 ConstantPtr Pt2Archive::tensor(std::string_view name) {

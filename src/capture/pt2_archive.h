@@ -8,6 +8,8 @@ namespace ptec {
 
 /// A dtype as the archive's JSON numbers it, which is not how c10 does.
 DType dtypeFromSchema(int64_t number);
+/// The dtype of the two parts, if that number names a complex dtype.
+std::optional<DType> partDtypeFromSchema(int64_t number);
 
 class Pt2Archive {
  public:

@@ -12,10 +12,12 @@ void addAllOps(OpTable& table) {
   table.add(attentionOps());
   table.add(bagOps());
   table.add(castOps());
+  table.add(complexOps());
   table.add(contractionOps());
   table.add(convolutionOps());
   table.add(distanceOps());
   table.add(factoryOps());
+  table.add(fourierOps());
   table.add(gridOps());
   table.add(indexOps());
   table.add(logicOps());
