@@ -7,13 +7,25 @@ namespace {
 
 /// In-place operators whose functional form is not simply the name without its underscore.
 constexpr std::pair<std::string_view, std::string_view> kIrregular[] = {
-    {"aten::pow_.Scalar", "aten::pow.Tensor_Scalar"},        {"aten::pow_.Tensor", "aten::pow.Tensor_Tensor"},
-    {"aten::floor_divide_.Tensor", "aten::floor_divide"},    {"aten::transpose_", "aten::transpose.int"},
-    {"aten::__iand__.Tensor", "aten::__and__.Tensor"},       {"aten::__iand__.Scalar", "aten::__and__.Scalar"},
-    {"aten::__ior__.Tensor", "aten::__or__.Tensor"},         {"aten::__ior__.Scalar", "aten::__or__.Scalar"},
-    {"aten::__ixor__.Tensor", "aten::__xor__.Tensor"},       {"aten::__ixor__.Scalar", "aten::__xor__.Scalar"},
-    {"aten::__ilshift__.Tensor", "aten::__lshift__.Tensor"}, {"aten::__ilshift__.Scalar", "aten::__lshift__.Scalar"},
-    {"aten::__irshift__.Tensor", "aten::__rshift__.Tensor"}, {"aten::__irshift__.Scalar", "aten::__rshift__.Scalar"},
+    {"aten::pow_.Scalar", "aten::pow.Tensor_Scalar"},
+    {"aten::pow_.Tensor", "aten::pow.Tensor_Tensor"},
+    {"aten::floor_divide_.Tensor", "aten::floor_divide"},
+    {"aten::float_power_.Scalar", "aten::float_power.Tensor_Scalar"},
+    {"aten::float_power_.Tensor", "aten::float_power.Tensor_Tensor"},
+    {"aten::ldexp_", "aten::ldexp.Tensor"},
+    {"aten::normal_", "aten::normal_functional"},
+    {"aten::bernoulli_.float", "aten::bernoulli.p"},
+    {"aten::transpose_", "aten::transpose.int"},
+    {"aten::__iand__.Tensor", "aten::__and__.Tensor"},
+    {"aten::__iand__.Scalar", "aten::__and__.Scalar"},
+    {"aten::__ior__.Tensor", "aten::__or__.Tensor"},
+    {"aten::__ior__.Scalar", "aten::__or__.Scalar"},
+    {"aten::__ixor__.Tensor", "aten::__xor__.Tensor"},
+    {"aten::__ixor__.Scalar", "aten::__xor__.Scalar"},
+    {"aten::__ilshift__.Tensor", "aten::__lshift__.Tensor"},
+    {"aten::__ilshift__.Scalar", "aten::__lshift__.Scalar"},
+    {"aten::__irshift__.Tensor", "aten::__rshift__.Tensor"},
+    {"aten::__irshift__.Scalar", "aten::__rshift__.Scalar"},
 };
 
 }  // namespace

@@ -1,6 +1,4 @@
 // Operators that make a tensor from numbers. Memory that PyTorch leaves uninitialised is zero here.
-#include <numbers>
-
 #include "compose/idioms.h"
 
 namespace ptec {
@@ -74,27 +72,6 @@ Vals oneHot(Call& c) {
   return c.input().unsqueeze(-1).eq(c.b.arange(classes)).to(DType::I64);
 }
 
-/// A window function: `shape` maps the phase, from 0 to 2 pi, to the weight.
-Val window(const Call& c, FunctionRef<Val(Val)> shape) {
-  Sym length = c.sym("window_length");
-  DType dtype = c.dtypeOr(DType::F32);
-  if (length == 1) return c.b.full({1}, 1, dtype);
-  Sym period = !c.has("periodic") || c.flag("periodic") ? length : length - 1;
-  return shape(c.b.arange(length, DType::F64) * (2 * std::numbers::pi) / period).to(dtype);
-}
-
-Vals hann(Call& c) {
-  return window(c, [](Val phase) { return 0.5 - 0.5 * phase.op("cos"); });
-}
-
-Vals hamming(Call& c) {
-  return window(c, [](Val phase) { return 0.54 - 0.46 * phase.op("cos"); });
-}
-
-Vals blackman(Call& c) {
-  return window(c, [](Val phase) { return 0.42 - 0.5 * phase.op("cos") + 0.08 * (2 * phase).op("cos"); });
-}
-
 constexpr OpDef kFactories[] = {
     {.schema = "aten::zeros", .decompose = zeros},
     {.schema = "aten::zeros_like(Tensor self, *, ScalarType? dtype=None) -> Tensor", .decompose = zeros},
@@ -154,16 +131,6 @@ constexpr OpDef kFactories[] = {
     {.schema = "aten::triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=i64) -> Tensor",
      .decompose = triangleIndices<"ge.Tensor">},
     {.schema = "aten::one_hot(Tensor self, int num_classes=-1) -> Tensor", .decompose = oneHot},
-
-    {.schema = "aten::hann_window(int window_length, *, ScalarType? dtype=None) -> Tensor", .decompose = hann},
-    {.schema = "aten::hann_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None) -> Tensor",
-     .decompose = hann},
-    {.schema = "aten::hamming_window(int window_length, *, ScalarType? dtype=None) -> Tensor", .decompose = hamming},
-    {.schema = "aten::hamming_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None) -> Tensor",
-     .decompose = hamming},
-    {.schema = "aten::blackman_window(int window_length, *, ScalarType? dtype=None) -> Tensor", .decompose = blackman},
-    {.schema = "aten::blackman_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None) -> Tensor",
-     .decompose = blackman},
 };
 
 }  // namespace

@@ -35,6 +35,7 @@ void addAllOps(OpTable& table) {
   table.add(resizeOps());
   table.add(scanOps());
   table.add(shapeOps());
+  table.add(signalOps());
   table.add(solveOps());
   table.add(sortOps());
   table.add(specialOps());

@@ -39,6 +39,7 @@ std::span<const OpDef> reductionOps();
 std::span<const OpDef> resizeOps();
 std::span<const OpDef> scanOps();
 std::span<const OpDef> shapeOps();
+std::span<const OpDef> signalOps();
 std::span<const OpDef> solveOps();
 std::span<const OpDef> sortOps();
 std::span<const OpDef> specialOps();

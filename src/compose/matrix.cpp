@@ -108,50 +108,62 @@ Vals conditionNumber(Call& c) {
 }
 
 constexpr OpDef kMatrixFunctions[] = {
-    {.schema = "aten::matrix_power(Tensor self, int n) -> Tensor", .decompose = power},
-    {.schema = "aten::linalg_matrix_power(Tensor self, int n) -> Tensor", .decompose = power},
+    {.schema = "aten::matrix_power(Tensor self, int n) -> Tensor", .traits = NotStock, .decompose = power},
+    {.schema = "aten::linalg_matrix_power(Tensor self, int n) -> Tensor", .traits = NotStock, .decompose = power},
     {.schema = "aten::linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor", .decompose = vandermonde},
     {.schema = "aten::linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor",
+     .traits = NotStock,
      .decompose = [](Call& c) -> Vals { return singularValues(c.input()); }},
-    {.schema = "aten::linalg_eigvalsh(Tensor self, str UPLO='L') -> Tensor", .decompose = symmetricEigenvalues},
+    {.schema = "aten::linalg_eigvalsh(Tensor self, str UPLO='L') -> Tensor",
+     .traits = NotStock,
+     .decompose = symmetricEigenvalues},
     {.schema = "aten::linalg_matrix_rank.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool "
                "hermitian=False) -> Tensor",
+     .traits = NotStock,
      .decompose = rank},
     {.schema = "aten::linalg_matrix_rank.atol_rtol_tensor(Tensor input, *, Tensor? atol=None, Tensor? rtol=None, bool "
                "hermitian=False) -> Tensor",
+     .traits = NotStock,
      .decompose = rank},
     {.schema = "aten::linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool "
                "hermitian=False) -> Tensor",
+     .traits = NotStock,
      .decompose = pseudoInverse},
     {.schema = "aten::linalg_pinv.atol_rtol_tensor(Tensor self, *, Tensor? atol=None, Tensor? rtol=None, bool "
                "hermitian=False) -> Tensor",
+     .traits = NotStock,
      .decompose = pseudoInverse},
     {.schema = "aten::pinverse(Tensor self, float rcond=1.0000000000000001e-15) -> Tensor",
+     .traits = NotStock,
      .decompose = [](Call& c) -> Vals { return c.input().op("linalg_pinv.atol_rtol_float", 0, c.arg("rcond")); }},
     {.schema = "aten::linalg_matrix_norm(Tensor self, Scalar ord, int[] dim=[-2, -1], bool keepdim=False, *, "
                "ScalarType? dtype=None) -> Tensor",
-     .traits = RoundsOnce,
+     .traits = RoundsOnce | NotStock,
      .decompose = normOfMatrices},
     {.schema = "aten::linalg_matrix_norm.str_ord(Tensor self, str ord='fro', int[] dim=[-2, -1], bool keepdim=False, "
                "*, ScalarType? dtype=None) -> Tensor",
-     .traits = RoundsOnce,
+     .traits = RoundsOnce | NotStock,
      .decompose = normOfMatrices},
     {.schema = "aten::nuclear_norm(Tensor self, bool keepdim=False) -> Tensor",
-     .traits = RoundsOnce,
+     .traits = RoundsOnce | NotStock,
      .decompose = normOfMatrices},
     {.schema = "aten::nuclear_norm.dim(Tensor self, int[2] dim, bool keepdim=False) -> Tensor",
-     .traits = RoundsOnce,
+     .traits = RoundsOnce | NotStock,
      .decompose = normOfMatrices},
     {.schema = "aten::linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? "
                "dtype=None) -> Tensor",
-     .traits = RoundsOnce,
+     .traits = RoundsOnce | NotStock,
      .decompose = norm},
     {.schema = "aten::linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? "
                "dtype=None) -> Tensor",
-     .traits = RoundsOnce,
+     .traits = RoundsOnce | NotStock,
      .decompose = norm},
-    {.schema = "aten::linalg_cond(Tensor self, Scalar? p=None) -> Tensor", .decompose = conditionNumber},
-    {.schema = "aten::linalg_cond.p_str(Tensor self, str p) -> Tensor", .decompose = conditionNumber},
+    {.schema = "aten::linalg_cond(Tensor self, Scalar? p=None) -> Tensor",
+     .traits = NotStock,
+     .decompose = conditionNumber},
+    {.schema = "aten::linalg_cond.p_str(Tensor self, str p) -> Tensor",
+     .traits = NotStock,
+     .decompose = conditionNumber},
 };
 
 }  // namespace

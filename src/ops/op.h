@@ -28,7 +28,7 @@ enum Trait : uint16_t {
   Late = 1 << 4,
   /// The out variant has no `dtype` parameter: the out tensor carries it.
   DtypeFromOut = 1 << 5,
-  /// The stock runtime has no kernel for it.
+  /// The stock runtime has no kernel for it, or for something that its decomposition may need.
   NotStock = 1 << 6,
   /// Must run, in order, even if nothing reads its results.
   Effect = 1 << 7,

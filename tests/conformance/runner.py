@@ -67,7 +67,8 @@ class Runner:
             raise Failure(f"{verb}: no answer in {self.args.timeout:g} s") from None
 
     def convert_with(self, cli: list[str], model: Path, program: Path) -> None:
-        done = self.execute(cli, "convert", model, "-o", program, *self.args.convert_options)
+        options = [*self.args.convert_options, *(["--require-stock"] if self.stock else [])]
+        done = self.execute(cli, "convert", model, "-o", program, *options)
         if done.returncode == 1 and done.stderr.strip() and not program.exists():
             raise Refusal(done.stderr.strip().replace(str(model), model.name))
         require_success(done, "convert")

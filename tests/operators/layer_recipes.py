@@ -11,7 +11,7 @@ from tensors import chances, given, index, mask, positive, real
 add("gelu", *each("approximate", "none", "tanh"))
 add("threshold", threshold=0.5)
 add("glu", x=real(2, 4))
-add("prelu|_prelu_kernel", *each("y", real(3), real(1)), x=real(2, 3, 1))
+add("prelu", *each("y", real(3), real(1)), x=real(2, 3, 1))
 add("_prelu_kernel", y=real(3))
 add(".*dropout", p=0.5)
 add("_masked_softmax", y=given([[False, True, False], [True, False, False]]), dim=1, mask_type=2)

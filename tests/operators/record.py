@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Record PyTorch's answers for every operator that `ptec operators` lists, for tests/unit/operators.cpp.
+"""Record PyTorch's answers for every operator that `ptec operators` lists, and update docs/operators.md.
 
-Each line of the output is one call and its results. A line that starts with `?` is a variant of a recipe, with
+tests/unit/operators.cpp reads the cases: each line is one call and its results. A `?` marks a variant of a recipe, with
 other dtypes, extreme values, rank 0 or no elements, which ptec may refuse but must not get wrong.
 """
 
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import operator
 import random
 import re
 import subprocess
@@ -32,14 +33,14 @@ DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 # Variants that are not recorded, by the operators' names.
 LEFT_OUT = {
     # Whether inf or NaN comes out depends on the order of the arithmetic, which PyTorch does not promise.
-    "extreme": "conv|batch_norm|group_norm|instance_norm|upsample|grid_sampler|attention|linear|margin_loss|embedding_bag"
-    "|(var|std)_mean|gradient|_euclidean|cdist|det|cholesky|qr|geqrf|cond|solve|_inv$|inv_ex|inverse|(::|_)lu(_|$)|householder",
+    "extreme": "conv|(batch|group|instance)_norm|upsample|grid_sampler|attention|linear|margin_loss|embedding_bag|cdist"
+    "|(var|std)_mean|gradient|_euclidean|det|cholesky|qr|cond|solve|_inv$|inv_ex|inverse|[:_]lu(_|$)|householder|stft",
     # PyTorch crashes, returns uninitialised memory, or skips its own checks.
     "rank0": "_chunk_cat|resize|_fused_rms_norm",
-    "empty": "_weight_norm|batch_norm|attention|transformer|resize|native_dropout|unshuffle|multilabel|repeat_interleave",
+    "empty": "_weight_norm|batch_norm|attention|transformer|resize|native_dropout|unshuffle|multilabel|interleave",
     # PyTorch rounds or wraps around in the middle of the formula.
     "u8|i8|i32|i64|mixed": "affine_grid|upsample_bilinear|trapezoid.dx|trapz.dx",
-    "f64|bool": "gradient.tensor",
+    "f64|f16|bf16|bool": "gradient.tensor",
     # PyTorch gives a result in float32 here, so conversion finds another type than the recorded one and refuses.
     "f16|bf16": "margin_ranking|cross_entropy_loss|_fused_rms_norm|_weight_norm_interface",
 }
@@ -49,6 +50,8 @@ STAND_INS = {
     "dim_order_ops::_clone_dim_order": "aten::clone",
     "dim_order_ops::_empty_dim_order": "aten::empty.memory_format",
 }
+# Arithmetic on Python's own numbers, which no operator of PyTorch does.
+PYTHON_CALLS = [("add", 2, 0.5), ("truediv", 7, 2), ("floordiv", -7, 2), ("mod", -7, 2), ("pow", 2.0, 3), ("lt", 1, 2)]
 
 
 def overload_of(name: str) -> Any:
@@ -101,6 +104,10 @@ def draw_arguments(row: Row, recipe: Recipe, variant: str) -> dict[str, Any]:
     return arguments
 
 
+def as_tensor(value: Any) -> torch.Tensor:
+    return torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+
+
 def tensor_text(tensor: torch.Tensor, digits: int) -> str:
     values = tensor.flatten().tolist()
     elements = (f"{value:.{digits}g}" if isinstance(value, float) else str(int(value)) for value in values)
@@ -120,7 +127,7 @@ def argument_text(name: str, value: Any) -> str:
 def result_text(row: Row, result: Any) -> str:
     if result is None:
         return "None"
-    tensor = torch.as_tensor(result, dtype=torch.float64 if isinstance(result, float) else None)
+    tensor = as_tensor(result)
     if row["random"] or re.search("::_?(new_)?empty", row["name"]):
         tensor = torch.zeros_like(tensor)  # Keeps the file the same from run to run.
     return tensor_text(tensor, 11 if tensor.dtype == torch.float64 else 6)
@@ -153,6 +160,19 @@ def lines_for(row: Row, every_variant: bool) -> Iterator[str]:
     yield from (f"? {line}" for line in others)
 
 
+def python_lines() -> Iterator[str]:
+    for name, *operands in PYTHON_CALLS:
+        a, b, result = (tensor_text(as_tensor(x), 17) for x in (*operands, getattr(operator, name)(*operands)))
+        yield f"ptec::python({name!r}, {a}, {b}) -> ({result})"
+
+
+def update_listing(cli: str) -> None:
+    """The page ends with the output of `ptec operators`."""
+    page = Path(__file__).parents[2] / "docs/operators.md"
+    prose = page.read_text().rpartition("```text")[0]
+    page.write_text(f"{prose}```text\n{subprocess.check_output([cli, 'operators'], text=True)}```\n")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cli", default="build/native/bin/ptec")
@@ -164,8 +184,10 @@ def main() -> int:
 
     rows = json.loads(subprocess.check_output([args.cli, "operators", "--json"]))
     cases = {row["name"]: list(lines_for(row, args.every_variant)) for row in rows}
+    cases["ptec::python"] = list(python_lines())
     header = f"// Written by record.py with PyTorch {torch.__version__}."
     args.output.write_text("\n".join([header, *(line for lines in cases.values() for line in lines), ""]))
+    update_listing(args.cli)
     missing = [name for name, lines in cases.items() if not lines]
     if missing:
         print(f"PyTorch refuses every recipe for: {' '.join(missing)}", file=sys.stderr)

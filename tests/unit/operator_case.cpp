@@ -56,7 +56,7 @@ bool areClose(const Tensor& actual, const Tensor& expected) {
 
 }  // namespace
 
-OperatorCase::OperatorCase(std::string_view line) : line(line) {
+OperatorCase::OperatorCase(std::string_view line, int lineNumber) : line(line), lineNumber(lineNumber) {
   Scanner in(line, line);
   mayBeRefused = in.accept("?");
   op = &allOps()[in.word(":.")];
@@ -98,8 +98,10 @@ const std::deque<OperatorCase>& operatorCases() {
   static const Blob kText = openFile(path ? path : repositoryPath("tests/operators/cases.txt"))->readAll();
   static const std::deque<OperatorCase> kCases = [] {
     std::deque<OperatorCase> cases;
+    int number = 0;
     for (std::string_view line : split(kText.text(), "\n")) {
-      if (!line.empty() && !line.starts_with("//")) cases.emplace_back(line);
+      ++number;
+      if (!line.empty() && !line.starts_with("//")) cases.emplace_back(line, number);
     }
     return cases;
   }();

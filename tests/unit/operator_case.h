@@ -10,7 +10,7 @@ struct OperatorCase {
     OwnedTensor tensor;
   };
 
-  explicit OperatorCase(std::string_view line);
+  OperatorCase(std::string_view line, int lineNumber);
   OperatorCase(const OperatorCase&) = delete;
 
   /// What is wrong with result `index`, judged as the conformance tests do; empty if nothing is.
@@ -18,6 +18,7 @@ struct OperatorCase {
   bool hasOnlyFiniteInputs() const;
 
   std::string_view line;
+  int lineNumber;
   /// A variant of a recipe, which ptec need not take.
   bool mayBeRefused = false;
   const Op* op = nullptr;

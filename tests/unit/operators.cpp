@@ -1,9 +1,15 @@
 // Every operator against PyTorch's recorded answers. tests/operators/record.py writes the cases.
+#include <cstdlib>
 #include <set>
 
+#include "api/convert.h"
+#include "api/session.h"
+#include "cli/command_line.h"
 #include "compose/families.h"
 #include "ir/evaluate.h"
+#include "native_host.h"
 #include "operator_case.h"
+#include "support/npy.h"
 #include "testing.h"
 
 namespace ptec {
@@ -12,13 +18,13 @@ namespace {
 const OwnedTensor& tensorOf(Operand* operand) { return static_cast<OperatorCase::Input*>(operand)->tensor; }
 
 /// Reports each case for which `problemOf` gives a text or throws, unless that is a refusal which may be made.
-void checkEachCase(FunctionRef<std::string(const OperatorCase&)> problemOf) {
+void checkEachCase(FunctionRef<std::string(const OperatorCase&)> problemOf, bool anyMayBeRefused = false) {
   for (const OperatorCase& each : operatorCases()) {
     std::string problem;
     try {
       problem = problemOf(each);
     } catch (const Error& error) {
-      if (!each.mayBeRefused || error.code != Code::Unsupported) problem = error.message;
+      if (!(each.mayBeRefused || anyMayBeRefused) || error.code != Code::Unsupported) problem = error.message;
     }
     CHECK_MESSAGE(problem.empty(), format("{}\n  but {}", each.line, problem));
   }
@@ -30,6 +36,111 @@ Vals build(Builder& b, const OperatorCase& each, FunctionRef<Value*(const OwnedT
   Vals results = b.call(*each.op, std::move(args));
   check(results.size() == each.expected.size(), "there are {} results", results.size());
   return results;
+}
+
+/// A case as a method that takes the tensors and returns the results that ptec computes.
+struct CaseModel {
+  /// With `varies`, every size above 1 is a symbol, the same one for equal sizes.
+  CaseModel(const OperatorCase& each, bool varies) {
+    Method& method = model.emplace_back();
+    method.graph = std::make_unique<Graph>(allOps());
+    Builder b(*method.graph);
+    Vals results = build(b, each, [&](const OwnedTensor& tensor) {
+      Shape shape = toShape(tensor.sizes);
+      for (Sym& size : shape) {
+        if (varies && size.fixed() > 1) size = Sym::symbol(format("n{}", size), {2, size.fixed() + 3});
+      }
+      method.inputs.push_back({format("x{}", inputs.size())});
+      inputs.push_back(tensor.view());
+      return method.graph->addInput({tensor.dtype, shape});
+    });
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (!results[i] || !each.expected[i]) continue;
+      method.graph->outputs.push_back(results[i].value());
+      method.outputs.emplace_back();
+      returned.push_back(i);
+    }
+  }
+
+  Model model;
+  std::vector<Tensor> inputs;
+  std::vector<size_t> returned;
+};
+
+/// Leaves a folder for `check.py --program model.pte --stock`, which has no rule for random numbers or bfloat16.
+void saveForStockRuntime(const std::string& folder, const OperatorCase& each, const CaseModel& call, Bytes program) {
+  auto isBFloat = [](const Tensor& tensor) { return tensor.dtype == DType::BF16; };
+  if (each.op->has(Random) || call.returned.empty() || std::ranges::any_of(call.inputs, isBFloat)) return;
+  NativeHost host;
+  auto save = [&](const std::string& name, FunctionRef<void(Sink&)> write) {
+    std::unique_ptr<OutputFile> file = host.create(format("{}/{}", folder, name));
+    write(*file);
+    file->commit();
+  };
+  auto saveTensor = [&](std::string_view stem, size_t i, const Tensor& tensor) {
+    save(format("call_0/{}_{}.npy", stem, i), [&](Sink& sink) { writeNpy(tensor, sink); });
+  };
+  host.makeFolder(folder + "/call_0");
+  save("model.pte", [&](Sink& sink) { sink.write(0, program); });
+  for (size_t i = 0; i < call.inputs.size(); ++i) saveTensor("input", i, call.inputs[i]);
+  for (size_t i = 0; i < call.returned.size(); ++i) saveTensor("expected", i, each.expected[call.returned[i]]->view());
+}
+
+/// These work at only one size of some dim, which torch.export would therefore not leave dynamic.
+bool fixesSizes(const Op& op) {
+  constexpr std::string_view kNames[] = {"affine_grid", "grid_sampler", "chunk", "::cross"};
+  return std::ranges::any_of(kNames, [&](std::string_view name) { return op.name.find(name) != std::string::npos; });
+}
+
+void checkPrograms(std::string_view backend, bool varies) {
+  const char* folder = std::getenv("PTEC_OPERATOR_PROGRAMS");
+  auto problemOf = [&](const OperatorCase& each) {
+    std::string problem;
+    // Only the portable backend promises PyTorch's answers for inf and NaN.
+    if (backend != "portable" && !each.hasOnlyFiniteInputs()) return problem;
+    CaseModel call(each, varies && !fixesSizes(*each.op));
+    MemorySink program;
+    ConvertOptions options;
+    options.targets = targetsOf(backend);
+    bool isStock = convert(call.model, program, options).ownOperators.empty();
+    if (!isStock && !each.op->has(NotStock)) problem = "its row lacks the trait NotStock";
+    if (folder && isStock) {
+      std::string name = format("{}-{}-{}-{}", each.op->name, each.lineNumber, backend, varies ? "varying" : "fixed");
+      saveForStockRuntime(format("{}/{}", folder, name.substr(name.find("::") + 2)), each, call, program.bytes());
+    }
+    Session session(memorySource("case", Buffer::copyOf(program.bytes())));
+    std::span<const Tensor> outputs = session.run("forward", call.inputs);
+    check(outputs.size() == call.returned.size(), "there are {} outputs", outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) problem += each.mismatch(call.returned[i], outputs[i]);
+    return problem;
+  };
+  checkEachCase(problemOf, varies);
+}
+
+TEST_CASE("every operator has a case") {
+  std::set<const Op*> covered;
+  for (const OperatorCase& each : operatorCases()) {
+    if (each.mayBeRefused) continue;
+    covered.insert(each.op);
+    // PyTorch cannot answer for ptec's own operators, so they count when a case is lowered through them.
+    CaseModel(each, false).model[0].graph->forEachNode([&](const Node& node) {
+      if (node.op->name.starts_with("ptec::")) covered.insert(node.op);
+    });
+  }
+  for (const Op& op : allOps().all()) {
+    bool isStructure = !op.kernel && !op.decompose;
+    CHECK_MESSAGE((isStructure || covered.contains(&op)), format("run tests/operators/record.py to cover {}", op.name));
+  }
+}
+
+TEST_CASE("docs/operators.md lists the operators") {
+  struct RecordingHost : NativeHost {
+    void writeOutput(std::string_view text) override { output += text; }
+    std::string output;
+  } host;
+  REQUIRE(runCommandLine(std::array{std::string("operators")}, host) == 0);
+  Blob page = host.open(repositoryPath("docs/operators.md"))->readAll();
+  CHECK_MESSAGE(page.text().ends_with(format("```text\n{}```\n", host.output)), "run tests/operators/record.py");
 }
 
 TEST_CASE("kernels give PyTorch's answers") {
@@ -59,6 +170,11 @@ TEST_CASE("calls on constants fold to PyTorch's answers") {
     return problem;
   });
 }
+
+TEST_CASE("portable programs give PyTorch's answers") { checkPrograms("portable", false); }
+TEST_CASE("XNNPACK programs give PyTorch's answers") { checkPrograms("xnnpack", false); }
+TEST_CASE("portable programs with dynamic sizes give PyTorch's answers") { checkPrograms("portable", true); }
+TEST_CASE("XNNPACK programs with dynamic sizes give PyTorch's answers") { checkPrograms("xnnpack", true); }
 
 }  // namespace
 }  // namespace ptec
