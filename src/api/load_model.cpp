@@ -3,19 +3,18 @@
 #include <set>
 
 #include "capture/file_kind.h"
-#include "compose/families.h"
 #include "ir/text.h"
 
 namespace ptec {
 namespace {
 
-Model readFile(const SourcePtr& source, std::span<DimLimit> limits) {
+Model readFile(const SourcePtr& source, std::span<DimLimit> limits, const OpTable& ops) {
   FileKind kind = identify(source);
-  if (kind == FileKind::TextIr) return parseModel(source->readAll().text(), source->name(), allOps());
+  if (kind == FileKind::TextIr) return parseModel(source->readAll().text(), source->name(), ops);
   if (kind != FileKind::Pt2) refuseAsModel(*source, kind);
   Pt2Archive archive(source);
   Model model;
-  model.push_back(readPt2(archive, allOps(), limits));
+  model.push_back(readPt2(archive, ops, limits));
   return model;
 }
 
@@ -32,11 +31,11 @@ std::vector<std::string> dimsWhere(const Method& method, FunctionRef<bool(const 
 
 }  // namespace
 
-Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits) {
+Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits, const OpTable& ops) {
   Model model;
   std::vector<std::string> dynamicDims;
   for (const ModelFile& file : files) {
-    for (Method& method : readFile(file.source, limits)) {
+    for (Method& method : readFile(file.source, limits, ops)) {
       if (!file.method.empty()) method.name = file.method;
       require(std::ranges::count(model, method.name, &Method::name) == 0, Code::Usage,
               "two methods are called `{}`; name each model, as in encode=a.pt2 decode=b.pt2", method.name);

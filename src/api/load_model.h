@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/pt2.h"
+#include "compose/families.h"
 
 namespace ptec {
 
@@ -12,7 +13,7 @@ struct ModelFile {
 };
 
 /// Reads .pt2 archives or text IR. Any other kind of file is refused by name, with the next step.
-Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits = {});
+Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits = {}, const OpTable& ops = allOps());
 
 /// The inputs that an archive was exported with; none if it has none.
 std::vector<OwnedTensor> exampleInputs(const SourcePtr& source);

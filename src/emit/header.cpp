@@ -176,17 +176,20 @@ class ProgramSerializer {
                                      dot == std::string::npos ? "" : op.c_str() + dot + 1);
   }
 
-  Offset<pte::Delegate> writeDelegate(const PlanDelegate& delegate) {
-    std::vector<Offset<pte::CompileSpec>> specs;
-    auto blob = pte::CreateBlobReference(b_, pte::Storage::Segment, addSegment(contents_.blobs[nextBlob_++]));
-    return pte::CreateDelegateDirect(b_, delegate.id.c_str(), blob, &specs);
-  }
-
   template <class Items, class Write>
   static auto each(const Items& items, Write write) {
     std::vector<decltype(write(items[0]))> tables;
     for (const auto& item : items) tables.push_back(write(item));
     return tables;
+  }
+
+  Offset<pte::Delegate> writeDelegate(const PlanDelegate& delegate) {
+    auto specs = each(delegate.options, [&](const auto& option) {
+      std::vector<uint8_t> value(option.second.begin(), option.second.end());
+      return pte::CreateCompileSpecDirect(b_, option.first.c_str(), &value);
+    });
+    auto blob = pte::CreateBlobReference(b_, pte::Storage::Segment, addSegment(contents_.blobs[nextBlob_++]));
+    return pte::CreateDelegateDirect(b_, delegate.id.c_str(), blob, &specs);
   }
 
   Offset<pte::Method> writeMethod(const Plan& plan) {

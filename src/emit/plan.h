@@ -44,6 +44,7 @@ struct Instruction {
 
 struct PlanDelegate {
   std::string id;
+  CompileOptions options;
   CompiledPartition partition;
 };
 

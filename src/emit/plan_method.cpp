@@ -1,6 +1,7 @@
 // From the IR to instructions: out variants, views as aliases, control flow as jumps.
 #include "emit/assembler.h"
 #include "ir/structure.h"
+#include "partition/lowered_module.h"
 
 namespace ptec::emit {
 namespace {
@@ -176,11 +177,10 @@ class MethodPlanner {
   }
 
   void emitDelegate(const Node& node) {
-    std::string_view id = node.args().string("backend");
-    auto target = std::ranges::find(targets_, id, &Target::id);
-    require(target != targets_.end(), Code::Unsupported, "there is no backend `{}`", id);
+    LoweredModule lowered(node);
     Indices inputs = indicesOf(node.inputs("operands"));
-    code_.callDelegate({std::string(id), (*target)->compile(*node.bodies[0])}, joined(inputs, allocateResults(node)));
+    code_.callDelegate({std::string(lowered.backend()), lowered.options(), lowered.compile(targets_)},
+                       joined(inputs, allocateResults(node)));
   }
 
   void emitCond(const Node& node) {

@@ -97,7 +97,7 @@ class ProgramWriter {
   void writeBlobs() {
     auto extent = contents_.blobs.begin();
     for (Plan& plan : contents_.plans) {
-      for (auto& [id, partition] : plan.delegates) {
+      for (auto& [id, options, partition] : plan.delegates) {
         for (const auto& [constant, keyOffset] : partition.weights)
           std::ranges::copy(contents_.locate(*constant).key, &partition.blob[keyOffset]);
         *extent++ = append(partition.blob);

@@ -19,7 +19,7 @@ constexpr OpDef kStructure[] = {
     {.schema = "ptec::cond(Tensor predicate, Tensor[] operands) -> Tensor[]"},
     {.schema = "ptec::while_loop(Tensor[] carried, Tensor[] operands) -> Tensor[]"},
     {.schema = "ptec::scan(Tensor[] carried, Tensor[] sliced, Tensor[] operands) -> Tensor[]"},
-    {.schema = "ptec::delegate(str backend, Tensor[] operands) -> Tensor[]"},
+    {.schema = "ptec::delegate(str backend, Tensor[] operands, str name=\"\", str options=\"\") -> Tensor[]"},
     {.schema = "ptec::define_size(Tensor value, SymInt symbol) -> ()", .traits = Effect, .infer = inferDefineSize},
 };
 
@@ -68,6 +68,15 @@ Types inferLoop(const Args& call, const Graph& step) {
 }  // namespace
 
 std::span<const OpDef> structuralOps() { return kStructure; }
+
+void nameDelegates(Graph& graph) {
+  int count = 0;
+  graph.forEachGraph([&](Graph& each) {
+    for (Node* node : each.nodes) {
+      if (node->is(kDelegate)) node->arguments[node->op->find("name")] = format("lowered_module_{}", count++);
+    }
+  });
+}
 
 Types bodyInputTypes(const Args& call) {
   Types types;

@@ -12,7 +12,7 @@ constexpr std::string_view kWhileLoop = "ptec::while_loop";
 /// `scan(carried, sliced, operands)` runs its body on `carried`, one row of each of `sliced`, and `operands`.
 /// The body gives the next `carried` and then rows, which are stacked.
 constexpr std::string_view kScan = "ptec::scan";
-/// `delegate(backend, operands)` has a backend run its body.
+/// `delegate(backend, operands, name, options)` has a backend run its body. `LoweredModule` reads such a call.
 constexpr std::string_view kDelegate = "ptec::delegate";
 /// `define_size(value, symbol)` sets a symbol to the element of an integer tensor.
 constexpr std::string_view kDefineSize = "ptec::define_size";
@@ -21,6 +21,9 @@ constexpr std::string_view kDefineSize = "ptec::define_size";
 constexpr std::string_view kUnsupported = "ptec::unsupported";
 
 std::span<const OpDef> structuralOps();
+
+/// Gives each delegate call in `graph` and its bodies a name of its own.
+void nameDelegates(Graph& graph);
 
 /// The types that each body of such a call takes.
 Types bodyInputTypes(const Args& call);

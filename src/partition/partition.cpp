@@ -5,8 +5,10 @@
 
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "ir/structure.h"
+#include "partition/lowered_module.h"
 
 namespace ptec {
 namespace {
@@ -32,6 +34,22 @@ class Partitioner {
       stage % owners_ == 0 ? void(graph_.nodes.insert(graph_.nodes.end(), nodes.begin(), nodes.end()))
                            : outline(nodes, targetOf(stage));
     }
+  }
+
+  void runWhole() {
+    graph_.removeDeadNodes();
+    Problems problems;
+    for (Node* node : graph_.nodes) {
+      Entry entry{node};
+      if (chooseOwner(entry) != 0) continue;
+      Error error(Code::Unsupported,
+                  format("{} cannot take the whole program: {}; partition it instead", targets_[0]->id(),
+                         node->bodies.empty() ? entry.reason : "it has a subgraph"));
+      error.where = node->loc;
+      problems.add(std::move(error));
+    }
+    problems.throwIfAny();
+    if (!graph_.nodes.empty()) outline(std::exchange(graph_.nodes, {}), *targets_[0]);
   }
 
  private:
@@ -174,7 +192,7 @@ class Partitioner {
         (inner[node->result(i)] = copy.result(i))->name = node->result(i)->name;
     }
 
-    Node& call = graph_.addNode(graph_.ops()[kDelegate], {std::string(target.id()), operands}, {}, nodes.back()->loc);
+    Node& call = graph_.addNode(graph_.ops()[kDelegate], delegateArguments(target, operands), {}, nodes.back()->loc);
     for (const Node* node : nodes) {
       for (Value* result : node->results) {
         if (result->uses <= inner[result]->uses) continue;
@@ -208,7 +226,15 @@ std::vector<Assignment> partition(Graph& graph, Targets targets) {
   std::vector<Assignment> assignments;
   partitionNested(graph, targets, assignments);
   graph.removeDeadNodes();
+  nameDelegates(graph);
   return assignments;
+}
+
+void lowerWhole(Graph& graph, const Target& target) {
+  const Target* only[] = {&target};
+  Partitioner(graph, only).runWhole();
+  graph.removeDeadNodes();
+  nameDelegates(graph);
 }
 
 }  // namespace ptec

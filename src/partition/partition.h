@@ -17,4 +17,7 @@ struct Assignment {
 /// as few as the dependencies allow. Gives an assignment for every node but reshapes, which cost nothing.
 std::vector<Assignment> partition(Graph& graph, Targets targets);
 
+/// Moves every node of a functionalized graph into one call to `target`, or reports all that it refuses.
+void lowerWhole(Graph& graph, const Target& target);
+
 }  // namespace ptec

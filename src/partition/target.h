@@ -8,6 +8,9 @@ namespace ptec {
 /// Why a node cannot be delegated; empty if it can.
 using Refusal = std::string;
 
+/// Keys and values, which reach the delegate as `DelegatePlan::specs`.
+using CompileOptions = std::vector<std::pair<std::string, std::string>>;
+
 /// What the backend's delegate will load. Weights are not in it: they are streamed into the file as named data.
 struct CompiledPartition {
   struct Weight {
@@ -25,6 +28,8 @@ class Target {
 
   /// The id under which a runtime finds the delegate.
   virtual std::string_view id() const = 0;
+  /// How this instance was set up. Targets that share an id must differ here.
+  virtual CompileOptions options() const { return {}; }
   virtual Refusal refuses(const Node& node) const = 0;
   /// `partition` holds only nodes that were not refused. Its outputs are distinct results of those nodes.
   virtual CompiledPartition compile(const Graph& partition) const = 0;

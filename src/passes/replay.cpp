@@ -1,5 +1,6 @@
 #include "passes/replay.h"
 
+#include "ir/copy.h"
 #include "ir/evaluate.h"
 #include "ir/structure.h"
 
@@ -22,12 +23,6 @@ class Restore {
   T& variable_;
   T saved_;
 };
-
-Vals valsOf(Builder& b, const Operands& operands) {
-  Vals values;
-  for (Operand* operand : operands) values.push_back(b[asValue(operand)]);
-  return values;
-}
 
 }  // namespace
 
@@ -130,17 +125,37 @@ Vals Replay::onCall(const Node& node, std::vector<Arg> args) {
   return builder().call(*node.op, std::move(args));
 }
 
+Vals Replay::valsOf(const Arg& list) const {
+  Vals values;
+  for (Operand* operand : list.as<Operands>()) values.push_back(builder()[asValue(operand)]);
+  return values;
+}
+
 Vals Replay::onBodies(const Node& node, std::vector<Arg> args) {
+  if (node.is(kDelegate)) return onDelegate(node, std::move(args));
+  if (node.is(kCond)) return onCond(node, std::move(args));
+  return node.is(kScan) ? onScan(node, std::move(args)) : onWhileLoop(node, std::move(args));
+}
+
+Vals Replay::onCond(const Node& node, std::vector<Arg> args) {
+  Val predicate = builder().number(args[0]);
+  if (ConstantPtr known = predicate.value()->constant; known && node.bodies.size() == 2)
+    return onGraph(*node.bodies[numberIn(known->load().view()).number() != 0 ? 0 : 1], valsOf(args[1]));
+  args[0] = predicate.to(DType::Bool);
+  return replayBodies(node, std::move(args));
+}
+
+Vals Replay::onDelegate(const Node& node, std::vector<Arg> args) {
+  std::vector<std::unique_ptr<Graph>> bodies;
+  for (const auto& old : node.bodies)
+    bodies.push_back(copyGraph(*old, builder().graph, [&](const Sym& size) { return onSize(size); }));
+  return builder().call(*node.op, std::move(args), std::move(bodies));
+}
+
+Vals Replay::replayBodies(const Node& node, std::vector<Arg> args) {
   Args call(*node.op, args);
   Types inputTypes = bodyInputTypes(call);
   Operands operands = call.operands("operands");
-  if (node.is(kCond) && node.bodies.size() == 2) {
-    if (ConstantPtr predicate = asValue(args[0].as<Operand*>())->constant) {
-      return onGraph(*node.bodies[numberIn(predicate->load().view()).number() != 0 ? 0 : 1],
-                     valsOf(builder(), operands));
-    }
-    args[0] = builder().number(args[0]).to(DType::Bool);
-  }
 
   // Constant operands move into the bodies, where they can fold and where backends can pack them.
   std::erase_if(args.back().as<Operands>(), [](Operand* operand) { return asValue(operand)->constant != nullptr; });

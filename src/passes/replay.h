@@ -27,8 +27,14 @@ class Replay {
   /// Any node. It translates the arguments, calls one of the next two hooks and binds the results.
   virtual void onNode(const Node& node);
   virtual Vals onCall(const Node& node, std::vector<Arg> args);
-  /// Control flow and delegates.
+  /// Control flow and delegates. It calls one of the next four hooks.
   virtual Vals onBodies(const Node& node, std::vector<Arg> args);
+  virtual Vals onCond(const Node& node, std::vector<Arg> args);
+  /// A map too, which is a scan that carries nothing.
+  virtual Vals onScan(const Node& node, std::vector<Arg> args) { return replayBodies(node, std::move(args)); }
+  virtual Vals onWhileLoop(const Node& node, std::vector<Arg> args) { return replayBodies(node, std::move(args)); }
+  /// By default the subgraph, which its backend has accepted as it is, is copied without calling the hooks for nodes.
+  virtual Vals onDelegate(const Node& node, std::vector<Arg> args);
   /// Runs `old` on `inputs`, in the current builder.
   virtual Vals onGraph(const Graph& old, const Vals& inputs);
   /// Any integer argument.
@@ -45,9 +51,12 @@ class Replay {
   /// Checks `results` against the types that `node` had, and learns the sizes that it defines.
   void bindResults(const Node& node, const Vals& results);
   void addOutput(Val value, Output output);
+  /// The tensors of a list argument, in the current builder.
+  Vals valsOf(const Arg& list) const;
 
  private:
   void replayNode(const Node& node);
+  Vals replayBodies(const Node& node, std::vector<Arg> args);
   void keepSymbols(const Sym& size);
   void matchShape(const Type& old, const Type& inferred);
 

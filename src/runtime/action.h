@@ -15,12 +15,13 @@ class Action {
 using ActionPtr = std::unique_ptr<Action>;
 
 /// The kernel behind an operator name in a .pte, or null.
-const Op* findKernel(const std::string& name);
+const Op* findKernel(const std::string& name, const OpTable& kernels = kernelOps());
 /// Whether `name` writes to its first argument, and so has no out arguments.
 inline bool isInPlace(std::string_view name) { return name.ends_with('_'); }
 /// How many of a kernel call's arguments come before its outs.
 size_t kernelArgumentCount(const Op& op);
-ActionPtr makeKernelCall(const std::string& name, std::span<const int> args, ValueTable& values);
+ActionPtr makeKernelCall(const std::string& name, std::span<const int> args, ValueTable& values,
+                         const OpTable& kernels);
 
 /// ExecuTorch's primitive operators: arithmetic on sizes, views and the like.
 bool isPrimitive(std::string_view name);

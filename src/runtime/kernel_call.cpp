@@ -112,16 +112,17 @@ class KernelCall final : public Action {
 
 }  // namespace
 
-const Op* findKernel(const std::string& name) {
+const Op* findKernel(const std::string& name, const OpTable& kernels) {
   // These two kernels may be given their first argument as their result.
-  if (name == "aten::copy_" || name == "aten::index_put_") return kernelOps().find(name.substr(0, name.size() - 1));
-  return kernelOps().findKernel(name);
+  if (name == "aten::copy_" || name == "aten::index_put_") return kernels.find(name.substr(0, name.size() - 1));
+  return kernels.findKernel(name);
 }
 
 size_t kernelArgumentCount(const Op& op) { return op.params.size() - (op.has(DtypeFromOut) ? 1 : 0); }
 
-ActionPtr makeKernelCall(const std::string& name, std::span<const int> args, ValueTable& values) {
-  return std::make_unique<KernelCall>(*findKernel(name), isInPlace(name), args, values);
+ActionPtr makeKernelCall(const std::string& name, std::span<const int> args, ValueTable& values,
+                         const OpTable& kernels) {
+  return std::make_unique<KernelCall>(*findKernel(name, kernels), isInPlace(name), args, values);
 }
 
 }  // namespace ptec

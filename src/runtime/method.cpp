@@ -3,7 +3,7 @@
 namespace ptec {
 
 LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
-                           KernelContext& context, LoopLimits limits)
+                           KernelContext& context, LoopLimits limits, const OpTable& kernels)
     : signature_(plan.signature),
       checker_(plan.signature.inputs),
       values_(std::move(values)),
@@ -16,17 +16,19 @@ LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vecto
   for (int value : plan.inputs) inputs_.push_back({value, plan.tensor(value) ? values_.output(value) : Variable()});
   instructions_.reserve(plan.instructions.size());
   for (const InstructionPlan& instruction : plan.instructions) {
-    instructions_.push_back(locate(instruction.where, [&] { return bind(plan, instruction); }));
+    instructions_.push_back(locate(instruction.where, [&] { return bind(plan, instruction, kernels); }));
   }
 }
 
-LoadedMethod::Instruction LoadedMethod::bind(const MethodPlan& plan, const InstructionPlan& instruction) {
+LoadedMethod::Instruction LoadedMethod::bind(const MethodPlan& plan, const InstructionPlan& instruction,
+                                             const OpTable& kernels) {
   const auto& [kind, target, args, where] = instruction;
   switch (kind) {
     case InstructionPlan::Kind::Kernel: {
       const std::string& name = plan.operators[target];
-      return {name, where,
-              isPrimitive(name) ? makePrimitiveCall(name, args, values_) : makeKernelCall(name, args, values_)};
+      return {
+          name, where,
+          isPrimitive(name) ? makePrimitiveCall(name, args, values_) : makeKernelCall(name, args, values_, kernels)};
     }
     case InstructionPlan::Kind::Delegate:
       return {plan.delegates[target].id, where, makeDelegateCall(*delegates_[target], args, values_)};

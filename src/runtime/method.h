@@ -19,7 +19,7 @@ class LoadedMethod {
  public:
   /// `delegates` has one entry for each of the plan's.
   LoadedMethod(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
-               KernelContext& context, LoopLimits limits);
+               KernelContext& context, LoopLimits limits, const OpTable& kernels);
   LoadedMethod(const LoadedMethod&) = delete;
 
   const MethodMetadata& signature() const { return signature_; }
@@ -43,7 +43,7 @@ class LoadedMethod {
     Variable home;
   };
 
-  Instruction bind(const MethodPlan& plan, const InstructionPlan& instruction);
+  Instruction bind(const MethodPlan& plan, const InstructionPlan& instruction, const OpTable& kernels);
   void setInput(size_t position, const Tensor& given);
   void execute(Observer* observer);
   bool holds(int condition) const;

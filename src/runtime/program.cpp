@@ -5,9 +5,9 @@
 namespace ptec {
 namespace {
 
-ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backends) {
+ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backends, const OpTable& kernels) {
   ProgramFile file(source);
-  if (std::vector<std::string> missing = missingParts(file, backends); !missing.empty()) {
+  if (std::vector<std::string> missing = missingParts(file, backends, kernels); !missing.empty()) {
     Error error(Code::Unsupported, format("{} needs what this runtime lacks: {}", source->name(), join(missing)));
     error.notes.emplace_back(
         "Convert the model's .pt2 with `ptec convert`, or use the runtime that the file was made for.");
@@ -23,11 +23,12 @@ const Backend* findBackend(std::span<const Backend> backends, std::string_view i
   return found == backends.end() ? nullptr : &*found;
 }
 
-std::vector<std::string> missingParts(const ProgramFile& file, std::span<const Backend> backends) {
+std::vector<std::string> missingParts(const ProgramFile& file, std::span<const Backend> backends,
+                                      const OpTable& kernels) {
   std::set<std::string> missing;
   for (const MethodPlan& method : file.methods) {
     for (const std::string& name : method.operators) {
-      if (!isPrimitive(name) && !findKernel(name)) missing.insert(name);
+      if (!isPrimitive(name) && !findKernel(name, kernels)) missing.insert(name);
     }
     for (const DelegatePlan& delegate : method.delegates) {
       if (!findBackend(backends, delegate.id)) missing.insert("the delegate " + delegate.id);
@@ -37,7 +38,7 @@ std::vector<std::string> missingParts(const ProgramFile& file, std::span<const B
 }
 
 Program::Program(const SourcePtr& source, std::span<const Backend> backends, const LoadOptions& options)
-    : Program(runnableFile(source, backends), backends, options) {}
+    : Program(runnableFile(source, backends, *options.kernels), backends, options) {}
 
 Program::Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options)
     : threads_(options.threads), context_(threads_), budget_(options.memoryLimit), memory_(file, budget_) {
@@ -50,7 +51,7 @@ Program::Program(ProgramFile file, std::span<const Backend> backends, const Load
       if (!loader) loader = findBackend(backends, delegate.id)->open({threads_, budget_});
       delegates.push_back(loader->load(delegate, file.namedData));
     }
-    methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops);
+    methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops, *options.kernels);
   }
 }
 

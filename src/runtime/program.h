@@ -13,6 +13,8 @@ struct LoadOptions {
   /// For weights, arenas and delegates' workspaces together.
   uint64_t memoryLimit = sizeof(void*) == 4 ? 4'000'000'000 : 64'000'000'000;
   LoopLimits loops;
+  /// A table with operators of your own must outlive the program.
+  const OpTable* kernels = &kernelOps();
 };
 
 class Program {
@@ -40,6 +42,7 @@ class Program {
 /// Null if there is none of that id.
 const Backend* findBackend(std::span<const Backend> backends, std::string_view id);
 /// The operators and delegates in `file` that this runtime lacks.
-std::vector<std::string> missingParts(const ProgramFile& file, std::span<const Backend> backends);
+std::vector<std::string> missingParts(const ProgramFile& file, std::span<const Backend> backends,
+                                      const OpTable& kernels = kernelOps());
 
 }  // namespace ptec
