@@ -36,7 +36,7 @@ Type GraphReader::typeOf(std::string_view name) {
   std::optional<DType> part = partDtypeFromSchema(meta["dtype"].integer());
   Type type{part ? *part : dtypeFromSchema(meta["dtype"].integer()),
             listOf<Shape>(meta["sizes"], [&](Json size) { return symbols_.read(size); })};
-  for (int64_t bound : upperBounds(type.shape)) require(bound >= 0, Code::Format, "`{}` has a negative size", name);
+  for (const Sym& size : type.shape) require(size.upperBound() >= 0, Code::Format, "`{}` has a negative size", name);
   if (part) type.shape.emplace_back(2);
   return type;
 }

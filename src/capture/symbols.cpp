@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "ops/scaled_size.h"
 #include "support/scanner.h"
 
 namespace ptec {
@@ -23,13 +24,17 @@ struct Ratio {
   friend Ratio operator*(const Ratio& a, const Ratio& b) { return {a.top * b.top, a.bottom * b.bottom}; }
 };
 
+constexpr int64_t kScale = 1 << 16;
+
 /// Only a float with few binary digits gives products that Python computes without rounding.
+bool isShortBinary(double number) {
+  return std::abs(number) < 0x1p30 && number * kScale == std::floor(number * kScale);
+}
+
 Ratio exactRatio(std::string_view text) {
-  constexpr int64_t kScale = 1 << 16;
   double number = 0;
-  bool isExact =
-      parseNumber(text, number) && std::abs(number) < 0x1p30 && number * kScale == std::floor(number * kScale);
-  require(isExact, Code::Unsupported, "a size depends on how {} is rounded", text);
+  require(parseNumber(text, number) && isShortBinary(number), Code::Unsupported, "a size depends on how {} is rounded",
+          text);
   auto top = static_cast<int64_t>(number * kScale);
   return {top / std::gcd(top, kScale), kScale / std::gcd(top, kScale)};
 }
@@ -63,8 +68,25 @@ std::optional<Ratio> applyBinary(std::string_view function, const Ratio& a, cons
   return std::nullopt;
 }
 
+using SymbolNamed = FunctionRef<Sym(const std::string&)>;
+Ratio parseExpression(Scanner& in, SymbolNamed symbolNamed);
+
+/// Reads the rest of `int(0.3 * size)`, where the product is rounded and so is no `Ratio`.
+std::optional<Sym> acceptScaledSize(Scanner& in, SymbolNamed symbolNamed) {
+  size_t start = in.position();
+  double factor = 0;
+  if (in.accept("Mul(Float(") && parseNumber(in.quoted(), factor) && factor > 0 && !isShortBinary(factor) &&
+      in.accept(", precision=53), ToFloat(")) {
+    Sym size = in.nested([&] { return parseExpression(in, symbolNamed); }).whole();
+    in.expect(")))");
+    return scaledSize(size, factor);
+  }
+  in.rewind(start);
+  return std::nullopt;
+}
+
 /// Reads what SymPy's `srepr` writes, such as `Mul(Integer(2), Symbol('s0', integer=True))`.
-Ratio parseExpression(Scanner& in, FunctionRef<Sym(const std::string&)> symbolNamed) {
+Ratio parseExpression(Scanner& in, SymbolNamed symbolNamed) {
   if (in.peek() == '-' || std::isdigit(static_cast<unsigned char>(in.peek()))) return {in.integer()};
   std::string_view function = in.word();
   in.expect("(");
@@ -76,6 +98,9 @@ Ratio parseExpression(Scanner& in, FunctionRef<Sym(const std::string&)> symbolNa
     if (function == "Float") return exactRatio(text);
     require(isInteger, Code::Unsupported, "a size depends on the float {}", text);
     return {symbolNamed(text)};
+  }
+  if (function == "TruncToInt" || function == "FloorToInt") {
+    if (std::optional<Sym> size = acceptScaledSize(in, symbolNamed)) return {*size};
   }
   std::vector<Ratio> operands;
   in.list(")", [&] { operands.push_back(in.nested([&] { return parseExpression(in, symbolNamed); })); });

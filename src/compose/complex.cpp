@@ -101,6 +101,7 @@ constexpr OpDef kComplex[] = {
     {.schema = "ptec::complex.conj(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
     {.schema = "ptec::complex._conj(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
     {.schema = "ptec::complex.conj_physical(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
+    {.schema = "ptec::complex._conj_physical(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
     {.schema = "ptec::complex.exp(Tensor[] self)" PTEC_COMPLEX, .decompose = exponential},
     {.schema = "ptec::complex.add.Tensor(Tensor[] self, Tensor[] other, *, Scalar alpha=1)" PTEC_COMPLEX,
      .decompose = add<1>},

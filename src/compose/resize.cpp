@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compose/layers.h"
+#include "ops/scaled_size.h"
 
 namespace ptec {
 namespace {
@@ -14,25 +15,11 @@ struct Stretch {
   Sym from, to;
   /// Set only if it samples at other places than `to / from` would.
   std::optional<double> factor;
+  /// Goes with `factor`.
+  Val ignoresFactor;
 };
 
-int64_t scaledDown(int64_t size, double factor) { return static_cast<int64_t>(static_cast<double>(size) * factor); }
-
-/// floor(size * factor). A size that varies needs a fraction that gives the same for each value it can take.
-Stretch stretchBy(const Sym& size, double factor) {
-  constexpr int64_t kMaxDenominator = 1024, kMaxSize = 1 << 24;
-  check(factor > 0 && factor < kMaxSize, "a tensor cannot be resized by {}", factor);
-  if (size.isConstant()) return {size, scaledDown(size.fixed(), factor), factor};
-  if (factor == std::floor(factor)) return {size, size * static_cast<int64_t>(factor), factor};
-  for (int64_t below = 2; below <= kMaxDenominator && size.upperBound() <= kMaxSize; ++below) {
-    auto above = static_cast<int64_t>(std::round(factor * static_cast<double>(below)));
-    int64_t value = std::max<int64_t>(size.range().min, 0);
-    while (value <= size.upperBound() && value * above / below == scaledDown(value, factor)) ++value;
-    if (value > size.upperBound()) return {size, size * above / below, factor};
-  }
-  fail(Code::Unsupported, "a size that varies cannot be scaled exactly by {}; give interpolate the output size instead",
-       factor);
-}
+Stretch stretchBy(const Sym& size, double factor) { return {size, scaledSize(size, factor), factor}; }
 
 bool followsFromSizes(const Stretch& s) {
   if (s.from.isConstant() && s.to.isConstant()) {
@@ -75,7 +62,7 @@ class Resampler {
         real_(c.self().dtype == DType::F64 ? DType::F64 : DType::F32) {}
 
   Val apply(Val x, int dim, Filter filter) const {
-    if (s_.from == s_.to && (!s_.factor || filter == Filter::Linear)) return x;
+    if (s_.from == s_.to && !s_.factor) return x;
     switch (filter) {
       case Filter::Nearest: return take(x, dim, inside(outputs() * step()));
       case Filter::NearestExact: return take(x, dim, inside((outputs() + 0.5) * step()));
@@ -95,13 +82,12 @@ class Resampler {
   /// The distance between neighbouring outputs, in input elements.
   Val step() const {
     if (alignsCorners_) return real((s_.from - 1) * min(s_.to - 1, 1)) / real(max(s_.to - 1, 1));
-    return s_.factor ? real(1 / *s_.factor) : real(s_.from) / real(s_.to);
+    Val bySizes = real(s_.from) / real(s_.to);
+    return s_.factor ? where(s_.ignoresFactor, bySizes, real(1 / *s_.factor)) : bySizes;
   }
 
   /// Where each output lies in the input, as a column.
-  Val sources(Val step) const {
-    return (alignsCorners_ ? outputs() * step : (outputs() + 0.5) * step - 0.5).unsqueeze(1);
-  }
+  Val sources() const { return (alignsCorners_ ? outputs() * step() : (outputs() + 0.5) * step() - 0.5).unsqueeze(1); }
 
   /// Sums the elements at [outputs, taps] positions, by weight.
   Val blend(Val x, int dim, Val positions, Val weights) const {
@@ -116,14 +102,13 @@ class Resampler {
   }
 
   Val linear(Val x, int dim) const {
-    // PyTorch copies a dim that keeps its size, whatever the factor.
-    Val source = sources(where(b_.number(s_.from).eq(s_.to), 1, step())).op("clamp", 0);
+    Val source = sources().op("clamp", 0);
     Val positions = source.op("floor") + b_.arange(2, real_);
     return blend(x, dim, positions, 1 - (positions - source).op("abs"));
   }
 
   Val cubic(Val x, int dim) const {
-    Val source = sources(step()), positions = source.op("floor") + (b_.arange(4, real_) - 1);
+    Val source = sources(), positions = source.op("floor") + (b_.arange(4, real_) - 1);
     return blend(x, dim, positions, cubicWeight((positions - source).op("abs"), -0.75));
   }
 
@@ -166,12 +151,23 @@ Val resizeByKernel(const Call& c, Filter filter, const Shape& sizes) {
   return resizePlanes(c, rows, filter, {sizes[0], area}).view(withLast(x.shape(), sizes));
 }
 
+/// Whether PyTorch's CPU kernel takes a short cut for these sizes, which disregards the factor.
+Val takesShortCut(Builder& b, Filter filter, const Stretch& s, std::span<const Stretch> all) {
+  constexpr int64_t kSmallPlane = 128;
+  Val to = b.number(s.to), isSame = to.eq(s.from);
+  if (filter == Filter::Nearest && all.size() == 2) {
+    return (isSame | to.eq(2 * s.from)) & (b.number(all[0].to + all[1].to) <= kSmallPlane);
+  }
+  return filter <= Filter::NearestExact || filter == Filter::Cubic ? b.number(false) : isSame;
+}
+
 Val resizeWith(const Call& c, Filter filter, int count) {
   supportOnly(isFloat(c.self().dtype) || filter <= Filter::NearestExact,
               "interpolating integers is not supported; convert the tensor to float first");
   std::vector<Stretch> stretches = stretchesOf(c, count);
   Shape sizes;
-  for (const Stretch& s : stretches) {
+  for (Stretch& s : stretches) {
+    if (s.factor) s.ignoresFactor = takesShortCut(c.b, filter, s, stretches);
     if (!s.factor) sizes.push_back(s.to);
   }
   if ((filter == Filter::Nearest || filter == Filter::Linear) && std::ssize(sizes) == count) {

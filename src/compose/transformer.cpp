@@ -1,4 +1,5 @@
-// The fused operators behind nn.MultiheadAttention and nn.TransformerEncoderLayer, and the bilinear layer.
+// The fused operators behind nn.MultiheadAttention and nn.TransformerEncoderLayer,
+// mixtures of experts, and the bilinear layer.
 #include "compose/layers.h"
 #include "support/math.h"
 
@@ -50,6 +51,22 @@ Vals encoderLayer(Call& c) {
   });
 }
 
+/// Multiplies the rows before `offs[0]` by the first matrix, those up to `offs[1]` by the second, and so on.
+/// Every matrix sees every row, which keeps the sizes independent of the data.
+Vals groupedProduct(Call& c) {
+  constexpr int64_t kMaxGroups = 4096;
+  Val rows = c.input(), matrices = c.b.number(c.all()[1]), ends = c["offs"];
+  supportOnly(
+      ends && rows.rank() == 2 && matrices.rank() == 3 && matrices.size(0).fixed() <= kMaxGroups && !c.has("bias"),
+      "a grouped product is supported only for groups of rows, each with its own matrix");
+  Val isBeforeEnd = c.b.arange(rows.size(0)).unsqueeze(1) < ends;
+  Val y = c.b.full({rows.size(0), matrices.size(2)}, 0, rows.dtype());
+  for (int64_t group = matrices.size(0).fixed(); group-- > 0;) {
+    y = where(isBeforeEnd.slice(1, group, group + 1), rows.op("matmul", matrices.select(0, group)), y);
+  }
+  return y;
+}
+
 Val bilinearForm(Val left, Val weight, Val right) {
   checkRank(weight.type(), 3, "a bilinear layer's weight");
   Val partial = right.op("linear", weight.flatten(0, 1)).op("unflatten.int", -1, Shape{weight.size(0), weight.size(1)});
@@ -86,6 +103,12 @@ constexpr OpDef kTransformers[] = {
                "ffn_bias_2, Tensor? mask=None, int? mask_type=None) -> Tensor",
      .traits = RoundsOnce,
      .decompose = encoderLayer},
+    {.schema = "aten::_grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None) -> Tensor",
+     .traits = RoundsOnce,
+     .decompose = groupedProduct},
+    {.schema = "ptec::grouped_mm(Tensor input, Tensor weight, Tensor offs) -> Tensor",
+     .traits = RoundsOnce,
+     .decompose = groupedProduct},
     {.schema = "aten::bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor",
      .traits = RoundsOnce,
      .decompose = bilinear},

@@ -214,8 +214,13 @@ class MethodPlanner {
     size_t carriedCount = node.inputs("carried").size();
     Indices results = allocateResults(node),
             carried(results.begin(), results.begin() + static_cast<ptrdiff_t>(carriedCount));
-    for (size_t i = carriedCount; i < results.size(); ++i)
+    for (size_t i = carriedCount; i < results.size(); ++i) {
       std::get<TensorValue>(plan_.values[results[i]]).isResized = true;
+      // The stock runtime only ever grows a stack of rows, so it would keep the sizes of an earlier call.
+      const Type& type = node.result(i)->type;
+      if (!type.isStatic())
+        code_.call("aten::empty.out", {code_.integers(type.shape), code_.none(), results[i], results[i]});
+    }
     assign(carried, indicesOf(node.inputs("carried")));
     for (Index result : results) code_.keepAlive(result);
 

@@ -94,7 +94,9 @@ def pools(count: int) -> Iterable[Variant]:
 
 def resizes(count: int, *modes: str, antialias: bool = False) -> Iterable[Variant]:
     targets = [{"size": size[:count]} for size in [(1, 1, 1), (3, 5, 2), (22, 14, 10)]]
-    factors = [{"scale_factor": factor} for factor in (0.5, 0.7, 1.05, 1.5, 2.0, 2.1)]
+    factors = [{"scale_factor": factor} for factor in (0.5, 0.7, 1.5, 2.0, 2.1)]
+    if count == 2:  # PyTorch's own decompositions of the others disagree with eager when a factor changes no size.
+        factors.append({"scale_factor": 1.05})
     for mode, options in product(modes, targets + factors):
         for corners in [None] if mode.startswith("nearest") else [False, True]:
             yield partial(F.interpolate, mode=mode, align_corners=corners, antialias=antialias, **options)
@@ -138,7 +140,7 @@ def norms() -> Iterable[Variant]:
     yield nn.utils.parametrizations.weight_norm(nn.Conv2d(4, 3, 3))
     yield nn.utils.parametrizations.spectral_norm(nn.Conv2d(4, 3, 3))
     # A mean far from zero ruins a variance that is computed from the sum of squares.
-    yield from (lambda x: F.group_norm(x + 100, 2), lambda x: F.layer_norm(x + 100, x.shape[3:]))
+    yield from (lambda x: F.group_norm(x + 100, 2), lambda x: F.instance_norm(x + 100))
 
 
 def activations() -> Iterable[Variant]:
@@ -207,9 +209,10 @@ SWEEPS = {
     "conv1d": Sweep(partial(convolutions, 1), LINE, LINES),
     "conv2d": Sweep(partial(convolutions, 2), PLANE, PLANES),
     "conv3d": Sweep(partial(convolutions, 3), VOLUME, VOLUMES),
+    # The exporter holds a pool's sizes to their remainders in the example.
     "pool1d": Sweep(partial(pools, 1), LINE),
-    "pool2d": Sweep(partial(pools, 2), PLANE, PLANES),
-    "pool3d": Sweep(partial(pools, 3), VOLUME, VOLUMES),
+    "pool2d": Sweep(partial(pools, 2), PLANE, [(3, 4, 17, 14), (2, 4, 29, 8)]),
+    "pool3d": Sweep(partial(pools, 3), VOLUME, [(3, 4, 13, 12, 14)]),
     "resize1d": Sweep(partial(resizes, 1, "nearest", "nearest-exact", "linear"), LINE, LINES),
     "resize2d": Sweep(partial(resizes, 2, "nearest", "nearest-exact", "bilinear", "bicubic"), PLANE, PLANES),
     "resize2d_large": Sweep(partial(resizes, 2, "nearest", "nearest-exact"), (1, 1, 7, 150)),
