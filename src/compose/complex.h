@@ -20,7 +20,7 @@ struct Complex {
 };
 
 inline Complex complexOperand(const Call& c, std::string_view name = "self") {
-  Vals parts = c.tensors(name);
+  Vals parts = c.arg(name).is<Operands>() ? c.tensors(name) : Vals(c[name]);
   check(parts.size() == 1 || parts.size() == 2, "a complex tensor cannot have {} parts", parts.size());
   return {parts[0], parts.size() == 2 ? parts[1] : Val()};
 }

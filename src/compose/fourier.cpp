@@ -138,6 +138,11 @@ Vals shortTime(Call& c) {
   return staysComplex ? Vals(spectra) : Vals(spectra.interleaved());
 }
 
+Vals realShortTime(Call& c) {
+  supportOnly(!c.has("return_complex") || !c.flag("return_complex"), "a program cannot return complex tensors");
+  return shortTime(c);
+}
+
 Vals inverseShortTime(Call& c) {
   supportOnly(!c.flag("return_complex"), "istft is supported only for real signals");
   Complex spectra = complexOperand(c);
@@ -163,7 +168,9 @@ Vals inverseShortTime(Call& c) {
       PTEC_TRANSFORM(name "2", "SymInt[]? s=None, int[] dim=[-2, -1]", direction, real), \
       PTEC_TRANSFORM(name "n", "SymInt[]? s=None, int[]? dim=None", direction, real)
 #define PTEC_CORE "(Tensor[] self, int[] dim, int normalization, "
-#define PTEC_FRAMES "(Tensor[] self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, "
+#define PTEC_FRAMES "int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, "
+#define PTEC_STFT \
+  PTEC_FRAMES "bool normalized=False, bool? onesided=None, bool? return_complex=None, bool? align_to_window=None)"
 
 constexpr OpDef kFourier[] = {
     PTEC_TRANSFORMS("fft", Forward, Neither),
@@ -175,11 +182,10 @@ constexpr OpDef kFourier[] = {
     {.schema = "ptec::complex._fft_c2c" PTEC_CORE "bool forward) -> Tensor[]", .decompose = coreTransform},
     {.schema = "ptec::complex._fft_r2c" PTEC_CORE "bool onesided) -> Tensor[]", .decompose = coreTransform},
     {.schema = "ptec::complex._fft_c2r" PTEC_CORE "SymInt last_dim_size) -> Tensor", .decompose = coreTransform},
-    {.schema =
-         "ptec::complex.stft" PTEC_FRAMES "bool normalized=False, bool? onesided=None, bool? return_complex=None, "
-         "bool? align_to_window=None) -> Tensor[]",
-     .decompose = shortTime},
-    {.schema = "ptec::complex.istft" PTEC_FRAMES "bool center=True, bool normalized=False, bool? onesided=None, int? "
+    {.schema = "aten::stft(Tensor self, " PTEC_STFT " -> Tensor", .decompose = realShortTime},
+    {.schema = "ptec::complex.stft(Tensor[] self, " PTEC_STFT " -> Tensor[]", .decompose = shortTime},
+    {.schema = "ptec::complex.istft(Tensor[] self, " PTEC_FRAMES
+               "bool center=True, bool normalized=False, bool? onesided=None, int? "
                "length=None, bool return_complex=False) -> Tensor",
      .decompose = inverseShortTime},
 };
