@@ -18,4 +18,8 @@ block()
   endforeach()
   add_compile_options(-w)
   add_subdirectory("${PTEC_XNNPACK_SOURCE}" "${PROJECT_BINARY_DIR}/xnnpack" EXCLUDE_FROM_ALL SYSTEM)
+  # These kernels take 14 or 16 rows at once, but this version pads per-row quantization scales by only 10,
+  # so a ragged last row comes out wrong.
+  set_source_files_properties("${PTEC_XNNPACK_SOURCE}/src/configs/gemm-config.c" DIRECTORY "${PTEC_XNNPACK_SOURCE}"
+    PROPERTIES COMPILE_OPTIONS "-UXNN_ENABLE_AVX512VNNIGFNI;-UXNN_ENABLE_AVX512AMX")
 endblock()

@@ -7,7 +7,7 @@
 
 namespace ptec {
 
-/// Adds up the time of each instruction, and of each operator inside a delegate, over the calls that it observes.
+/// Times each instruction, and each operator inside a delegate.
 class Profile final : public Observer {
  public:
   struct Entry {
@@ -23,8 +23,8 @@ class Profile final : public Observer {
   explicit Profile(std::function<double()> clock) : clock_(std::move(clock)) {}
 
   /// Call this just before each call.
-  void start() { last_ = clock_(); }
-  /// In the order of the program.
+  void startCall();
+  /// In the order of the program, each with its median over the calls.
   std::vector<Entry> entries() const;
 
   void finishedStep(std::string_view name, const Dims& sizes) override;
@@ -32,12 +32,19 @@ class Profile final : public Observer {
                            std::span<Slot* const> results) override;
 
  private:
+  struct Record {
+    Entry entry;
+    /// By call; the turns of a loop add up.
+    std::vector<double> seconds;
+  };
+
   std::function<double()> clock_;
+  size_t calls_ = 0;
   double last_ = 0;
   /// The steps of the instruction that is running.
   std::vector<Entry> pending_;
   /// By instruction and step.
-  std::map<std::pair<size_t, size_t>, Entry> totals_;
+  std::map<std::pair<size_t, size_t>, Record> records_;
 };
 
 }  // namespace ptec

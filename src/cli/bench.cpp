@@ -6,8 +6,8 @@
 namespace ptec {
 namespace {
 
-constexpr int kWarmUpRuns = 3, kMinRuns = 5;
-constexpr double kMinSeconds = 1;
+constexpr int kMinRuns = 3;
+constexpr double kWarmUpSeconds = 0.3, kMinSeconds = 1;
 
 struct Measurement {
   double median() const { return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2; }
@@ -89,13 +89,14 @@ void bench(const Arguments& arguments, Host& host) {
 
   // Without a reset, a model that counts its calls would run off the end of its cache.
   bool hasState = !session.signature(method).state.empty();
+  std::span<const Tensor> outputs;
   auto timeCall = [&](Profile* profile = nullptr) {
     if (hasState) session.resetState();
-    if (profile) profile->start();
-    return time([&] { session.run(method, inputs, profile); });
+    if (profile) profile->startCall();
+    return time([&] { outputs = session.run(method, inputs, profile); });
   };
   m.firstCall = timeCall();
-  for (int i = 1; i < kWarmUpRuns; ++i) timeCall();
+  for (double start = host.seconds(); m.firstCall + host.seconds() - start < kWarmUpSeconds;) timeCall();
   for (double start = host.seconds(); fixedRuns > 0
                                           ? m.times.size() < fixedRuns
                                           : m.times.size() < kMinRuns || host.seconds() - start < kMinSeconds;) {
@@ -107,7 +108,12 @@ void bench(const Arguments& arguments, Host& host) {
     size_t runs = std::min<size_t>(m.times.size(), 100);
     for (size_t i = 0; i < runs; ++i) timeCall(&profile);
     m.profile = profile.entries();
-    for (Profile::Entry& entry : m.profile) entry.seconds /= static_cast<double>(runs);
+  }
+
+  if (arguments.has("--output-dir")) {
+    std::vector<OwnedTensor> last;
+    for (const Tensor& output : outputs) last.push_back(OwnedTensor::copyOf(output));
+    saveOutputs(host, arguments.required("--output-dir"), {last});
   }
 
   int threads = threadCount(arguments, host);
@@ -123,8 +129,9 @@ void bench(const Arguments& arguments, Host& host) {
 constexpr Option kOptions[] = {
     kInputOption,
     {"--call", "DIR", "a folder of input_0.npy and so on (default: zeros, at the largest sizes)"},
-    {"--runs", "N", "how many calls to time (default: at least 5, and at least a second)"},
+    {"--runs", "N", "how many calls to time (default: at least 3, and at least a second)"},
     {"--profile", "", "also time each operator"},
+    {"--output-dir", "OUT", "write the last call's outputs as OUT/call_0/output_I.npy"},
     {"--json", "", "print JSON"},
     kMethodOption,
     kThreadsOption,

@@ -3,7 +3,6 @@
 
 #include "cli/calls.h"
 #include "cli/commands.h"
-#include "support/npy.h"
 
 namespace ptec {
 namespace {
@@ -49,20 +48,7 @@ void printTensor(Host& host, std::string_view name, const Tensor& tensor) {
         nans > 0 ? format("; {} are NaN", nans) : "");
 }
 
-void saveOutputs(Host& host, const std::string& root, const std::vector<std::vector<OwnedTensor>>& calls) {
-  for (size_t k = 0; k < calls.size(); ++k) {
-    std::string folder = format("{}/call_{}", root, k);
-    host.makeFolder(folder);
-    for (size_t i = 0; i < calls[k].size(); ++i) {
-      std::unique_ptr<OutputFile> file = host.create(format("{}/output_{}.npy", folder, i));
-      writeNpy(calls[k][i].view(), *file);
-      file->commit();
-    }
-  }
-}
-
 void run(const Arguments& arguments, Host& host) {
-  require(!arguments.text("--output-dir", ".").empty(), Code::Usage, "--output-dir needs the name of a folder");
   Session session = loadSession(arguments.operands()[0], arguments, host);
   std::string method = chosenMethod(session, arguments);
   const MethodMetadata& signature = session.signature(method);

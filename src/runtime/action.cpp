@@ -7,8 +7,8 @@ namespace {
 class TensorMove final : public Action {
  public:
   TensorMove(const Variable& from, Variable& to) : from_(from), to_(to) {
-    require(from.type.dtype == to.type.dtype && from.order == to.order, Code::Format,
-            "the file is damaged: {} is moved to {}", from.tensor, to.tensor);
+    require(from.type.dtype == to.type.dtype, Code::Format, "the file is damaged: {} is moved to {}", from.tensor,
+            to.tensor);
   }
   void run(KernelContext& /*context*/, Observer* /*observer*/) override {
     to_.pointAt(from_);
@@ -32,30 +32,50 @@ class NumberMove final : public Action {
 
 class DelegateCall final : public Action {
  public:
-  DelegateCall(Delegate& delegate, std::span<const int> args, ValueTable& values) : delegate_(delegate) {
+  DelegateCall(Delegate& delegate, std::span<const int> args, ValueTable& values)
+      : delegate_(delegate), inputCount_(std::min(delegate.inputCount(), args.size())) {
     for (int index : args) {
-      if (inputs_.size() < delegate.inputCount()) {
-        inputs_.push_back(&values.tensor(index));
-      } else {
-        Variable* output = &values.output(index);
-        require(std::ranges::count(inputs_, output) + std::ranges::count(outputs_, output) == 0, Code::Format,
-                "the file is damaged: a delegate has no tensor of its own for each result");
-        outputs_.push_back(output);
-      }
+      bool isOutput = variables_.size() >= inputCount_;
+      Variable& variable = isOutput ? values.output(index) : values.tensor(index);
+      require(!isOutput || std::ranges::count(variables_, &variable) == 0, Code::Format,
+              "the file is damaged: a delegate has no tensor of its own for each result");
+      variables_.push_back(&variable);
+      given_.push_back(&variable);
+      if (variable.order.empty()) continue;
+      const Tensor& tensor = variable.tensor;
+      given_.back() = &reordered_.emplace_back(
+          Tensor{tensor.dtype, inMemoryOrder(tensor.sizes, variable.order), values.temporary(variable.capacity)});
     }
   }
 
   void run(KernelContext& /*context*/, Observer* observer) override {
-    for (Slot* input : inputs_) static_cast<Variable*>(input)->requireReadable();
-    for (Slot* output : outputs_) static_cast<Variable*>(output)->requireWritable();
-    delegate_.run(inputs_, outputs_, observer);
+    for (size_t i = 0; i < given_.size(); ++i) {
+      const Variable& variable = variableAt(i);
+      i < inputCount_ ? variable.requireReadable() : variable.requireWritable();
+      if (i >= inputCount_ || variable.order.empty()) continue;
+      checkRank(variable.type, variable.order.size(), "a delegate's input");
+      given_[i]->resize(inMemoryOrder(variable.tensor.sizes, variable.order));
+      copyToOrder(variable.tensor, variable.order, given_[i]->tensor.data);
+    }
+    delegate_.run(std::span(given_).first(inputCount_), std::span(given_).subspan(inputCount_), observer);
+    for (size_t i = inputCount_; i < given_.size(); ++i) {
+      Variable& variable = variableAt(i);
+      if (variable.order.empty()) continue;
+      variable.resize(inMemoryOrder(given_[i]->tensor.sizes, inverseOrder(variable.order)));
+      copyFromOrder(given_[i]->tensor, variable.order, variable.tensor.data);
+    }
   }
 
-  std::span<Slot* const> results() const override { return outputs_; }
+  std::span<Slot* const> results() const override { return std::span(variables_).subspan(inputCount_); }
 
  private:
+  Variable& variableAt(size_t position) const { return *static_cast<Variable*>(variables_[position]); }
+
   Delegate& delegate_;
-  std::vector<Slot*> inputs_, outputs_;
+  size_t inputCount_;
+  /// The delegate is given each variable itself, or a copy whose dims are in the order that it expects.
+  std::vector<Slot*> variables_, given_;
+  std::deque<Slot> reordered_;
 };
 
 }  // namespace

@@ -50,6 +50,7 @@ class KernelCall final : public Action {
     if (argumentShapes_.changed()) isPrepared_ = false;
     if (resultShapes_.changed() || !isPrepared_) prepare();
     runKernel({op_, args_}, results_, context);
+    resultShapes_.changed();  // The kernel may have sized them by the data.
   }
 
   std::span<Slot* const> results() const override { return results_; }
@@ -65,8 +66,8 @@ class KernelCall final : public Action {
   }
 
   void addResult(int index) {
-    require(index != ListPlan::kNone && std::ranges::count(results_, &values_.contiguousTensor(index)) == 0,
-            Code::Format, "the file is damaged: {} has no tensor of its own for each result", op_.outName());
+    require(index != ListPlan::kNone && std::ranges::count(results_, &values_.tensor(index)) == 0, Code::Format,
+            "the file is damaged: {} has no tensor of its own for each result", op_.outName());
     results_.push_back(&values_.output(index));
     resultShapes_.add(values_.tensor(index));
   }
@@ -95,7 +96,6 @@ class KernelCall final : public Action {
     isPrepared_ = false;
     prepareResults({op_, args_}, results_);
     require(!argumentShapes_.changed(), Code::Format, "the file is damaged: {} resizes its own argument", op_.name);
-    resultShapes_.changed();
     isPrepared_ = true;
   }
 

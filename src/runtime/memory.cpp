@@ -5,17 +5,6 @@
 #include "support/checked.h"
 
 namespace ptec {
-namespace {
-
-/// Copies `source` so that dim d of the result is its dim `dims[d]`.
-Tensor permute(const Tensor& source, const Dims& dims, void* destination) {
-  Dims sizes = inMemoryOrder(source.sizes, dims);
-  copyStrided(elementSize(source.dtype), sizes, source.data, inMemoryOrder(contiguousStrides(source.sizes), dims),
-              destination, contiguousStrides(sizes));
-  return {source.dtype, sizes, destination};
-}
-
-}  // namespace
 
 ProgramMemory::ProgramMemory(const ProgramFile& file, MemoryBudget& budget) : budget_(budget) {
   auto isShared = [&](size_t arena) { return file.hasMetadata && arena == kStateArena; };
@@ -60,6 +49,13 @@ Blob ProgramMemory::read(const FileRange& range, size_t alignment) {
 
 void* ProgramMemory::locate(size_t method, const TensorPlan& tensor, const NamedData& namedData) {
   Blob contents = tensor.hasContents() ? read(namedData.contentsOf(tensor), elementSize(tensor.dtype)) : Blob();
+  if (tensor.hasContents() && !tensor.order.empty()) {
+    budget_.spend(contents.size(), "weights");
+    Buffer contiguous(contents.size());
+    OwnedTensor stored{tensor.dtype, inMemoryOrder(tensor.sizes, tensor.order), contents};
+    copyFromOrder(stored.view(), tensor.order, contiguous.data());
+    contents = std::move(contiguous);
+  }
   if (tensor.arena == 0) {
     return tensor.hasContents() ? const_cast<uint8_t*>(constants_.emplace_back(contents).data()) : nullptr;
   }
@@ -82,12 +78,20 @@ Dims inMemoryOrder(const Dims& sizes, const Dims& order) {
   return result;
 }
 
-void copyToOrder(const Tensor& source, const Dims& order, void* destination) { permute(source, order, destination); }
-
-Tensor copyFromOrder(const Tensor& source, const Dims& order, void* destination) {
+Dims inverseOrder(const Dims& order) {
   Dims inverse = order;
   for (int d = 0; d < order.size(); ++d) inverse[order[d]] = d;
-  return permute(source, inverse, destination);
+  return inverse;
+}
+
+void copyToOrder(const Tensor& source, const Dims& order, void* destination) {
+  Dims sizes = inMemoryOrder(source.sizes, order);
+  copyStrided(elementSize(source.dtype), sizes, source.data, inMemoryOrder(contiguousStrides(source.sizes), order),
+              destination, contiguousStrides(sizes));
+}
+
+void copyFromOrder(const Tensor& source, const Dims& order, void* destination) {
+  copyToOrder(source, inverseOrder(order), destination);
 }
 
 }  // namespace ptec

@@ -37,9 +37,10 @@ class ProgramMemory {
 
 /// `sizes` from the outermost dim in memory to the innermost.
 Dims inMemoryOrder(const Dims& sizes, const Dims& order);
+Dims inverseOrder(const Dims& order);
 /// Copies a contiguous tensor to memory whose dims lie in `order`.
 void copyToOrder(const Tensor& source, const Dims& order, void* destination);
 /// The reverse. `source` has its sizes in memory order.
-Tensor copyFromOrder(const Tensor& source, const Dims& order, void* destination);
+void copyFromOrder(const Tensor& source, const Dims& order, void* destination);
 
 }  // namespace ptec

@@ -12,7 +12,7 @@ LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vecto
       limits_(limits),
       outputValues_(plan.outputs),
       outputs_(plan.outputs.size()),
-      outputCopies_(plan.outputs.size()) {
+      outputNumbers_(plan.outputs.size()) {
   for (int value : plan.inputs) inputs_.push_back({value, plan.tensor(value) ? values_.output(value) : Variable()});
   instructions_.reserve(plan.instructions.size());
   for (const InstructionPlan& instruction : plan.instructions) {
@@ -64,7 +64,7 @@ std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observ
 const Tensor& LoadedMethod::mutatedInput(size_t position) const {
   require(position < inputs_.size() && signature_.inputs[position].mutated, Code::Usage, "{} does not mutate input {}",
           signature_.name, position);
-  return values_.contiguousTensor(inputs_[position].value).tensor;
+  return values_.tensor(inputs_[position].value).tensor;
 }
 
 void LoadedMethod::setInput(size_t position, const Tensor& given) {
@@ -80,8 +80,8 @@ void LoadedMethod::setInput(size_t position, const Tensor& given) {
   input.tensor.data = home.tensor.data;
   input.capacity = home.capacity;
   input.isConstant = false;
-  input.resize(inMemoryOrder(given.sizes, input.order));
-  copyToOrder(given, input.order, input.tensor.data);
+  input.resize(given.sizes);
+  if (given.numel() > 0) std::memmove(input.tensor.data, given.data, given.bytes().size());
 }
 
 void LoadedMethod::execute(Observer* observer) {
@@ -112,22 +112,13 @@ bool LoadedMethod::holds(int condition) const {
 
 void LoadedMethod::collectOutput(size_t position) {
   int value = outputValues_[position];
-  auto room = [&](uint64_t bytes) {
-    Buffer& copy = outputCopies_[position];
-    if (!copy.data() || copy.size() < bytes) copy = Buffer(bytes);
-    return copy.data();
-  };
   if (values_.isTensor(value)) {
-    const Variable& output = values_.tensor(value);
-    output.requireReadable();
-    require(output.order.empty() || output.order.size() == output.tensor.rank(), Code::Format,
-            "the file is damaged: an output has changed its rank");
-    outputs_[position] =
-        output.order.empty() ? output.tensor : copyFromOrder(output.tensor, output.order, room(output.capacity));
+    values_.tensor(value).requireReadable();
+    outputs_[position] = values_.tensor(value).tensor;
     return;
   }
   const Arg& number = values_.number(value);
-  Tensor& output = outputs_[position] = {number.type().dtype, {}, room(sizeof(int64_t))};
+  Tensor& output = outputs_[position] = {number.type().dtype, {}, &outputNumbers_[position]};
   if (number.is<Sym>()) {
     *output.as<int64_t>() = number.as<Sym>().fixed();
   } else {

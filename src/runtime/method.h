@@ -59,8 +59,8 @@ class LoadedMethod {
   std::vector<Input> inputs_;
   std::vector<int> outputValues_;
   std::vector<Tensor> outputs_;
-  /// For the outputs that are numbers, or whose dims lie in another order.
-  std::vector<Buffer> outputCopies_;
+  /// Room for the outputs that are numbers.
+  std::vector<int64_t> outputNumbers_;
 };
 
 }  // namespace ptec

@@ -19,7 +19,7 @@ struct TensorPlan {
   /// The largest that they can be, if `varies`.
   Dims sizes;
   bool varies = false;
-  /// The dims from outermost to innermost in memory; empty for a contiguous tensor.
+  /// The dims from outermost to innermost, in stored contents and for delegates; empty if that is their own order.
   Dims order;
   /// 0 if the tensor is in no arena.
   uint32_t arena = 0;

@@ -11,7 +11,7 @@ namespace {
 /// A primitive's arguments, with its result among them.
 struct Operation {
   const Arg& number(size_t position) const { return values.number(args[position]); }
-  Variable& tensor(size_t position) const { return values.contiguousTensor(args[position]); }
+  Variable& tensor(size_t position) const { return values.tensor(args[position]); }
 
   ValueTable& values;
   std::vector<int> args;

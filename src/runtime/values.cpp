@@ -26,15 +26,11 @@ ValueTable::ValueTable(const MethodPlan& plan, size_t method, ProgramMemory& mem
     if (const auto* items = std::get_if<ListPlan>(&value)) values_.emplace_back(*items);
     const auto* planned = std::get_if<TensorPlan>(&value);
     if (!planned) continue;
-    Tensor tensor{planned->dtype, inMemoryOrder(planned->sizes, planned->order),
-                  memory.locate(method, *planned, namedData)};
-    if (!tensor.data && planned->bytes() == 0) tensor.data = memory.allocate(0, "an empty tensor");
+    void* data = memory.locate(method, *planned, namedData);
+    if (!data && planned->bytes() == 0) data = memory.allocate(0, "an empty tensor");
     bool isConstant = planned->arena == 0 && planned->hasContents();
-    Dims order = planned->order;
-    if (isConstant && !order.empty()) {
-      tensor = copyFromOrder(tensor, std::exchange(order, {}), memory.allocate(planned->bytes(), "weights"));
-    }
-    values_.emplace_back(&tensors_.emplace_back(Variable{Slot(tensor), isConstant, order}));
+    Variable variable{Slot({planned->dtype, planned->sizes, data}), isConstant, planned->order};
+    values_.emplace_back(&tensors_.emplace_back(std::move(variable)));
   }
 }
 
@@ -48,14 +44,6 @@ Variable& ValueTable::tensor(int index) const {
   return *std::get<Variable*>(values_[index]);
 }
 
-Variable& ValueTable::contiguousTensor(int index) const {
-  Variable& variable = tensor(index);
-  require(variable.order.empty(), Code::Unsupported,
-          "only delegates can take a tensor whose dims lie in the order {}; export the model without channels_last",
-          variable.order);
-  return variable;
-}
-
 const Arg& ValueTable::number(int index) const {
   require(isNumber(index), Code::Format, "the file is damaged: value {} should be a number", index);
   return std::get<Arg>(values_[index]);
@@ -63,7 +51,7 @@ const Arg& ValueTable::number(int index) const {
 
 Variable& ValueTable::output(int index) {
   Variable& variable = tensor(index);
-  if (!variable.tensor.data) variable.tensor.data = memory_.allocate(variable.capacity, "an unplanned tensor");
+  if (!variable.tensor.data) variable.tensor.data = temporary(variable.capacity);
   variable.requireWritable();
   return variable;
 }
@@ -74,14 +62,14 @@ Arg& ValueTable::computedNumber(int index) {
 }
 
 Arg ValueTable::argument(int index) const {
-  if (isTensor(index)) return &contiguousTensor(index);
+  if (isTensor(index)) return &tensor(index);
   const ListPlan* items = list(index);
   if (!items) return std::get<Arg>(values_[index]);
   Operands tensors;
   Shape integers;
   for (int item : items->items) {
     if (items->holdsTensors) {
-      tensors.push_back(item == ListPlan::kNone ? nullptr : &contiguousTensor(item));
+      tensors.push_back(item == ListPlan::kNone ? nullptr : &tensor(item));
     } else {
       integers.push_back(number(item).as<Sym>());
     }

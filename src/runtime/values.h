@@ -15,7 +15,7 @@ struct Variable : Slot {
   void requireWritable() const;
 
   bool isConstant = false;
-  /// If not empty, the dims lie in memory in this order, and the sizes are given in it too.
+  /// The order in which a delegate expects the dims, if not their own. Here the tensor is contiguous all the same.
   Dims order;
 };
 
@@ -30,10 +30,10 @@ class ValueTable {
 
   /// Each of these refuses a value of another kind.
   Variable& tensor(int index) const;
-  Variable& contiguousTensor(int index) const;
   const Arg& number(int index) const;
   /// A tensor that something will write to, with memory of its own if the plan gave it none.
   Variable& output(int index);
+  void* temporary(uint64_t bytes) { return memory_.allocate(bytes, "an unplanned tensor"); }
   /// A number that an instruction will compute.
   Arg& computedNumber(int index);
 

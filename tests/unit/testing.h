@@ -1,10 +1,20 @@
 // What every unit test may use.
 #pragma once
 
+// doctest finds ptec's own toString overloads, whose results it then has to convert.
+#define DOCTEST_CONFIG_DOUBLE_STRINGIFY
 #include <doctest/doctest.h>
 
 #include "support/error.h"
 #include "support/function_ref.h"
+
+template <>
+struct doctest::StringMaker<std::string_view> {
+  static String convert(std::string_view text) { return std::string(text).c_str(); }
+};
+
+template <>
+struct doctest::StringMaker<std::string> : StringMaker<std::string_view> {};
 
 namespace ptec {
 

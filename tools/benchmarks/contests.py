@@ -1,4 +1,4 @@
-"""Who is measured against whom. Every contestant gives PyTorch's answers before it is timed."""
+"""Who is measured against whom. A time counts only if the process that took it gave PyTorch's answers."""
 
 from __future__ import annotations
 
@@ -9,62 +9,72 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from answers import Failure, compare, load_arrays
 from models import Model
-from processes import HERE, ONNXRUNTIME_WEB, PTEC_NATIVE, PTEC_NODE, Command, execute, stock_python
+from processes import (
+    HERE,
+    ONNXRUNTIME_WEB,
+    PTEC_NATIVE,
+    PTEC_NODE,
+    PTEC_NODE_PLAIN_SIMD,
+    Command,
+    execute,
+    stock_python,
+)
 
 THREAD_COUNTS = [1, 2]
 
+# Gives the milliseconds of one turn.
+type Contestant = Callable[[Model], float]
+type ProgramOf = Callable[[Model], Path]
 
-class Contestant(Protocol):
-    def check(self, model: Model) -> None: ...
-    def milliseconds(self, model: Model) -> float: ...
+
+def ours(model: Model) -> Path:
+    return model.ptec_program
 
 
-@dataclass
-class Inference:
-    """A runtime with ptec's `run` and `bench` commands, and the file that it is given."""
+def onnx(model: Model) -> Path:
+    return model.onnx
 
-    runtime: Command
-    program: Callable[[Model], Path]
-    threads: int
 
-    def execute(self, verb: str, model: Model, *options: str) -> str:
-        call = ["--call", str(model.call), "--threads", str(self.threads)]
-        return execute([*self.runtime, verb, self.program(model), *call, *options])
+def timed(command: Command) -> tuple[float, str]:
+    start = time.perf_counter()
+    output = execute(command)
+    return 1000 * (time.perf_counter() - start), output
 
-    def check(self, model: Model) -> None:
+
+def checked_call(runtime: Command, words: Command, model: Model, threads: int) -> tuple[float, str]:
+    """`runtime` has ptec's `run` and `bench` commands. Returns the whole process's milliseconds, and its output."""
+    with tempfile.TemporaryDirectory() as out:
+        result = timed([*runtime, *words, "--call", model.call, "--threads", str(threads), "--output-dir", out])
+        compare(load_arrays(Path(out, "call_0"), "output"), load_arrays(model.call, "expected"), "call 0")
+    return result
+
+
+def inference(runtime: Command, program: ProgramOf, threads: int) -> Contestant:
+    def turn(model: Model) -> float:
+        _, report = checked_call(runtime, ["bench", program(model), "--json"], model, threads)
+        return float(json.loads(report)["median_ms"])
+
+    return turn
+
+
+def first_result(runtime: Command, program: ProgramOf) -> Contestant:
+    return lambda model: checked_call(runtime, ["run", program(model)], model, threads=1)[0]
+
+
+def conversion(command: Callable[[Model, Path], Command]) -> Contestant:
+    """`command` is a whole process that writes OUT/NAME/xnnpack.pte."""
+
+    def turn(model: Model) -> float:
         with tempfile.TemporaryDirectory() as out:
-            self.execute("run", model, "--output-dir", out)
-            compare(load_arrays(Path(out, "call_0"), "output"), load_arrays(model.call, "expected"), "call 0")
+            Path(out, model.name).mkdir()
+            milliseconds, _ = timed(command(model, Path(out)))
+            checked_call(PTEC_NATIVE, ["run", Path(out, model.name, "xnnpack.pte")], model, threads=2)
+        return milliseconds
 
-    def milliseconds(self, model: Model) -> float:
-        return float(json.loads(self.execute("bench", model, "--json"))["median_ms"])
-
-
-@dataclass
-class Conversion:
-    """A whole process that writes OUT/NAME/xnnpack.pte, and the runtime that checks the file."""
-
-    command: Callable[[Model, Path], Command]
-    runtime: Command
-
-    def convert(self, model: Model, out: Path) -> float:
-        (out / model.name).mkdir()
-        start = time.perf_counter()
-        execute(self.command(model, out))
-        return 1000 * (time.perf_counter() - start)
-
-    def check(self, model: Model) -> None:
-        with tempfile.TemporaryDirectory() as out:
-            self.convert(model, Path(out))
-            Inference(self.runtime, lambda _: Path(out, model.name, "xnnpack.pte"), threads=1).check(model)
-
-    def milliseconds(self, model: Model) -> float:
-        with tempfile.TemporaryDirectory() as out:
-            return self.convert(model, Path(out))
+    return turn
 
 
 @dataclass
@@ -75,52 +85,59 @@ class Contest:
 
     def measure(self, model: Model, rounds: int) -> dict[str, float]:
         """Take turns, so that a slow spell of the machine falls on everyone, and keep each one's median."""
-        for name, contestant in self.contestants.items():
-            try:
-                contestant.check(model)
-            except Failure as failure:
-                raise Failure(f"{name} on {model.name}: {failure}") from failure
-        turns = [{name: each.milliseconds(model) for name, each in self.contestants.items()} for _ in range(rounds)]
+        turns = [{name: self.turn(name, model) for name in self.contestants} for _ in range(rounds)]
         return {name: statistics.median(turn[name] for turn in turns) for name in self.contestants}
 
+    def turn(self, name: str, model: Model) -> float:
+        try:
+            return self.contestants[name](model)
+        except Failure as failure:
+            raise Failure(f"{name} on {model.name}: {failure}") from failure
 
-def native_peer() -> Command:
-    return stock_python(HERE / "native_peer.py")
+
+def threads_text(threads: int) -> str:
+    return f"{threads} thread{'s' if threads > 1 else ''}"
 
 
-def conversion() -> Iterator[Contest]:
-    def ptec(cli: Command) -> Conversion:
-        return Conversion(
-            lambda model, out: [*cli, "convert", model.archive, "-o", out / model.name / "xnnpack.pte"], cli
-        )
+def conversions() -> Iterator[Contest]:
+    def ptec(cli: Command) -> Contestant:
+        return conversion(lambda model, out: [*cli, "convert", model.archive, "-o", out / model.name / "xnnpack.pte"])
 
     contestants = {
         "ptec": ptec(PTEC_NATIVE),
         "ptec in Node": ptec(PTEC_NODE),
-        "ExecuTorch": Conversion(Model.executorch_conversion, native_peer()),
+        "ExecuTorch": conversion(Model.executorch_conversion),
     }
     yield Contest("Conversion, whole process", contestants, [("ptec", "ExecuTorch"), ("ptec in Node", "ExecuTorch")])
 
 
 def wasm() -> Iterator[Contest]:
+    peer = "onnxruntime-web"
     for threads in THREAD_COUNTS:
-        contestants = {
-            "ptec": Inference(PTEC_NODE, lambda model: model.ptec_program, threads),
-            "onnxruntime-web": Inference(ONNXRUNTIME_WEB, lambda model: model.onnx, threads),
-        }
-        yield Contest(f"WebAssembly inference in Node, {threads}-thread", contestants, [("ptec", "onnxruntime-web")])
+        contestants = {"ptec": inference(PTEC_NODE, ours, threads)}
+        if threads == 1:
+            contestants["ptec without relaxed SIMD"] = inference(PTEC_NODE_PLAIN_SIMD, ours, threads)
+        ratios = [(name, peer) for name in contestants]
+        contestants[peer] = inference(ONNXRUNTIME_WEB, onnx, threads)
+        yield Contest(f"Inference in Node, {threads_text(threads)}", contestants, ratios)
+
+
+def start() -> Iterator[Contest]:
+    contestants = {"ptec": first_result(PTEC_NODE, ours), "onnxruntime-web": first_result(ONNXRUNTIME_WEB, onnx)}
+    yield Contest("First result in Node, whole process", contestants, [("ptec", "onnxruntime-web")])
 
 
 def native() -> Iterator[Contest]:
+    peer = stock_python(HERE / "native_peer.py")
     for threads in THREAD_COUNTS:
         contestants = {
-            "ptec": Inference(PTEC_NATIVE, lambda model: model.ptec_program, threads),
-            "ExecuTorch": Inference(native_peer(), lambda model: model.executorch_program, threads),
-            "ExecuTorch on ptec's file": Inference(native_peer(), lambda model: model.ptec_program, threads),
-            "ONNX Runtime": Inference(native_peer(), lambda model: model.onnx, threads),
+            "ptec": inference(PTEC_NATIVE, ours, threads),
+            "ExecuTorch": inference(peer, lambda model: model.executorch_program, threads),
+            "ExecuTorch on ptec's file": inference(peer, ours, threads),
+            "ONNX Runtime": inference(peer, onnx, threads),
         }
         ratios = [("ptec", "ExecuTorch"), ("ptec", "ONNX Runtime"), ("ExecuTorch on ptec's file", "ExecuTorch")]
-        yield Contest(f"Native inference, {threads}-thread", contestants, ratios)
+        yield Contest(f"Native inference, {threads_text(threads)}", contestants, ratios)
 
 
-SUITES = {"conversion": conversion, "wasm": wasm, "native": native}
+SUITES = {"conversion": conversions, "wasm": wasm, "start": start, "native": native}

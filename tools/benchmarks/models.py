@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from processes import CONFORMANCE, HERE, PTEC_NATIVE, ROOT, Command, execute, say, stock_python, torch_python
+from processes import CONFORMANCE, HERE, PTEC_NATIVE, Command, execute, say, stock_python, torch_python
 
-CACHE = ROOT / "build/bench"
+CACHE = Path(os.environ.get("PTEC_CACHE", ""), "bench")
 
 
 def cached(path: Path, maker: Callable[[Path], Command]) -> Path:

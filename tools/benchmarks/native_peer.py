@@ -14,8 +14,8 @@ import numpy as np
 
 from answers import load_arrays
 
-# The same as in onnxruntime_web.mjs.
-WARM_UP_RUNS, MIN_RUNS, MIN_SECONDS = 3, 5, 1.0
+# The same as in `ptec bench` and onnxruntime_web.mjs.
+WARM_UP_SECONDS, MIN_RUNS, MIN_SECONDS = 0.3, 3, 1.0
 
 type Inference = Callable[[], Sequence[Any]]
 
@@ -42,7 +42,8 @@ def load_onnxruntime(program: Path, inputs: list[np.ndarray], threads: int) -> I
 
 
 def median_milliseconds(infer: Inference) -> float:
-    for _ in range(WARM_UP_RUNS):
+    began = time.perf_counter()
+    while time.perf_counter() - began < WARM_UP_SECONDS:
         infer()
     seconds: list[float] = []
     while len(seconds) < MIN_RUNS or sum(seconds) < MIN_SECONDS:
@@ -58,7 +59,7 @@ def main() -> None:
     parser.add_argument("program", type=Path)
     parser.add_argument("--call", type=Path, required=True)
     parser.add_argument("--threads", type=int, required=True)
-    parser.add_argument("--output-dir", type=Path)
+    parser.add_argument("--output-dir", type=Path, required=True)
     parser.add_argument("--json", action="store_true", help="accepted as ptec accepts it; the report is always JSON")
     args = parser.parse_args()
 
@@ -66,7 +67,6 @@ def main() -> None:
     infer = load(args.program, load_arrays(args.call, "input"), args.threads)
     if args.command == "bench":
         print(json.dumps({"median_ms": median_milliseconds(infer)}))
-        return
     (args.output_dir / "call_0").mkdir(parents=True)
     for i, output in enumerate(infer()):
         np.save(args.output_dir / "call_0" / f"output_{i}.npy", np.asarray(output))

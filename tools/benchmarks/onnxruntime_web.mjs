@@ -5,13 +5,14 @@ import { parseArgs } from "node:util";
 import { env, InferenceSession, Tensor } from "onnxruntime-web";
 import { readNpy, writeNpy } from "./npy.mjs";
 
-// The same as in native_peer.py.
-const WARM_UP_RUNS = 3;
-const MIN_RUNS = 5;
+// The same as in `ptec bench` and native_peer.py.
+const WARM_UP_MILLISECONDS = 300;
+const MIN_RUNS = 3;
 const MIN_MILLISECONDS = 1000;
 
 async function medianMilliseconds(infer) {
-  for (let i = 0; i < WARM_UP_RUNS; i++) await infer();
+  const warm = performance.now() + WARM_UP_MILLISECONDS;
+  while (performance.now() < warm) await infer();
   const times = [];
   const began = performance.now();
   while (times.length < MIN_RUNS || performance.now() - began < MIN_MILLISECONDS) {
@@ -46,12 +47,14 @@ for (const [i, name] of session.inputNames.entries()) {
   feeds[name] = new Tensor(type, data, dims);
 }
 
-if (command === "bench") {
-  console.log(JSON.stringify({ median_ms: await medianMilliseconds(() => session.run(feeds)) }));
-} else {
-  const outputs = await session.run(feeds);
-  const folder = join(options["output-dir"], "call_0");
-  mkdirSync(folder, { recursive: true });
-  for (const [i, name] of session.outputNames.entries()) writeNpy(join(folder, `output_${i}.npy`), outputs[name]);
+let outputs;
+async function infer() {
+  outputs = await session.run(feeds);
 }
+if (command === "bench") console.log(JSON.stringify({ median_ms: await medianMilliseconds(infer) }));
+else await infer();
+
+const folder = join(options["output-dir"], "call_0");
+mkdirSync(folder, { recursive: true });
+for (const [i, name] of session.outputNames.entries()) writeNpy(join(folder, `output_${i}.npy`), outputs[name]);
 await session.release();

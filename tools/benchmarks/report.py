@@ -7,11 +7,15 @@ import os
 import platform
 import re
 import statistics
+from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 
 from contests import Contest
-from processes import HERE, execute, stock_python
+from processes import HERE, ROOT, execute, stock_python
 
+PAGE = ROOT / "docs/performance.md"
+START, END = "<!-- tools/bench --write -->", "<!-- end -->"
 PYTHON_PEERS = ["torch", "executorch", "onnxruntime"]
 
 
@@ -24,14 +28,23 @@ def machine() -> str:
     web = json.loads((HERE / "node_modules/onnxruntime-web/package.json").read_text())["version"]
     return (
         f"Hardware: {processor[1] if processor else 'unnamed processor'} ({platform.machine()}), "
-        f"{len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB; load average {os.getloadavg()[0]:.1f} at the start.\n"
+        f"{len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB; load average {os.getloadavg()[0]:.1f} at the start.\n\n"
         f"Software: Node {execute(['node', '--version']).strip()}, "
         f"{execute(stock_python('-c', versions)).strip()}, onnxruntime-web {web}."
     )
 
 
-def table(contest: Contest, results: dict[str, dict[str, float]]) -> str:
-    """`results` holds each contestant's milliseconds, by model."""
+@dataclass
+class Result:
+    contest: Contest
+    times: dict[str, dict[str, float]]  # Each contestant's milliseconds, by model.
+
+    def mean(self, name: str) -> float:
+        return statistics.geometric_mean(times[name] for times in self.times.values())
+
+
+def table(result: Result) -> str:
+    contest = result.contest
 
     def row(label: str, times: dict[str, float]) -> list[str]:
         speed_ups = [f"{times[peer] / times[ours]:.2f}x" for ours, peer in contest.ratios]
@@ -39,7 +52,38 @@ def table(contest: Contest, results: dict[str, dict[str, float]]) -> str:
 
     header = ["Model", *(f"{name} (ms)" for name in contest.contestants)]
     header += [f"{ours} vs {peer}" for ours, peer in contest.ratios]
-    means = {name: statistics.geometric_mean(times[name] for times in results.values()) for name in contest.contestants}
+    means = {name: result.mean(name) for name in contest.contestants}
     rows = [header, ["---", *["---:"] * (len(header) - 1)]]
-    rows += [*(row(model, times) for model, times in results.items()), row("**Geometric mean**", means)]
+    rows += [*(row(model, times) for model, times in result.times.items()), row("**Geometric mean**", means)]
     return "\n".join([f"### {contest.title}", "", *(f"| {' | '.join(cells)} |" for cells in rows)])
+
+
+def chart(results: list[Result]) -> str:
+    """An SVG of each inference ratio's geometric mean, with a line where the two are level."""
+    bars = [
+        (f"{result.contest.title}: {ours} vs {peer}", result.mean(peer) / result.mean(ours))
+        for result in results
+        if not result.contest.title.startswith("Conversion")
+        for ours, peer in result.contest.ratios
+    ]
+    left, pitch = 480, 24
+    unit, height = 240 / max([1.0, *(ratio for _, ratio in bars)]), pitch * len(bars) + 16
+    shapes = [f'<rect width="780" height="{height}" fill="white"/>']
+    for i, (label, ratio) in enumerate(bars):
+        top, width = 8 + i * pitch, ratio * unit
+        shapes += [
+            f'<text x="{left - 8}" y="{top + 15}" text-anchor="end">{escape(label)}</text>',
+            f'<rect x="{left}" y="{top + 2}" width="{width:.0f}" height="18" fill="#3b6ea5"/>',
+            f'<text x="{left + max(width, unit) + 6:.0f}" y="{top + 15}">{ratio:.2f}x</text>',
+        ]
+    shapes.append(f'<path d="M{left + unit:.0f} 4V{height - 4}" stroke="black" stroke-dasharray="3"/>')
+    frame = f'xmlns="http://www.w3.org/2000/svg" viewBox="0 0 780 {height}" font-family="sans-serif" font-size="12"'
+    return "\n".join([f"<svg {frame}>", "<title>Speed-ups over the peers</title>", *shapes, "</svg>", ""])
+
+
+def write_page(preamble: str, results: list[Result]) -> None:
+    before, _, rest = PAGE.read_text().partition(START)
+    picture = "![Geometric means of the speed-ups; the dashed line is 1x](performance.svg)"
+    body = "\n\n".join([picture, preamble, *map(table, results)])
+    PAGE.write_text(f"{before}{START}\n\n{body}\n\n{END}{rest.partition(END)[2]}")
+    PAGE.with_suffix(".svg").write_text(chart(results))

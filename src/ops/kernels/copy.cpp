@@ -12,12 +12,6 @@ void copyElements(Kernel& k) {
 
 Types inferCast(const Args& a) { return {a.self().with(a.dtypeOr(a.self().dtype))}; }
 
-Types inferDimOrderCopy(const Args& a) {
-  require(!a.has("dim_order") || std::ranges::is_sorted(a.integers("dim_order")), Code::Unsupported,
-          "channels-last tensors outside a delegate are not supported; export the model with contiguous inputs");
-  return inferCast(a);
-}
-
 Types inferCopy(const Args& a) {
   checkBroadcastsTo(a.type("src").shape, a.self().shape);
   return likeSelf(a);
@@ -96,13 +90,13 @@ constexpr OpDef kCopies[] = {
                "int[]? dim_order=None) -> Tensor",
      .out = "dim_order_ops::_to_dim_order_copy.out",
      .traits = Moves | DtypeFromOut,
-     .infer = inferDimOrderCopy,
+     .infer = inferCast,
      .kernel = copyElements},
     {.schema =
          "dim_order_ops::_clone_dim_order(Tensor self, *, bool non_blocking=False, int[]? dim_order=None) -> Tensor",
      .out = "dim_order_ops::_clone_dim_order.out",
      .traits = Moves,
-     .infer = inferDimOrderCopy,
+     .infer = inferCast,
      .kernel = copyElements},
     {.schema = "aten::_conj_physical(Tensor self) -> Tensor",
      .out = "_conj_physical.out",

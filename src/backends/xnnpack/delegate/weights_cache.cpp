@@ -24,7 +24,7 @@ void* WeightsCache::reserve(size_t bytes) noexcept {
   } catch (const Error&) {
     return nullptr;  // XNNPACK reports this, and an exception must not pass through it.
   }
-  return std::memset(pending_.data(), 0, bytes);
+  return pending_.data();
 }
 
 size_t WeightsCache::keep(size_t bytes) noexcept {

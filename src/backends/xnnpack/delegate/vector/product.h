@@ -7,7 +7,7 @@ namespace ptec::xnn::run {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
 template <size_t Rows, size_t Vectors>
-void multiplyTile(const PanelProduct& p, size_t row, const float* upcoming) {
+void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]] const float* upcoming) {
   const Finish& finish = p.finish;
   const size_t aStride = p.aStride, cStride = p.cStride, depth = p.depth;
   const float *a = p.a + row * aStride, *b = p.panel;

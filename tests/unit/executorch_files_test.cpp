@@ -1,0 +1,150 @@
+// Programs that ExecuTorch's exporter wrote: see tests/conformance/executorch_fixtures.py.
+#include <atomic>
+#include <random>
+
+#include "api/describe.h"
+#include "cli/calls.h"
+#include "native_host.h"
+#include "program_builder.h"
+#include "testing.h"
+
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !__has_feature(address_sanitizer) && \
+    !__has_feature(thread_sanitizer)
+#define PTEC_COUNTS_ALLOCATIONS
+namespace {
+std::atomic<int64_t> allocations;
+}
+
+// These stand in for the C library's, so they see what XNNPACK allocates as well as every `new`.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" {
+void* __libc_malloc(size_t);
+void* __libc_calloc(size_t, size_t);
+void* __libc_realloc(void*, size_t);
+void* __libc_memalign(size_t, size_t);
+void* malloc(size_t size) noexcept { return ++allocations, __libc_malloc(size); }
+void* calloc(size_t count, size_t size) noexcept { return ++allocations, __libc_calloc(count, size); }
+void* realloc(void* memory, size_t size) noexcept { return ++allocations, __libc_realloc(memory, size); }
+void* aligned_alloc(size_t alignment, size_t size) noexcept { return ++allocations, __libc_memalign(alignment, size); }
+int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
+  *memory = aligned_alloc(alignment, size);
+  return *memory ? 0 : ENOMEM;
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+#endif
+
+namespace ptec {
+namespace {
+
+struct Fixture {
+  explicit Fixture(const std::string& name) : name(name) {
+    NativeHost host;
+    std::string folder = repositoryPath("tests/fixtures/executorch/" + name);
+    program = host.open(folder + "/program.pte");
+    if (host.entryAt(folder + "/weights.ptd") == Host::Entry::File) data.push_back(host.open(folder + "/weights.ptd"));
+    for (std::string call; host.entryAt(call = format("{}/call_{}", folder, inputs.size())) == Host::Entry::Folder;) {
+      inputs.push_back(readNumbered(call, "input", host));
+      expected.push_back(readNumbered(call, "expected", host));
+    }
+  }
+
+  /// Quantized programs may round a value the other way.
+  double tolerance() const { return name.starts_with("int") ? 2e-2 : (name == "float16" ? 5e-3 : 1e-5); }
+
+  std::string name;
+  SourcePtr program;
+  std::vector<SourcePtr> data;
+  std::vector<std::vector<OwnedTensor>> inputs, expected;
+};
+
+std::vector<Fixture> allFixtures() {
+  std::vector<std::string> names = NativeHost().list(repositoryPath("tests/fixtures/executorch"));
+  std::ranges::sort(names);
+  REQUIRE(names.size() >= 12);
+  return {names.begin(), names.end()};
+}
+
+SourcePtr damaged(const Source& source, std::mt19937& random) {
+  Buffer bytes = Buffer::copyOf(source.readAll().bytes());
+  for (size_t changes = 1 + random() % 3; changes > 0; --changes) {
+    // Most fields are small numbers in the low byte of a word.
+    uint8_t& byte = bytes.data()[random() % bytes.size() & (random() % 4 == 0 ? ~size_t{0} : ~size_t{3})];
+    std::array<uint32_t, 6> choices{
+        0, 0xFF, byte + 1U, byte - 1U, byte ^ (1U << random() % 8), uint32_t(random() % 32)};
+    byte = choices[random() % choices.size()];
+  }
+  size_t size = random() % 50 == 0 ? random() % bytes.size() : bytes.size();
+  return memorySource(source.name(), Buffer::copyOf(bytes.bytes().first(size)));
+}
+
+TEST_CASE("ExecuTorch's files give PyTorch's answers, again after a reset") {
+  for (const Fixture& fixture : allFixtures()) {
+    CAPTURE(fixture.name);
+    Session session(fixture.program, {.threads = 2, .data = fixture.data});
+    for (int round = 0; round < 2; ++round, session.resetState()) {
+      for (size_t k = 0; k < fixture.inputs.size(); ++k) {
+        const std::vector<OwnedTensor>& expected = fixture.expected[k];
+        // The exporter returns mutated inputs ahead of the results.
+        std::span<const Tensor> outputs = session.run("forward", viewsOf(fixture.inputs[k]));
+        REQUIRE(outputs.size() == expected.size() + (fixture.name == "mutated_input" ? 1 : 0));
+        for (size_t i = 0; i < expected.size(); ++i) {
+          CAPTURE(i);
+          CHECK(relativeError(outputs.last(expected.size())[i], expected[i].view()) <= fixture.tolerance());
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("external weights must be given") {
+  CHECK(errorOf([] { Session{Fixture("external_weights").program}; }) == doctest::Contains("--data FILE"));
+}
+
+#ifdef PTEC_COUNTS_ALLOCATIONS
+TEST_CASE("a call at a steady shape allocates nothing") {
+  for (const Fixture& fixture : allFixtures()) {
+    if (fixture.name == "control_flow") continue;  // Its loop changes an argument at each turn.
+    CAPTURE(fixture.name);
+    int64_t atStart = allocations;
+    Session session(fixture.program, {.threads = 2, .data = fixture.data});
+    std::vector<Tensor> inputs = viewsOf(fixture.inputs[0]);
+    session.run("forward", inputs);
+    int64_t whenWarm = allocations;
+    session.run("forward", inputs);
+    int64_t atEnd = allocations;
+    CHECK(whenWarm > atStart);
+    CHECK(atEnd == whenWarm);
+  }
+}
+#endif
+
+TEST_CASE("a damaged program is refused or runs, and never crashes") {
+  const char* wanted = std::getenv("PTEC_MUTATIONS");
+  int mutations = wanted ? std::atoi(wanted) : 400;
+  for (const Fixture& fixture : allFixtures()) {
+    CAPTURE(fixture.name);
+    int refused = 0;
+    for (int seed = 0; seed < mutations; ++seed) {
+      CAPTURE(seed);
+      std::mt19937 random(seed);
+      LoadOptions options{.data = fixture.data, .memoryLimit = 16 << 20, .loops = {.maxTurns = 100}};
+      SourcePtr program = fixture.program;
+      SourcePtr& victim = options.data.empty() || seed % 2 == 0 ? program : options.data[0];
+      victim = damaged(*victim, random);
+      try {
+        describeProgramAsJson(program);
+        Session session(program, options);
+        for (const std::vector<OwnedTensor>& call : fixture.inputs) session.run("forward", viewsOf(call));
+      } catch (const Error& error) {
+        ++refused;
+        if (error.code == Code::Internal) FAIL_CHECK(error.message);
+      }
+    }
+    CHECK(refused > 0);
+    CHECK(refused < mutations);
+  }
+}
+
+}  // namespace
+}  // namespace ptec
