@@ -5,6 +5,7 @@
 
 #include "backends/xnnpack/target/target.h"
 #include "ir/structure.h"
+#include "quantize/fuse.h"
 
 namespace ptec {
 namespace {
@@ -39,17 +40,30 @@ void functionalizeAll(Model& model, const PassManager& passes) {
   problems.throwIfAny();
 }
 
-void lower(Method& method, const ConvertOptions& options, Conversion& conversion) {
-  auto run = [&](std::initializer_list<std::string_view> names) {
-    for (std::string_view name : names) options.passManager.run(passNamed(name), method);
-  };
-  run({"cse", "simplify", "cse"});
+void applyQuantization(Method& method, const ConvertOptions& options, Recipe& recipe) {
+  if (recipe.mode == Quantization::Int8) {
+    auto samples = options.calibration.find(method.name);
+    calibrate(method, samples == options.calibration.end() ? std::span<const Sample>() : samples->second, recipe);
+  }
+  quantize(method, recipe);
+  fuseQuantized(method);
+  mergeCommonCalls(method);
+}
+
+void lower(Method& method, const ConvertOptions& options, Recipe& recipe, Conversion& conversion) {
+  optimize(method, options.passManager);
   for (const Pass& pass : options.extraPasses) options.passManager.run(pass, method);
+  bool wasQuantized = isQuantized(method);
+  require(!wasQuantized || recipe.mode == Quantization::None, Code::Unsupported,
+          "the model is quantized already; convert it without --quantize");
+  if (wasQuantized || recipe.mode != Quantization::None) {
+    options.passManager.run({"quantize", "", [&](Method& m) { applyQuantization(m, options, recipe); }}, method);
+  }
   auto delegate = [&](Method& m) {
     std::ranges::move(partition(*m.graph, options.targets), std::back_inserter(conversion.assignments));
   };
   if (!options.targets.empty()) options.passManager.run({"partition", "", delegate}, method);
-  run({"decompose", "simplify"});
+  for (std::string_view name : {"decompose", "simplify"}) options.passManager.run(passNamed(name), method);
 }
 
 void findOwnOperators(const Graph& graph, FunctionRef<void(const Node&)> found) {
@@ -71,14 +85,20 @@ std::vector<const Target*> targetsOf(std::string_view backend) {
   return {};
 }
 
+void optimize(Method& method, const PassManager& passes) {
+  for (std::string_view name : {"cse", "simplify", "cse"}) passes.run(passNamed(name), method);
+}
+
 Conversion convert(Model& model, Sink& sink, const ConvertOptions& options) {
+  Recipe recipe{options.quantization, options.quantizationExcludes};
+  checkExclusions(model, recipe);
   shareState(model);
   functionalizeAll(model, options.passManager);
   Conversion conversion;
   std::set<std::string> ownOperators;
   Problems notStock;
   for (Method& method : model) {
-    lower(method, options, conversion);
+    lower(method, options, recipe, conversion);
     findOwnOperators(*method.graph, [&](const Node& node) {
       ownOperators.insert(node.op->outName());
       Error error(Code::Unsupported,
@@ -90,7 +110,9 @@ Conversion convert(Model& model, Sink& sink, const ConvertOptions& options) {
   }
   if (options.requireStock) notStock.throwIfAny();
   conversion.ownOperators.assign(ownOperators.begin(), ownOperators.end());
-  static_cast<WrittenProgram&>(conversion) = writeProgram(model, options.targets, sink, options);
+  WriteOptions writing = static_cast<const WriteOptions&>(options);
+  if (recipe.mode != Quantization::None) writing.attachments[std::string(kRecipeKey)] = recipe.toJson();
+  static_cast<WrittenProgram&>(conversion) = writeProgram(model, options.targets, sink, writing);
   return conversion;
 }
 

@@ -5,6 +5,7 @@
 #include "emit/write_program.h"
 #include "partition/partition.h"
 #include "passes/passes.h"
+#include "quantize/quantize.h"
 
 namespace ptec {
 
@@ -17,6 +18,11 @@ struct ConvertOptions : WriteOptions {
   std::vector<const Target*> targets = targetsOf(backendNames()[0]);
   /// Refuse a model that needs an operator which the stock ExecuTorch runtime lacks.
   bool requireStock = false;
+  Quantization quantization = Quantization::None;
+  /// Module paths whose layers stay float32.
+  std::vector<std::string> quantizationExcludes;
+  /// For `Quantization::Int8`: typical inputs, by method.
+  std::map<std::string, std::vector<Sample>> calibration;
   /// Run after the built-in optimisations, before partitioning.
   std::vector<Pass> extraPasses;
   /// Its hooks see every pass, including "partition".
@@ -29,6 +35,9 @@ struct Conversion : WrittenProgram {
   /// Operators that only ptec's runtime has.
   std::vector<std::string> ownOperators;
 };
+
+/// The built-in optimisations, for a functionalized method.
+void optimize(Method& method, const PassManager& passes);
 
 /// Lowers `model` in place and writes it. On failure `sink` may hold a part of the file.
 Conversion convert(Model& model, Sink& sink, const ConvertOptions& options = {});

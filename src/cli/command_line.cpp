@@ -9,7 +9,8 @@ namespace {
 
 /// In the order of the help.
 std::vector<Command> allCommands() {
-  return {convertCommand(), runCommand(), benchCommand(), inspectCommand(), optCommand(), operatorsCommand()};
+  return {convertCommand(), runCommand(), verifyCommand(),   benchCommand(),
+          inspectCommand(), optCommand(), operatorsCommand()};
 }
 
 std::string overview() {

@@ -11,5 +11,6 @@ Command inspectCommand();
 Command operatorsCommand();
 Command optCommand();
 Command runCommand();
+Command verifyCommand();
 
 }  // namespace ptec

@@ -1,5 +1,6 @@
 #include "api/convert.h"
 
+#include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/models.h"
 
@@ -23,6 +24,33 @@ void printDelegation(const Conversion& conversion, Host& host) {
   if (groups.size() > kMaxReasons) print(host, "  {:9}  and {} more kinds", "", groups.size() - kMaxReasons);
 }
 
+/// A call folder, or a folder of them.
+std::vector<Sample> readSamples(const std::string& folder, Host& host) {
+  require(host.entryAt(folder) == Host::Entry::Folder, Code::Io, "the calibration folder {} does not exist", folder);
+  std::vector<Sample> samples{readNumbered(folder, "input", host)};
+  if (!samples[0].empty()) return samples;
+  samples.clear();
+  std::vector<std::string> names = host.list(folder);
+  std::ranges::sort(names, {}, [](const std::string& name) { return std::pair(name.size(), std::string_view(name)); });
+  for (const std::string& name : names) {
+    std::string path = format("{}/{}", folder, name);
+    if (host.entryAt(path + "/input_0.npy") == Host::Entry::File) samples.push_back(readNumbered(path, "input", host));
+  }
+  require(!samples.empty(), Code::Input, "the calibration folder {} holds no input_0.npy, and no folder that does",
+          folder);
+  return samples;
+}
+
+void readCalibration(const Model& model, const Arguments& arguments, Host& host, ConvertOptions& options) {
+  for (const std::string& given : arguments.all("--calibration")) {
+    auto method = std::ranges::find_if(model, [&](const Method& m) { return given.starts_with(m.name + '='); });
+    bool isNamed = method != model.end();
+    require(isNamed || model.size() == 1, Code::Usage, "with several methods, write --calibration METHOD=DIR");
+    std::vector<Sample> samples = readSamples(isNamed ? given.substr(method->name.size() + 1) : given, host);
+    std::ranges::move(samples, std::back_inserter(options.calibration[(isNamed ? *method : model[0]).name]));
+  }
+}
+
 void runConvert(const Arguments& arguments, Host& host) {
   double start = host.seconds();
   std::string path = arguments.required("-o"), weightsPath = arguments.text("--external-weights", "");
@@ -30,6 +58,10 @@ void runConvert(const Arguments& arguments, Host& host) {
   ConvertOptions options;
   options.targets = targetsOf(arguments.text("--backend", backendNames()[0]));
   options.requireStock = arguments.has("--require-stock");
+  options.quantization = quantizationNamed(arguments.text("--quantize", quantizationNames()[0]));
+  options.quantizationExcludes = arguments.all("--quantize-exclude");
+  require(options.quantization == Quantization::Int8 || !arguments.has("--calibration"), Code::Usage,
+          "only --quantize int8 uses --calibration");
   options.passManager = passManagerFor(arguments, host);
 
   std::vector<ModelFile> files;
@@ -39,6 +71,7 @@ void runConvert(const Arguments& arguments, Host& host) {
             "writing {} would replace the model; name another output", source);
   }
   Model model = loadModel(files, arguments);
+  readCalibration(model, arguments, host, options);
   std::unique_ptr<OutputFile> program = host.create(path),
                               weights = weightsPath.empty() ? nullptr : host.create(weightsPath);
   options.externalWeights = weights.get();
@@ -60,6 +93,9 @@ void runConvert(const Arguments& arguments, Host& host) {
 constexpr Option kOptions[] = {
     {"-o", "FILE", "the .pte to write"},
     {"--backend", "NAME", "xnnpack (default) or portable"},
+    {"--quantize", "MODE", "int8 (needs --calibration), int8-dynamic, int4 or fp16"},
+    {"--calibration", "DIR", "a call folder with typical inputs, or a folder of them", true},
+    {"--quantize-exclude", "MODULE", "keep the layers under this module path in float32", true},
     kMaxDimOption,
     {"--external-weights", "FILE", "put the weights in this .ptd instead of the program"},
     {"--require-stock", "", "refuse a model that the stock ExecuTorch runtime could not run"},

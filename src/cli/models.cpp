@@ -21,7 +21,7 @@ Model loadModel(std::span<const ModelFile> files, const Arguments& arguments) {
 PassManager passManagerFor(const Arguments& arguments, Host& host) {
   std::vector<std::string> printed = arguments.all(kDumpOption.name);
   for (const std::string& name : printed) {
-    if (name != "all" && name != "partition") passNamed(name);
+    if (name != "all" && name != "quantize" && name != "partition") passNamed(name);
   }
   auto start = std::make_shared<double>();
   PassManager manager;

@@ -30,6 +30,7 @@ void addAllOps(OpTable& table) {
   table.add(productOps());
   table.add(pythonOps());
   table.add(randomOps());
+  table.add(quantizedOps());
   table.add(recurrentOps());
   table.add(reductionOps());
   table.add(resizeOps());

@@ -34,6 +34,7 @@ std::span<const OpDef> poolOps();
 std::span<const OpDef> productOps();
 std::span<const OpDef> pythonOps();
 std::span<const OpDef> randomOps();
+std::span<const OpDef> quantizedOps();
 std::span<const OpDef> recurrentOps();
 std::span<const OpDef> reductionOps();
 std::span<const OpDef> resizeOps();

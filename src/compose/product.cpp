@@ -1,5 +1,6 @@
 // Matrix products. All become `linear` or `matmul`, which backends take whole; the rest end as `mm`, `addmm` or `bmm`.
 #include "compose/families.h"
+#include "ir/quantized.h"
 
 namespace ptec {
 namespace {
@@ -46,7 +47,7 @@ Vals lowerLinear(Call& c) {
 
 Vals linear(Call& c) {
   Val weight = c["weight"], bias = c["bias"];
-  bool isLayer = weight.rank() == 2 && weight.value()->constant;
+  bool isLayer = weight.rank() == 2 && (weight.value()->constant || weight.value()->from(kDequantize));
   if (isLayer && bias && bias.value()->constant && bias.shape() == Shape{weight.size(0)})
     return c.input().op("ptec::linear", weight, bias);
   Val y = isLayer ? c.input().op("ptec::linear", weight) : c.input().op("matmul", weight.op("t"));

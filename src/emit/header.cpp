@@ -67,7 +67,7 @@ class ProgramSerializer {
     std::vector<Offset<pte::Method>> methods;
     for (const Plan& plan : contents_.plans) methods.push_back(writeMethod(plan));
 
-    std::map<std::string_view, Extent> named{{kMetadataKey, contents_.metadata}};
+    std::map<std::string_view, Extent> named = contents_.attachments;
     contents_.forEachDelegateWeight([&](const ConstantPtr& constant) {
       if (!contents_.internal.contains(*constant)) return;
       const StoredWeight& weight = contents_.internal[*constant];

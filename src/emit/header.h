@@ -1,6 +1,8 @@
 // The FlatBuffers at the start of .pte and .ptd files.
 #pragma once
 
+#include <map>
+
 #include "emit/plan.h"
 #include "emit/weight_store.h"
 
@@ -25,7 +27,8 @@ struct Contents {
   WeightStore internal, external;
   /// One for each delegate of each plan, in order.
   std::vector<Extent> blobs;
-  Extent metadata;
+  /// Named data other than weights.
+  std::map<std::string_view, Extent> attachments;
   /// Where the segments start in each file, and how many bytes they take in the program.
   uint64_t segmentBase = 0, externalSegmentBase = 0, segmentBytes = 0;
 };

@@ -40,6 +40,8 @@ class ProgramWriter {
     for (const Method& method : model) contents_.plans.push_back(planMethod(method, targets, contents_.state));
     collectWeights();
     contents_.blobs.resize(summarize().delegateCalls);
+    contents_.attachments[kMetadataKey];
+    for (const auto& [key, text] : options_.attachments) contents_.attachments[key];
     contents_.segmentBase = roomFor(programHeader(contents_));
     if (options_.externalWeights) contents_.externalSegmentBase = roomFor(tensorDataHeader(contents_));
 
@@ -47,7 +49,8 @@ class ProgramWriter {
     writeBlobs();
     Metadata metadata;
     for (const Plan& plan : contents_.plans) metadata.methods.push_back(describe(plan));
-    contents_.metadata = append(bytesOf(metadata.toJson()));
+    contents_.attachments[kMetadataKey] = append(bytesOf(metadata.toJson()));
+    for (const auto& [key, text] : options_.attachments) contents_.attachments[key] = append(bytesOf(text));
 
     writeHeader(sink_, programHeader(contents_), contents_.segmentBase);
     if (options_.externalWeights)

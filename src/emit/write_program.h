@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "ir/method.h"
 #include "partition/target.h"
 
@@ -8,6 +10,8 @@ namespace ptec {
 struct WriteOptions {
   /// If given, all but the smallest weights go here, as a .ptd file.
   Sink* externalWeights = nullptr;
+  /// Further named data, which runtimes ignore.
+  std::map<std::string, std::string> attachments;
   /// Called with the bytes of weights done so far, and their total. It may throw to stop.
   std::function<void(uint64_t, uint64_t)> progress;
 };

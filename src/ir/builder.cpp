@@ -13,13 +13,15 @@ constexpr int kMaxExpansionDepth = 100;
 
 bool isFoldable(const Op& op, std::span<const Arg> args, const Types& results) {
   if (!op.kernel || op.has(Effect) || op.has(Random)) return false;
-  bool known = true;
+  bool known = true, readsNarrow = false;
   uint64_t read = 0, written = 0;
   for (const Arg& arg : args) {
     arg.forEachSym([&](const Sym& integer) { known &= integer.isConstant(); });
     arg.forEachOperand([&](Operand* operand) {
       known &= asValue(operand)->constant != nullptr;
-      if (known) read += operand->type.maxBytes();
+      if (!known) return;
+      read += operand->type.maxBytes();
+      readsNarrow |= asValue(operand)->constant->isKeptNarrow();
     });
   }
   if (!known) return false;
@@ -27,14 +29,15 @@ bool isFoldable(const Op& op, std::span<const Arg> args, const Types& results) {
     if (std::ranges::count(upperBounds(type.shape), Range::kUnbounded) > 0) return false;
     written += type.maxBytes();
   }
-  return written <= std::max(2 * read, kFreelyFoldedBytes);
+  return written <= (readsNarrow ? read : std::max(2 * read, kFreelyFoldedBytes));
 }
 
 bool isEmpty(const Type& type) { return type.isStatic() && type.numel() == 0; }
 
 bool readsOnlyConstants(std::span<const Arg> args) {
   bool constant = true;
-  for (const Arg& arg : args) arg.forEachOperand([&](Operand* t) { constant &= asValue(t)->constant != nullptr; });
+  for (const Arg& arg : args)
+    arg.forEachOperand([&](Operand* t) { constant &= asValue(t)->constant && !asValue(t)->constant->isKeptNarrow(); });
   return constant;
 }
 

@@ -56,6 +56,12 @@ ConstantPtr Constant::stored(DType dtype, const Dims& sizes, std::function<Blob(
   return std::make_shared<Constant>(std::move(constant));
 }
 
+ConstantPtr Constant::keptNarrow(const ConstantPtr& constant) {
+  auto copy = std::make_shared<Constant>(*constant);
+  copy->keptNarrow_ = true;
+  return copy;
+}
+
 std::vector<ConstantPtr> Constant::fold(const Op& op, std::vector<Arg> args, const Types& results, const Loc& loc,
                                         FunctionRef<ConstantPtr(Operand*)> constantOf) {
   auto folding = std::make_shared<Folding>(&op, std::move(args), loc);
@@ -78,6 +84,7 @@ std::vector<ConstantPtr> Constant::fold(const Op& op, std::vector<Arg> args, con
   for (size_t i = 0; i < results.size(); ++i) {
     Constant constant(results[i].dtype, fixedDims(results[i].shape), format("{}.{}", call, i));
     constant.depth_ = depth;
+    constant.keptNarrow_ = op.has(Moves) && !folding->inputs.empty() && folding->inputs[0]->constant->keptNarrow_;
     constant.compute_ = [folding, i](Loaded& loaded) { return folding->run(loaded)[i].data; };
     constants.push_back(std::make_shared<Constant>(std::move(constant)));
   }

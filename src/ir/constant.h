@@ -16,12 +16,15 @@ class Constant {
   static ConstantPtr of(OwnedTensor tensor);
   /// `read` gives the contiguous elements each time they are needed.
   static ConstantPtr stored(DType dtype, const Dims& sizes, std::function<Blob()> read);
+  /// The same elements, which were made narrow on purpose: no folding may widen them again.
+  static ConstantPtr keptNarrow(const ConstantPtr& constant);
   /// The results of a kernel on constants. It runs now only if it has to, to tell their sizes.
   static std::vector<ConstantPtr> fold(const Op& op, std::vector<Arg> args, const Types& results, const Loc& loc,
                                        FunctionRef<ConstantPtr(Operand*)> constantOf);
 
   Type type() const { return {dtype_, toShape(sizes_)}; }
   uint64_t byteSize() const { return byteCount(dtype_, sizes_); }
+  bool isKeptNarrow() const { return keptNarrow_; }
   /// Equal for constants that come from the same data in the same way. It must not reach any output.
   const std::string& identity() const { return identity_; }
 
@@ -41,6 +44,7 @@ class Constant {
   std::string identity_;
   /// The longest chain of foldings below this one.
   int depth_ = 0;
+  bool keptNarrow_ = false;
   mutable std::optional<Blob> data_;
   std::function<Blob(Loaded&)> compute_;
 };

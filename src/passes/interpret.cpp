@@ -32,13 +32,13 @@ class Execution {
 
   Tensors run(const Graph& graph, const Tensors& inputs) {
     Frame frame;
-    for (size_t i = 0; i < inputs.size(); ++i) frame[graph.inputs[i]] = {inputs[i], graph.inputs[i]->uses};
+    for (size_t i = 0; i < inputs.size(); ++i) hold(frame, *graph.inputs[i], inputs[i]);
     for (const Node* node : graph.nodes) {
       Tensors results = locate(node->loc, [&] { return runNode(*node, frame); });
-      if (interpreter_.observer) interpreter_.observer(*node, results);
+
       for (size_t i = 0; i < results.size(); ++i) {
         if (node->pinned) learnSizes(node->result(i)->type, results[i], true);
-        if (node->result(i)->uses > 0) frame[node->result(i)] = {std::move(results[i]), node->result(i)->uses};
+        locate(node->loc, [&] { hold(frame, *node->result(i), std::move(results[i])); });
       }
     }
     return take(frame, graph.outputs);
@@ -67,6 +67,11 @@ class Execution {
     int usesLeft;
   };
   using Frame = std::unordered_map<const Value*, Held>;
+
+  void hold(Frame& frame, const Value& value, OwnedTensor tensor) const {
+    if (interpreter_.observer) interpreter_.observer(value, tensor);
+    if (value.uses > 0) frame[&value] = {std::move(tensor), value.uses};
+  }
 
   /// A tensor is dropped after its last use, so that memory follows the live ones.
   static OwnedTensor take(Frame& frame, const Value* value) {

@@ -13,8 +13,8 @@ class Interpreter {
   /// Takes the user's inputs and gives the user's outputs. State persists from one call to the next.
   std::vector<OwnedTensor> run(std::span<const OwnedTensor> inputs);
 
-  /// Called with each node's results.
-  std::function<void(const Node&, std::span<const OwnedTensor>)> observer;
+  /// Called with each input and each result, in bodies too. It may put another of the same shape in its place.
+  std::function<void(const Value&, OwnedTensor&)> observer;
 
  private:
   Method method_;

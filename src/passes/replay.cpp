@@ -167,8 +167,10 @@ Vals Replay::replayBodies(const Node& node, std::vector<Arg> args) {
     Vals inputs;
     for (size_t i = 0, first = inputTypes.size() - operands.size(); i < inputTypes.size(); ++i) {
       const Value* operand = i < first ? nullptr : asValue(operands[i - first]);
-      inputs.push_back(operand && operand->constant ? onConstant(*operand)
-                                                    : inner[inner.graph.addInput(inputTypes[i])]);
+      inputs.push_back(
+          operand && operand->constant
+              ? onConstant(*operand)
+              : inner[inner.graph.addInput(inputTypes[i], i < old->inputs.size() ? old->inputs[i]->name : "")]);
     }
     for (Val output : onGraph(*old, inputs)) inner.graph.outputs.push_back(output.value());
     if (node.is(kWhileLoop) && bodies.size() == 1 && inner.graph.outputs.size() == 1)

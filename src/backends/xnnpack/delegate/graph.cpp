@@ -275,6 +275,23 @@ class Decoder {
   std::vector<bool> isWritten_;
 };
 
+/// Float16 weights of a float32 layer, read as float32.
+class WidenedHalves final : public Source {
+ public:
+  explicit WidenedHalves(FileRange halves) : Source(halves.source->name()), halves_(std::move(halves)) {}
+  uint64_t size() const override { return 2 * halves_.size; }
+
+ private:
+  Blob readInside(uint64_t offset, size_t size) const override {
+    Blob narrow = subrange(halves_, offset / 2, size / 2).read().aligned(sizeof(Half));
+    Buffer wide(size);
+    convertElements(DType::F16, narrow.data(), 1, DType::F32, wide.data(), static_cast<int64_t>(size / sizeof(float)));
+    return wide;
+  }
+
+  FileRange halves_;
+};
+
 }  // namespace
 
 uint64_t Value::bytes(const Dims& actual) const {
@@ -284,7 +301,16 @@ uint64_t Value::bytes(const Dims& actual) const {
   return actual.empty() ? 1 : byteCount(DType::U8, {actual.product(0, actual.size() - 1), (actual.back() + 1) / 2});
 }
 
-Graph::Graph(const FileRange& blob, const NamedData* weights) { Decoder decoder(*this, blob, weights); }
+Graph::Graph(const FileRange& blob, const NamedData* weights) {
+  Decoder decoder(*this, blob, weights);
+  for (const Node& node : nodes) {
+    if (!hasFilter(node.kind) || values[node.inputs[0]].dtype != DataType::F32) continue;
+    Value& filter = values[node.inputs[1]];
+    if (filter.dtype != DataType::F16 || !filter.contents) continue;
+    filter.dtype = DataType::F32;
+    filter.contents = {std::make_shared<WidenedHalves>(*filter.contents), 0, 2 * filter.contents->size};
+  }
+}
 
 bool Graph::hasConstantWeights(const Node& node) const {
   return std::all_of(node.inputs.begin() + 1, node.inputs.end(),

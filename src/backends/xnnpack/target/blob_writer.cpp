@@ -43,10 +43,38 @@ Id BlobWriter::addTensor(const Shape& dims) {
   return narrow<Id>(tensors_.size() - 1);
 }
 
+uint32_t BlobWriter::store(ConstantPtr constant) {
+  constants_.push_back(std::move(constant));
+  return narrow<uint32_t>(constants_.size());
+}
+
 Id BlobWriter::addConstant(ConstantPtr constant) {
   Id id = addTensor(constant->type().shape);
-  constants_.push_back(std::move(constant));
-  tensors_[id].constant = narrow<uint32_t>(constants_.size());
+  if (constant->type().dtype == DType::F16) tensors_[id].dtype = DataType::F16;
+  tensors_[id].constant = store(std::move(constant));
+  return id;
+}
+
+Id BlobWriter::addScaled(ScaledConstant constant) {
+  Id id = addTensor(constant.dims);
+  TensorInfo& info = tensors_[id];
+  info.dtype = constant.dtype;
+  info.constant = store(std::move(constant.steps));
+  info.scales = store(std::move(constant.scales));
+  info.dim = constant.channelDim;
+  info.groupSize = constant.groupSize;
+  return id;
+}
+
+Id BlobWriter::setGrid(Id id, std::optional<Grid> grid) {
+  if (grid) tensors_[id].dtype = DataType::QInt8;
+  tensors_[id].grid = grid;
+  return id;
+}
+
+Id BlobWriter::setOwnGrid(Id id, int rowDims) {
+  tensors_[id].dtype = DataType::QDInt8;
+  tensors_[id].dim = rowDims;
   return id;
 }
 
@@ -77,16 +105,18 @@ Id BlobWriter::addReshape(Id input, const Shape& dims) {
   if (target == dimsOf(input)) return input;
   Dims sizes;
   for (const Sym& size : target) sizes.push_back(size.isConstant() ? size.fixed() : 0);
-  return addNode(Operation::Reshape, target,
-                 [&](auto& b, Id result) { return CreateReshape(b, sizes.size(), vector(sizes), input, result); });
+  Id moved = addNode(Operation::Reshape, target,
+                     [&](auto& b, Id result) { return CreateReshape(b, sizes.size(), vector(sizes), input, result); });
+  return setGrid(moved, gridOf(input));
 }
 
 Id BlobWriter::addTranspose(Id input, const Dims& permutation) {
   Shape dims;
   for (int64_t dim : permutation) dims.push_back(dimsOf(input)[dim]);
-  return addNode(Operation::Transpose, dims, [&](auto& b, Id result) {
+  Id moved = addNode(Operation::Transpose, dims, [&](auto& b, Id result) {
     return CreateTranspose(b, permutation.size(), vector(permutation), input, result);
   });
+  return setGrid(moved, gridOf(input));
 }
 
 Id BlobWriter::addPad(Id input, const Dims& before, const Dims& after, float value) {
@@ -110,6 +140,25 @@ Offset<flatbuffers::Vector<uint32_t>> BlobWriter::vector(const Dims& values) {
                                          [&](size_t i) { return narrow<uint32_t>(values[static_cast<int>(i)]); });
 }
 
+Offset<Value> BlobWriter::writeValue(Id id) {
+  const TensorInfo& info = tensors_[id];
+  auto tensor = CreateTensor(builder_, info.dtype, info.dims.size(), vector(upperBounds(info.dims)), info.constant,
+                             info.externalId, info.flags, id);
+  auto quantized = [&]<class Table>(Offset<Table> table) {
+    return CreateValue(
+        builder_, Content::QuantizedTensor,
+        CreateQuantizedTensor(builder_, tensor, QuantizationTraits<Table>::enum_value, table.Union()).Union());
+  };
+  if (info.grid) return quantized(CreatePerTensor(builder_, info.grid->scale, narrow<int32_t>(info.grid->zeroPoint)));
+  if (info.dtype == DataType::QDInt8) return quantized(CreatePerToken(builder_, info.dim));
+  if (info.scales == 0) return CreateValue(builder_, Content::Tensor, tensor.Union());
+  // The stock runtime reads the list of scales even when they are in a constant.
+  auto none = builder_.CreateVector(std::vector<float>());
+  auto count = narrow<uint32_t>(constants_[info.scales - 1]->type().numel().fixed());
+  if (info.groupSize == 0) return quantized(CreatePerChannel(builder_, none, info.dim, info.scales, count));
+  return quantized(CreatePerGroup(builder_, none, info.dim, narrow<int32_t>(info.groupSize), info.scales, count));
+}
+
 CompiledPartition BlobWriter::finish() {
   size_t externals = inputs_.size() + outputs_.size();
   require(externals <= kMaxExternals, Code::Unsupported,
@@ -122,11 +171,7 @@ CompiledPartition BlobWriter::finish() {
         CreateNode(builder_, operation, table, 0, bounds ? CreateBounds(builder_, bounds->first, bounds->second) : 0));
   }
   std::vector<Offset<Value>> values;
-  for (const TensorInfo& info : tensors_) {
-    auto tensor = CreateTensor(builder_, DataType::F32, info.dims.size(), vector(upperBounds(info.dims)), info.constant,
-                               info.externalId, info.flags, values.size());
-    values.push_back(CreateValue(builder_, Content::Tensor, tensor.Union()));
-  }
+  for (Id id = 0; id < tensors_.size(); ++id) values.push_back(writeValue(id));
   std::vector<Offset<Constant>> constants{CreateConstant(builder_)};
   std::vector<Offset<flatbuffers::String>> keys;
   for (const ConstantPtr& constant : constants_) {

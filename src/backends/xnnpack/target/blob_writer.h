@@ -1,6 +1,7 @@
 // Builds an XnnpackBackend blob. It knows tensors only by their ids and their dims in memory.
 #pragma once
 
+#include "ir/quantized.h"
 #include "partition/target.h"
 #include "schemas/xnnpack_generated.h"
 
@@ -9,14 +10,29 @@ namespace ptec::xnn {
 using Id = uint32_t;
 constexpr Id kNoId = 0xFFFFFFFF;
 
+/// Integers with a scale for each channel, or for each group of a row.
+struct ScaledConstant {
+  DataType dtype;
+  Shape dims;
+  ConstantPtr steps, scales;
+  int channelDim = 0;
+  int64_t groupSize = 0;
+};
+
 class BlobWriter {
  public:
   Id addTensor(const Shape& dims);
   Id addConstant(ConstantPtr constant);
+  Id addScaled(ScaledConstant constant);
   /// Inputs, and then outputs, must be added in the order of the delegate call's arguments.
   Id addInput(const Shape& dims);
   void addOutput(Id id);
   const Shape& dimsOf(Id id) const { return tensors_[id].dims; }
+
+  /// These two make a node's result int8 instead of float32, and give its id back.
+  Id setGrid(Id id, std::optional<Grid> grid);
+  Id setOwnGrid(Id id, int rowDims);
+  std::optional<Grid> gridOf(Id id) const { return tensors_[id].grid; }
 
   /// Adds a node whose result is a new tensor. `create(builder, result)` makes its table.
   template <class Create>
@@ -44,12 +60,21 @@ class BlobWriter {
     Shape dims;
     uint32_t constant = 0, externalId = kNoId, flags = 0;
     std::optional<size_t> node;
+    DataType dtype = DataType::F32;
+    std::optional<Grid> grid;
+    /// For a `ScaledConstant`, or for `QDInt8` in `dim` alone.
+    uint32_t scales = 0;
+    int dim = 0;
+    int64_t groupSize = 0;
   };
   struct NodeInfo {
     Operation operation;
     flatbuffers::Offset<void> table;
     std::optional<std::pair<float, float>> bounds;
   };
+
+  uint32_t store(ConstantPtr constant);
+  flatbuffers::Offset<Value> writeValue(Id id);
 
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<TensorInfo> tensors_;

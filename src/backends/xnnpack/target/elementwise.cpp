@@ -1,9 +1,9 @@
 // Elementwise operators keep whatever order their input has. Square roots and logarithms are left out:
 // XNNPACK gives NaN for rsqrt(0) and sqrt(inf), and a finite log(NaN).
+#include <cmath>
 #include <numbers>
 
 #include "backends/xnnpack/target/lowering.h"
-#include "support/math.h"
 
 namespace ptec::xnn {
 namespace {
@@ -40,20 +40,13 @@ Refusal refusesElu(const IrNode& node) {
                 "XNNPACK's ELU has a positive alpha and no scales");
 }
 
-std::pair<float, float> boundsOf(const IrNode& node) {
-  if (node.is("aten::relu")) return {0, math::kInfinity};
-  auto bound = [&](size_t i, double otherwise) {
-    return static_cast<float>(node.arguments[i].isNone() ? otherwise : node.arguments[i].number());
-  };
-  return {bound(1, -math::kInfinity), bound(2, math::kInfinity)};
-}
-
 Refusal refusesClamp(const IrNode& node) {
-  return unless(boundsOf(node).first < boundsOf(node).second, "the lower bound is not below the upper");
+  auto bounds = clampBounds(node);
+  return unless(bounds && bounds->first < bounds->second, "the lower bound is not below the upper");
 }
 
 void clamp(const IrNode& node, Lowering& l) {
-  auto [min, max] = boundsOf(node);
+  auto [min, max] = clampBounds(node).value();
   // A reshape or permute shares its input's tensor, which others may read.
   const IrNode* producer = node.input()->producer;
   bool ownsInput = node.input()->uses == 1 && producer && !producer->op->has(Moves);

@@ -1,5 +1,5 @@
 // Convolutions, pools, matrix products and other operators that need their input in a particular order.
-#include "backends/xnnpack/target/lowering.h"
+#include "backends/xnnpack/target/convolution.h"
 #include "ops/infer.h"
 
 namespace ptec::xnn {
@@ -7,14 +7,7 @@ namespace {
 
 constexpr uint32_t kTransposeRight = 0x1, kAlignCorners = 0x8, kKeepDims = 0x40;
 
-Order nhwc() { return {0, 2, 3, 1}; }
 Shape nhwcDims(const IrValue* image) { return inOrder(image->type.shape, nhwc()); }
-
-Refusal refusesImage(const IrNode& node) {
-  const Type& image = node.input()->type;
-  return unless(image.rank() == 4 && image.shape[1].isConstant(),
-                "XNNPACK takes batches of 2-D images with a fixed number of channels");
-}
 
 Refusal refusesWeights(const IrNode& node) {
   const IrValue* bias = node.input("bias");
@@ -33,32 +26,8 @@ Refusal refusesConvolution(const IrNode& node) {
 }
 
 void convolution(const IrNode& node, Lowering& l) {
-  Args a = node.args();
-  Val weight = l.constantOf(node.input("weight"));
-  Dims padding = perDim(a, "padding", 2), stride = perDim(a, "stride", 2), dilation = perDim(a, "dilation", 2),
-       extra{0, 0};
-  int64_t groups = a.integer("groups"), height = weight.size(2).fixed(), width = weight.size(3).fixed();
-  int64_t inputs = a.self().size(1).fixed() / groups, outputs = node.result()->type.size(1).fixed() / groups;
-
-  Operation operation = Operation::Convolution;
-  if (a.flag("transposed")) {
-    operation = Operation::TransposedConvolution;
-    extra = perDim(a, "output_padding", 2);
-    weight = weight.view({groups, inputs, outputs, height, width}).permute({0, 2, 3, 4, 1}).flatten(0, 1);
-  } else if (inputs == 1 && groups > 1) {
-    operation = Operation::DepthwiseConvolution;
-    weight = weight.permute({1, 2, 3, 0});
-  } else {
-    weight = height * width == 1 ? weight.view({-1, 1, 1, inputs}) : weight.permute(nhwc());
-  }
-  Id x = l.get(node.input(), nhwc()), filter = l.addConstant(weight), bias = addBias(node, l);
-  l.set(node.result(),
-        l.blob.addNode(operation, nhwcDims(node.result()),
-                       [&](auto& b, Id result) {
-                         return CreateConvolution(b, padding[0], padding[1], padding[0], padding[1], height, width,
-                                                  stride[0], stride[1], dilation[0], dilation[1], inputs, outputs,
-                                                  groups, extra[0], extra[1], x, filter, bias, result);
-                       }),
+  ConvolutionLayout layout(node, l);
+  l.set(node.result(), layout.add({l.get(node.input(), nhwc()), l.addConstant(layout.filter), addBias(node, l)}),
         nhwc());
 }
 
@@ -92,7 +61,7 @@ template <Operation operation>
 void pool(const IrNode& node, Lowering& l) {
   PoolWindow window(node.args(), 2);
   Dims before = window.padding, after = fixedDims(overhang(node, window));
-  Id x = l.get(node.input(), nhwc());
+  Id x = operation == Operation::MaxPool ? l.getAsHeld(node.input(), nhwc()) : l.get(node.input(), nhwc());
   // XNNPACK never counts its own padding, so padding that should count is added first.
   if (operation == Operation::AveragePool && node.args().flag("count_include_pad") && before != Dims{0, 0}) {
     Dims border{0, before[0], before[1], 0};
@@ -100,14 +69,11 @@ void pool(const IrNode& node, Lowering& l) {
     after = {after[0] - before[0], after[1] - before[1]};
     before = {0, 0};
   }
-  l.set(node.result(),
-        l.blob.addNode(operation, nhwcDims(node.result()),
-                       [&](auto& b, Id result) {
-                         return CreatePool(b, before[0], after[1], after[0], before[1], window.kernel[0],
-                                           window.kernel[1], window.stride[0], window.stride[1], window.dilation[0],
-                                           window.dilation[1], x, result);
-                       }),
-        nhwc());
+  Id pooled = l.blob.addNode(operation, nhwcDims(node.result()), [&](auto& b, Id result) {
+    return CreatePool(b, before[0], after[1], after[0], before[1], window.kernel[0], window.kernel[1], window.stride[0],
+                      window.stride[1], window.dilation[0], window.dilation[1], x, result);
+  });
+  l.set(node.result(), l.blob.setGrid(pooled, l.blob.gridOf(x)), nhwc());
 }
 
 Refusal refusesMean(const IrNode& node) {
@@ -160,14 +126,9 @@ void softmax(const IrNode& node, Lowering& l) {
 }
 
 void linear(const IrNode& node, Lowering& l) {
-  int rank = node.input()->type.rank();
-  // If it has to be transposed anyway, the plain order is the one that its readers most likely want.
-  Order order = l.orderOf(node.input()).back() == rank - 1 ? l.orderOf(node.input()) : plainOrder(rank);
-  Id x = l.get(node.input(), order), filter = l.get(node.input("weight")), bias = addBias(node, l);
+  Order order = orderForLinear(node, l);
   l.set(node.result(),
-        l.blob.addNode(Operation::FullyConnected, inOrder(node.result()->type.shape, order),
-                       [&](auto& b, Id result) { return CreateFullyConnected(b, x, filter, bias, result); }),
-        order);
+        addLinear(node, {l.get(node.input(), order), l.get(node.input("weight")), addBias(node, l)}, order, l), order);
 }
 
 /// XNNPACK wants both operands of one rank, and a batch dim.

@@ -28,6 +28,37 @@ Order Lowering::orderOf(const IrValue* value) const {
 }
 
 Id Lowering::get(const IrValue* value, const Order& order) {
+  Id held = getAsHeld(value, order);
+  if (!blob.gridOf(held)) return held;
+  auto [found, isNew] = floats_.try_emplace(held);
+  if (isNew) found->second = blob.addUnary(Operation::Convert, held, Shape(blob.dimsOf(held)));
+  return found->second;
+}
+
+Id Lowering::getOnGrid(const IrValue* value, const Order& order, const Grid& grid) {
+  Id held = getAsHeld(value, order);
+  std::optional<Grid> known = gridOf(value);
+  bool isInRange = grid == grid.whole() || (known && known->min >= grid.min && known->max <= grid.max);
+  if (blob.gridOf(held) == grid.whole() && isInRange) return held;
+  Shape dims = blob.dimsOf(held);
+  Id floats = get(value, order);
+  if (!isInRange)
+    blob.tryClamp(floats = blob.addUnary(Operation::Clamp, floats, dims), grid.valueOf(grid.min),
+                  grid.valueOf(grid.max));
+  return blob.setGrid(blob.addUnary(Operation::Convert, floats, dims), grid.whole());
+}
+
+Id Lowering::getOnOwnGrid(const IrValue* value, const Order& order, int rowDims) {
+  Id floats = get(value, order);
+  // A convolution and a linear layer round over different dims, so only the latter share.
+  auto found = ownGrids_.find(floats);
+  if (rowDims == 1 && found != ownGrids_.end()) return found->second;
+  Id rounded = blob.setOwnGrid(blob.addUnary(Operation::Convert, floats, Shape(blob.dimsOf(floats))), rowDims);
+  if (rowDims == 1) ownGrids_[floats] = rounded;
+  return rounded;
+}
+
+Id Lowering::getAsHeld(const IrValue* value, const Order& order) {
   if (value->constant) return addConstant(constantOf(value).permute(order));
   std::vector<Held>& forms = held_.at(value);
   if (auto found = std::ranges::find(forms, order, &Held::order); found != forms.end()) return found->id;

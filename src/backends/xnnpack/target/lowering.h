@@ -24,7 +24,12 @@ class Lowering {
 
   /// The order in which `value` was produced.
   Order orderOf(const IrValue* value) const;
-  /// The tensor that holds `value` in `order`.
+  /// The tensor that holds `value` in `order`, as int8 if that is how it was produced.
+  Id getAsHeld(const IrValue* value, const Order& order);
+  /// The same as int8, on a fixed grid or on one for each slice along the last `rowDims` dims.
+  Id getOnGrid(const IrValue* value, const Order& order, const Grid& grid);
+  Id getOnOwnGrid(const IrValue* value, const Order& order, int rowDims);
+  /// The same as float32.
   Id get(const IrValue* value, const Order& order);
   Id get(const IrValue* value) { return get(value, orderOf(value)); }
   void set(const IrValue* value, Id id, const Order& order) { held_[value] = {{id, order}}; }
@@ -47,6 +52,8 @@ class Lowering {
   Builder folder_;
   std::unordered_map<const IrValue*, std::vector<Held>> held_;
   std::unordered_map<std::string, Id> constants_;
+  /// By the id that each was converted from.
+  std::unordered_map<Id, Id> floats_, ownGrids_;
 };
 
 /// One operator: when XNNPACK matches PyTorch on it, and how to write it.
@@ -60,6 +67,7 @@ struct Row {
 std::span<const Row> elementwiseRows();
 std::span<const Row> layerRows();
 std::span<const Row> movementRows();
+std::span<const Row> quantizedRows();
 
 /// `reason` unless `holds`.
 inline Refusal unless(bool holds, const char* reason) { return holds ? "" : reason; }

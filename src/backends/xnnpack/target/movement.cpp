@@ -10,7 +10,7 @@ void permute(const IrNode& node, Lowering& l) {
   for (int64_t& dim : dims) dim = wrapDim(dim, dims.size());
   Order order = l.orderOf(node.input());
   for (int64_t& dim : order) dim = std::ranges::find(dims, dim) - dims.begin();
-  l.set(node.result(), l.get(node.input()), order);
+  l.set(node.result(), l.getAsHeld(node.input(), l.orderOf(node.input())), order);
 }
 
 /// The order that a view to `to` has if it keeps the bytes of `from` as they lie in `order`. There is one when
@@ -59,7 +59,7 @@ void view(const IrNode& node, Lowering& l) {
   Order held = l.orderOf(input), plain = plainOrder(input->type.rank());
   std::optional<Order> order =
       held == plain ? std::nullopt : orderAfterView(input->type.shape, held, result->type.shape);
-  setReshaped(result, l.get(input, order ? held : plain), order.value_or(plainOrder(result->type.rank())), l);
+  setReshaped(result, l.getAsHeld(input, order ? held : plain), order.value_or(plainOrder(result->type.rank())), l);
 }
 
 /// Cuts `length` elements from `start` along `dim`, and keeps the input's order.

@@ -19,7 +19,8 @@ Refusal refusesTensor(const Type& type) {
 class XnnpackTarget final : public Target {
  public:
   XnnpackTarget() {
-    for (std::span<const xnn::Row> family : {xnn::elementwiseRows(), xnn::layerRows(), xnn::movementRows()}) {
+    for (std::span<const xnn::Row> family :
+         {xnn::elementwiseRows(), xnn::layerRows(), xnn::movementRows(), xnn::quantizedRows()}) {
       for (const xnn::Row& row : family) rows_[row.op] = &row;
     }
   }
@@ -31,7 +32,9 @@ class XnnpackTarget final : public Target {
     if (found == rows_.end()) return "XNNPACK has no such operator, or none that matches PyTorch";
     Refusal refusal;
     auto checkTensor = [&](const Value* value) {
-      if (refusal.empty()) refusal = refusesTensor(value->type);
+      // The quantized operators check their narrow weights themselves.
+      bool isNarrowWeight = value->constant && node.args().has("bits") && value == node.input("weight");
+      if (refusal.empty() && !isNarrowWeight) refusal = refusesTensor(value->type);
     };
     node.forEachInput(checkTensor);
     std::ranges::for_each(node.results, checkTensor);

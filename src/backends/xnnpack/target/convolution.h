@@ -1,0 +1,33 @@
+// What the float and the quantized forms of convolutions and linear layers share.
+#pragma once
+
+#include "backends/xnnpack/target/lowering.h"
+
+namespace ptec::xnn {
+
+inline Order nhwc() { return {0, 2, 3, 1}; }
+Refusal refusesImage(const IrNode& node);
+
+struct LayerTensors {
+  Id input, filter, bias;
+};
+
+/// Picks the kind of convolution, and brings the weight into the order that it wants.
+class ConvolutionLayout {
+ public:
+  ConvolutionLayout(const IrNode& node, Lowering& lowering);
+  Id add(const LayerTensors& tensors) const;
+
+  Operation operation = Operation::Convolution;
+  Val filter;
+
+ private:
+  const IrNode& node_;
+  Lowering& lowering_;
+  int64_t groups_, inputs_, outputs_;
+};
+
+Order orderForLinear(const IrNode& node, const Lowering& l);
+Id addLinear(const IrNode& node, const LayerTensors& tensors, const Order& order, Lowering& l);
+
+}  // namespace ptec::xnn

@@ -1,0 +1,158 @@
+// Layers on narrow weights, and activations held as int8.
+#include "ir/quantized.h"
+
+#include <cmath>
+
+#include "backends/xnnpack/target/convolution.h"
+
+namespace ptec::xnn {
+namespace {
+
+constexpr int64_t kGroupMultiple = 32;
+
+std::vector<float> floatsOf(const IrValue* constant) {
+  OwnedTensor tensor = constant->constant->load();
+  return {tensor.view().as<float>(), tensor.view().as<float>() + tensor.view().numel()};
+}
+
+Refusal refusesGrids(const IrNode& node) {
+  bool fit = true;
+  for (std::string_view name : {"grid", "input_grid", "other_grid", "output_grid"})
+    fit &= Grid::of(node.args(), name).value_or(Grid()).fitsInt8();
+  return unless(fit, "XNNPACK's activations have 8 bits");
+}
+
+/// Marks the result of the node just added as int8, and has the node keep to the grid's steps.
+Id onGrid(Id result, const Grid& grid, Lowering& l) {
+  l.blob.setGrid(result, grid.whole());
+  if (grid != grid.whole()) l.blob.tryClamp(result, grid.valueOf(grid.min), grid.valueOf(grid.max));
+  return result;
+}
+
+void round(const IrNode& node, Lowering& l) {
+  Order order = l.orderOf(node.input());
+  l.set(node.result(), l.getOnGrid(node.input(), order, Grid::from(node.args().arg("grid"))), order);
+}
+
+Refusal refusesAdd(const IrNode& node) {
+  Args a = node.args();
+  for (std::string_view name : {"input_grid", "other_grid"}) {
+    float ratio = Grid::from(a.arg(name)).scale / Grid::from(a.arg("output_grid")).scale;
+    if (ratio < 0x1p-10F || ratio >= 0x1p8F) return "the scales are too far apart for XNNPACK";
+  }
+  return a.self().rank() == a.type("other").rank() ? refusesGrids(node) : "the operands' ranks differ";
+}
+
+void add(const IrNode& node, Lowering& l) {
+  Args a = node.args();
+  Order order = l.orderOf(node.input());
+  Id left = l.getOnGrid(node.input(0), order, Grid::from(a.arg("input_grid"))),
+     right = l.getOnGrid(node.input(1), order, Grid::from(a.arg("other_grid")));
+  l.set(node.result(),
+        onGrid(l.blob.addBinary(Operation::Add, left, right, inOrder(node.result()->type.shape, order)),
+               Grid::from(a.arg("output_grid")), l),
+        order);
+}
+
+bool isGroupWise(const IrNode& node) { return node.input("scales") && node.input("scales")->type.size(1) != 1; }
+int64_t groupSizeOf(const IrNode& node) {
+  return (node.input("weight")->type.numel() / node.input("scales")->type.numel()).fixed();
+}
+
+Refusal refusesStaticScales(const IrNode& node) {
+  float input = Grid::from(node.args().arg("input_grid")).scale,
+        output = Grid::from(node.args().arg("output_grid")).scale;
+  std::vector<float> scales = floatsOf(node.input("scales")),
+                     bias = node.input("bias") ? floatsOf(node.input("bias")) : std::vector<float>(scales.size());
+  for (size_t i = 0; i < scales.size(); ++i) {
+    float step = input * scales[i];
+    if (!std::isnormal(step) || step < 0 || step / output >= 0x1p8F || !(std::abs(bias[i] / step) < 0x1p30F))
+      return "a scale or bias is out of range for XNNPACK's integers";
+  }
+  return refusesGrids(node);
+}
+
+Refusal refusesLayer(const IrNode& node) {
+  const IrValue *bias = node.input("bias"), *scales = node.input("scales");
+  if (!node.input("weight")->constant || (bias && !bias->constant) || (scales && !scales->constant))
+    return "the weights are computed at run time";
+  bool isStatic = node.args().has("input_grid");
+  if (isStatic != node.args().has("output_grid") ||
+      node.input("weight")->type.dtype != (scales ? DType::I8 : DType::F16) || (isStatic && !scales))
+    return "XNNPACK has no layer with this mix of types";
+  if (isGroupWise(node))
+    return unless(node.is(kQuantizedLinear) && !isStatic && node.args().integer("bits") == 4 &&
+                      groupSizeOf(node) % kGroupMultiple == 0,
+                  "XNNPACK's groups are multiples of 32 int4 weights in a dynamic linear layer");
+  return isStatic ? refusesStaticScales(node) : "";
+}
+
+Refusal refusesConvolution(const IrNode& node) {
+  if (Refusal refusal = refusesImage(node); !refusal.empty()) return refusal;
+  bool isDynamic = node.input("scales") && !node.args().has("input_grid");
+  return isDynamic && node.args().integer("groups") > 1 ? "XNNPACK's grouped convolutions need a fixed input grid"
+                                                        : refusesLayer(node);
+}
+
+/// Two to a byte, each plus 8, the first in the low half.
+ConstantPtr packInt4(ConstantPtr steps) {
+  int64_t pairs = steps->type().numel().fixed() / 2;
+  return ptec::Constant::stored(DType::U8, {pairs}, [steps = std::move(steps), pairs]() -> Blob {
+    Blob wide = steps->load().data;
+    Buffer packed(pairs);
+    for (size_t i = 0; i < packed.size(); ++i)
+      packed.data()[i] = ((wide.data()[2 * i] + 8) & 0xF) | ((wide.data()[2 * i + 1] + 8) << 4);
+    return packed;
+  });
+}
+
+/// The tensors of a layer whose `filter` is already in XNNPACK's order, with its outputs along `channelDim`.
+LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Order& order, int rowDims, Lowering& l) {
+  Val bias = node.input("bias") ? l.constantOf(node.input("bias")) : Val();
+  if (!node.input("scales")) return {l.get(node.input(), order), l.addConstant(filter), l.addConstant(bias)};
+
+  Val scales = l.constantOf(node.input("scales")).flatten();
+  Id weights = isGroupWise(node)
+                   ? l.blob.addScaled({DataType::QBInt4, filter.shape(), packInt4(filter.value()->constant),
+                                       scales.to(DType::BF16).value()->constant, 0, groupSizeOf(node)})
+                   : l.blob.addScaled({DataType::QCInt8, filter.shape(), filter.value()->constant,
+                                       scales.value()->constant, channelDim});
+  std::optional<Grid> grid = Grid::of(node.args(), "input_grid");
+  if (!grid) return {l.getOnOwnGrid(node.input(), order, rowDims), weights, l.addConstant(bias)};
+  Id input = l.getOnGrid(node.input(), order, *grid);
+  if (!bias) return {input, weights, kNoId};
+  Val steps = scales * grid->scale;
+  return {input, weights,
+          l.blob.addScaled({DataType::QCInt32, bias.shape(),
+                            (bias / steps).op("round").to(DType::I32).value()->constant, steps.value()->constant})};
+}
+
+void setResult(const IrNode& node, Id result, const Order& order, Lowering& l) {
+  std::optional<Grid> grid = Grid::of(node.args(), "output_grid");
+  l.set(node.result(), grid ? onGrid(result, *grid, l) : result, order);
+}
+
+void linear(const IrNode& node, Lowering& l) {
+  Order order = orderForLinear(node, l);
+  setResult(node, addLinear(node, tensorsOf(node, l.constantOf(node.input("weight")), 0, order, 1, l), order, l), order,
+            l);
+}
+
+void convolution(const IrNode& node, Lowering& l) {
+  ConvolutionLayout layout(node, l);
+  int channelDim = layout.operation == Operation::DepthwiseConvolution ? 3 : 0;
+  setResult(node, layout.add(tensorsOf(node, layout.filter, channelDim, nhwc(), 3, l)), nhwc(), l);
+}
+
+constexpr Row kRows[] = {
+    {kRoundToGrid, refusesGrids, round},
+    {kQuantizedAdd, refusesAdd, add},
+    {kQuantizedLinear, refusesLayer, linear},
+    {kQuantizedConvolution, refusesConvolution, convolution},
+};
+
+}  // namespace
+
+std::span<const Row> quantizedRows() { return kRows; }
+
+}  // namespace ptec::xnn

@@ -1,0 +1,109 @@
+#include "quantize/fuse.h"
+
+#include <cmath>
+
+#include "ir/quantized.h"
+#include "passes/rewrite.h"
+
+namespace ptec {
+namespace {
+
+/// The call that widens a layer's weight, if the layer has a quantized form.
+const Node* narrowWeightOf(const Node& layer) {
+  bool isConvolution =
+      layer.is("aten::convolution") && !layer.args().flag("transposed") && layer.input()->type.rank() == 4;
+  return isConvolution || layer.is("ptec::linear") ? layer.input("weight")->from(kDequantize) : nullptr;
+}
+
+Val fuse(const Node& layer, Value* input, const Arg& inputGrid, const Arg& outputGrid, Builder& b) {
+  std::vector<Arg> args = narrowWeightOf(layer)->arguments;
+  args.insert(args.begin(), input);
+  args.insert(args.end(), {layer.input("bias"), inputGrid, outputGrid});
+  b.loc = layer.loc;
+  if (layer.is("ptec::linear")) return b.append(b.graph.ops()[kQuantizedLinear], std::move(args))[0];
+  for (std::string_view name : {"stride", "padding", "dilation", "groups"}) args.push_back(layer.args().arg(name));
+  return b.append(b.graph.ops()[kQuantizedConvolution], std::move(args))[0];
+}
+
+/// A one-dimensional convolution sees its weight through a view.
+Vals reshapeNarrowWeight(const Node& node, Builder& b) {
+  const Node* widening = node.input()->from(kDequantize);
+  if (!widening || node.result()->type.size(0) != node.input()->type.size(0) || node.result()->type.rank() < 2)
+    return {};
+  return b.append(*widening->op, {b[widening->input()].view(node.result()->type.shape), widening->arguments[1],
+                                  widening->arguments[2]});
+}
+
+/// Layers whose input has no fixed grid.
+Vals fuseDynamicLayer(const Node& layer, Builder& b) {
+  const Node* widening = narrowWeightOf(layer);
+  if (!widening) return {};
+  if (!widening->input("scales")) return fuse(layer, layer.input(), {}, {}, b);
+  const Node* rounding = layer.input()->from(kRoundToOwnGrid);
+  return rounding ? Vals(fuse(layer, rounding->input(), {}, {}, b)) : Vals();
+}
+
+/// Rounding after a clamp is rounding to fewer steps.
+Grid clamped(Grid grid, std::pair<float, float> bounds) {
+  auto stepOf = [&](float bound) {
+    double step = static_cast<double>(grid.zeroPoint) + std::nearbyint(bound / grid.scale);
+    return static_cast<int64_t>(std::clamp(step, static_cast<double>(grid.min), static_cast<double>(grid.max)));
+  };
+  return {grid.scale, grid.zeroPoint, stepOf(bounds.first), stepOf(bounds.second)};
+}
+
+/// Looks back from the rounding of a result.
+Vals fuseStaticLayer(const Node& rounding, Builder& b) {
+  Grid output = Grid::from(rounding.args().arg("grid"));
+  Value* result = rounding.input();
+  if (std::optional<Grid> known = gridOf(result);
+      known && known->whole() == output.whole() && known->min >= output.min && known->max <= output.max)
+    return b[result];
+  if (auto bounds = result->producer ? clampBounds(*result->producer) : std::nullopt;
+      bounds && bounds->first <= bounds->second && result->uses == 1) {
+    output = clamped(output, *bounds);
+    result = result->producer->input();
+  }
+  const Node* layer = result->producer;
+  std::optional<Grid> input =
+      layer && !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
+  if (!input || result->uses != 1) return {};
+  if (narrowWeightOf(*layer) && narrowWeightOf(*layer)->input("scales"))
+    return fuse(*layer, layer->input(), *input, output, b);
+
+  if (!layer->is("aten::add.Tensor") || !layer->args().arg("alpha").isNumber() || layer->args().number("alpha") != 1)
+    return {};
+  std::optional<Grid> other = gridOf(layer->input(1));
+  b.loc = layer->loc;
+  return other ? b.append(b.graph.ops()[kQuantizedAdd], {layer->input(0), layer->input(1), *input, *other, output})
+               : Vals();
+}
+
+/// Only the rows that are looked up need widening.
+Vals fuseEmbedding(const Node& node, Builder& b) {
+  const Node* widening = node.input()->from(kDequantize);
+  Val indices = b[node.input("indices")], scales = widening ? b[widening->input("scales")] : Val();
+  if (!widening || (scales && scales.size(1) != 1)) return {};
+  Val rows = b[widening->input()].op("embedding", indices).to(DType::F32);
+  return scales ? rows * scales.op("embedding", indices) : rows;
+}
+
+constexpr Rule kRules[] = {
+    {"reshape-narrow-weight", "aten::view_copy", reshapeNarrowWeight},
+    {"fuse-dynamic-layer", "", fuseDynamicLayer},
+    {"fuse-static-layer", kRoundToGrid, fuseStaticLayer},
+    {"fuse-embedding", "aten::embedding", fuseEmbedding},
+};
+
+}  // namespace
+
+void fuseQuantized(Method& method) { rewrite(*method.graph, kRules); }
+
+bool isQuantized(const Method& method) {
+  bool found = false;
+  method.graph->forEachNode(
+      [&](const Node& node) { found |= node.is(kRoundToGrid) || node.is(kRoundToOwnGrid) || node.is(kDequantize); });
+  return found;
+}
+
+}  // namespace ptec

@@ -1,0 +1,24 @@
+// Rounding weights to symmetric integers. Like any constant, the results are computed only when they are written.
+#pragma once
+
+#include "ir/constant.h"
+
+namespace ptec {
+
+/// How many neighbouring int4 weights share a scale.
+constexpr int64_t kInt4GroupSize = 32;
+
+struct NarrowWeight {
+  /// int8, of the weight's shape.
+  ConstantPtr steps;
+  /// float32 [rows, groups in a row].
+  ConstantPtr scales;
+};
+
+/// One scale for each row (dim 0), which is at least that row's entry of `smallestScales`, if there is one.
+NarrowWeight roundToInt8(const ConstantPtr& weight, std::vector<float> smallestScales = {});
+/// `weight` is a matrix whose rows are whole groups. The scales are exact in bfloat16.
+NarrowWeight roundToInt4(const ConstantPtr& weight);
+ConstantPtr roundToFloat16(const ConstantPtr& weight);
+
+}  // namespace ptec
