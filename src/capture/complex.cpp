@@ -86,16 +86,18 @@ void GraphReader::refuseWriteToComplex(const Value* target) const {
 }
 
 Value* GraphReader::partOf(Value* pairs, int index) {
+  // A chain of complex operators need not interleave the parts.
+  if (const Node* joined = pairs->from("aten::stack")) return joined->inputs("tensors").at(index);
   Type type = pairs->type;
   if (!type.shape.empty()) type.shape.pop_back();
-  return add("ptec::part", {pairs, index}, {type}).result();
+  return add("aten::select.int", {pairs, -1, index}, {type}).result();
 }
 
 bool GraphReader::readComplex(Json node, const ResolvedOperator& resolved) {
   Names results = resultsOf(node), operands;
   for (Json input : node["inputs"].items()) std::ranges::copy(tensorsIn(input["arg"]), std::back_inserter(operands));
   auto complex = [&](Json tensor) { return isComplex(tensor); };
-  const Op* special = graph_.ops().find(format("ptec::complex.{}", unqualified(resolved.name)));
+  const Op* special = graph_.ops().find(format("complex::{}", unqualified(resolved.name)));
   std::string_view name = withoutOverload(resolved.name);
   if (name == "sym_size" || name == "sym_numel") return false;
   if (std::ranges::none_of(operands, complex) && std::ranges::none_of(results, complex) && (resolved.op || !special))
@@ -113,7 +115,7 @@ bool GraphReader::readComplex(Json node, const ResolvedOperator& resolved) {
       if (param.kind != Param::Kind::Tensors) return refuseComplex(argument), arg;
       if (std::ranges::any_of(tensorsIn(argument), complex))
         return Operands{partOf(tensorOf(arg), 0), partOf(tensorOf(arg), 1)};
-      return Operands{arg.isNumber() ? add("ptec::number", {arg}, {arg.type()}).result() : tensorOf(arg)};
+      return Operands{tensorOf(arg)};
     };
     Values given =
         add(*special, matchArguments(node, *special, asParts), Types(isComplex(results[0]) ? 2 : 1, partTypes[0]))
@@ -137,8 +139,9 @@ bool GraphReader::readComplex(Json node, const ResolvedOperator& resolved) {
   }
 
   for (size_t i = 0; i < results.size(); ++i) {
-    bind(results[i],
-         isComplex(results[i]) ? add("ptec::pairs", {parts[0][i], parts[1][i]}, {types[i]}).result() : parts[0][i]);
+    bind(results[i], isComplex(results[i])
+                         ? add("aten::stack", {Operands{parts[0][i], parts[1][i]}, -1}, {types[i]}).result()
+                         : parts[0][i]);
   }
   if (std::ranges::count(kSharing, name) > 0 && !operands.empty()) {
     sharedWithComplex_.insert(sharedWithComplex_.end(),

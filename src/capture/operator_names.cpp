@@ -43,8 +43,6 @@ ResolvedOperator resolveOperator(const OpTable& ops, std::string_view target) {
   for (auto [inPlace, regular] : kIrregular) {
     if (inPlace == resolved.name) functional = regular, resolved.inPlace = true;
   }
-  // What Hugging Face's mixtures of experts call where `_grouped_mm` does not take their dtype.
-  if (functional == "transformers::grouped_mm_fallback") functional = "ptec::grouped_mm";
   resolved.op = ops.find(functional);
   // The graph names the reshaped tensor from then on, so an in-place view is just a view.
   if (resolved.op && resolved.op->isView()) resolved.inPlace = false;

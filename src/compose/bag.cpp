@@ -1,4 +1,4 @@
-// Embedding bags.
+// Embedding bags, and embeddings with a largest norm.
 #include "compose/layers.h"
 
 namespace ptec {
@@ -35,12 +35,24 @@ Vals embeddingBag(Call& c) {
   return wanted(c, pooled.slice(0, 0, bags));
 }
 
+/// Shrinks the rows that are about to be read. PyTorch does this to the table itself, even outside training.
+Vals limitNorms(Call& c) {
+  constexpr double kEpsilon = 1e-7;
+  Val table = c.input(), indices = wrapIndices(c["indices"].flatten(), table.size(0)), rows = take(table, 0, indices);
+  Val norms = rows.op("linalg_vector_norm", c.arg("norm_type"), Dims{1}, true);
+  return table.op("index_put", Vals(indices),
+                  where(norms > c["max_norm"], rows * (c["max_norm"] / (norms + kEpsilon)), rows));
+}
+
 #define PTEC_BAG                                                                                                   \
   "(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, " \
   "Tensor? per_sample_weights=None, bool include_last_offset=False, int? padding_idx=None) -> (Tensor, Tensor, "   \
   "Tensor, Tensor)"
 
 constexpr OpDef kBags[] = {
+    {.schema = "aten::embedding_renorm(Tensor self, Tensor indices, float max_norm, float norm_type) -> Tensor",
+     .traits = RoundsOnce,
+     .decompose = limitNorms},
     {.schema = "aten::embedding_bag" PTEC_BAG, .traits = RoundsOnce, .decompose = embeddingBag},
     {.schema = "aten::embedding_bag.padding_idx" PTEC_BAG, .traits = RoundsOnce, .decompose = embeddingBag},
     {.schema = "aten::_embedding_bag" PTEC_BAG, .traits = RoundsOnce, .decompose = embeddingBag},

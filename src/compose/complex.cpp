@@ -67,53 +67,37 @@ Vals pad(Call& c) {
   return {z.re.op("constant_pad_nd", c.arg("pad"), c.arg("value")), z.imaginary().op("constant_pad_nd", c.arg("pad"))};
 }
 
-/// Looks through `ptec::pairs`, so that a chain of complex operators never interleaves the parts.
-Vals part(Call& c) {
-  Val pairs = c.input();
-  const Node* joined = pairs.value()->from("aten::cat");
-  Values parts = joined ? joined->inputs("tensors") : Values();
-  bool isJoined =
-      parts.size() == 2 && joined->args().integer("dim") == pairs.rank() - 1 && parts[0]->type.size(-1) == 1;
-  if (!isJoined) return pairs.select(-1, c.sym("index"));
-  return c.b[parts[wrapIndex(c.sym("index"), 2).fixed()]].squeeze(-1);
-}
-
 #define PTEC_COMPLEX " -> (Tensor, Tensor)"
 
 constexpr OpDef kComplex[] = {
-    {.schema = "ptec::part(Tensor self, int index) -> Tensor", .decompose = part},
-    {.schema = "ptec::pairs(Tensor real, Tensor imag) -> Tensor",
-     .decompose = [](Call& c) -> Vals { return Complex{c["real"], c["imag"]}.interleaved(); }},
-    {.schema = "ptec::number(Scalar value) -> Tensor", .decompose = identity},
-    {.schema = "ptec::complex.complex(Tensor real, Tensor imag)" PTEC_COMPLEX,
+    {.schema = "complex::complex(Tensor real, Tensor imag)" PTEC_COMPLEX,
      .decompose = [](Call& c) -> Vals { return broadcastParts(c["real"], c["imag"]); }},
-    {.schema = "ptec::complex.polar(Tensor abs, Tensor angle)" PTEC_COMPLEX,
+    {.schema = "complex::polar(Tensor abs, Tensor angle)" PTEC_COMPLEX,
      .decompose = [](Call& c) -> Vals { return polar(c["abs"], c["angle"]); }},
-    {.schema = "ptec::complex.view_as_complex(Tensor self)" PTEC_COMPLEX, .decompose = fromPairs},
-    {.schema = "ptec::complex.view_as_real(Tensor[] self) -> Tensor",
+    {.schema = "complex::view_as_complex(Tensor self)" PTEC_COMPLEX, .decompose = fromPairs},
+    {.schema = "complex::view_as_real(Tensor[] self) -> Tensor",
      .decompose = [](Call& c) -> Vals { return complexOperand(c).interleaved(); }},
-    {.schema = "ptec::complex.real(Tensor[] self) -> Tensor",
+    {.schema = "complex::real(Tensor[] self) -> Tensor",
      .decompose = [](Call& c) -> Vals { return complexOperand(c).re; }},
-    {.schema = "ptec::complex.imag(Tensor[] self) -> Tensor",
+    {.schema = "complex::imag(Tensor[] self) -> Tensor",
      .decompose = [](Call& c) -> Vals { return complexOperand(c).imaginary(); }},
-    {.schema = "ptec::complex.abs(Tensor[] self) -> Tensor", .decompose = magnitude},
-    {.schema = "ptec::complex.angle(Tensor[] self) -> Tensor", .decompose = angle},
-    {.schema = "ptec::complex.conj(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
-    {.schema = "ptec::complex._conj(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
-    {.schema = "ptec::complex.conj_physical(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
-    {.schema = "ptec::complex._conj_physical(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
-    {.schema = "ptec::complex.exp(Tensor[] self)" PTEC_COMPLEX, .decompose = exponential},
-    {.schema = "ptec::complex.add.Tensor(Tensor[] self, Tensor[] other, *, Scalar alpha=1)" PTEC_COMPLEX,
+    {.schema = "complex::abs(Tensor[] self) -> Tensor", .decompose = magnitude},
+    {.schema = "complex::angle(Tensor[] self) -> Tensor", .decompose = angle},
+    {.schema = "complex::conj(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
+    {.schema = "complex::_conj(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
+    {.schema = "complex::conj_physical(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
+    {.schema = "complex::_conj_physical(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
+    {.schema = "complex::exp(Tensor[] self)" PTEC_COMPLEX, .decompose = exponential},
+    {.schema = "complex::add.Tensor(Tensor[] self, Tensor[] other, *, Scalar alpha=1)" PTEC_COMPLEX,
      .decompose = add<1>},
-    {.schema = "ptec::complex.sub.Tensor(Tensor[] self, Tensor[] other, *, Scalar alpha=1)" PTEC_COMPLEX,
+    {.schema = "complex::sub.Tensor(Tensor[] self, Tensor[] other, *, Scalar alpha=1)" PTEC_COMPLEX,
      .decompose = add<-1>},
-    {.schema = "ptec::complex.mul.Tensor(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = multiply},
-    {.schema = "ptec::complex.div.Tensor(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = divide},
-    {.schema = "ptec::complex.matmul(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = matmul},
-    {.schema = "ptec::complex.mm(Tensor[] self, Tensor[] mat2)" PTEC_COMPLEX, .decompose = matmul},
-    {.schema = "ptec::complex.bmm(Tensor[] self, Tensor[] mat2)" PTEC_COMPLEX, .decompose = matmul},
-    {.schema = "ptec::complex.constant_pad_nd(Tensor[] self, SymInt[] pad, Scalar value=0)" PTEC_COMPLEX,
-     .decompose = pad},
+    {.schema = "complex::mul.Tensor(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = multiply},
+    {.schema = "complex::div.Tensor(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = divide},
+    {.schema = "complex::matmul(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = matmul},
+    {.schema = "complex::mm(Tensor[] self, Tensor[] mat2)" PTEC_COMPLEX, .decompose = matmul},
+    {.schema = "complex::bmm(Tensor[] self, Tensor[] mat2)" PTEC_COMPLEX, .decompose = matmul},
+    {.schema = "complex::constant_pad_nd(Tensor[] self, SymInt[] pad, Scalar value=0)" PTEC_COMPLEX, .decompose = pad},
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// A program has no complex dtype. For `aten::NAME` on complex tensors the importer calls `ptec::complex.NAME`,
+// A program has no complex dtype. For `aten::NAME` on complex tensors the importer calls `complex::NAME`,
 // which takes the two parts of each as a `Tensor[]`, and returns them as two results.
 #pragma once
 
@@ -13,7 +13,7 @@ struct Complex {
   /// Applies a linear function.
   Complex map(FunctionRef<Val(Val)> f) const { return {f(re), im ? f(im) : im}; }
   /// As `view_as_real` gives it.
-  Val interleaved() const { return cat({re.unsqueeze(-1), imaginary().unsqueeze(-1)}, re.rank()); }
+  Val interleaved() const { return cat({re.unsqueeze(-1), imaginary().unsqueeze(-1)}, -1); }
 
   /// `im` is None for a real tensor.
   Val re, im;

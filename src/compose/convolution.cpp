@@ -8,8 +8,8 @@ Dims withoutFirst(const Dims& dims) { return std::span(dims.begin() + 1, dims.en
 
 Val convolvePlanes(const Call& c, Val x, Val weight, FunctionRef<Dims(std::string_view)> list) {
   Dims outputPadding = c.flag("transposed") ? list("output_padding") : Dims{0, 0};
-  return c.b.append(c.op(), {x, weight, c["bias"], list("stride"), list("padding"), list("dilation"),
-                             c.flag("transposed"), outputPadding, c.sym("groups")})[0];
+  return keepWith(c, {x, weight, c["bias"], list("stride"), list("padding"), list("dilation"), c.flag("transposed"),
+                      outputPadding, c.sym("groups")})[0];
 }
 
 /// For each output depth and each tap along it, the plane that is read. Padding reads the one past the last.

@@ -160,8 +160,8 @@ Vals inverseShortTime(Call& c) {
 }
 
 // Each transform comes over one, two or any number of dims.
-#define PTEC_TRANSFORM(name, sizes, direction, real)                                             \
-  {.schema = "ptec::complex.fft_" name "(Tensor[] self, " sizes ", str? norm=None) -> Tensor[]", \
+#define PTEC_TRANSFORM(name, sizes, direction, real)                                        \
+  {.schema = "complex::fft_" name "(Tensor[] self, " sizes ", str? norm=None) -> Tensor[]", \
    .decompose = transform<Direction::direction, Real::real>}
 #define PTEC_TRANSFORMS(name, direction, real)                                           \
   PTEC_TRANSFORM(name, "SymInt[]? n=None, int[] dim=-1", direction, real),               \
@@ -179,12 +179,12 @@ constexpr OpDef kFourier[] = {
     PTEC_TRANSFORMS("irfft", Inverse, Output),
     PTEC_TRANSFORMS("hfft", Forward, Output),
     PTEC_TRANSFORMS("ihfft", Inverse, Input),
-    {.schema = "ptec::complex._fft_c2c" PTEC_CORE "bool forward) -> Tensor[]", .decompose = coreTransform},
-    {.schema = "ptec::complex._fft_r2c" PTEC_CORE "bool onesided) -> Tensor[]", .decompose = coreTransform},
-    {.schema = "ptec::complex._fft_c2r" PTEC_CORE "SymInt last_dim_size) -> Tensor", .decompose = coreTransform},
+    {.schema = "complex::_fft_c2c" PTEC_CORE "bool forward) -> Tensor[]", .decompose = coreTransform},
+    {.schema = "complex::_fft_r2c" PTEC_CORE "bool onesided) -> Tensor[]", .decompose = coreTransform},
+    {.schema = "complex::_fft_c2r" PTEC_CORE "SymInt last_dim_size) -> Tensor", .decompose = coreTransform},
     {.schema = "aten::stft(Tensor self, " PTEC_STFT " -> Tensor", .decompose = realShortTime},
-    {.schema = "ptec::complex.stft(Tensor[] self, " PTEC_STFT " -> Tensor[]", .decompose = shortTime},
-    {.schema = "ptec::complex.istft(Tensor[] self, " PTEC_FRAMES
+    {.schema = "complex::stft(Tensor[] self, " PTEC_STFT " -> Tensor[]", .decompose = shortTime},
+    {.schema = "complex::istft(Tensor[] self, " PTEC_FRAMES
                "bool center=True, bool normalized=False, bool? onesided=None, int? "
                "length=None, bool return_complex=False) -> Tensor",
      .decompose = inverseShortTime},

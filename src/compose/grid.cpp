@@ -6,7 +6,7 @@ namespace ptec {
 namespace {
 
 /// Turns coordinates in [-1, 1] into positions along a dim of `size`, folding them back inside if the padding says so.
-Val positionsAlong(Val coordinates, const Sym& size, const GridModes& modes) {
+Val unnormalized(Val coordinates, const Sym& size, const GridModes& modes) {
   Val x = modes.alignsCorners ? (coordinates + 1) / 2 * (size - 1) : ((coordinates + 1) * size - 1) / 2;
   if (modes.padding == GridPadding::Reflection) {
     Sym span = max(modes.alignsCorners ? size - 1 : size, 1);
@@ -42,7 +42,7 @@ Vals sampleVolumes(Call& c) {
         "{} cannot be sampled at {} in this mode", x.type(), grid.type());
   Vals positions;
   for (int d = 0; d < 3; ++d) {
-    positions.push_back(positionsAlong(grid.select(4, 2 - d).flatten(1).unsqueeze(1), x.size(2 + d), modes));
+    positions.push_back(unnormalized(grid.select(4, 2 - d).flatten(1).unsqueeze(1), x.size(2 + d), modes));
   }
   Val samples = sampleFrom(c, positions, 0, c.b.full({}, 0, DType::I64), c.b.full({}, true, DType::Bool));
   return samples.view({x.size(0), x.size(1), grid.size(1), grid.size(2), grid.size(3)});
@@ -56,11 +56,10 @@ Vals affineGrid(Call& c) {
   Vals axes{c.b.full(points, 1, theta.dtype()).view({-1, 1})};
   for (size_t d = 0; d < points.size(); ++d) {
     Sym count = points[d];
-    Shape column(points.size() - d, 1);
-    column[0] = count;
     Val steps =
         (c.b.arange(count, theta.dtype()) * 2 - (count - 1)) / (c.flag("align_corners") ? max(count - 1, 1) : count);
-    axes.insert(axes.begin(), steps.view(column).expand(points).view({-1, 1}));
+    axes.insert(axes.begin(),
+                alongDim(steps, static_cast<int>(d), static_cast<int>(points.size())).expand(points).view({-1, 1}));
   }
   points.insert(points.begin(), size[0]);
   points.push_back(theta.size(1));

@@ -16,9 +16,8 @@ Shape withLast(Shape shape, const Shape& last) {
 
 Val perChannel(Val vector, Val x) {
   check(x.rank() >= 2, "{} has no dim of channels", x.type());
-  Shape shape(x.rank() - 1, 1);
-  shape[0] = x.size(1);
-  return vector.view(shape);
+  sameSize(vector.numel(), x.size(1), "the numbers of channels");
+  return alongDim(vector, 0, x.rank() - 1);
 }
 
 Val padded(Val x, int dim, const Sym& before, const Sym& after) {

@@ -1,7 +1,7 @@
 // What the decompositions of neural network layers share.
 #pragma once
 
-#include "compose/families.h"
+#include "compose/idioms.h"
 
 namespace ptec {
 

@@ -37,6 +37,7 @@ Vals byBatchStatistics(const Call& c) {
 }
 
 Vals batchNorm(Call& c) {
+  if (c.self().rank() < 2 && c.self().numel() == 0 && c.op().resultCount == 1) return c.input();
   Val none = c.b.full({0}, 0, c.self().dtype);
   return wanted(
       c, c.has("training") && c.flag("training") ? byBatchStatistics(c) : Vals{byRunningStatistics(c), none, none});
@@ -86,6 +87,15 @@ Vals weightNorm(Call& c) {
 template <bool logarithmic>
 Vals softmax(Call& c) {
   return c.input().to(c.dtypeOr(c.self().dtype)).op(logarithmic ? "_log_softmax" : "_softmax", c.dim(), false);
+}
+
+/// The stock kernels take no rank 0, and the logarithmic one no float64.
+Vals stockSoftmax(Call& c) {
+  Val x = c.input();
+  if (x.rank() == 0) return x.view({1}).op(c.op().name, c.dim(), c.flag("half_to_float")).view({});
+  if (x.dtype() != DType::F64 || c.op().name == "aten::_softmax" || x.numel() == 0) return c.keep();
+  x = x - x.amax({c.dim()}, true);
+  return x - x.op("exp").sum({c.dim()}, true).op("log");
 }
 
 #define PTEC_AFFINE "(Tensor input, Tensor? weight, Tensor? bias, "
@@ -140,6 +150,8 @@ constexpr OpDef kNorms[] = {
      .traits = RoundsOnce,
      .decompose = [](Call& c) -> Vals { return normExcept(c["v"], c.sym("pow"), c.integer("dim")); }},
 
+    {.schema = "aten::_softmax", .decompose = stockSoftmax},
+    {.schema = "aten::_log_softmax", .decompose = stockSoftmax},
     {.schema = "aten::softmax.int" PTEC_SOFTMAX, .decompose = softmax<false>},
     {.schema = "aten::special_softmax" PTEC_SOFTMAX, .decompose = softmax<false>},
     {.schema = "aten::log_softmax.int" PTEC_SOFTMAX, .decompose = softmax<true>},

@@ -31,7 +31,7 @@ Vals padThenCrop(Call& c) {
   Shape added = additions(amountsOf(c));
   args[1] = added;
   bool addsNothing = added == Shape(added.size(), 0);
-  return cropped(addsNothing ? c.input() : c.b.append(c.op(), std::move(args))[0], amountsOf(c));
+  return cropped(addsNothing ? c.input() : keepWith(c, std::move(args))[0], amountsOf(c));
 }
 
 Vals padCircularly(Call& c) {

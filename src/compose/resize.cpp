@@ -91,11 +91,9 @@ class Resampler {
 
   /// Sums the elements at [outputs, taps] positions, by weight.
   Val blend(Val x, int dim, Val positions, Val weights) const {
-    Shape column(x.rank() - dim, 1);
-    column[0] = s_.to;
     Val total;
     for (int64_t tap = 0; tap < positions.size(1).fixed(); ++tap) {
-      Val term = take(x, dim, inside(positions.select(1, tap))) * weights.select(1, tap).view(column);
+      Val term = take(x, dim, inside(positions.select(1, tap))) * alongDim(weights.select(1, tap), dim, x.rank());
       total = total ? total + term : term;
     }
     return total;

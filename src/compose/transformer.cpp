@@ -106,7 +106,8 @@ constexpr OpDef kTransformers[] = {
     {.schema = "aten::_grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None) -> Tensor",
      .traits = RoundsOnce,
      .decompose = groupedProduct},
-    {.schema = "ptec::grouped_mm(Tensor input, Tensor weight, Tensor offs) -> Tensor",
+    // What Hugging Face's mixtures of experts call where `_grouped_mm` does not take their dtype.
+    {.schema = "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
      .traits = RoundsOnce,
      .decompose = groupedProduct},
     {.schema = "aten::bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor",

@@ -25,6 +25,7 @@ SEQ2SEQ = {"d_model": 64} | {
     for side in ("encoder", "decoder")
     for name, value in {"layers": 1, "attention_heads": 4, "ffn_dim": 96}.items()
 }
+RESNET_D = {"model_type": "rt_detr_resnet", "depths": [1] * 4, "out_indices": [2, 3, 4]}
 SPEECH = SMALL | {"conv_dim": [16] * 7}
 
 
@@ -109,18 +110,43 @@ def image_and_text(kind: str) -> Case:
     return Case(module, calls, {"inputs": ({1: up_to(32)}, None)})
 
 
-def mamba(kind: str, **config: Any) -> Case:
-    model = hub("AutoModelForCausalLM", kind, hidden_size=32, num_hidden_layers=1, vocab_size=1000, **config)
+def state_space(kind: str, **config: Any) -> Case:
+    model = hub("AutoModelForCausalLM", kind, hidden_size=32, num_hidden_layers=2, vocab_size=1000, **config)
     return Case(FirstOutput(enliven(model), ["input_ids"], use_cache=False).eval(), [(tokens(6),)])
 
 
-def fnet() -> Case:
-    return Case(FirstOutput(enliven(hub("AutoModel", "fnet", **TEXT)), ["input_ids"]).eval(), [(tokens(24),)])
+def fixed_length(kind: str, **config: Any) -> Case:
+    return Case(FirstOutput(enliven(hub("AutoModel", kind, **config)), ["input_ids"]).eval(), [(tokens(24),)])
+
+
+def cached_decoding() -> Case:
+    from transformers import GenerationConfig
+    from transformers.integrations.executorch import TorchExportableModuleWithStaticCache
+
+    model = enliven(hub("AutoModelForCausalLM", "llama", **DECODER))
+    cache = {"batch_size": 1, "max_cache_len": 32}
+    model.generation_config = GenerationConfig(use_cache=True, cache_implementation="static", cache_config=cache)
+    calls = [(tokens(count), torch.arange(start, start + count)) for start, count in [(0, 5), (5, 2), (7, 3)]]
+    module = FirstOutput(TorchExportableModuleWithStaticCache(model), ["input_ids", "cache_position"])
+    return Case(module, calls, {"inputs": ({1: up_to(16)}, {0: up_to(16)})})
 
 
 def detr(kind: str, auto_class: str) -> Case:
     backbone = {"model_type": "resnet", "depths": [1] * 4, "hidden_sizes": [16] * 4, "out_features": ["stage4"]}
     return sees(kind, ANY_IMAGE, auto_class, backbone_config=backbone, num_queries=10, **SEQ2SEQ)
+
+
+class Flow(nn.Module):
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.model(x, x.roll(3, -1), num_flow_updates=2)[-1]
+
+
+def raft() -> Case:
+    return built(lambda m: Flow(m.optical_flow.raft_small()), [(1, 3, 128, 128)])
 
 
 class Translator(nn.Module):
@@ -152,6 +178,14 @@ SWIN_V2 = partial(
 )  # fmt: skip
 SWIN_3D = partial(built, lambda m: m.video.SwinTransformer3d([2, 4, 4], 16, [2, 2], [2, 2], [2, 4, 4]))
 
+MVIT = partial(
+    built,
+    lambda m: m.video.MViT(
+        (32, 32), 8, [m.video.mvit.MSBlockConfig(1, 16, 32, [3, 3, 3], [3, 3, 3], [1, 2, 2], [1, 4, 4])],
+        True, True, True, True,
+    ),
+)  # fmt: skip
+
 MODELS: Registry = {
     "densenet": partial(DENSE, ANY_IMAGE),
     "googlenet": partial(torchvision_case, "googlenet", images(64), aux_logits=False, init_weights=False),
@@ -172,6 +206,8 @@ MODELS: Registry = {
     "mc3": partial(torchvision_case, "mc3_18", CLIP),
     "s3d": partial(torchvision_case, "s3d", [(1, 3, 16, 64, 64)], "features"),
     "swin3d": partial(SWIN_3D, CLIP),
+    "mvit": partial(MVIT, CLIP),
+    "raft": raft,
     "beit": partial(timm_case, "beit_base_patch16_224", 64, img_size=64, depth=2, embed_dim=48),
     "cait": partial(timm_case, "cait_xxs24_224", 64, img_size=64, depth=2),
     "coatnet": partial(timm_case, "coatnet_pico_rw_224", 64, img_size=64),
@@ -198,7 +234,11 @@ MODELS: Registry = {
         encoder, "deberta-v2", relative_attention=True, position_buckets=32, pos_att_type=["p2c", "c2p"], **TEXT
     ),
     "distilbert": partial(encoder, "distilbert", dim=64, n_layers=2, n_heads=4, hidden_dim=96, vocab_size=1000),
-    "fnet": fnet,
+    "fnet": partial(fixed_length, "fnet", **TEXT),
+    "convbert": partial(encoder, "convbert", **TEXT),
+    "longformer": partial(fixed_length, "longformer", attention_window=8, **TEXT),
+    "mobilebert": partial(encoder, "mobilebert", num_hidden_layers=1, vocab_size=1000),
+    "xlnet": partial(fixed_length, "xlnet", d_model=64, n_layer=1, n_head=4, d_inner=96, vocab_size=1000),
     "modernbert": partial(encoder, "modernbert", local_attention=16, **TEXT),
     "mpnet": partial(encoder, "mpnet", **TEXT),
     "roberta": partial(encoder, "roberta", **TEXT),
@@ -215,8 +255,17 @@ MODELS: Registry = {
     "phi3": partial(decoder, "phi3", **TEXT),
     "qwen2": partial(decoder, "qwen2", **DECODER),
     "qwen3": partial(decoder, "qwen3", **DECODER),
-    "mamba": partial(mamba, "mamba"),
-    "mamba2": partial(mamba, "mamba2", num_heads=4, head_dim=16, n_groups=2, state_size=8, chunk_size=4),
+    "deepseek_v3": partial(
+        decoder, "deepseek_v3", first_k_dense_replace=1, n_routed_experts=8, n_group=2, topk_group=1,
+        num_experts_per_tok=2, moe_intermediate_size=16, q_lora_rank=16, kv_lora_rank=16, num_key_value_heads=4, **TEXT,
+    ),
+    "gpt_oss": partial(decoder, "gpt_oss", sliding_window=16, **EXPERTS),
+    "llama4": partial(decoder, "llama4_text", intermediate_size_mlp=96, **EXPERTS),
+    "lfm2": partial(decoder, "lfm2", full_attn_idxs=[1], num_key_value_heads=2, **TEXT),
+    "cached_llama": cached_decoding,
+    "rwkv": partial(state_space, "rwkv"),
+    "mamba": partial(state_space, "mamba"),
+    "mamba2": partial(state_space, "mamba2", num_heads=4, head_dim=16, n_groups=2, state_size=8, chunk_size=4),
     "bart": partial(translator, "bart", **SEQ2SEQ),
     "t5": partial(translator, "t5", d_model=64, d_kv=16, d_ff=96, num_layers=1, num_heads=4),
     "whisper": whisper,
@@ -226,11 +275,18 @@ MODELS: Registry = {
     "deformable_detr": partial(detr, "deformable_detr", "AutoModel"),
     "dinov2": partial(sees, "dinov2", [(1, 3, 70, 98), (1, 3, 126, 56)], **SMALL),
     "segformer": partial(sees, "segformer", ANY_IMAGE, "AutoModelForSemanticSegmentation", depths=[1, 1, 1, 1]),
+    "depth_anything": partial(sees, "depth_anything", [(1, 3, 70, 98)], "AutoModelForDepthEstimation"),
+    "rt_detr": partial(sees, "rt_detr", [(1, 3, 128, 128)], num_queries=10, decoder_layers=1, backbone_config=RESNET_D),
+    "sam": partial(
+        sees, "sam_vision_model", [(1, 3, 96, 96)], image_size=96, window_size=4, global_attn_indexes=[1], **SMALL
+    ),
+    "yolos": partial(sees, "yolos", ANY_IMAGE, "AutoModelForObjectDetection", **SMALL),
+    "encodec": partial(hub_case, "AutoModel", "encodec", "input_values", [(1, 1, 2000)], num_filters=4),
     "hubert": partial(hears, "hubert", **SPEECH),
     "wavlm": partial(hears, "wavlm", **SPEECH),
     "conformer": partial(hears, "wav2vec2-conformer", **SPEECH),
     "transformer": transformer,
-}
+}  # fmt: skip
 
 if __name__ == "__main__":
     main(MODELS)

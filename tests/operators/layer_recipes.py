@@ -55,9 +55,10 @@ add("_weight_norm(_interface)?", y=real(2, 1), dim=0)
 
 # Embeddings, attention and recurrent layers
 add("embedding", x=real(3, 2), y=index(3, 2, 2))
+add("embedding_renorm", x=real(3, 2), y=given([2, 0, 2]), max_norm=1.5, norm_type=2.0)
 BAG = {"scale_grad_by_freq": False, "sparse": False, "include_last_offset": False}
 add("_?embedding_bag.*", *each("mode", 0, 1, 2), x=real(3, 2), y=index(3, 5), z=given([0, 2, 2]), **BAG)
-add("_grouped_mm", x=real(3, 4), y=real(2, 4, 4), offs=given([1, 3], int32))
+add("_grouped_mm|grouped_mm_fallback", x=real(3, 4), y=real(2, 4, 4), offs=given([1, 3], int32))
 add("bilinear", x=real(2, 2), y=real(2, 3), z=real(1, 2, 3), bias=real(1))
 add(
     "_trilinear",

@@ -20,8 +20,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers.integrations.moe  # noqa: F401 (defines an operator)
 from torch.utils._pytree import tree_leaves
 
+import complex_recipes  # noqa: F401 (adds to RECIPES)
 import layer_recipes  # noqa: F401 (adds to RECIPES)
 from recipes import DEFAULTS, FALLBACK, RECIPES, Recipe
 from tensors import DTYPES, VARIANTS, Spec, real
@@ -32,6 +34,8 @@ VARIANTS_PER_OPERATOR = 3
 DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 # Variants that are not recorded, by the operators' names.
 LEFT_OUT = {
+    # Their operands are complex numbers of one dtype.
+    ".*(?<!plain)": "complex::",
     # Whether inf or NaN comes out depends on the order of the arithmetic, which PyTorch does not promise.
     "extreme": "conv|(batch|group|instance)_norm|upsample|grid_sampler|attention|linear|margin_loss|embedding_bag|cdist"
     "|(var|std)_mean|gradient|_euclidean|det|cholesky|qr|cond|solve|_inv$|inv_ex|inverse|[:_]lu(_|$)|householder|stft",
@@ -55,13 +59,13 @@ PYTHON_CALLS = [("add", 2, 0.5), ("truediv", 7, 2), ("floordiv", -7, 2), ("mod",
 
 
 def overload_of(name: str) -> Any:
-    namespace, _, rest = STAND_INS.get(name, name).partition("::")
+    namespace, _, rest = STAND_INS.get(name, name).replace("complex::", "aten::").partition("::")
     base, _, overload = rest.partition(".")
     return getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
 
 
 def recipes_for(name: str) -> list[Recipe]:
-    name = name.partition("::")[2]
+    name = name if name.startswith("complex::") else name.partition("::")[2]
     return [recipe for pattern, recipe in RECIPES if re.fullmatch(rf"({pattern})(\..*)?", name)] or FALLBACK
 
 
@@ -114,6 +118,11 @@ def tensor_text(tensor: torch.Tensor, digits: int) -> str:
     return f"%{DTYPE_NAMES[tensor.dtype]}[{','.join(map(str, tensor.shape))}]{{{','.join(elements)}}}"
 
 
+def parts_of(value: Any) -> list[Any]:
+    """ptec's complex operators take and give the real and the imaginary part as two tensors."""
+    return [value.real, value.imag] if isinstance(value, torch.Tensor) and value.is_complex() else [value]
+
+
 def argument_text(name: str, value: Any) -> str:
     if isinstance(value, torch.Tensor):
         return tensor_text(value, 17 if value.dtype == torch.float64 else 9)
@@ -139,14 +148,15 @@ def record(row: Row, recipe: Recipe, variant: str) -> str | None:
         return None
     try:
         arguments = draw_arguments(row, recipe, variant)
-        call = ", ".join(
-            argument_text(name, arguments.get(name, False if name == "non_blocking" else None))
-            for name in row["parameters"]
-        )
+        given = {"non_blocking": False} | arguments
+        if row["name"].startswith("complex::"):
+            given |= {name: parts_of(given[name]) for name in re.findall(r"Tensor\[\] (\w+)", row["schema"])}
+        call = ", ".join(argument_text(name, given.get(name)) for name in row["parameters"])
         results = overload_of(row["name"])(**arguments)
     except (RuntimeError, IndexError, KeyError, TypeError, ValueError):
         return None
-    texts = [result_text(row, result) for result in ([] if results is None else tree_leaves(results))]
+    leaves = [] if results is None else tree_leaves(results)
+    texts = [result_text(row, part) for leaf in leaves for part in parts_of(leaf)]
     return f"{row['name']}({call}) -> ({', '.join(texts)})"
 
 
