@@ -28,10 +28,14 @@ void Profile::finishedStep(std::string_view name, const Dims& sizes) {
 void Profile::finishedInstruction(size_t index, std::string_view name, const Loc& where,
                                   std::span<Slot* const> results) {
   require(calls_ > 0, Code::Usage, "call startCall() before each call that is profiled");
-  if (pending_.empty()) finishedStep(name, results.empty() ? Dims() : results[0]->tensor.sizes);
+  if (pending_.empty()) {
+    finishedStep(name, results.empty() ? Dims() : results[0]->tensor.sizes);
+    pending_[0].where = where;
+  }
   for (size_t step = 0; step < pending_.size(); ++step) {
     Record& record = records_[{index, step}];
-    record.entry = {index, std::move(pending_[step].name), pending_[step].sizes, where};
+    record.entry = pending_[step];
+    record.entry.instruction = index;
     record.seconds.resize(calls_);
     record.seconds.back() += pending_[step].seconds;
   }

@@ -15,6 +15,7 @@ class Profile final : public Observer {
     std::string name;
     /// Of its first result.
     Dims sizes;
+    /// Null inside a delegate.
     Loc where;
     double seconds = 0;
   };

@@ -52,23 +52,32 @@ Types inferLayerNorm(const Args& a) {
   return {input, input.with(statistics), input.with(statistics)};
 }
 
+/// Returns the mean, and the reciprocal of the deviation.
+template <class T>
+std::pair<T, T> normalizeRow(std::span<const T> x, const T* weight, const T* bias, double epsilon, T* y) {
+  auto count = static_cast<double>(x.size());
+  auto mean = static_cast<T>(sumOf(x) / count);
+  double variance = sumOf<T>(x, [mean](T value) { return (value - mean) * (value - mean); }) / count;
+  auto scale = static_cast<T>(1 / std::sqrt(variance + epsilon));
+  for (size_t i = 0; i < x.size(); ++i) {
+    T value = (x[i] - mean) * scale;
+    if (weight) value *= weight[i];
+    y[i] = bias ? value + bias[i] : value;
+  }
+  return {mean, scale};
+}
+
 void layerNorm(Kernel& k) {
   withComputeType<Floats>(k.out().dtype, [&]<class T>(T) {
     int64_t rows = k.out(1).numel();
     auto length = static_cast<size_t>(k.integers("normalized_shape").product());
     const T *input = elements<T>(k, k.input()), *weight = elements<T>(k, k["weight"]),
             *bias = elements<T>(k, k["bias"]);
-    double epsilon = k.number("eps"), count = static_cast<double>(length);
+    double epsilon = k.number("eps");
     k.forRanges(rows, static_cast<int64_t>(4 * length), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
-        std::span<const T> x(input + row * length, length);
-        T* y = k.out().as<T>() + row * length;
-        auto mean = static_cast<T>(sumOf(x) / count);
-        double variance = sumOf<T>(x, [mean](T value) { return (value - mean) * (value - mean); }) / count;
-        auto scale = static_cast<T>(1 / std::sqrt(variance + epsilon));
-        for (size_t i = 0; i < length; ++i) y[i] = (x[i] - mean) * scale;
-        if (weight) std::transform(y, y + length, weight, y, std::multiplies());
-        if (bias) std::transform(y, y + length, bias, y, std::plus());
+        auto [mean, scale] =
+            normalizeRow<T>({input + row * length, length}, weight, bias, epsilon, k.out().as<T>() + row * length);
         k.out(1).as<T>()[row] = length > 0 ? mean : 0;
         k.out(2).as<T>()[row] = scale;
       }

@@ -134,7 +134,8 @@ class AttentionStep final : public Step {
     float* result = result_.row(tensors[outputs[0]], head, top);
     values.multiply({scores, scoreStride_, count, result, result_.rowStride});
     for (size_t i = 0; i < count; ++i) {
-      for (float& x : std::span(result + i * result_.rowStride, values.columns)) x *= factors[i];
+      float factor = factors[i];
+      for (float& x : std::span(result + i * result_.rowStride, values.columns)) x *= factor;
     }
   }
 

@@ -63,10 +63,13 @@ class ProductStep final : public Step {
 
   /// Cuts the result into blocks whose rows fit the cache, and into enough of them for the threads to stay level.
   void shareOut() {
-    constexpr size_t kBlockFloats = 48 << 10, kTasksPerThread = 4, kFewestRows = 24, kWorthSharing = 1 << 17;
+    constexpr size_t kBlockFloats = 8 << 10, kCachedWeights = 64 << 10, kTasksPerThread = 4, kFewestRows = 24,
+                     kWorthSharing = 1 << 17;
     const VectorKernels& kernels = engine_.kernels;
-    // Each block reads all the weights, and a wide panel gets through its rows quickly.
-    size_t fitting = std::max(kBlockFloats / (weights_.depth + weights_.columns), 32 + 4 * kernels.panelWidth);
+    // Each block reads all the weights. If those are large it needs enough rows to hide that, the more so the wider
+    // the vectors.
+    size_t fewest = weights_.size() <= kCachedWeights ? kFewestRows : 32 + 4 * kernels.panelWidth;
+    size_t fitting = std::max(kBlockFloats / (weights_.depth + weights_.columns), fewest);
     size_t blocks = divideUp(rows_, fitting), tasks = 1;
     if (engine_.threads > 1 && rows_ * weights_.size() >= kWorthSharing) tasks = kTasksPerThread * engine_.threads;
     if (rows_ > weights_.columns || gathers_) {

@@ -27,7 +27,7 @@ struct PanelProduct {
   float* c;
   size_t cStride;
   Finish finish;
-  /// The next panel, to be brought into the cache meanwhile; null if it is there.
+  /// The next panel, to be brought into the cache meanwhile.
   const float* upcoming;
 };
 

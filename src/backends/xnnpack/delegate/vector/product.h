@@ -7,7 +7,7 @@ namespace ptec::xnn::run {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
 template <size_t Rows, size_t Vectors>
-void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]] const float* upcoming) {
+PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]] const float* upcoming) {
   const Finish& finish = p.finish;
   const size_t aStride = p.aStride, cStride = p.cStride, depth = p.depth;
   const float *a = p.a + row * aStride, *b = p.panel;
@@ -54,7 +54,16 @@ void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]] const floa
   }
 }
 
-using TileKernel = void (*)(const PanelProduct&, size_t row, const float* upcoming);
+/// Tiles number `first` to `last`, from `row` on.
+template <size_t Rows, size_t Vectors>
+void multiplyTiles(const PanelProduct& product, size_t row, size_t first, size_t last) {
+  const PanelProduct p = product;
+  for (size_t tile = first; tile < last; ++tile, row += Rows) {
+    multiplyTile<Rows, Vectors>(p, row, tile < kTileVectors ? p.upcoming + tile * p.depth * kLanes : p.panel);
+  }
+}
+
+using TileKernel = void (*)(const PanelProduct&, size_t row, size_t first, size_t last);
 
 template <size_t Rows = kTileRows, size_t Vectors = kTileVectors>
 PTEC_INLINE TileKernel tileKernel(size_t rows, size_t vectors) {
@@ -64,21 +73,16 @@ PTEC_INLINE TileKernel tileKernel(size_t rows, size_t vectors) {
   if constexpr (Rows > 1) {
     if (rows < Rows) return tileKernel<Rows - 1, Vectors>(rows, vectors);
   }
-  return multiplyTile<Rows, Vectors>;
+  return multiplyTiles<Rows, Vectors>;
 }
 
 inline void multiply(const PanelProduct& p) {
   // Rows are shared out evenly, since a last tile of one row would have too few sums to keep the processor busy.
   size_t vectors = (p.columns + kLanes - 1) / kLanes, tiles = (p.rows + kTileRows - 1) / kTileRows;
   size_t height = p.rows / tiles, taller = p.rows % tiles;
-  TileKernel kernels[] = {tileKernel(height, vectors), tileKernel(height + 1, vectors)};
-  for (size_t tile = 0, row = 0; tile < tiles; ++tile) {
-    size_t extra = tile < taller ? 1 : 0;
-    kernels[extra](p, row, p.upcoming && tile < kTileVectors ? p.upcoming + tile * p.depth * kLanes : p.panel);
-    float* c = p.c + row * p.cStride;
-    activateRows(p.finish.activation, c, c, height + extra, p.cStride, p.columns);
-    row += height + extra;
-  }
+  if (taller > 0) tileKernel(height + 1, vectors)(p, 0, 0, taller);
+  tileKernel(height, vectors)(p, taller * (height + 1), taller, tiles);
+  activateRows(p.finish.activation, p.c, p.c, p.rows, p.cStride, p.columns);
 }
 
 using Quad = float __attribute__((vector_size(16)));

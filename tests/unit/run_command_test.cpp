@@ -1,0 +1,140 @@
+// `ptec run`, `bench` and `inspect`, and the native files under them.
+#include <cstdlib>
+#include <filesystem>
+
+#include "cli/command_line.h"
+#include "native_host.h"
+#include "program_builder.h"
+#include "support/json.h"
+#include "support/npy.h"
+#include "testing.h"
+
+namespace ptec {
+namespace {
+
+using doctest::Contains;
+
+/// Works in a temporary folder, and keeps what is printed.
+class Sandbox final : public NativeHost {
+ public:
+  Sandbox() : folder_(std::filesystem::temp_directory_path() / "ptec tést XXXXXX") { REQUIRE(mkdtemp(folder_.data())); }
+  ~Sandbox() override { std::filesystem::remove_all(folder_); }
+
+  std::string path(std::string_view name) const { return ptec::format("{}/{}", folder_, name); }
+
+  std::string save(std::string_view name, const Tensor& tensor) {
+    std::unique_ptr<OutputFile> file = create(path(name));
+    writeNpy(tensor, *file);
+    file->commit();
+    return path(name);
+  }
+
+  int run(const std::vector<std::string>& words) {
+    output = errors = "";
+    return runCommandLine(words, *this);
+  }
+
+  void writeOutput(std::string_view text) override { output += std::string(text).c_str(); }
+  void writeError(std::string_view text) override { errors += std::string(text).c_str(); }
+
+  doctest::String output, errors;
+
+ private:
+  std::string folder_;
+};
+
+std::string fixture(std::string_view path) {
+  return repositoryPath(ptec::format("tests/fixtures/executorch/{}", path));
+}
+
+TEST_CASE("run carries state from call to call, and writes each call's outputs") {
+  Sandbox box;
+  REQUIRE(box.run({"run", fixture("state/program.pte"), "--call", fixture("state/call_0"),
+                   "--call=" + fixture("state/call_1"), "--output-dir", box.path("a/b")}) == 0);
+  CHECK(box.output == Contains("Call 1\noutput_0: float32[3] = ["));
+  OwnedTensor written = readNpy(*box.open(box.path("a/b/call_1/output_0.npy")));
+  CHECK(relativeError(written.view(), readNpy(*box.open(fixture("state/call_1/expected_0.npy"))).view()) < 1e-6);
+}
+
+TEST_CASE("run writes nothing if any call fails") {
+  Sandbox box;
+  CHECK(box.run({"run", fixture("state/program.pte"), "--call", fixture("state/call_0"), "--call",
+                 fixture("float16/call_0"), "--output-dir", box.path("out")}) == 1);
+  CHECK(box.errors == Contains("takes 2 inputs"));
+  CHECK(box.errors == Contains("float16/call_0"));
+  CHECK(box.list(box.path("")).empty());
+}
+
+TEST_CASE("run converts float64 with a note, and takes weights from --data") {
+  Sandbox box;
+  std::array<double, 8> values{};
+  std::string input = box.save("x.npy", {DType::F64, {2, 4}, values.data()});
+  CHECK(box.run({"run", fixture("external_weights/program.pte"), "--input", input, "--data",
+                 fixture("external_weights/weights.ptd")}) == 0);
+  CHECK(box.errors == "note: the input input_0 was converted from float64 to float32\n");
+}
+
+TEST_CASE("wrong usage exits with 2, and a refusal with 1") {
+  Sandbox box;
+  std::string program = fixture("state/program.pte");
+  auto fails = [&](const std::vector<std::string>& words, int status, const char* message) {
+    CHECK(box.run(words) == status);
+    CHECK(box.errors == Contains(message));
+  };
+  fails({}, 2, "Usage: ptec COMMAND");
+  fails({"walk"}, 2, "\"walk\" is not a command");
+  fails({"run"}, 2, "PROGRAM is missing");
+  fails({"run", program, "x.npy"}, 2, "one word too many");
+  fails({"run", program, "--fast"}, 2, "no option --fast");
+  fails({"run", program, "--threads"}, 2, "needs a value");
+  fails({"run", program, "--threads", "0"}, 2, "from 1 to 256");
+  fails({"run", program}, 1, "--input FILE.npy");
+  fails({"run", program, "--method", "\x1b[2J"}, 1, "no method \"?[2J\"");
+  fails({"run", box.path("absent.pte")}, 1, "No such file");
+  fails({"run", box.path("")}, 1, "is a folder");
+  CHECK(box.run({"run", "--help"}) == 0);
+  CHECK(box.output == Contains("--input FILE..."));
+}
+
+TEST_CASE("bench and inspect report in JSON") {
+  Sandbox box;
+  REQUIRE(box.run({"bench", fixture("int8_dynamic/program.pte"), "--runs", "4", "--profile", "--json"}) == 0);
+  JsonDocument bench(box.output.c_str(), "bench");
+  CHECK(bench.root()["runs"].integer() == 4);
+  CHECK(bench.root()["median_ms"].number() >= bench.root()["min_ms"].number());
+  CHECK(bench.root()["profile"].items().at(0)["name"].string() == "FullyConnected");
+
+  REQUIRE(box.run({"inspect", fixture("varying_sizes/program.pte"), "--json"}) == 0);
+  JsonDocument inspect(box.output.c_str(), "inspect");
+  CHECK(inspect.root()["delegates"].items().at(0).string() == "XnnpackBackend");
+  CHECK(inspect.root()["methods"].items().at(0)["inputs"].items().at(0)["shape"].items().at(0)["max"].integer() == 16);
+}
+
+TEST_CASE("a file is replaced whole, or not at all") {
+  Sandbox box;
+  auto write = [&](std::string_view text, bool commits) {
+    std::unique_ptr<OutputFile> file = box.create(box.path("file"));
+    file->write(0, bytesOf(text));
+    if (commits) file->commit();
+  };
+  write("old", true);
+  write("abandoned", false);
+  CHECK(box.open(box.path("file"))->readAll().text() == "old");
+  write("new", true);
+  CHECK(box.open(box.path("file"))->readAll().text() == "new");
+  CHECK(box.list(box.path("")).size() == 1);
+  CHECK(errorOf([&] { box.create(box.path("absent/file")); }) == Contains("cannot write"));
+}
+
+TEST_CASE("a mapped file that ends on a page can be read past its end") {
+  Sandbox box;
+  std::unique_ptr<OutputFile> file = box.create(box.path("file"));
+  file->write((1 << 20) - 1, bytesOf("x"));
+  file->commit();
+  Blob all = box.open(box.path("file"))->read(3, (1 << 20) - 3);
+  CHECK(all.text().back() == 'x');
+  CHECK(all.data()[all.size() + kReadSlack - 1] == 0);
+}
+
+}  // namespace
+}  // namespace ptec
