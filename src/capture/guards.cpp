@@ -61,12 +61,15 @@ class GuardTranslator {
 }  // namespace
 
 bool Guard::alwaysHolds() const {
-  Range a = left.range(), b = right.range();
-  bool below = a.max < b.min || alwaysAtMost(left + 1, right), above = a.min > b.max || alwaysAtMost(right + 1, left);
+  // The ranges alone come first, because a side can be too large to do arithmetic on.
+  auto isBelow = [](const Sym& a, const Sym& b) {
+    return a.range().max < b.range().min || (a.range().min < b.range().max && (b - a).range().min > 0);
+  };
   if (comparison == "eq") return left == right;
-  if (comparison == "ne") return below || above;
-  if (comparison == "lt") return below;
-  if (comparison == "gt") return above;
+  if (comparison == "ne")
+    return isBelow(left, right) || isBelow(right, left) || left == Range::kUnbounded || right == Range::kUnbounded;
+  if (comparison == "lt") return isBelow(left, right);
+  if (comparison == "gt") return isBelow(right, left);
   return comparison == "le" ? alwaysAtMost(left, right) : alwaysAtMost(right, left);
 }
 

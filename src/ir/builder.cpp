@@ -26,7 +26,7 @@ bool isFoldable(const Op& op, std::span<const Arg> args, const Types& results) {
   }
   if (!known) return false;
   for (const Type& type : results) {
-    if (std::ranges::count(upperBounds(type.shape), Range::kUnbounded) > 0) return false;
+    if (std::ranges::count(type.shape, Range::kUnbounded, &Sym::upperBound) > 0) return false;
     written += type.maxBytes();
   }
   return written <= (readsNarrow ? read : std::max(2 * read, kFreelyFoldedBytes));

@@ -60,7 +60,7 @@ class Parser {
     in_.list("]", [&] {
       type.shape.push_back(parseSym(in_, [&](std::string_view name) { return lookUp(symbols_, name); }));
     });
-    if (std::ranges::any_of(upperBounds(type.shape), [](int64_t size) { return size < 0; }))
+    if (std::ranges::any_of(type.shape, [](const Sym& size) { return size.upperBound() < 0; }))
       in_.refuse("sizes that are not negative");
     return type;
   }

@@ -1,0 +1,186 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { unzip, withProgram, zip } from "./archive.js";
+import { inRepository, npy, onEachBuild } from "./command_line.js";
+
+const DIGITS = inRepository("examples/digits/model.pt2");
+const SEVEN = inRepository("examples/digits/call_0");
+const digits = fs.readFileSync(DIGITS);
+
+const COUNTER = "graph(buffer %total: f32[1] = [7], %x: f32[1]) { %t = inplace aten::add.Tensor(%total, %x); return %t }";
+const READER = "graph(buffer %total: f32[1] = [7]) { %y = aten::neg(%total); return %y }";
+
+function withFirstWeightChanged() {
+  const entries = unzip(digits);
+  const path = [...entries.keys()].find((name) => name.endsWith("weights/weight_0"));
+  const weight = Buffer.from(entries.get(path));
+  weight.writeFloatLE(3, 16);
+  return zip(entries.set(path, weight));
+}
+
+onEachBuild({
+  "converts, inspects and verifies the example"(ptec) {
+    assert.match(ptec.succeeds("convert", DIGITS, "-o", "a.pte"), /delegated +7 of 7/);
+    const { delegate_calls, kernel_calls } = JSON.parse(ptec.succeeds("inspect", "a.pte", "--json"));
+    assert.deepEqual([delegate_calls, kernel_calls], [1, 0]);
+    assert.match(ptec.succeeds("run", "a.pte", "--call", SEVEN), /largest: #7/);
+    assert.match(ptec.succeeds("verify", DIGITS, "a.pte"), /^ok .* against the original graph/);
+    assert.match(ptec.succeeds("verify", DIGITS, "a.pte", "--call", SEVEN), /^ok .* against the expected answer/);
+    assert.ok(JSON.parse(ptec.succeeds("bench", "a.pte", "--json", "--threads", "2")).median_ms > 0);
+  },
+
+  "reads the archives of earlier and later torch releases"(ptec) {
+    for (const release of fs.readdirSync(inRepository("tests/archives")).filter((name) => name.startsWith("torch-"))) {
+      const folder = inRepository(`tests/archives/${release}`);
+      ptec.succeeds("convert", `${folder}/model.pt2`, "-o", "a.pte");
+      ptec.succeeds("verify", `${folder}/model.pt2`, "a.pte", "--call", `${folder}/call_0`);
+      ptec.succeeds("verify", `${folder}/model.pt2`, "a.pte");
+    }
+  },
+
+  "gives the same bytes for ordinary variants of an archive"(ptec) {
+    const entries = unzip(digits);
+    const moved = [...entries].map(([name, contents]) => [name.replace(/^[^/]*/, "outer/my modèle"), contents]);
+    const clutter = [["outer/", ""], ["outer/.DS_Store", "x"], ["__MACOSX/outer/my modèle/models/._model.json", "x"], ["outer/my modèle/extra/notes.txt", "x"]];
+    const variants = {
+      "deflated model.zip": zip(entries, { deflate: true }),
+      "größer.bin": zip(entries, { zip64: true }),
+      moved: zip(new Map([...clutter, ...moved])),
+      bare: zip(new Map([...entries].filter(([name]) => !name.includes("sample_inputs")))),
+      cuda: withProgram(digits, (json) => json.replaceAll('"type": "cpu"', '"type": "cuda"')),
+      newer: withProgram(digits, (json) => json.replace(/"minor": \d+/, '"minor": 999, "novel": [1]')),
+    };
+    ptec.succeeds("convert", DIGITS, "-o", "clean.pte");
+    for (const [name, bytes] of Object.entries(variants)) {
+      ptec.succeeds("convert", ptec.write(name, bytes), "-o", "ünï code.pte");
+      assert.ok(ptec.read("ünï code.pte").equals(ptec.read("clean.pte")), name);
+    }
+    ptec.fails(1, /without example inputs/, "verify", "bare", "clean.pte");
+  },
+
+  "names a wrong or damaged file, and keeps the old output"(ptec) {
+    const flipped = Buffer.from(digits);
+    [...unzip(flipped)].find(([name]) => name.endsWith("weights/weight_0"))[1][5] ^= 1;
+    const files = [
+      ["", /is empty/],
+      ["just some text", /not a zip file/],
+      [digits.subarray(0, 30_000), /cut short|incomplete/],
+      [flipped, /weight_0 fails its checksum/],
+      ["version https://git-lfs.github.com/spec/v1\n", /git lfs pull/],
+      ["\n<!DOCTYPE html><html>", /HTML page/],
+      ['\x02\0\0\0\0\0\0\0{"a":{}}', /safetensors/],
+      ["\x08\x09\x12\x07pytorch", /ONNX/],
+      [zip(new Map([["m/data.pkl", "conv.weight"]])), /state_dict[\s\S]*torch\.export\.save/],
+      [zip(new Map([["m/data.pkl", "_forward_hooks"]])), /pickled module/],
+      [withProgram(digits, (json) => json.replace('"major": 8', '"major": 9')), /schema version 9.*update ptec/],
+      [withProgram(digits, (json) => json.slice(0, 999)), /model\.json/],
+    ];
+    ptec.write("out.pte", "old");
+    for (const [contents, cause] of files) ptec.fails(1, cause, "convert", ptec.write("model.pt2", contents), "-o", "out.pte");
+    ptec.fails(1, /missing\.pt2/, "convert", "missing.pt2", "-o", "out.pte");
+    assert.equal(ptec.read("out.pte").toString(), "old");
+  },
+
+  "reports every unknown operator with its place, as plain text"(ptec) {
+    const edit = (json) => json.replace("aten.conv2d.", "mine.fold\\u001b[2J.").replace("aten.linear.", "aten.lineal.");
+    ptec.write("model.pt2", withProgram(digits, edit));
+    ptec.fails(1, /2 problems[\s\S]*mine::fold.*\n +at .* in \S+ \(\S+:\d+\)[\s\S]*aten::lineal/, "convert", "model.pt2", "-o", "a.pte");
+    assert.ok(!ptec.run("convert", "model.pt2", "-o", "a.pte").stderr.includes("\x1b"));
+  },
+
+  "exits with 2 on wrong usage"(ptec) {
+    ptec.fails(2, /-o/, "convert", DIGITS);
+    ptec.fails(2, /backends are xnnpack, portable/, "convert", DIGITS, "-o", "a.pte", "--backend", "gpu");
+    ptec.fails(2, /--max-dim takes/, "convert", DIGITS, "-o", "a.pte", "--max-dim", "x=many");
+    ptec.fails(2, /two methods are called `forward`/, "convert", DIGITS, DIGITS, "-o", "a.pte");
+    ptec.fails(2, /would replace the model/, "convert", ptec.write("m.pt2", digits), "-o", "m.pt2");
+    ptec.fails(2, /passes are functionalize/, "opt", DIGITS, "--passes", "magic");
+  },
+
+  "refuses a dim with no maximum until --max-dim gives one"(ptec) {
+    const model = inRepository("tests/node/unbounded/model.pt2");
+    ptec.fails(1, /--max-dim x:0=N/, "convert", model, "-o", "a.pte");
+    ptec.fails(1, /names `batch`.*x:0/, "convert", model, "-o", "a.pte", "--max-dim", "batch=6");
+    const rows = (count) => ptec.write("x.npy", npy(new Array(2 * count).fill(1), [count, 2]));
+    for (const limit of ["6", "x=6", "x:0=6"]) {
+      ptec.succeeds("convert", model, "-o", "a.pte", "--max-dim", limit);
+      ptec.succeeds("verify", model, "a.pte", "--input", rows(6));
+      ptec.fails(1, /`?x`?.*7.*6|6.*7/, "run", "a.pte", "--input", rows(7));
+    }
+    // The model branched on the size, so it holds only for sizes that are not multiples of 4.
+    ptec.fails(1, /% 4\) != 0/, "run", "a.pte", "--input", rows(4));
+  },
+
+  "checks and adapts inputs"(ptec) {
+    ptec.succeeds("convert", ptec.write("m.ir", "graph(%x: f32[2, 3]) { %y = aten::neg(%x); return %y }"), "-o", "a.pte");
+    const values = [1, 2, 3, 4, 5, 6];
+    for (const array of [npy(values, [2, 3], "<f8"), npy(values, [2, 3], ">f4"), npy([1, 4, 2, 5, 3, 6], [2, 3], "<f4", "True")]) {
+      ptec.succeeds("run", "a.pte", "--input", ptec.write("x.npy", array), "--output-dir", "out");
+      assert.deepEqual(ptec.readFloats("out/call_0/output_0.npy"), [-1, -2, -3, -4, -5, -6]);
+    }
+    ptec.fails(1, /input x .*dim 0 must be 2, not 3/, "run", "a.pte", "--input", ptec.write("x.npy", npy(values, [3, 2])), "--output-dir", "new");
+    ptec.fails(1, /input x [\s\S]*int64/, "run", "a.pte", "--input", ptec.write("x.npy", npy(values, [2, 3], "<i8")));
+    ptec.fails(1, /1 input/, "run", "a.pte");
+    ptec.fails(1, /cut short|damaged/, "run", ptec.write("b.pte", ptec.read("a.pte").subarray(0, 200)), "--input", "x.npy");
+  },
+
+  "keeps state between calls, and shares it between methods"(ptec) {
+    ptec.succeeds("convert", `add=${ptec.write("a.ir", COUNTER)}`, `read=${ptec.write("b.ir", READER)}`, "-o", "a.pte");
+    ptec.write("call/input_0.npy", npy([2]));
+    ptec.succeeds("run", "a.pte", "--method", "add", "--call", "call", "--call", "call", "--output-dir", "out");
+    assert.deepEqual([0, 1].flatMap((call) => ptec.readFloats(`out/call_${call}/output_0.npy`)), [9, 11]);
+    assert.deepEqual(JSON.parse(ptec.succeeds("inspect", "a.pte", "--json")).methods.map(({ state }) => state), [["total"], ["total"]]);
+  },
+
+  "stores weights once, in the program or beside it"(ptec) {
+    ptec.succeeds("convert", DIGITS, "-o", "one.pte");
+    ptec.succeeds("convert", `a=${DIGITS}`, `b=${DIGITS}`, "-o", "two.pte");
+    assert.ok(ptec.read("two.pte").length < 1.2 * ptec.read("one.pte").length);
+    for (const backend of ["xnnpack", "portable"]) {
+      ptec.succeeds("convert", DIGITS, "-o", "small.pte", "--external-weights", "w.ptd", "--backend", backend);
+      assert.ok(ptec.read("small.pte").length < ptec.read("w.ptd").length / 2);
+      ptec.succeeds("verify", DIGITS, "small.pte", "--data", "w.ptd", "--call", SEVEN);
+      ptec.fails(1, /--data/, "run", "small.pte", "--call", SEVEN);
+    }
+  },
+
+  "says when a program needs ptec's runtime"(ptec) {
+    ptec.write("m.ir", "graph(%x: f32[3]) { %y = aten::lgamma(%x); return %y }");
+    assert.match(ptec.succeeds("convert", "m.ir", "-o", "a.pte"), /needs ptec's runtime, for aten::lgamma/);
+    ptec.fails(1, /stock ExecuTorch runtime has no aten::lgamma/, "convert", "m.ir", "-o", "b.pte", "--require-stock");
+  },
+
+  "verify names the first node that diverges"(ptec) {
+    ptec.succeeds("convert", ptec.write("other.pt2", withFirstWeightChanged()), "-o", "a.pte", "--backend", "portable");
+    ptec.fails(1, /first node that diverges is `conv2d`/, "verify", DIGITS, "a.pte");
+    ptec.succeeds("convert", DIGITS, "-o", "a.pte");
+    ptec.write("call/input_0.npy", ptec.read(`${SEVEN}/input_0.npy`));
+    ptec.write("call/expected_0.npy", npy(new Array(10).fill(0.1), [1, 10]));
+    ptec.fails(1, /expected answers come from this model/, "verify", DIGITS, "a.pte", "--call", "call");
+  },
+
+  "quantizes, and reports the cost"(ptec) {
+    ptec.succeeds("convert", DIGITS, "-o", "float.pte");
+    for (const mode of ["int8", "int8-dynamic", "int4", "fp16"]) {
+      ptec.succeeds("convert", DIGITS, "-o", "a.pte", "--quantize", mode, ...(mode === "int8" ? ["--calibration", SEVEN] : []));
+      assert.ok(ptec.read("a.pte").length < 0.6 * ptec.read("float.pte").length, mode);
+      const { outputs, worst_layers } = JSON.parse(ptec.succeeds("verify", DIGITS, "a.pte", "--call", SEVEN, "--json"));
+      assert.ok(outputs[0].snr_db > 30, mode);
+      assert.equal(worst_layers.length, 3);
+      ptec.succeeds("convert", DIGITS, "-o", "a.pte", "--quantize", "fp16", "--quantize-exclude", worst_layers[0].module);
+      assert.equal(JSON.parse(ptec.succeeds("verify", DIGITS, "a.pte", "--json")).worst_layers.length, 2);
+    }
+    const int8 = ["convert", DIGITS, "-o", "b.pte", "--quantize", "int8"];
+    ptec.fails(1, /needs calibration data/, ...int8);
+    ptec.write("bad/input_0.npy", npy(new Array(64).fill(Number.NaN), [1, 1, 8, 8]));
+    ptec.fails(1, /infinity or NaN in input 0/, ...int8, "--calibration", "bad");
+    ptec.fails(1, /no such module/, ...int8, "--quantize-exclude", "nowhere");
+  },
+
+  "opt writes IR that converts to the same answers"(ptec) {
+    ptec.succeeds("opt", DIGITS, "--passes", "functionalize,simplify", "-o", "m.ir");
+    assert.doesNotMatch(ptec.read("m.ir").toString(), /aten::(batch_norm|mul)/);
+    ptec.succeeds("convert", "m.ir", "-o", "a.pte");
+    ptec.succeeds("verify", DIGITS, "a.pte", "--call", SEVEN);
+  },
+});

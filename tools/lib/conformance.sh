@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Sourced by tools/test: compares both builds, and ExecuTorch's runtime on our files, with eager PyTorch.
+use_stock
+
+cases=build/cases
+scripts=tests/conformance
+in_node="node build/wasm/package/bin/ptec.js"
+
+# Exports are kept until a script that makes them changes.
+fresh_folder() { rm -rf "$1" && mkdir -p "$1"; }
+once $cases <(cat $scripts/*.py "${stock_pins[@]}" && echo "${full:-}") fresh_folder $cases
+
+# export_once NAME COMMAND...: COMMAND fills the folder $cases/NAME.
+export_once() {
+  local folder=$cases/$1
+  shift
+  mkdir -p "$folder"
+  once "$folder" <(echo "$@") "$@"
+}
+
+check() {
+  say "check.py $*"
+  python $scripts/check.py "$@"
+}
+
+check_everywhere() {
+  for backend in xnnpack portable; do
+    check "$1" --backend $backend
+    check "$1" --backend $backend --cli "$in_node" --same-bytes-as build/native/bin/ptec
+  done
+  check "$1" --stock
+}
+
+(cd $scripts && python -m unittest --quiet test_harness)
+
+models=(mobilenet_v2 resnet18 minilm unet recurrent cached_attention branching nested_io)
+foreign=(mobilenet_v2 branching nested_io)
+slice=(--entries 60)
+if [[ -n ${full:-} ]]; then
+  models=() foreign=(mobilenet_v2 minilm gpt2 branching nested_io) slice=()
+fi
+
+say "Exporting models with PyTorch"
+export_once zoo "$PTEC_TORCH_PYTHON" $scripts/zoo.py $cases/zoo "${models[@]}"
+for registry in pitfalls features; do
+  export_once $registry "$PTEC_TORCH_PYTHON" $scripts/$registry.py $cases/$registry
+done
+for folder in $cases/{zoo,pitfalls,features} tests/archives; do
+  check_everywhere "$folder"
+done
+for folder in $cases/{pitfalls,features}; do
+  check "$folder" --stock --backend portable
+done
+
+export_once pretrained "$PTEC_TORCH_PYTHON" $scripts/pretrained.py $cases/pretrained
+check $cases/pretrained
+check $cases/pretrained --cli "$in_node"
+
+say "Running ExecuTorch's own conversions"
+export_once executorch "$PTEC_STOCK_PYTHON" $scripts/executorch_files.py $cases/zoo $cases/executorch "${foreign[@]}"
+for program in xnnpack.pte portable.pte; do
+  check $cases/executorch --program $program
+done
+
+say "Checking OpInfo samples"
+export_once opinfo "$PTEC_TORCH_PYTHON" $scripts/opinfo.py export $cases/opinfo "${slice[@]}"
+for backend in xnnpack portable; do
+  python $scripts/opinfo.py check $cases/opinfo --backend $backend --min-pass 0.7
+done
+
+say "Checking quantization"
+use_samples
+export_once pt2e "$PTEC_STOCK_PYTHON" $scripts/pt2e.py $cases/pt2e
+trials=(minilm)
+[[ -z ${full:-} ]] || trials=()
+for runtime in "" --stock; do
+  "$PTEC_TORCH_PYTHON" $scripts/quantized.py $cases/quantized "${trials[@]}" $runtime
+done
