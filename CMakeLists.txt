@@ -8,7 +8,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 if(EMSCRIPTEN)
   add_compile_options(-msimd128 -pthread -fwasm-exceptions)
-  add_link_options(-pthread -fwasm-exceptions)
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -16,7 +15,9 @@ include(cmake/Layer.cmake)
 
 add_subdirectory(schemas)
 add_subdirectory(src)
-if(NOT EMSCRIPTEN)
+if(EMSCRIPTEN)
+  add_subdirectory(wasm)
+else()
   enable_testing()
   add_subdirectory(native)
   add_subdirectory(tests)

@@ -9,6 +9,9 @@ add_library(pthreadpool STATIC
   "${PTEC_PTHREADPOOL_SOURCE}/src/pthreads.c")
 target_include_directories(pthreadpool SYSTEM PUBLIC "${PTEC_PTHREADPOOL_SOURCE}/include" "${PTEC_FXDIV_SOURCE}/include")
 target_compile_options(pthreadpool PRIVATE -w)
+# Its threads are the workers of wasm/core/system.cpp.
+target_compile_definitions(pthreadpool PRIVATE pthread_create=ptecCreateThread pthread_join=ptecJoinThread
+  emscripten_futex_wait=ptecFutexWait emscripten_futex_wake=ptecFutexWake)
 
 foreach(family scalar wasm wasmsimd wasmrelaxedsimd)
   include("${xnn}/cmake/gen/${family}_microkernels.cmake")

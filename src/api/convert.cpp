@@ -50,7 +50,8 @@ void applyQuantization(Method& method, const ConvertOptions& options, Recipe& re
   mergeCommonCalls(method);
 }
 
-void lower(Method& method, const ConvertOptions& options, Recipe& recipe, Conversion& conversion) {
+void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conversion) {
+  Recipe& recipe = conversion.recipe;
   optimize(method, options.passManager);
   for (const Pass& pass : options.extraPasses) options.passManager.run(pass, method);
   bool wasQuantized = isQuantized(method);
@@ -89,16 +90,15 @@ void optimize(Method& method, const PassManager& passes) {
   for (std::string_view name : {"cse", "simplify", "cse"}) passes.run(passNamed(name), method);
 }
 
-Conversion convert(Model& model, Sink& sink, const ConvertOptions& options) {
-  Recipe recipe{options.quantization, options.quantizationExcludes};
-  checkExclusions(model, recipe);
+Conversion lower(Model& model, const ConvertOptions& options) {
+  Conversion conversion{.recipe = {options.quantization, options.quantizationExcludes}};
+  checkExclusions(model, conversion.recipe);
   shareState(model);
   functionalizeAll(model, options.passManager);
-  Conversion conversion;
   std::set<std::string> ownOperators;
   Problems notStock;
   for (Method& method : model) {
-    lower(method, options, recipe, conversion);
+    lowerMethod(method, options, conversion);
     findOwnOperators(*method.graph, [&](const Node& node) {
       ownOperators.insert(node.op->outName());
       Error error(Code::Unsupported,
@@ -110,6 +110,12 @@ Conversion convert(Model& model, Sink& sink, const ConvertOptions& options) {
   }
   if (options.requireStock) notStock.throwIfAny();
   conversion.ownOperators.assign(ownOperators.begin(), ownOperators.end());
+  return conversion;
+}
+
+Conversion convert(Model& model, Sink& sink, const ConvertOptions& options) {
+  Conversion conversion = lower(model, options);
+  const Recipe& recipe = conversion.recipe;
   WriteOptions writing = static_cast<const WriteOptions&>(options);
   if (recipe.mode != Quantization::None) writing.attachments[std::string(kRecipeKey)] = recipe.toJson();
   static_cast<WrittenProgram&>(conversion) = writeProgram(model, options.targets, sink, writing);

@@ -34,11 +34,14 @@ struct Conversion : WrittenProgram {
   std::vector<Assignment> assignments;
   /// Operators that only ptec's runtime has.
   std::vector<std::string> ownOperators;
+  Recipe recipe;
 };
 
 /// The built-in optimisations, for a functionalized method.
 void optimize(Method& method, const PassManager& passes);
 
+/// All of `convert` but the writing.
+Conversion lower(Model& model, const ConvertOptions& options = {});
 /// Lowers `model` in place and writes it. On failure `sink` may hold a part of the file.
 Conversion convert(Model& model, Sink& sink, const ConvertOptions& options = {});
 

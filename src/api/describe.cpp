@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "support/json.h"
+#include "api/json_parts.h"
 
 namespace ptec {
 namespace {
@@ -146,20 +146,6 @@ void writeNames(JsonWriter& out, const Counts& counts) {
   out.array(counts, [&](const auto& entry) { out.value(entry.first); });
 }
 
-void writePort(JsonWriter& out, const Port& port) {
-  out.field("name", port.name);
-  out.field("dtype", longName(port.type.dtype));
-  out.key("shape").array(port.type.shape, [&](const Sym& size) {
-    if (size.isConstant()) return out.value(size.fixed());
-    out.object([&] {
-      out.field("name", toString(size));
-      out.field("min", std::max<int64_t>(size.range().min, 0));
-      out.field("max", size.range().max);
-    });
-  });
-  if (port.mutated) out.field("mutated", true);
-}
-
 void writeSources(JsonWriter& out, const Step& step) {
   out.key("reads_instructions").array(step.sources);
   out.key("reads_inputs").array(step.inputs);
@@ -176,15 +162,7 @@ void writeStep(JsonWriter& out, const MethodPlan& method, const Step& step) {
   });
   if (step.plan->kind == Kind::Delegate) out.key("operators").array(step.inner);
   if (step.plan->kind == Kind::JumpFalse) out.field("target", step.plan->target);
-  if (const Loc& where = step.plan->where) {
-    out.key("location").object([&] {
-      out.field("node", where->node);
-      out.field("op", where->op);
-      out.field("module", where->module);
-      out.field("file", where->file);
-      out.field("line", where->line);
-    });
-  }
+  writeLocation(out, step.plan->where);
 }
 
 void writeMethod(JsonWriter& out, const MethodFacts& method) {

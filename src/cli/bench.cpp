@@ -1,4 +1,4 @@
-#include "api/profile.h"
+#include "api/timing.h"
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "support/json.h"
@@ -6,22 +6,9 @@
 namespace ptec {
 namespace {
 
-constexpr int kMinRuns = 3;
-constexpr double kWarmUpSeconds = 0.3, kMinSeconds = 1;
-
-struct Measurement {
-  double median() const { return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2; }
-
-  double load = 0, firstCall = 0;
-  /// Sorted.
-  std::vector<double> times;
-  /// For one call.
-  std::vector<Profile::Entry> profile;
-};
-
 double milliseconds(double seconds) { return 1000 * seconds; }
 
-std::string asJson(const Measurement& m, int threads, Host& host) {
+std::string asJson(const Timing& m, double load, int threads, Host& host) {
   JsonWriter out;
   out.object([&] {
     out.field("median_ms", milliseconds(m.median()));
@@ -29,7 +16,7 @@ std::string asJson(const Measurement& m, int threads, Host& host) {
     out.field("max_ms", milliseconds(m.times.back()));
     out.field("runs", m.times.size());
     out.field("threads", threads);
-    out.field("load_ms", milliseconds(m.load));
+    out.field("load_ms", milliseconds(load));
     out.field("first_call_ms", milliseconds(m.firstCall));
     if (std::optional<uint64_t> peak = host.peakMemory()) out.field("peak_memory_bytes", *peak);
     if (m.profile.empty()) return;
@@ -71,57 +58,27 @@ void printProfile(std::vector<Profile::Entry> entries, Host& host) {
 }
 
 void bench(const Arguments& arguments, Host& host) {
-  auto time = [&](auto body) {
-    double start = host.seconds();
-    body();
-    return host.seconds() - start;
-  };
-  int fixedRuns = arguments.count("--runs", 0, 10'000'000);
-  Measurement m;
-  std::optional<Session> loaded;
-  m.load = time([&] { loaded = loadSession(arguments.operands()[0], arguments, host); });
-  Session& session = *loaded;
+  TimingOptions options{arguments.count("--runs", 0, 10'000'000), arguments.has("--profile")};
+  double start = host.seconds();
+  Session session = loadSession(arguments.operands()[0], arguments, host);
+  double load = host.seconds() - start;
   std::string method = chosenMethod(session, arguments);
   std::vector<CallInputs> calls = readCalls(session.signature(method), arguments, host);
   require(calls.size() <= 1, Code::Usage, "bench times one call, so give either --input or --call");
   if (calls.empty()) calls.push_back({"", largestZeroInputs(session.signature(method))});
-  std::vector<Tensor> inputs = viewsOf(calls[0].tensors);
-
-  // Without a reset, a model that counts its calls would run off the end of its cache.
-  bool hasState = !session.signature(method).state.empty();
-  std::span<const Tensor> outputs;
-  auto timeCall = [&](Profile* profile = nullptr) {
-    if (hasState) session.resetState();
-    if (profile) profile->startCall();
-    return time([&] { outputs = session.run(method, inputs, profile); });
-  };
-  m.firstCall = timeCall();
-  for (double start = host.seconds(); m.firstCall + host.seconds() - start < kWarmUpSeconds;) timeCall();
-  for (double start = host.seconds(); fixedRuns > 0
-                                          ? m.times.size() < fixedRuns
-                                          : m.times.size() < kMinRuns || host.seconds() - start < kMinSeconds;) {
-    m.times.push_back(timeCall());
-  }
-  std::ranges::sort(m.times);
-  if (arguments.has("--profile")) {
-    Profile profile([&] { return host.seconds(); });
-    size_t runs = std::min<size_t>(m.times.size(), 100);
-    for (size_t i = 0; i < runs; ++i) timeCall(&profile);
-    m.profile = profile.entries();
-  }
-
+  Timing m = timeCalls(session, method, viewsOf(calls[0].tensors), [&] { return host.seconds(); }, options);
   if (arguments.has("--output-dir")) {
     std::vector<OwnedTensor> last;
-    for (const Tensor& output : outputs) last.push_back(OwnedTensor::copyOf(output));
+    for (const Tensor& output : m.outputs) last.push_back(OwnedTensor::copyOf(output));
     saveOutputs(host, arguments.required("--output-dir"), {last});
   }
 
   int threads = threadCount(arguments, host);
-  if (arguments.has("--json")) return print(host, "{}", asJson(m, threads, host));
+  if (arguments.has("--json")) return print(host, "{}", asJson(m, load, threads, host));
   print(host, "{:.3f} ms a call: the median of {}, on {} thread{} (from {:.3f} to {:.3f} ms)", milliseconds(m.median()),
         m.times.size(), threads, threads == 1 ? "" : "s", milliseconds(m.times.front()), milliseconds(m.times.back()));
   std::optional<uint64_t> peak = host.peakMemory();
-  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(m.load), milliseconds(m.firstCall),
+  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(load), milliseconds(m.firstCall),
         peak ? format(", {} of memory at the peak", formatBytes(*peak)) : "");
   if (!m.profile.empty()) printProfile(m.profile, host);
 }

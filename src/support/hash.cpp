@@ -1,5 +1,10 @@
 #include "support/hash.h"
 
+#ifdef __wasm_simd128__
+// xxHash reaches WebAssembly's vectors through this header, but would include it inside extern "C".
+#include <arm_neon.h>
+#endif
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

@@ -2,7 +2,10 @@
 
 #include <fmt/format-inl.h>
 
+#include <cerrno>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
 
 // {fmt} leaves these two to its compiled library, for which this file stands in.
 template auto fmt::detail::thousands_sep_impl<char>(locale_ref) -> thousands_sep_result<char>;
@@ -42,7 +45,21 @@ std::string_view trim(std::string_view text) {
 }
 
 bool parseNumber(std::string_view text, int64_t& value) { return parseWhole(text, value); }
-bool parseNumber(std::string_view text, double& value) { return parseWhole(text, value); }
+
+bool parseNumber(std::string_view text, double& value) {
+#ifdef __cpp_lib_to_chars
+  return parseWhole(text, value);
+#else
+  // Older libc++ has no from_chars for floats. This refuses what only strtod would take.
+  if (text.empty() || text[0] == '+' || text.find_first_of("xX \t\n\v\f\r") != std::string_view::npos) return false;
+  std::string terminated(text);
+  char* stop = nullptr;
+  errno = 0;
+  value = std::strtod(terminated.c_str(), &stop);
+  bool isOutOfRange = errno == ERANGE && (value == 0 || std::isinf(value));
+  return stop == terminated.c_str() + terminated.size() && !isOutOfRange;
+#endif
+}
 
 std::string formatBytes(uint64_t bytes) {
   if (bytes < 1000) return ptec::format("{} B", bytes);

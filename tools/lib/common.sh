@@ -19,6 +19,12 @@ once() {
   echo "$wanted" >"$stamp"
 }
 
+# use_npm_packages FOLDER: installs what the package-lock.json of that folder of the repository pins.
+use_npm_packages() {
+  local folder=$PTEC_ROOT/$1
+  once "$folder/node_modules" "$folder/package-lock.json" npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund
+}
+
 # conda_create FOLDER PINS: a fresh conda-forge environment, with its downloads in our cache too.
 conda_create() {
   local conda

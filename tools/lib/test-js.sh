@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# tools/lib/test-js.sh [--full]: tests the npm package and the page, after tools/build.
+# --full also installs the package from a git URL of the last commit, which builds it again.
+source "$(dirname "$0")/toolchain.sh"
+source "$PTEC_ROOT/tools/lib/chromium.sh"
+cd "$PTEC_ROOT"
+
+use_npm_packages tests/browser
+use_chromium
+[[ ${1:-} == --full ]] && export PTEC_TEST_FULL=1
+node --no-warnings --test --test-reporter=spec --test-timeout=3600000 tests/node/package/*.test.js tests/browser/*.test.js

@@ -1,0 +1,7 @@
+#include "requests.h"
+
+namespace ptec {
+
+std::span<const Request> compilerRequests() { return {}; }
+
+}  // namespace ptec

@@ -1,0 +1,88 @@
+// Loading and running. Each instance of a module holds one program at a time.
+#include <malloc.h>
+
+#include "api/describe.h"
+#include "api/json_parts.h"
+#include "api/timing.h"
+#include "imports.h"
+#include "requests.h"
+#include "support/npy.h"
+
+namespace ptec {
+namespace {
+
+std::optional<Session> loaded;
+
+Session& session() {
+  if (!loaded) fail(Code::Usage, "no program is loaded");
+  return *loaded;
+}
+
+void load(Json arguments, JsonWriter& reply) {
+  loaded.emplace(sourceFrom(arguments["program"]), loadOptionsFrom(arguments));
+  auto port = [&](const Port& each) { writePort(reply, each); };
+  reply.objects(session().methodNames(), [&](const std::string& name) {
+    reply.field("name", name);
+    reply.key("inputs").objects(session().signature(name).inputs, port);
+    reply.key("outputs").objects(session().signature(name).outputs, port);
+  });
+}
+
+void run(Json arguments, JsonWriter& reply) {
+  std::string method = methodFrom(arguments, session());
+  const MethodMetadata& signature = session().signature(method);
+  std::vector<OwnedTensor> inputs = inputsFrom(arguments["inputs"], signature.inputs);
+  std::span<const Tensor> outputs = session().run(method, viewsOf(inputs));
+  reply.objects(outputs, [&](const Tensor& output) {
+    reply.field("name", signature.outputs[&output - outputs.data()].name);
+    giveTensor(reply, output);
+  });
+}
+
+void bench(Json arguments, JsonWriter& reply) {
+  std::string method = methodFrom(arguments, session());
+  std::vector<OwnedTensor> inputs = inputsFrom(arguments["inputs"], session().signature(method).inputs);
+  int runs = arguments.find("runs") ? static_cast<int>(arguments["runs"].integer()) : 0;
+  Timing timing = timeCalls(session(), method, viewsOf(inputs), js::seconds, {.runs = runs, .profiles = true});
+  session().resetState();
+  reply.object([&] {
+    reply.field("median_ms", 1000 * timing.median());
+    reply.field("min_ms", 1000 * timing.times.front());
+    reply.field("runs", timing.times.size());
+    reply.key("profile").objects(timing.profile, [&](const Profile::Entry& entry) {
+      reply.field("instruction", entry.instruction);
+      reply.field("name", entry.name);
+      reply.key("shape").array(entry.sizes);
+      reply.field("ms", 1000 * entry.seconds);
+      writeLocation(reply, entry.where);
+    });
+  });
+}
+
+void reset(Json, JsonWriter& reply) {
+  session().resetState();
+  reply.raw("null");
+}
+
+void unload(Json, JsonWriter& reply) {
+  loaded.reset();
+  reply.raw("null");
+}
+
+void heap(Json, JsonWriter& reply) { reply.value(static_cast<size_t>(mallinfo().uordblks)); }
+
+void inspect(Json arguments, JsonWriter& reply) { reply.raw(describeProgramAsJson(sourceFrom(arguments["source"]))); }
+
+void npy(Json arguments, JsonWriter& reply) {
+  OwnedTensor tensor = readNpy(*sourceFrom(arguments["source"]));
+  reply.object([&] { giveTensor(reply, tensor.view()); });
+}
+
+constexpr Request kRequests[] = {{"load", load}, {"run", run},         {"bench", bench},  {"reset", reset},
+                                 {"heap", heap}, {"inspect", inspect}, {"read-npy", npy}, {"unload", unload}};
+
+}  // namespace
+
+std::span<const Request> runtimeRequests() { return kRequests; }
+
+}  // namespace ptec

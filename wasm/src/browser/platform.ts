@@ -1,0 +1,48 @@
+import type { Build } from "../engine/build.js";
+import { fail, messageOf } from "../errors.js";
+import { type Destination, download, nameOf, type PendingOutput, type Platform } from "../platform.js";
+import { wrap } from "./workers.js";
+
+/** Only a private file can be written by range without waiting, so the output is made there and then copied. */
+async function prepare(output: Destination): Promise<PendingOutput> {
+  if (typeof output === "string" || output instanceof URL) {
+    fail("usage", "in a browser an output must be a FileSystemFileHandle; leave it out to get the bytes");
+  }
+  const refuse = (error: unknown) => fail("io", `cannot write ${output.name}: ${messageOf(error)}`);
+  const folder = await navigator.storage.getDirectory().catch(refuse);
+  const handle = await folder.getFileHandle(`.ptec-${crypto.randomUUID()}.part`, { create: true }).catch(refuse);
+  return {
+    spec: { kind: "to-private-file", handle },
+    finish: () => copy(handle, output).catch(refuse),
+    cleanUp: () => remove(folder, handle.name),
+  };
+}
+
+/** The browser swaps the new contents in only when they are whole. */
+async function copy(from: FileSystemFileHandle, to: FileSystemFileHandle): Promise<void> {
+  await (await from.getFile()).stream().pipeTo(await to.createWritable());
+}
+
+/** A terminated worker keeps its lock on the file for a moment. */
+async function remove(folder: FileSystemDirectoryHandle, name: string, attempts = 50): Promise<void> {
+  try {
+    await folder.removeEntry(name);
+  } catch {
+    if (attempts > 0) setTimeout(() => remove(folder, name, attempts - 1), 200);
+  }
+}
+
+export function browserPlatform(modules: Record<Build["simd"], URL>): Platform {
+  return {
+    canShareMemory: globalThis.crossOriginIsolated === true,
+    coreCount: () => navigator.hardwareConcurrency || 1,
+    // Streaming compilation would need the host to know the media type of .wasm.
+    compile: async (simd) => WebAssembly.compile(await (await download(modules[simd])).arrayBuffer()),
+    spawn: () => wrap(new Worker(new URL("./worker.js", import.meta.url), { type: "module" })),
+    async locate(source, signal) {
+      const blob = source instanceof Blob ? source : await download(new URL(source, location.href), signal);
+      return { name: nameOf(blob), spec: { kind: "blob", blob } };
+    },
+    prepare,
+  };
+}

@@ -1,0 +1,4 @@
+import { serveThreads } from "../engine/threads.js";
+import { parent } from "./workers.js";
+
+serveThreads(parent());

@@ -1,0 +1,57 @@
+import type { Reader, Writer } from "../engine/files.js";
+import { serveRequests } from "../engine/server.js";
+import { nameOf } from "../platform.js";
+import { parent, wrap } from "./workers.js";
+
+// Only workers have these, so the DOM's types lack them.
+declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
+interface PrivateFileHandle extends FileSystemFileHandle {
+  createSyncAccessHandle(): Promise<{ write(bytes: Uint8Array, options: { at: number }): number; close(): void }>;
+}
+
+/** Each read is a round trip to another process, so small ones are served from a window of this size. */
+const WINDOW = 1 << 20;
+const LARGEST_READ = 64 << 20;
+
+function blobReader(blob: Blob): Reader {
+  let start = 0;
+  let window = new Uint8Array();
+  function move(offset: number, size: number): void {
+    try {
+      window = new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob.slice(offset, offset + size)));
+      start = offset;
+    } catch {
+      throw new Error(`cannot read ${nameOf(blob)}; if it has changed or moved, choose it again`);
+    }
+  }
+  return {
+    size: blob.size,
+    read(offset, destination) {
+      for (let done = 0; done < destination.length; done += LARGEST_READ) {
+        const at = offset + done;
+        const size = Math.min(destination.length - done, LARGEST_READ);
+        if (at < start || at + size > start + window.length) move(at, Math.max(size, WINDOW));
+        destination.set(window.subarray(at - start, at - start + size), done);
+      }
+    },
+  };
+}
+
+async function privateFileWriter(handle: PrivateFileHandle): Promise<Writer> {
+  const file = await handle.createSyncAccessHandle();
+  return {
+    write(at, bytes) {
+      if (file.write(bytes, { at }) !== bytes.length) throw new Error("the browser's storage is full");
+    },
+    close: () => file.close(),
+  };
+}
+
+serveRequests(parent(), {
+  open(spec) {
+    if (spec.kind === "blob") return blobReader(spec.blob);
+    if (spec.kind === "to-private-file") return privateFileWriter(spec.handle as PrivateFileHandle);
+    throw new Error(`a browser has no files of the kind ${spec.kind}`);
+  },
+  spawnThread: () => wrap(new Worker(new URL("./thread.js", import.meta.url), { type: "module" })),
+});

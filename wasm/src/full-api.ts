@@ -1,0 +1,60 @@
+// The functions of the entry point that has the compiler.
+import type { CallOptions, Connections } from "./connection.js";
+import {
+  type Conversion,
+  type ConversionInMemory,
+  type ConvertOptions,
+  convert,
+  type LoweringOptions,
+  loweringArguments,
+  type Models,
+} from "./conversion.js";
+import type { ModelDescription, ProgramDescription } from "./descriptions.js";
+import type { Destination, Source } from "./platform.js";
+import { askAbout, type RuntimeApi, runtimeApi } from "./runtime-api.js";
+import { type Tensor, tensorsOf } from "./tensor.js";
+import { type Verification, type VerifyOptions, verify } from "./verification.js";
+
+export type { Conversion, ConversionInMemory, ConvertOptions, LoweringOptions, Models } from "./conversion.js";
+export type { Difference, LayerDifference, Verification, VerifyOptions } from "./verification.js";
+
+export interface Choices {
+  /** The first of each is the default. */
+  backends: string[];
+  quantizations: string[];
+}
+
+export interface FullApi extends Omit<RuntimeApi, "inspect"> {
+  /** Converts .pt2 archives to a .pte program. */
+  convert(models: Models, options?: ConvertOptions & { output?: undefined }): Promise<ConversionInMemory>;
+  convert(models: Models, options: ConvertOptions & { output: Destination }): Promise<Conversion>;
+  /** Describes a .pt2 and what lowering makes of it, or a .pte. */
+  inspect(file: Source, options?: LoweringOptions): Promise<ModelDescription | ProgramDescription>;
+  /** Compares a program's answers with its model's. A mismatch is a result, not an error. */
+  verify(model: Source, program: Source, options?: VerifyOptions): Promise<Verification>;
+  /** The inputs that a model was exported with; none if it was saved without them. */
+  exampleInputs(model: Source, options?: CallOptions): Promise<Tensor[]>;
+  /** The values that `backend` and `quantize` take. */
+  choices(): Promise<Choices>;
+}
+
+export function fullApi(connections: Connections): FullApi {
+  return {
+    ...runtimeApi(connections),
+    convert: (models: Models, options: ConvertOptions = {}) =>
+      convert(connections, models, options) as Promise<ConversionInMemory>,
+    verify: (model, program, options = {}) => verify(connections, model, program, options),
+    choices: async () => (await connections.send<Choices>({ request: "choices" })).value,
+
+    async inspect(file, options = {}) {
+      const request = { request: "inspect", ...loweringArguments(options) };
+      return (await askAbout<ModelDescription | ProgramDescription>(connections, file, request, options)).value;
+    },
+
+    async exampleInputs(model, options = {}) {
+      const request = { request: "example-inputs" };
+      const { value, buffers } = await askAbout<Omit<Tensor, "data">[]>(connections, model, request, options);
+      return tensorsOf(value, buffers);
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import { fileURLToPath } from "node:url";
+import type { FileSpec } from "../engine/protocol.js";
+import { fail } from "../errors.js";
+import { type Destination, download, type NamedFile, nameOf, type PendingOutput, type Platform } from "../platform.js";
+import { fs, os, path as paths } from "./builtins.js";
+import { destinationOf, discard, finish } from "./files.js";
+import { spawn } from "./workers.js";
+
+/** A worker cannot read a Blob without waiting, so it gets the bytes. */
+async function locate(source: Blob | URL | string, signal?: AbortSignal): Promise<NamedFile> {
+  if (source instanceof Blob) {
+    return { name: nameOf(source), spec: { kind: "bytes", bytes: new Uint8Array(await source.arrayBuffer()) } };
+  }
+  const isRemote = typeof source === "string" ? /^https?:\/\//.test(source) : source.protocol !== "file:";
+  if (isRemote) return locate(await download(new URL(source), signal));
+  const path = source instanceof URL ? fileURLToPath(source) : source;
+  return { name: path, spec: { kind: "path", path } };
+}
+
+async function prepare(output: Destination, others: readonly FileSpec[]): Promise<PendingOutput> {
+  if (typeof output !== "string" && !(output instanceof URL)) fail("usage", "in Node an output must be a path");
+  const path = output instanceof URL ? fileURLToPath(output) : output;
+  if (path === "") fail("usage", "the name of the file to write is empty");
+  if (others.some((other) => "path" in other && paths.resolve(other.path) === paths.resolve(path))) {
+    fail("usage", `writing ${path} would replace another file of this conversion; name another output`);
+  }
+  const destination = destinationOf(path);
+  return {
+    spec: { kind: "to-path", ...destination },
+    finish: async () => finish(destination),
+    cleanUp: async () => discard(destination),
+  };
+}
+
+export function nodePlatform(modulePrefix: string): Platform {
+  return {
+    canShareMemory: true,
+    coreCount: () => os().availableParallelism(),
+    compile: async (simd) =>
+      new WebAssembly.Module(fs.readFileSync(new URL(`../../modules/${modulePrefix}-${simd}.wasm`, import.meta.url))),
+    spawn: () => spawn(new URL("./worker.js", import.meta.url)),
+    locate,
+    prepare,
+  };
+}

@@ -1,0 +1,88 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+import type { CallOptions, Connection, Connections, Request } from "./connection.js";
+import type { Signature, SourceLocation } from "./descriptions.js";
+import { fail } from "./errors.js";
+import { Attachments, checkedCount } from "./request.js";
+import { type Inputs, type NamedTensor, tensorsOf } from "./tensor.js";
+
+export interface RunOptions extends Pick<CallOptions, "signal"> {
+  /** By default "forward", or the only method that there is. */
+  method?: string;
+}
+
+export interface ProfileEntry {
+  instruction: number;
+  /** Of a kernel, or of an operator inside a delegate. */
+  name: string;
+  shape: number[];
+  ms: number;
+  location?: SourceLocation;
+}
+
+export interface Timing {
+  medianMs: number;
+  minMs: number;
+  runs: number;
+  /** In the order of the program, for one call. */
+  profile: ProfileEntry[];
+}
+
+/** A loaded program. Calls take their turns in order. Aborting one that has started disposes of the program. */
+export class Program {
+  #connection: Connection | undefined;
+
+  constructor(
+    private readonly connections: Connections,
+    connection: Connection,
+    readonly methods: readonly Signature[],
+    /** How many it runs on. */
+    readonly threads: number,
+  ) {
+    this.#connection = connection;
+  }
+
+  /** Resolves to the outputs in order. Inputs are copied at once, and the outputs are the caller's to keep. */
+  async run(inputs: Inputs, options: RunOptions = {}): Promise<NamedTensor[]> {
+    const { value, buffers } = await this.#call<Omit<NamedTensor, "data">[]>({ request: "run" }, inputs, options);
+    return tensorsOf(value, buffers);
+  }
+
+  /** Times `runs` calls, or at least a second of them, and then each operator. It resets the state. */
+  async bench(inputs: Inputs, options: RunOptions & { runs?: number } = {}): Promise<Timing> {
+    const runs = checkedCount("runs", options.runs, 10_000_000);
+    return (await this.#call<Timing>({ request: "bench", runs }, inputs, options)).value;
+  }
+
+  /** Gives every mutable buffer the value that it had when the program was loaded. */
+  async resetState(): Promise<void> {
+    await this.#open().send({ request: "reset" });
+  }
+
+  /** The bytes of WebAssembly memory that are allocated, and that have been taken from the system. */
+  async memory(): Promise<{ usedBytes: number; reservedBytes: number }> {
+    const { value, memoryBytes } = await this.#open().send<number>({ request: "heap" });
+    return { usedBytes: value, reservedBytes: memoryBytes };
+  }
+
+  /** Frees the program once its pending calls have finished. */
+  async dispose(): Promise<void> {
+    const connection = this.#connection;
+    this.#connection = undefined;
+    if (!connection) return;
+    await connection.send({ request: "unload" }).catch(() => connection.close());
+    await this.connections.release(connection);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.dispose();
+  }
+
+  #open(): Connection {
+    return this.#connection ?? fail("usage", "the program has been disposed of; load it again");
+  }
+
+  #call<T>(request: Request, inputs: Inputs, { method, signal }: RunOptions) {
+    const attached = new Attachments(this.connections.platform);
+    return this.#open().send<T>({ ...request, method, inputs: attached.inputs(inputs) }, attached.files, { signal });
+  }
+}

@@ -1,0 +1,61 @@
+import type { Conversion, Port, ProgramDescription, Verification } from "ptec";
+import { type Child, code, facts, html } from "./dom.js";
+import { bytesText, counted, typeText } from "./text.js";
+
+function runtimeText({ runtime, notInStockRuntime, notInThisRuntime }: ProgramDescription): string {
+  if (runtime === "any") return "Stock ExecuTorch, or ptec's";
+  if (runtime === "ptec") return `ptec's only, because it needs ${notInStockRuntime.join(", ")}`;
+  return `One that has ${notInThisRuntime.join(", ")}; it cannot run here`;
+}
+
+function leftOutView({ leftOut }: Conversion): Child {
+  if (leftOut.length === 0) return undefined;
+  const items = leftOut.map(({ count, op, reason }) => html("li", {}, `${count} × `, code(op), `: ${reason}`));
+  return html("details", {}, html("summary", {}, "Why some operators were not delegated"), html("ul", {}, ...items));
+}
+
+export function summaryView(program: ProgramDescription, conversion?: Conversion): Child[] {
+  const { methods } = program;
+  const ports = (of: (method: (typeof methods)[number]) => Port[]) =>
+    methods.flatMap((method) =>
+      of(method).map((port) => code(`${methods.length > 1 ? `${method.name}: ` : ""}${port.name}: ${typeText(port)}`)),
+    );
+  const total = (conversion?.delegated ?? 0) + (conversion?.leftOut ?? []).reduce((sum, { count }) => sum + count, 0);
+  return [
+    facts(
+      {
+        Size: [bytesText(program.bytes)],
+        "Planned memory": [bytesText(Math.max(0, ...methods.map((method) => method.arenaBytes + method.stateBytes)))],
+        Delegated: [total > 0 && `${conversion?.delegated} of ${total}`],
+      },
+      "figures",
+    ),
+    facts({
+      Inputs: ports((method) => method.inputs),
+      Outputs: ports((method) => method.outputs),
+      Runs: [`${counted(program.delegateCalls, "delegate call")} and ${counted(program.kernelCalls, "kernel call")}`],
+      Runtime: [runtimeText(program)],
+    }),
+    conversion && leftOutView(conversion),
+  ];
+}
+
+export function verificationView({ passed, quantized, outputs, firstDivergence }: Verification): HTMLElement {
+  const error = Math.max(0, ...outputs.map((output) => output.relativeError));
+  const snr = Math.min(...outputs.map((output) => output.snrDb));
+  const measure = quantized
+    ? `signal to noise ${snr.toFixed(1)} dB`
+    : `largest error ${error.toExponential(1)} of an output's range`;
+  const detail = outputs.find((output) => output.problem)?.problem ?? (error === 0 ? "exactly" : measure);
+  const next = quantized
+    ? " Try another quantization, or calibrate on more typical inputs."
+    : " Try the portable backend, and please report the model.";
+  return html(
+    "p",
+    { class: `notice verdict ${passed ? "good" : "bad"}`, role: "status" },
+    html("strong", {}, passed ? "Matches the original graph" : "Does not match the original graph"),
+    ` (${detail}).`,
+    firstDivergence && ` It first differs at ${firstDivergence.location}.`,
+    !passed && next,
+  );
+}
