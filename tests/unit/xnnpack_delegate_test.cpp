@@ -142,7 +142,11 @@ TEST_CASE("attention is one step, with its transposes, scale and mask") {
     Dims memory{2, keys, kHeads * kDepth};
     Call& call = calls.emplace_back(
         randomCall({{2, queries, kHeads * kDepth}, memory, memory, {2, 1, queries, keys}, {queries, 1}}));
-    if (keys > 1) call[3].view().as<float>()[1] = -INFINITY;
+    // Each row hides a different number of its last keys.
+    for (int64_t row = 0; row < 2 * queries; ++row) {
+      float* mask = call[3].view().as<float>() + row * keys;
+      std::fill(mask + std::min(1 + row * 7 % 60, keys), mask + keys, -INFINITY);
+    }
   }
   compare(b.finish({y}, 4), calls, "Attention");
 }

@@ -68,14 +68,13 @@ class AttentionStep final : public Step {
     if (match_.mask) mask_ = layoutOf(*match_.mask, tensors);
     if (match_.rowFactor) factor_ = layoutOf(*match_.rowFactor, tensors);
     checkShapes(tensors);
-    packedKeys_ = {&engine_.kernels, keys_.rows, keys_.columns};
-    packedValues_ = {&engine_.kernels, values_.rows, values_.columns};
     // Each part packs its head's keys and values again, so heads are cut up only if the threads need that.
     size_t heads = queries_.offsets.size();
     size_t parts = heads % engine_.threads == 0 ? 1 : divideUp(4 * engine_.threads, heads);
     partRows_ = divideUp(divideUp(queries_.rows, parts), kBlockRows) * kBlockRows;
     scoreStride_ = engine_.padded(keys_.columns);
-    threadFloats_ = narrow<size_t>(packedKeys_.size() + packedValues_.size() + uint64_t{kBlockRows} * scoreStride_);
+    threadFloats_ = narrow<size_t>(uint64_t{keys_.rows + kBlockRows} * scoreStride_ +
+                                   uint64_t{values_.rows} * engine_.padded(values_.columns));
     return checkedMul<uint64_t>(threadFloats_, engine_.threads * sizeof(float));
   }
 
@@ -84,8 +83,11 @@ class AttentionStep final : public Step {
     engine_.parallel(queries_.offsets.size() * parts, [&](size_t task, size_t thread) {
       size_t head = task / parts, top = task % parts * partRows_, bottom = std::min(top + partRows_, queries_.rows);
       float* memory = static_cast<float*>(scratch) + thread * threadFloats_;
-      PackedMatrix keys = pack(packedKeys_, keys_, tensors[match_.keys.stored], head, memory);
-      PackedMatrix values = pack(packedValues_, values_, tensors[match_.values.stored], head, memory += keys.size());
+      size_t visible = visibleKeys(tensors, head, top, bottom);
+      PackedMatrix keys =
+          pack({&engine_.kernels, keys_.rows, visible}, keys_, tensors[match_.keys.stored], head, memory);
+      PackedMatrix values = pack({&engine_.kernels, visible, values_.columns}, values_, tensors[match_.values.stored],
+                                 head, memory += keys.size());
       float* scores = memory + values.size();
       for (size_t row = top; row < bottom; row += kBlockRows) {
         attend(tensors, head, row, std::min(kBlockRows, bottom - row), keys, values, scores);
@@ -111,6 +113,19 @@ class AttentionStep final : public Step {
     for (int value : match_.products) fits = fits && holds(value, width);
     check(fits, "attention cannot take the queries {}, keys {} and values {}", tensors[inputs[0]].sizes,
           tensors[inputs[1]].sizes, tensors[inputs[2]].sizes);
+  }
+
+  /// Leaves out the last keys if the mask hides them from all these rows, as it does the unused part of a cache.
+  size_t visibleKeys(Tensors tensors, size_t head, size_t top, size_t bottom) const {
+    if (!match_.mask) return keys_.columns;
+    size_t visible = 1;
+    for (size_t row = bottom; row-- > top;) {
+      const float* mask = mask_.row(tensors[match_.mask->value], head, row);
+      size_t end = keys_.columns;
+      while (end > visible && mask[end - 1] == -kUnbounded) --end;
+      visible = end;
+    }
+    return visible;
   }
 
   static PackedMatrix pack(PackedMatrix matrix, const Layout& layout, const Tensor& tensor, size_t head,
@@ -142,8 +157,6 @@ class AttentionStep final : public Step {
   Engine& engine_;
   AttentionMatch match_;
   Layout queries_, keys_, values_, result_, mask_, factor_;
-  /// Without data.
-  PackedMatrix packedKeys_{}, packedValues_{};
   size_t partRows_ = 0, scoreStride_ = 0, threadFloats_ = 0;
 };
 
