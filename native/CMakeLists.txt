@@ -1,5 +1,7 @@
-ptec_layer(native SOURCES files.cpp native_host.cpp USES ptec_cli)
+ptec_layer(files SOURCES files.cpp USES ptec_support)
+ptec_layer(native SOURCES native_host.cpp torchscript.cpp USES ptec_cli ptec_files ${CMAKE_DL_LIBS})
 target_include_directories(ptec_native INTERFACE .)
+set_source_files_properties(torchscript.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_VERSION="${PROJECT_VERSION}")
 if(LINUX)
   # The binary then runs without the toolchain's libraries, and starts sooner.
   target_link_options(ptec_native INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
@@ -7,4 +9,11 @@ endif()
 
 add_executable(ptec main.cpp)
 target_link_libraries(ptec PRIVATE ptec_native)
-set_target_properties(ptec PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set_target_properties(ptec PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
+  # Where its plugins are, both here and once installed.
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$<IF:$<BOOL:${APPLE}>,@loader_path,$ORIGIN>/../lib")
+
+set(PTEC_LIBTORCH "" CACHE PATH "A LibTorch folder, to capture C++ modules and TorchScript files")
+if(PTEC_LIBTORCH)
+  add_subdirectory(libtorch)
+endif()

@@ -10,6 +10,7 @@
 #include <ctime>
 
 #include "files.h"
+#include "torchscript.h"
 
 namespace ptec {
 
@@ -69,6 +70,13 @@ std::optional<uint64_t> NativeHost::peakMemory() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss * kUnit;
+}
+
+bool NativeHost::recordTorchScript(const Source& file, std::string_view method,
+                                   std::span<const std::vector<OwnedTensor>> examples,
+                                   std::vector<Recording>& recordings) {
+  recordings = recordWithPlugin(file, method, examples);
+  return true;
 }
 
 }  // namespace ptec

@@ -18,6 +18,10 @@ class NativeHost : public Host {
   double seconds() override;
   int coreCount() override;
   std::optional<uint64_t> peakMemory() override;
+
+  bool recordTorchScript(const Source& file, std::string_view method,
+                         std::span<const std::vector<OwnedTensor>> examples,
+                         std::vector<Recording>& recordings) override;
 };
 
 }  // namespace ptec

@@ -12,11 +12,13 @@ ptec_layer(compose USES ptec_ir)
 ptec_layer(capture USES ptec_ir)
 ptec_layer(passes USES ptec_ir)
 ptec_layer(quantize HOT USES ptec_passes)
+ptec_layer(save USES ptec_capture ptec_passes)
 ptec_layer(partition USES ptec_ir)
 add_subdirectory(backends/xnnpack/target)
 ptec_layer(emit USES ptec_partition ptec_runtime)
-ptec_layer(compiler SOURCES api/compare.cpp api/convert.cpp api/describe_model.cpp api/load_model.cpp api/verify.cpp
-  USES ptec_compose ptec_capture ptec_quantize ptec_xnnpack_target ptec_emit ptec_session)
+ptec_layer(compiler SOURCES api/compare.cpp api/convert.cpp api/describe_model.cpp
+  api/load_model.cpp api/recorded.cpp api/verify.cpp
+  USES ptec_compose ptec_save ptec_quantize ptec_xnnpack_target ptec_emit ptec_session)
 
 ptec_layer(cli USES ptec_compiler)
 target_compile_definitions(ptec_cli PRIVATE PTEC_VERSION="${PROJECT_VERSION}")

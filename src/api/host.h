@@ -7,6 +7,9 @@
 
 namespace ptec {
 
+struct OwnedTensor;
+struct Recording;
+
 /// A file being written. Nothing at its path changes until `commit`; destroying it first discards it.
 class OutputFile : public Sink {
  public:
@@ -36,6 +39,13 @@ class Host {
   virtual int coreCount() = 0;
   /// The most bytes that the process has held, where the host can tell.
   virtual std::optional<uint64_t> peakMemory() { return std::nullopt; }
+
+  /// Runs a TorchScript file on each example, and adds what LibTorch did. False if the host has no way to.
+  virtual bool recordTorchScript(const Source& /*file*/, std::string_view /*method*/,
+                                 std::span<const std::vector<OwnedTensor>> /*examples*/,
+                                 std::vector<Recording>& /*recordings*/) {
+    return false;
+  }
 };
 
 }  // namespace ptec

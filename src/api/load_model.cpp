@@ -8,12 +8,17 @@
 namespace ptec {
 namespace {
 
-Model readFile(const SourcePtr& source, std::span<DimLimit> limits, const OpTable& ops) {
+Model readFile(const ModelFile& file, std::span<DimLimit> limits, const OpTable& ops) {
+  const SourcePtr& source = file.source;
   FileKind kind = identify(source);
   if (kind == FileKind::TextIr) return parseModel(source->readAll().text(), source->name(), ops);
+  Model model;
+  if (kind == FileKind::TorchScript && file.capture) {
+    model.push_back(file.capture(ops));
+    return model;
+  }
   if (kind != FileKind::Pt2) refuseAsModel(*source, kind);
   Pt2Archive archive(source);
-  Model model;
   model.push_back(readPt2(archive, ops, limits));
   return model;
 }
@@ -35,7 +40,7 @@ Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits, 
   Model model;
   std::vector<std::string> dynamicDims;
   for (const ModelFile& file : files) {
-    for (Method& method : readFile(file.source, limits, ops)) {
+    for (Method& method : readFile(file, limits, ops)) {
       if (!file.method.empty()) method.name = file.method;
       require(std::ranges::count(model, method.name, &Method::name) == 0, Code::Usage,
               "two methods are called `{}`; name each model, as in encode=a.pt2 decode=b.pt2", method.name);

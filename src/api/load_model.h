@@ -10,6 +10,8 @@ struct ModelFile {
   SourcePtr source;
   /// The name of the method that it becomes; empty keeps the file's own.
   std::string method;
+  /// Captures a TorchScript file, which the core cannot read itself. Without it such a file is refused.
+  std::function<Method(const OpTable&)> capture;
 };
 
 /// Reads .pt2 archives or text IR. Any other kind of file is refused by name, with the next step.

@@ -6,8 +6,6 @@
 namespace ptec {
 namespace {
 
-constexpr int64_t kStridedLayout = 7;
-
 template <class List>
 List listOf(Json items, auto read) {
   List list;

@@ -28,7 +28,9 @@ std::string_view explain(FileKind kind) {
              "export that";
     case FileKind::PickledModule:
       return "is a pickled module from torch.save, which only Python can open. Load it there, then export it";
-    case FileKind::TorchScript: return "is a TorchScript file. Export the original module instead";
+    case FileKind::TorchScript:
+      return "is a TorchScript file, which takes the native `ptec` and its LibTorch plugin. Install LibTorch 2.13 and "
+             "build ptec with -DPTEC_LIBTORCH=FOLDER (see docs/libtorch.md), or export the original module";
     case FileKind::Safetensors:
       return "is a safetensors file: it has weights but no graph. Load it into your model, then export that";
     case FileKind::Onnx: return "is an ONNX model. Export the PyTorch model that it was made from";
@@ -41,6 +43,17 @@ std::string_view explain(FileKind kind) {
       return "is a zip archive, but holds no exported program. If a .pt2 is inside, unzip it first";
     default: return "is not a .pt2 archive: it is not a zip file";
   }
+}
+
+Error refusalOf(const Source& source, FileKind kind) {
+  Error error(Code::Format, format("{} {}", source.name(), explain(kind)));
+  constexpr FileKind kNeedNoExport[] = {FileKind::Pte, FileKind::Npy, FileKind::LfsPointer, FileKind::Html,
+                                        FileKind::Empty};
+  if (std::ranges::count(kNeedNoExport, kind) == 0) {
+    error.notes = {"To make a .pt2 in Python:", "  program = torch.export.export(model.eval(), (example_input,))",
+                   "  torch.export.save(program, \"model.pt2\")"};
+  }
+  return error;
 }
 
 }  // namespace
@@ -67,15 +80,7 @@ FileKind identify(const SourcePtr& source) {
   return FileKind::Unknown;
 }
 
-void refuseAsModel(const Source& source, FileKind kind) {
-  Error error(Code::Format, format("{} {}", source.name(), explain(kind)));
-  constexpr FileKind kNeedNoExport[] = {FileKind::Pte, FileKind::Npy, FileKind::LfsPointer, FileKind::Html,
-                                        FileKind::Empty};
-  if (std::ranges::count(kNeedNoExport, kind) == 0) {
-    error.notes = {"To make a .pt2 in Python:", "  program = torch.export.export(model.eval(), (example_input,))",
-                   "  torch.export.save(program, \"model.pt2\")"};
-  }
-  throw error;
-}
+Error torchScriptRefusal(const Source& source) { return refusalOf(source, FileKind::TorchScript); }
+void refuseAsModel(const Source& source, FileKind kind) { throw refusalOf(source, kind); }
 
 }  // namespace ptec

@@ -24,6 +24,9 @@ enum class FileKind : uint8_t {
 
 FileKind identify(const SourcePtr& source);
 
+/// For where LibTorch cannot be loaded: it says what to install.
+Error torchScriptRefusal(const Source& source);
+
 /// Fails with what the file is, and how to get a .pt2 instead.
 [[noreturn]] void refuseAsModel(const Source& source, FileKind kind);
 

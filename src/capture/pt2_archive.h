@@ -8,6 +8,8 @@ namespace ptec {
 
 /// A dtype as the archive's JSON numbers it, which is not how c10 does.
 DType dtypeFromSchema(int64_t number);
+constexpr int64_t schemaNumberOf(DType dtype) { return dtype == DType::BF16 ? 13 : static_cast<int64_t>(dtype) + 1; }
+constexpr int64_t kStridedLayout = 7;
 /// The dtype of the two parts, if that number names a complex dtype.
 std::optional<DType> partDtypeFromSchema(int64_t number);
 

@@ -66,7 +66,7 @@ void runConvert(const Arguments& arguments, Host& host) {
 
   std::vector<ModelFile> files;
   for (const std::string& operand : arguments.operands()) {
-    const std::string& source = files.emplace_back(openModel(operand, host)).source->name();
+    const std::string& source = files.emplace_back(openModel(operand, arguments, host)).source->name();
     require(source != path && source != weightsPath, Code::Usage,
             "writing {} would replace the model; name another output", source);
   }
@@ -97,6 +97,8 @@ constexpr Option kOptions[] = {
     {"--calibration", "DIR", "a call folder with typical inputs, or a folder of them", true},
     {"--quantize-exclude", "MODULE", "keep the layers under this module path in float32", true},
     kMaxDimOption,
+    kExampleOption,
+    kMoreExamplesOption,
     {"--external-weights", "FILE", "put the weights in this .ptd instead of the program"},
     {"--require-stock", "", "refuse a model that the stock ExecuTorch runtime could not run"},
     kDumpOption,

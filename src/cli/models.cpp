@@ -1,15 +1,38 @@
 #include "cli/models.h"
 
+#include "api/recorded.h"
+#include "capture/file_kind.h"
+#include "cli/calls.h"
 #include "ir/text.h"
+#include "support/npy.h"
 
 namespace ptec {
+namespace {
 
-ModelFile openModel(const std::string& operand, Host& host) {
+std::vector<std::vector<OwnedTensor>> readExamples(const Arguments& arguments, Host& host) {
+  std::vector<std::vector<OwnedTensor>> examples;
+  if (arguments.has(kExampleOption.name) || !arguments.has(kMoreExamplesOption.name)) examples.emplace_back();
+  for (const std::string& path : arguments.all(kExampleOption.name)) examples[0].push_back(readNpy(*host.open(path)));
+  for (const std::string& folder : arguments.all(kMoreExamplesOption.name))
+    examples.push_back(readNumbered(folder, "input", host));
+  return examples;
+}
+
+}  // namespace
+
+ModelFile openModel(const std::string& operand, const Arguments& arguments, Host& host) {
   size_t sign = operand.find('=');
   bool isNamed = sign != std::string::npos && sign > 0 && operand.find('/') > sign &&
                  host.entryAt(operand) == Host::Entry::Missing;
-  return isNamed ? ModelFile{host.open(operand.substr(sign + 1)), operand.substr(0, sign)}
-                 : ModelFile{host.open(operand)};
+  SourcePtr source = host.open(isNamed ? operand.substr(sign + 1) : operand);
+  std::string method = isNamed ? operand.substr(0, sign) : "";
+  auto capture = [source, method, &arguments, &host](const OpTable& ops) {
+    std::vector<Recording> recordings;
+    if (!host.recordTorchScript(*source, method, readExamples(arguments, host), recordings))
+      throw torchScriptRefusal(*source);
+    return methodOf(recordings, ops);
+  };
+  return {source, method, capture};
 }
 
 Model loadModel(std::span<const ModelFile> files, const Arguments& arguments) {

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/models.h"
 #include "ir/text.h"
+#include "save/write_pt2.h"
 
 namespace ptec {
 namespace {
@@ -11,7 +12,7 @@ void opt(const Arguments& arguments, Host& host) {
   for (std::string_view name : split(list, ",")) {
     if (!name.empty()) passes.push_back(&passNamed(name));
   }
-  Model model = loadModel(std::array{openModel(arguments.operands()[0], host)}, arguments);
+  Model model = loadModel(std::array{openModel(arguments.operands()[0], arguments, host)}, arguments);
   PassManager manager = passManagerFor(arguments, host);
   manager.verifiesTypes = true;
   for (Method& method : model) {
@@ -24,16 +25,21 @@ void opt(const Arguments& arguments, Host& host) {
   PrintOptions options{.locations = arguments.has("--locations")};
   if (!arguments.has("-o")) return host.writeOutput(printable(print(model, options)));
   options.maxElements = INT64_MAX;
-  std::unique_ptr<OutputFile> file = host.create(arguments.required("-o"));
-  file->write(0, bytesOf(print(model, options)));
+  std::string path = arguments.required("-o");
+  bool isArchive = path.ends_with(".pt2");
+  require(!isArchive || model.size() == 1, Code::Usage, "a .pt2 holds one method, but this model has {}", model.size());
+  std::unique_ptr<OutputFile> file = host.create(path);
+  isArchive ? void(writePt2(model[0], *file)) : file->write(0, bytesOf(print(model, options)));
   file->commit();
 }
 
 constexpr Option kOptions[] = {
     {"--passes", "A,B", "any of functionalize, cse, simplify, decompose and dce, in the order to run them"},
-    {"-o", "FILE", "write the IR here, with every constant in full"},
+    {"-o", "FILE", "write an archive for PyTorch if FILE ends in .pt2, or else the IR with every constant in full"},
     {"--locations", "", "end each line with the module and source line that it came from"},
     kMaxDimOption,
+    kExampleOption,
+    kMoreExamplesOption,
     kDumpOption,
     kTimingOption,
 };

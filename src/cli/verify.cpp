@@ -57,7 +57,7 @@ void printReport(const Verification& verification, Host& host) {
 void runVerify(const Arguments& arguments, Host& host) {
   VerifyOptions options{numberOption(arguments, "--tolerance")};
   options.minSnr = numberOption(arguments, "--min-snr").value_or(options.minSnr);
-  ModelFile file = openModel(arguments.operands()[0], host);
+  ModelFile file = openModel(arguments.operands()[0], arguments, host);
   Model model = loadModel(std::array{file}, arguments);
   Session session = loadSession(arguments.operands()[1], arguments, host);
   std::string name = file.method.empty() ? chosenMethod(session, arguments) : file.method;

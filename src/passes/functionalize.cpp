@@ -47,12 +47,14 @@ class Storages {
 
 class Functionalize final : public Replay, Storages {
  public:
-  using Storages::Storages;
+  Functionalize(const Method& method, bool keepsWeights) : Storages(method), keepsWeights_(keepsWeights) {}
 
  private:
   Val onInput(const Input& input, const Value& old) override {
-    if (input.role != Role::User && input.role != Role::State && !isWritten(&old))
+    if (input.role != Role::User && input.role != Role::State && !isWritten(&old)) {
+      if (keepsWeights_ && input.role != Role::Constant) return Replay::onInput(input, old);
       return builder()[builder().graph.addConstant(input.data, old.name)];
+    }
     positions_[&old] = result().inputs.size();
     return Replay::onInput({input.name, input.role == Role::User ? Role::User : Role::State, input.data}, old);
   }
@@ -130,6 +132,7 @@ class Functionalize final : public Replay, Storages {
     }
   }
 
+  bool keepsWeights_;
   /// For a root, how often its storage was written; for a view, how often when the view was last taken.
   std::unordered_map<const Value*, int64_t> versions_;
   std::unordered_map<const Value*, size_t> positions_;
@@ -167,7 +170,8 @@ bool isFunctional(const Method& method) {
   return functional;
 }
 
-Method functionalized(const Method& method) { return Functionalize(method).run(method); }
+Method functionalized(const Method& method) { return Functionalize(method, false).run(method); }
 void functionalize(Method& method) { method = functionalized(method); }
+void functionalizeKeepingWeights(Method& method) { method = Functionalize(method, true).run(method); }
 
 }  // namespace ptec

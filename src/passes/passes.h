@@ -9,6 +9,8 @@ namespace ptec {
 /// user's or state, and each write to one is an output.
 void functionalize(Method& method);
 Method functionalized(const Method& method);
+/// The same, but parameters and buffers stay inputs, with their names, so nothing that reads them is folded.
+void functionalizeKeepingWeights(Method& method);
 /// Whether only kernels, `Late` operators and control flow are left, as the other passes need.
 bool isFunctional(const Method& method);
 /// Marks as state, in every method, the buffers that any method writes, so that the others read them anew each call.

@@ -1,0 +1,61 @@
+# `cmake --install` and `cpack`: a folder that works wherever it is moved, with `ptec` and the package for find_package.
+
+include(CMakePackageConfigHelpers)
+
+# Appends to the list `result` the static libraries that linking `target` pulls in. Exporting the targets instead
+# would need install rules in XNNPACK's and its dependencies' own CMake files.
+function(ptec_collect_archives target result)
+  string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" target "${target}")
+  if(NOT TARGET "${target}" OR target IN_LIST ${result})
+    return()
+  endif()
+  get_target_property(type ${target} TYPE)
+  get_target_property(imported ${target} IMPORTED)
+  if(type STREQUAL STATIC_LIBRARY AND NOT imported)
+    list(APPEND ${result} ${target})
+  endif()
+  get_target_property(dependencies ${target} INTERFACE_LINK_LIBRARIES)
+  foreach(dependency IN LISTS dependencies)
+    ptec_collect_archives("${dependency}" ${result})
+  endforeach()
+  return(PROPAGATE ${result})
+endfunction()
+
+foreach(part runtime compiler)
+  set(archives "")
+  get_target_property(libraries ptec_sdk_${part} PTEC_LIBRARIES)
+  foreach(library IN LISTS libraries)
+    ptec_collect_archives(${library} archives)
+  endforeach()
+  list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE_NAME:\\0>" OUTPUT_VARIABLE ${part}_archives)
+endforeach()
+# The compiler's include the runtime's.
+list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>")
+install(FILES ${archives} DESTINATION lib/ptec)
+
+install(TARGETS ptec DESTINATION bin)
+if(PTEC_LIBTORCH)
+  install(TARGETS ptec_torch DESTINATION lib)
+  install(TARGETS ptec_recorder DESTINATION lib/ptec)
+endif()
+
+install(DIRECTORY include/ptec/ DESTINATION include/ptec)
+install(DIRECTORY src/ native/ DESTINATION include/ptec/parts FILES_MATCHING PATTERN "*.h")
+install(DIRECTORY "${PTEC_FMT_BASE_H_INCLUDE}/fmt" DESTINATION include/ptec/parts)
+
+foreach(name xnnpack pthreadpool fxdiv cpuinfo libdeflate yyjson musl)
+  string(TOUPPER "PTEC_${name}_SOURCE" folder)
+  file(GLOB notices "${${folder}}/LICENSE*" "${${folder}}/COPYING*" "${${folder}}/COPYRIGHT*")
+  install(FILES ${notices} DESTINATION share/doc/ptec/licenses/${name})
+endforeach()
+
+configure_file(cmake/ptecConfig.cmake package/ptecConfig.cmake COPYONLY)
+file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/package/ptecArchives.cmake"
+  CONTENT "set(_ptec_runtime ${runtime_archives})\nset(_ptec_compiler ${compiler_archives})\n")
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/package/ptecConfigVersion.cmake" COMPATIBILITY SameMinorVersion)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/package/" DESTINATION lib/cmake/ptec)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME "ptec-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}")
+include(CPack)

@@ -1,0 +1,43 @@
+# Provides ptec::runtime, ptec::compiler and the program ptec::ptec. The component `libtorch` adds ptec::libtorch,
+# for the LibTorch in the folder PTEC_LIBTORCH or on CMAKE_PREFIX_PATH.
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/ptecArchives.cmake")
+get_filename_component(_ptec_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+
+function(_ptec_import name)
+  set(archives ${ARGN})
+  list(TRANSFORM archives PREPEND "${_ptec_prefix}/lib/ptec/")
+  if(CMAKE_CXX_LINK_GROUP_USING_RESCAN_SUPPORTED OR CMAKE_LINK_GROUP_USING_RESCAN_SUPPORTED)
+    list(JOIN archives "," archives)
+    set(archives "$<LINK_GROUP:RESCAN,${archives}>")
+  endif()
+  add_library(ptec::${name} INTERFACE IMPORTED)
+  target_link_libraries(ptec::${name} INTERFACE "${archives}" Threads::Threads ${CMAKE_DL_LIBS})
+  target_include_directories(ptec::${name} INTERFACE "${_ptec_prefix}/include" "${_ptec_prefix}/include/ptec/parts")
+  target_compile_features(ptec::${name} INTERFACE cxx_std_20)
+  target_compile_definitions(ptec::${name} INTERFACE FMT_USE_LOCALE=0)
+endfunction()
+
+if(NOT TARGET ptec::runtime)
+  _ptec_import(runtime ${_ptec_runtime})
+  _ptec_import(compiler ${_ptec_compiler})
+  add_executable(ptec::ptec IMPORTED)
+  set_target_properties(ptec::ptec PROPERTIES IMPORTED_LOCATION "${_ptec_prefix}/bin/ptec")
+endif()
+
+if("libtorch" IN_LIST ptec_FIND_COMPONENTS AND NOT TARGET ptec::libtorch)
+  find_path(PTEC_LIBTORCH_INCLUDE ATen/ATen.h HINTS "${PTEC_LIBTORCH}/include")
+  find_library(PTEC_LIBTORCH_torch_cpu torch_cpu HINTS "${PTEC_LIBTORCH}/lib")
+  find_library(PTEC_LIBTORCH_c10 c10 HINTS "${PTEC_LIBTORCH}/lib")
+  if(EXISTS "${_ptec_prefix}/lib/ptec/libptec_recorder.a" AND PTEC_LIBTORCH_INCLUDE AND PTEC_LIBTORCH_torch_cpu)
+    _ptec_import(libtorch libptec_recorder.a ${_ptec_compiler})
+    target_include_directories(ptec::libtorch INTERFACE
+      "${PTEC_LIBTORCH_INCLUDE}" "${PTEC_LIBTORCH_INCLUDE}/torch/csrc/api/include")
+    target_link_libraries(ptec::libtorch INTERFACE "${PTEC_LIBTORCH_torch_cpu}" "${PTEC_LIBTORCH_c10}")
+  elseif(ptec_FIND_REQUIRED_libtorch)
+    set(ptec_FOUND FALSE)
+    set(ptec_NOT_FOUND_MESSAGE "ptec::libtorch needs both ptec and this project built with -DPTEC_LIBTORCH=FOLDER")
+  endif()
+endif()

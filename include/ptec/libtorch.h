@@ -1,0 +1,6 @@
+// Capturing LibTorch modules and functions. Link ptec::libtorch.
+#pragma once
+
+#include <ptec/compiler.h>
+
+#include "libtorch/capture.h"

@@ -1,0 +1,6 @@
+// Loading and running programs. Link ptec::runtime.
+#pragma once
+
+#include "api/session.h"
+#include "files.h"
+#include "support/npy.h"

@@ -1,0 +1,29 @@
+#include "capture/recording.h"
+
+#include "capture/graph_reader.h"
+#include "ir/verify.h"
+
+namespace ptec {
+
+Method readRecording(const Recording& recording, const OpTable& ops) {
+  JsonDocument document(recording.graph, "a recorded graph");
+  Method method{.graph = std::make_unique<Graph>(ops)};
+  Symbols symbols{Json()};
+  GraphReader reader(document.root(), *method.graph, symbols);
+  for (Json input : document.root()["inputs"].items()) {
+    const auto& [name, role, data] = recording.inputs.at(method.inputs.size());
+    reader.addInput(input);
+    method.inputs.push_back({name, role, role == Role::User ? nullptr : Constant::of(data)});
+  }
+  reader.readNodes();
+  for (Json output : document.root()["outputs"].items()) method.graph->outputs.push_back(reader.readOutput(output));
+  for (std::string& name : recording.outputs.outputNames()) method.outputs.push_back({std::move(name)});
+
+  std::vector<TreeSpec> arguments(std::ranges::count(method.inputs, Role::User, &Input::role));
+  method.inputNesting = TreeSpec::ofArguments(std::move(arguments)).text();
+  method.outputNesting = recording.outputs.text();
+  verifyStructure(method);
+  return method;
+}
+
+}  // namespace ptec

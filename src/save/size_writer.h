@@ -1,0 +1,39 @@
+// Sizes as an archive holds them: SymPy expressions over symbols whose first letter tells their kind.
+#pragma once
+
+#include <map>
+
+#include "support/json.h"
+#include "support/type.h"
+
+namespace ptec {
+
+class SizeWriter {
+ public:
+  /// A symbol that an input's size gives. Any other counts as depending on data.
+  void declareInput(const Atom& symbol);
+  /// A size that nothing else mentions.
+  Sym newSymbol(Range range) { return Sym::symbol(format("#{}", anonymous_++), range); }
+
+  std::string expression(const Sym& size);
+  void writeInteger(JsonWriter& json, const Sym& size);
+  /// The metadata of a contiguous tensor on the CPU.
+  void writeType(JsonWriter& json, const Type& type);
+  /// The ranges of all the symbols so far.
+  void writeRanges(JsonWriter& json) const;
+
+ private:
+  struct Symbol {
+    std::string name;
+    Range range;
+    /// The size that PyTorch assumes where it needs an example; none for a size that depends on data.
+    std::optional<int64_t> hint;
+  };
+
+  std::string expression(const Atom& atom);
+
+  std::map<std::string, Symbol> symbols_;
+  int anonymous_ = 0;
+};
+
+}  // namespace ptec
