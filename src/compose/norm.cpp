@@ -58,6 +58,18 @@ Vals instanceNorm(Call& c) {
   return normalizeGroups(c, c.self().size(1))[0];
 }
 
+/// The stock kernel computes float64 in float32.
+Vals layerNorm(Call& c) {
+  if (c.self().dtype != DType::F64 || c.self().numel() == 0) return c.keep();
+  c.op().infer(c);
+  Val x = c.input();
+  Dims dims = dimsFrom(x, x.rank() - static_cast<int>(c.syms("normalized_shape").size()));
+  Val mean = x.mean(dims, true), centred = x - mean;
+  Val scale = ((centred * centred).mean(dims, true) + c["eps"]).op("rsqrt");
+  Val y = c.has("weight") ? centred * scale * c["weight"] : centred * scale;
+  return {c.has("bias") ? y + c["bias"] : y, mean, scale};
+}
+
 Vals rmsNorm(Call& c) {
   Val x = c.input();
   int first = x.rank() - static_cast<int>(c.syms("normalized_shape").size());
@@ -129,6 +141,7 @@ constexpr OpDef kNorms[] = {
      .traits = RoundsOnce,
      .decompose = [](Call& c) -> Vals { return normalizeGroups(c, c.sym("num_groups"))[0]; }},
     {.schema = "aten::native_group_norm", .decompose = [](Call& c) { return normalizeGroups(c, c.sym("group")); }},
+    {.schema = "aten::native_layer_norm", .decompose = layerNorm},
     {.schema = "aten::layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, "
                "float eps=1e-05) -> Tensor",
      .decompose = [](Call& c) -> Vals { return c.forward("native_layer_norm")[0]; }},

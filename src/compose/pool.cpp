@@ -95,6 +95,19 @@ Shape outputSizes(const Call& c, int count) {
   return sizes;
 }
 
+/// The [outputs, length] positions in each adaptive window. Shorter windows repeat their last.
+Val adaptiveWindows(Builder& b, const Sym& inputs, const Sym& outputs) {
+  Sym length = ceilDiv(inputs, outputs) + (inputs % outputs == 0 ? 0 : 1);
+  Val start = b.arange(outputs).unsqueeze(1) * inputs;
+  Val first = start.op("floor_divide", outputs), last = (start + (inputs - 1)).op("floor_divide", outputs);
+  return (first + b.arange(std::min(length.upperBound(), inputs.upperBound()))).op("minimum", last);
+}
+
+Val adaptiveMeanOfRows(Val x, const Sym& outputs) {
+  Val windows = adaptiveWindows(x.builder(), x.size(-1), outputs), counts = startsRun(windows, 1);
+  return where(counts, take(x, -1, windows), 0).sum({-1}) / counts.sum({1});
+}
+
 Val adaptiveMeanOfPlanes(Val x, const Shape& sizes) {
   Shape from = pooledSizes(x, 2);
   if (sizes == from) return x;
@@ -105,6 +118,9 @@ Val adaptiveMeanOfPlanes(Val x, const Shape& sizes) {
     if (isEven || from[d] == sizes[d]) kernel.push_back(isEven ? from[d] / sizes[d] : 1);
   }
   if (kernel.size() == 2) return x.op("avg_pool2d", kernel);
+  if (x.dtype() == DType::F64 && product(sizes) != 0) {  // The stock kernel would sum in float32.
+    return adaptiveMeanOfRows(adaptiveMeanOfRows(x, sizes[1]).transpose(2, 3), sizes[0]).transpose(2, 3);
+  }
   return x.builder().append(x.builder().graph.ops()["aten::_adaptive_avg_pool2d"], {x, sizes})[0];
 }
 
@@ -116,14 +132,6 @@ Vals adaptiveAveragePool(Call& c) {
   if (count == 2) return adaptiveMeanOfPlanes(batched(x, 2), sizes).view(shape);
   Val rows = rowsOf(adaptiveMeanOfPlanes(planesOf(x), {sizes[1], sizes[2]}), x);
   return adaptiveMeanOfPlanes(rows, {sizes[0], rows.size(3)}).view(shape);
-}
-
-/// The [outputs, length] positions in each adaptive window. Shorter windows repeat their last.
-Val adaptiveWindows(Builder& b, const Sym& inputs, const Sym& outputs) {
-  Sym length = ceilDiv(inputs, outputs) + (inputs % outputs == 0 ? 0 : 1);
-  Val start = b.arange(outputs).unsqueeze(1) * inputs;
-  Val first = start.op("floor_divide", outputs), last = (start + (inputs - 1)).op("floor_divide", outputs);
-  return (first + b.arange(std::min(length.upperBound(), inputs.upperBound()))).op("minimum", last);
 }
 
 /// Lays the windows side by side, where an ordinary pool can take them.

@@ -168,9 +168,9 @@ Val resizeWith(const Call& c, Filter filter, int count) {
     if (s.factor) s.ignoresFactor = takesShortCut(c.b, filter, s, stretches);
     if (!s.factor) sizes.push_back(s.to);
   }
-  if ((filter == Filter::Nearest || filter == Filter::Linear) && std::ssize(sizes) == count) {
-    return resizeByKernel(c, filter, sizes);
-  }
+  // The stock kernel's linear weights are float32.
+  bool hasKernel = filter == Filter::Nearest || (filter == Filter::Linear && c.self().dtype != DType::F64);
+  if (hasKernel && std::ssize(sizes) == count) return resizeByKernel(c, filter, sizes);
   Val x = c.input();
   for (int d = count; d-- > 0;) x = Resampler(c, stretches[d]).apply(x, 2 + d, filter);
   return x;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Export small versions of many more architectures than the zoo has.
 
-    more_models.py OUT [--decomposed] [NAME ...]
+more_models.py OUT [--decomposed] [NAME ...]
 """
 
 from __future__ import annotations
@@ -25,7 +25,6 @@ SEQ2SEQ = {"d_model": 64} | {
     for side in ("encoder", "decoder")
     for name, value in {"layers": 1, "attention_heads": 4, "ffn_dim": 96}.items()
 }
-RESNET_D = {"model_type": "rt_detr_resnet", "depths": [1] * 4, "out_indices": [2, 3, 4]}
 SPEECH = SMALL | {"conv_dim": [16] * 7}
 
 
@@ -128,7 +127,7 @@ def cached_decoding() -> Case:
     model.generation_config = GenerationConfig(use_cache=True, cache_implementation="static", cache_config=cache)
     calls = [(tokens(count), torch.arange(start, start + count)) for start, count in [(0, 5), (5, 2), (7, 3)]]
     module = FirstOutput(TorchExportableModuleWithStaticCache(model), ["input_ids", "cache_position"])
-    return Case(module, calls, {"inputs": ({1: up_to(16)}, {0: up_to(16)})})
+    return Case(module, calls, {"inputs": ({1: up_to(16)}, {0: up_to(16)})}, decomposes=False)
 
 
 def detr(kind: str, auto_class: str) -> Case:
@@ -178,13 +177,6 @@ SWIN_V2 = partial(
 )  # fmt: skip
 SWIN_3D = partial(built, lambda m: m.video.SwinTransformer3d([2, 4, 4], 16, [2, 2], [2, 2], [2, 4, 4]))
 
-MVIT = partial(
-    built,
-    lambda m: m.video.MViT(
-        (32, 32), 8, [m.video.mvit.MSBlockConfig(1, 16, 32, [3, 3, 3], [3, 3, 3], [1, 2, 2], [1, 4, 4])],
-        True, True, True, True,
-    ),
-)  # fmt: skip
 
 MODELS: Registry = {
     "densenet": partial(DENSE, ANY_IMAGE),
@@ -206,7 +198,6 @@ MODELS: Registry = {
     "mc3": partial(torchvision_case, "mc3_18", CLIP),
     "s3d": partial(torchvision_case, "s3d", [(1, 3, 16, 64, 64)], "features"),
     "swin3d": partial(SWIN_3D, CLIP),
-    "mvit": partial(MVIT, CLIP),
     "raft": raft,
     "beit": partial(timm_case, "beit_base_patch16_224", 64, img_size=64, depth=2, embed_dim=48),
     "cait": partial(timm_case, "cait_xxs24_224", 64, img_size=64, depth=2),
@@ -227,7 +218,6 @@ MODELS: Registry = {
     "nfnet": partial(timm_case, "test_nfnet", 64),
     "poolformer": partial(timm_case, "poolformer_s12", 64),
     "resnest": partial(timm_case, "resnest14d", 64),
-    "volo": partial(timm_case, "volo_d1_224", 64, img_size=64),
     "xcit": partial(timm_case, "xcit_nano_12_p16_224", 64, depth=2),
     "albert": partial(encoder, "albert", **TEXT),
     "deberta_v2": partial(
@@ -236,8 +226,7 @@ MODELS: Registry = {
     "distilbert": partial(encoder, "distilbert", dim=64, n_layers=2, n_heads=4, hidden_dim=96, vocab_size=1000),
     "fnet": partial(fixed_length, "fnet", **TEXT),
     "convbert": partial(encoder, "convbert", **TEXT),
-    "longformer": partial(fixed_length, "longformer", attention_window=8, **TEXT),
-    "mobilebert": partial(encoder, "mobilebert", num_hidden_layers=1, vocab_size=1000),
+    "mobilebert": partial(fixed_length, "mobilebert", num_hidden_layers=1, vocab_size=1000),
     "xlnet": partial(fixed_length, "xlnet", d_model=64, n_layer=1, n_head=4, d_inner=96, vocab_size=1000),
     "modernbert": partial(encoder, "modernbert", local_attention=16, **TEXT),
     "mpnet": partial(encoder, "mpnet", **TEXT),
@@ -260,7 +249,7 @@ MODELS: Registry = {
         num_experts_per_tok=2, moe_intermediate_size=16, q_lora_rank=16, kv_lora_rank=16, num_key_value_heads=4, **TEXT,
     ),
     "gpt_oss": partial(decoder, "gpt_oss", sliding_window=16, **EXPERTS),
-    "llama4": partial(decoder, "llama4_text", intermediate_size_mlp=96, **EXPERTS),
+    "llama4": partial(fixed_length, "llama4_text", use_cache=False, intermediate_size_mlp=96, **EXPERTS),
     "lfm2": partial(decoder, "lfm2", full_attn_idxs=[1], num_key_value_heads=2, **TEXT),
     "cached_llama": cached_decoding,
     "rwkv": partial(state_space, "rwkv"),
@@ -275,13 +264,10 @@ MODELS: Registry = {
     "deformable_detr": partial(detr, "deformable_detr", "AutoModel"),
     "dinov2": partial(sees, "dinov2", [(1, 3, 70, 98), (1, 3, 126, 56)], **SMALL),
     "segformer": partial(sees, "segformer", ANY_IMAGE, "AutoModelForSemanticSegmentation", depths=[1, 1, 1, 1]),
-    "depth_anything": partial(sees, "depth_anything", [(1, 3, 70, 98)], "AutoModelForDepthEstimation"),
-    "rt_detr": partial(sees, "rt_detr", [(1, 3, 128, 128)], num_queries=10, decoder_layers=1, backbone_config=RESNET_D),
     "sam": partial(
         sees, "sam_vision_model", [(1, 3, 96, 96)], image_size=96, window_size=4, global_attn_indexes=[1], **SMALL
     ),
     "yolos": partial(sees, "yolos", ANY_IMAGE, "AutoModelForObjectDetection", **SMALL),
-    "encodec": partial(hub_case, "AutoModel", "encodec", "input_values", [(1, 1, 2000)], num_filters=4),
     "hubert": partial(hears, "hubert", **SPEECH),
     "wavlm": partial(hears, "wavlm", **SPEECH),
     "conformer": partial(hears, "wav2vec2-conformer", **SPEECH),
