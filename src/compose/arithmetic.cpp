@@ -7,9 +7,33 @@ namespace {
 Vals addOrSubtract(Call& c) { return keepWith(c, {c.input(), scaledBy(c, c["other"], "alpha")}); }
 Vals subtractFrom(Call& c) { return c.b.op("sub.Tensor", c.arg("other"), c.input(), c.arg("alpha")); }
 
+std::optional<double> constantNumber(Val x) {
+  return x.value()->constant ? x.value()->constant->number() : std::nullopt;
+}
+
+/// The stock kernel floors 0 / 0 to inf.
 Vals divideRounding(Call& c) {
-  if (!c.has("rounding_mode")) return c.input() / c["other"];
-  return c.keep();
+  Val a = c.input(), b = c["other"];
+  if (!c.has("rounding_mode")) return a / b;
+  if (c.string("rounding_mode") != "floor" || !isFloat(a.dtype()) || constantNumber(b).value_or(0) != 0)
+    return c.keep();
+  return where(b.eq(0), a / b, c.keep()[0]);
+}
+
+/// The stock kernel rounds integers to float64.
+Vals fmod(Call& c) {
+  Val a = c.input(), b = c["other"];
+  if (isFloat(a.dtype())) return c.keep();
+  return a - a.op("div.Tensor_mode", b, "trunc") * b;
+}
+
+/// The stock kernel is right only in float32: it rounds float64 to that, and gives integers the dividend's sign.
+Vals remainder(Call& c) {
+  Val a = c.input(), b = c["other"];
+  if (a.dtype() == DType::F32) return c.keep();
+  if (!isFloat(a.dtype())) return a - a.op("floor_divide", b) * b;
+  Val rest = a.op("fmod.Tensor", b);
+  return where(rest.ne(0) & (rest < 0).ne(b < 0), rest + b, rest);
 }
 
 /// By repeated squaring, which is exact for integers.
@@ -34,6 +58,16 @@ Vals powerOfNumber(Call& c) {
   if (*exponent == -1 || *exponent == -2) return 1 / wholePower(x, static_cast<int64_t>(-*exponent));
   if (*exponent == 0.5 || *exponent == -0.5) return x.op(*exponent > 0 ? "sqrt" : "rsqrt");
   return c.keep();
+}
+
+/// The stock kernel raises integers in floating point, so here the exponent is taken bit by bit.
+Vals power(Call& c) {
+  Val base = c.input(), exponent = c["exponent"];
+  if (isFloat(base.dtype()) || (base.value()->constant && exponent.value()->constant)) return c.keep();
+  Val result = where((exponent < 0) & base.op("abs").ne(1), 0, filledLike(base, 1));
+  for (size_t bit = 0; bit < 8 * elementSize(base.dtype()); ++bit, base = base * base)
+    result = where(exponent.op("bitwise_and.Tensor", uint64_t{1} << bit), result * base, result);
+  return result;
 }
 
 Vals floatPower(Call& c) { return c.input().to(DType::F64).op("pow.Tensor_Tensor", c["exponent"].to(DType::F64)); }
@@ -114,9 +148,11 @@ constexpr OpDef kArithmetic[] = {
      .decompose = [](Call& c) -> Vals { return c.input().op("div.Tensor_mode", c.arg("other"), "floor"); }},
     {.schema = "aten::floor_divide.Scalar(Tensor self, Scalar other) -> Tensor",
      .decompose = [](Call& c) -> Vals { return c.input().op("div.Tensor_mode", c.arg("other"), "floor"); }},
+    {.schema = "aten::remainder.Tensor", .decompose = remainder},
     {.schema = "aten::remainder.Scalar", .decompose = sameAs<"remainder.Tensor">},
     {.schema = "aten::remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
      .decompose = sameAs<"remainder.Tensor">},
+    {.schema = "aten::fmod.Tensor", .decompose = fmod},
     {.schema = "aten::fmod.Scalar", .decompose = sameAs<"fmod.Tensor">},
     {.schema = "aten::reciprocal", .decompose = [](Call& c) -> Vals { return 1 / c.input(); }},
     {.schema = "aten::negative(Tensor self) -> Tensor", .decompose = sameAs<"neg">},
@@ -134,6 +170,7 @@ constexpr OpDef kArithmetic[] = {
      .traits = Pointwise,
      .decompose = lerp},
 
+    {.schema = "aten::pow.Tensor_Tensor", .decompose = power},
     {.schema = "aten::pow.Tensor_Scalar", .decompose = powerOfNumber},
     {.schema = "aten::pow.Scalar", .decompose = sameAs<"pow.Tensor_Tensor">},
     {.schema = "aten::square(Tensor self) -> Tensor",

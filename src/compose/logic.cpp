@@ -7,6 +7,18 @@
 namespace ptec {
 namespace {
 
+/// PyTorch shifts every bit out for a count that is negative or too large. The stock kernels leave that to the
+/// processor.
+template <bool left>
+Vals shift(Call& c) {
+  Val x = c.input(), count = c["other"];
+  auto last = static_cast<int>(8 * elementSize(x.dtype())) - 1;
+  Val outside = (count < 0) | (count > last);
+  if (outside.value()->constant && outside.value()->constant->number() == 0.0) return c.keep();
+  Val shifted = keepWith(c, {x, where(outside, last, count)})[0];
+  return left || x.dtype() == DType::U8 ? where(outside, 0, shifted) : shifted;
+}
+
 Vals select(Call& c) { return keepWith(c, {c.input().to(DType::Bool), c["self"], c["other"]}); }
 Vals maskedFill(Call& c) { return where(c["mask"], c["value"].to(c.self().dtype), c.input()); }
 
@@ -93,6 +105,7 @@ constexpr OpDef kLogic[] = {
      .decompose = sameAs<"bitwise_xor.Tensor">},
     {.schema = "aten::__xor__.Tensor(Tensor self, Tensor other) -> Tensor", .decompose = sameAs<"bitwise_xor.Tensor">},
     {.schema = "aten::__xor__.Scalar(Tensor self, Scalar other) -> Tensor", .decompose = sameAs<"bitwise_xor.Tensor">},
+    {.schema = "aten::bitwise_left_shift.Tensor", .decompose = shift<true>},
     {.schema = "aten::bitwise_left_shift.Tensor_Scalar", .decompose = sameAs<"bitwise_left_shift.Tensor">},
     {.schema = "aten::bitwise_left_shift.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
      .decompose = sameAs<"bitwise_left_shift.Tensor">},
@@ -100,6 +113,7 @@ constexpr OpDef kLogic[] = {
      .decompose = sameAs<"bitwise_left_shift.Tensor">},
     {.schema = "aten::__lshift__.Scalar(Tensor self, Scalar other) -> Tensor",
      .decompose = sameAs<"bitwise_left_shift.Tensor">},
+    {.schema = "aten::bitwise_right_shift.Tensor", .decompose = shift<false>},
     {.schema = "aten::bitwise_right_shift.Tensor_Scalar", .decompose = sameAs<"bitwise_right_shift.Tensor">},
     {.schema = "aten::bitwise_right_shift.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
      .decompose = sameAs<"bitwise_right_shift.Tensor">},

@@ -86,8 +86,11 @@ Val inGroups(const Call& c, Val x) { return c.has("group_size") && x ? x.view({s
 
 Vals quantize(Call& c) {
   Val x = inGroups(c, c.input().to(DType::F32));
-  Val steps = toSteps(x, inGroups(c, along(c, scaleOf(c), x)), inGroups(c, along(c, zeroPointOf(c), x)),
-                      c.arg("quant_min"), c.arg("quant_max"));
+  Val scale = inGroups(c, along(c, scaleOf(c), x)), zeroPoint = inGroups(c, along(c, zeroPointOf(c), x));
+  // Per token and per group, PyTorch adds the zero point before it rounds, which moves ties.
+  Val steps = c.has("scales") && !c.has("axis")
+                  ? (x * (1 / scale) + zeroPoint).op("round").op("clamp", c.arg("quant_min"), c.arg("quant_max"))
+                  : toSteps(x, scale, zeroPoint, c.arg("quant_min"), c.arg("quant_max"));
   return steps.to(c.dtypeOr(DType::I8)).view(c.self().shape);
 }
 

@@ -19,7 +19,13 @@ Val accumulated(const Call& c) { return c.input().to(c.dtypeOr(accumulatorType(c
 
 Vals sum(Call& c) {
   Val x = accumulated(c);
-  return reducePlainly(c, x.to(accumulatorType(x.dtype())), 0)[0].to(x.dtype());
+  Val wide = x.to(accumulatorType(x.dtype()));
+  Dims dims = reducedList(c);
+  if (wide.dtype() == DType::F32 || dims.size() != 1 || x.numel() == 0)
+    return reducePlainly(c, wide, 0)[0].to(x.dtype());
+  // Along a single dim the stock runtime adds in float32, whatever the dtype.
+  dims.push_back(x.rank());
+  return keepWith(c, {wide.unsqueeze(-1), dims})[0].view(reducedShape(c)).to(x.dtype());
 }
 
 Vals product(Call& c) {

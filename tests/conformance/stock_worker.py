@@ -38,7 +38,9 @@ def run(program: str, calls: list[str], out: str) -> None:
     for k, call in enumerate(calls):
         folder = Path(out, f"call_{k}")
         folder.mkdir(parents=True)
-        inputs = [torch.from_numpy(array) for array in load_arrays(Path(call), "input")]
+        # NumPy gives an empty array strides of 0, on which the runtime aborts.
+        arrays = load_arrays(Path(call), "input")
+        inputs = [torch.from_numpy(array).clone(memory_format=torch.contiguous_format) for array in arrays]
         for i, output in enumerate(method.execute(inputs)):
             np.save(folder / f"output_{i}.npy", output.numpy() if isinstance(output, torch.Tensor) else output)
 

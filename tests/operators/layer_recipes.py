@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
-from torch import int32
+import torch
 
 from recipes import add, each
 from tensors import chances, given, index, mask, positive, real
@@ -58,7 +58,7 @@ add("embedding", x=real(3, 2), y=index(3, 2, 2))
 add("embedding_renorm", x=real(3, 2), y=given([2, 0, 2]), max_norm=1.5, norm_type=2.0)
 BAG = {"scale_grad_by_freq": False, "sparse": False, "include_last_offset": False}
 add("_?embedding_bag.*", *each("mode", 0, 1, 2), x=real(3, 2), y=index(3, 5), z=given([0, 2, 2]), **BAG)
-add("_grouped_mm|grouped_mm_fallback", x=real(3, 4), y=real(2, 4, 4), offs=given([1, 3], int32))
+add("_grouped_mm|grouped_mm_fallback", x=real(3, 4), y=real(2, 4, 4), offs=given([1, 3], torch.int32))
 add("bilinear", x=real(2, 2), y=real(2, 3), z=real(1, 2, 3), bias=real(1))
 add(
     "_trilinear",
@@ -83,6 +83,17 @@ for name, gates in (("rnn_(tanh|relu)", 1), ("gru", 3), ("lstm", 4)):
     add(f"{name}_cell", x=real(2, 2), hx=[real(2, 1)] * 2 if name == "lstm" else real(2, 1), **cell)
     state = [real(2, 1, 1)] * 2 if name == "lstm" else real(2, 1, 1)
     add(name, x=real(3, 1, 2), hx=state, params=[*cell.values()] * 2, **STACK)
+
+# Quantization, as PyTorch's quantizers spell it
+GRID = {"quant_min": -100, "quant_max": 127, "dtype": torch.int8, "output_dtype": torch.float32}
+LEVELS = given([[-100, 3, 0, 127], [7, -8, 9, 1]], torch.int8)
+for prefix, source in (("quantize", real(2, 4)), ("dequantize", LEVELS)):
+    add(f"{prefix}_per_tensor", x=source, y=0.021, z=3, **GRID)
+    add(f"{prefix}_per_channel", x=source, y=given([0.021, 0.3]), z=given([3, -1]), axis=0, **GRID)
+    add(f"{prefix}_per_token", x=source, y=given([[0.021], [0.3]]), z=given([[3], [-1]]), **GRID)
+    groups = {"y": given([[0.021, 0.3], [0.11, 1]]), "z": given([[3, 0], [-1, 2]]), "group_size": 2}
+    add(f"{prefix}_per_channel_group", x=source, **groups, **GRID)
+add("choose_qparams.*", x=real(2, 4), **GRID)
 
 # Losses
 REDUCTIONS = each("reduction", 0, 1, 2)

@@ -37,6 +37,7 @@ def each(name: str, *values: Any) -> list[Recipe]:
 # Pointwise
 add("add|sub|subtract|rsub", {}, {"alpha": -2}, x=real(2, 1, 3), y=real(2, 1))
 add("div|divide|floor_divide|remainder|fmod", *each("rounding_mode", "floor", "trunc", None), x=real(2, 3), y=real(3))
+add("div|floor_divide|remainder|fmod", x=given([0.0, 1, -1]), y=given(0.0), rounding_mode="floor")
 add("addcmul|addcdiv", x=real(2, 3), y=real(3), value=2)
 add("lerp", *each("weight", 0.25, real(3)), x=real(2, 3))
 add("pow|float_power", {"x": positive(2, 3), "y": real(3)}, {"x": real(2, 3), "y": whole(3)})

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch.ao.quantization.fx._decomposed  # Defines operators.
 import transformers.integrations.moe  # noqa: F401 (defines an operator)
 from torch.utils._pytree import tree_leaves
 
@@ -34,8 +35,8 @@ VARIANTS_PER_OPERATOR = 3
 DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 # Variants that are not recorded, by the operators' names.
 LEFT_OUT = {
-    # Their operands are complex numbers of one dtype.
-    ".*(?<!plain)": "complex::",
+    # Their operands are complex or quantized numbers of one dtype.
+    ".*(?<!plain)": "complex::|quantized_decomposed::",
     # Whether inf or NaN comes out depends on the order of the arithmetic, which PyTorch does not promise.
     "extreme": "conv|(batch|group|instance)_norm|upsample|grid_sampler|attention|linear|margin_loss|embedding_bag|cdist"
     "|(var|std)_mean|gradient|_euclidean|det|cholesky|qr|cond|solve|_inv$|inv_ex|inverse|[:_]lu(_|$)|householder|stft",
@@ -43,7 +44,8 @@ LEFT_OUT = {
     "rank0": "_chunk_cat|resize|_fused_rms_norm",
     "empty": "_weight_norm|batch_norm|attention|transformer|resize|native_dropout|unshuffle|multilabel|interleave",
     # PyTorch rounds or wraps around in the middle of the formula.
-    "u8|i8|i32|i64|mixed": "affine_grid|upsample_bilinear|trapezoid.dx|trapz.dx",
+    "u8|i8|i32|i64|large|mixed": "affine_grid|upsample_bilinear|trapezoid.dx|trapz.dx",
+    "large": "bessel_[jy]|zeta",
     "f64|f16|bf16|bool": "gradient.tensor",
     # PyTorch gives a result in float32 here, so conversion finds another type than the recorded one and refuses.
     "f16|bf16": "margin_ranking|cross_entropy_loss|_fused_rms_norm|_weight_norm_interface",
@@ -125,10 +127,10 @@ def parts_of(value: Any) -> list[Any]:
 
 def argument_text(name: str, value: Any) -> str:
     if isinstance(value, torch.Tensor):
-        return tensor_text(value, 17 if value.dtype == torch.float64 else 9)
+        return tensor_text(value, 15 if value.dtype == torch.float64 else 9)
     if isinstance(value, list):
         return f"[{','.join(argument_text(name, item) for item in value)}]"
-    if name == "dtype" and value is not None:
+    if name.endswith("dtype") and value is not None:
         return DTYPE_NAMES[torch.int64 if value == 4 else value]  # A schema spells int64 as 4.
     return repr(value)
 
@@ -153,7 +155,7 @@ def record(row: Row, recipe: Recipe, variant: str) -> str | None:
             given |= {name: parts_of(given[name]) for name in re.findall(r"Tensor\[\] (\w+)", row["schema"])}
         call = ", ".join(argument_text(name, given.get(name)) for name in row["parameters"])
         results = overload_of(row["name"])(**arguments)
-    except (RuntimeError, IndexError, KeyError, TypeError, ValueError):
+    except (AssertionError, RuntimeError, IndexError, KeyError, TypeError, ValueError):
         return None
     leaves = [] if results is None else tree_leaves(results)
     texts = [result_text(row, part) for leaf in leaves for part in parts_of(leaf)]

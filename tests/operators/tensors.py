@@ -22,7 +22,7 @@ DTYPES = {
     "u8": torch.uint8,
     "bool": torch.bool,
 }
-VARIANTS = ["f64", "f16", "bf16", "i64", "i32", "i8", "u8", "bool", "mixed", "extreme", "rank0", "empty"]
+VARIANTS = ["f64", "f16", "bf16", "i64", "i32", "i8", "u8", "bool", "large", "mixed", "extreme", "rank0", "empty"]
 EXTREMES = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0]
 
 
@@ -50,6 +50,8 @@ class Spec:
             for at in chance.sample(range(count), min(count, max(count // 2, 1), 4)):
                 values[at] = chance.choice(EXTREMES)
         tensor = self.then(torch.tensor(values, dtype=self.dtype).reshape(shape))
+        if variant == "large" and self.data:  # More digits than float64 holds.
+            return recast(tensor, torch.int64) * (2**52 + 1)
         if variant == "mixed":
             variant = "i32" if position == 0 else "f32"
         return recast(tensor, DTYPES[variant]) if self.data and variant in DTYPES else tensor
@@ -58,6 +60,8 @@ class Spec:
 def recast(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     if dtype == torch.bool:
         return tensor > 0
+    if dtype == torch.float64:  # More digits than float32 holds.
+        return (tensor.double() * 1.0000001).round(decimals=11)
     whole = tensor.is_floating_point() and not dtype.is_floating_point
     return (tensor * 8).long().to(dtype) if whole else tensor.to(dtype)
 
