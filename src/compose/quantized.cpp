@@ -44,8 +44,7 @@ Val widen(Val weight, Val scales) {
 }
 
 Val layerInput(const Call& c, int64_t dims) {
-  return c.has("input_grid") || !c.has("scales") ? roundIfGiven(c.input(), c, "input_grid")
-                                                 : roundToOwnGrid(c.input(), dims);
+  return c.flag("dynamic") ? roundToOwnGrid(c.input(), dims) : roundIfGiven(c.input(), c, "input_grid");
 }
 
 Vals linear(Call& c) {
@@ -168,13 +167,14 @@ constexpr OpDef kQuantized[] = {
      .traits = Late,
      .infer = inferDequantize,
      .decompose = [](Call& c) -> Vals { return widen(c.input(), c["scales"]); }},
-    {.schema = "ptec::quantized_linear(Tensor input, Tensor weight, Tensor? scales, int bits, Tensor? bias, float[]? "
+    {.schema = "ptec::quantized_linear(Tensor input, Tensor weight, Tensor? scales, int bits, Tensor? bias, bool "
+               "dynamic, float[]? "
                "input_grid, float[]? output_grid) -> Tensor",
      .traits = Late,
      .decompose = linear},
-    {.schema =
-         "ptec::quantized_convolution(Tensor input, Tensor weight, Tensor? scales, int bits, Tensor? bias, float[]? "
-         "input_grid, float[]? output_grid, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor",
+    {.schema = "ptec::quantized_convolution(Tensor input, Tensor weight, Tensor? scales, int bits, Tensor? bias, bool "
+               "dynamic, float[]? "
+               "input_grid, float[]? output_grid, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor",
      .traits = Late,
      .decompose = convolution},
     {.schema = "ptec::quantized_add(Tensor self, Tensor other, float[] input_grid, float[] other_grid, float[] "

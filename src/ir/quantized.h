@@ -12,7 +12,7 @@ constexpr std::string_view kRoundToGrid = "ptec::round_to_grid";
 constexpr std::string_view kRoundToOwnGrid = "ptec::round_to_own_grid";
 /// `dequantize(weight, scales, bits)` widens a constant. `scales` has one column for each group of a row.
 constexpr std::string_view kDequantize = "ptec::dequantize";
-/// Layers with such a weight. With grids they work on int8; without, an integer weight implies `round_to_own_grid`.
+/// Layers with such a weight. They round their input to `input_grid`, or to its own grid if `dynamic`, or not at all.
 constexpr std::string_view kQuantizedLinear = "ptec::quantized_linear";
 constexpr std::string_view kQuantizedConvolution = "ptec::quantized_convolution";
 constexpr std::string_view kQuantizedAdd = "ptec::quantized_add";

@@ -15,10 +15,11 @@ const Node* narrowWeightOf(const Node& layer) {
   return isConvolution || layer.is("ptec::linear") ? layer.input("weight")->from(kDequantize) : nullptr;
 }
 
-Val fuse(const Node& layer, Value* input, const Arg& inputGrid, const Arg& outputGrid, Builder& b) {
+Val fuse(const Node& layer, const Arg& inputGrid, const Arg& outputGrid, Builder& b) {
+  const Node* rounding = narrowWeightOf(layer)->input("scales") ? layer.input()->from(kRoundToOwnGrid) : nullptr;
   std::vector<Arg> args = narrowWeightOf(layer)->arguments;
-  args.insert(args.begin(), input);
-  args.insert(args.end(), {layer.input("bias"), inputGrid, outputGrid});
+  args.insert(args.begin(), rounding ? rounding->input() : layer.input());
+  args.insert(args.end(), {layer.input("bias"), rounding != nullptr, inputGrid, outputGrid});
   b.loc = layer.loc;
   if (layer.is("ptec::linear")) return b.append(b.graph.ops()[kQuantizedLinear], std::move(args))[0];
   for (std::string_view name : {"stride", "padding", "dilation", "groups"}) args.push_back(layer.args().arg(name));
@@ -34,13 +35,8 @@ Vals reshapeNarrowWeight(const Node& node, Builder& b) {
                                   widening->arguments[2]});
 }
 
-/// Layers whose input has no fixed grid.
-Vals fuseDynamicLayer(const Node& layer, Builder& b) {
-  const Node* widening = narrowWeightOf(layer);
-  if (!widening) return {};
-  if (!widening->input("scales")) return fuse(layer, layer.input(), {}, {}, b);
-  const Node* rounding = layer.input()->from(kRoundToOwnGrid);
-  return rounding ? Vals(fuse(layer, rounding->input(), {}, {}, b)) : Vals();
+Vals fuseFloatLayer(const Node& layer, Builder& b) {
+  return narrowWeightOf(layer) ? Vals(fuse(layer, {}, {}, b)) : Vals();
 }
 
 /// Rounding after a clamp is rounding to fewer steps.
@@ -68,8 +64,7 @@ Vals fuseStaticLayer(const Node& rounding, Builder& b) {
   std::optional<Grid> input =
       layer && !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
   if (!input || result->uses != 1) return {};
-  if (narrowWeightOf(*layer) && narrowWeightOf(*layer)->input("scales"))
-    return fuse(*layer, layer->input(), *input, output, b);
+  if (narrowWeightOf(*layer) && narrowWeightOf(*layer)->input("scales")) return fuse(*layer, *input, output, b);
 
   if (!layer->is("aten::add.Tensor") || !layer->args().arg("alpha").isNumber() || layer->args().number("alpha") != 1)
     return {};
@@ -90,14 +85,20 @@ Vals fuseEmbedding(const Node& node, Builder& b) {
 
 constexpr Rule kRules[] = {
     {"reshape-narrow-weight", "aten::view_copy", reshapeNarrowWeight},
-    {"fuse-dynamic-layer", "", fuseDynamicLayer},
+
     {"fuse-static-layer", kRoundToGrid, fuseStaticLayer},
     {"fuse-embedding", "aten::embedding", fuseEmbedding},
 };
 
+/// For the layers that are left, whose results are not rounded.
+constexpr Rule kLastRules[] = {{"fuse-float-layer", "", fuseFloatLayer}};
+
 }  // namespace
 
-void fuseQuantized(Method& method) { rewrite(*method.graph, kRules); }
+void fuseQuantized(Method& method) {
+  rewrite(*method.graph, kRules);
+  rewrite(*method.graph, kLastRules);
+}
 
 bool isQuantized(const Method& method) {
   bool found = false;

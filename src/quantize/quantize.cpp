@@ -1,6 +1,7 @@
 #include "quantize/quantize.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "ir/quantized.h"
 #include "passes/interpret.h"
@@ -22,10 +23,14 @@ class Selection {
     method.graph->removeDeadNodes();
     method.graph->forEachNode(
         [&](const Node& node) { node.forEachInput([&](const Value* input) { readers_[input] = &node; }); });
+    findHeads(*method.graph);
     method.graph->forEachNode([&](const Node& node) { visit(node); });
   }
 
   bool hasNarrowWeight(const Node& node) const { return layers_.contains(&node); }
+  /// A linear layer that no other layer follows gives the model's scores. Rounding those makes ties, and the
+  /// features before them often hold outliers, so only its weight is narrowed, and only to int8.
+  bool isHead(const Node& node) const { return heads_.contains(&node); }
   bool isEmbeddingTable(const Value* weight) const { return tables_.contains(weight); }
   /// The position of `value` in `rounded`.
   std::optional<size_t> positionOf(const Value* value) const {
@@ -51,6 +56,17 @@ class Selection {
     return !(isDynamic && isConvolution && node.args().integer("groups") > 1);
   }
 
+  void findHeads(const Graph& graph) {
+    std::unordered_set<const Value*> feedsLayer;
+    for (const Node* node : graph.nodes | std::views::reverse) {
+      bool isFollowed =
+          std::ranges::any_of(node->results, [&](const Value* result) { return feedsLayer.contains(result); });
+      if (!isFollowed && node->is("ptec::linear")) heads_.insert(node);
+      if (isFollowed || qualifies(*node) || !node->bodies.empty())
+        node->forEachInput([&](const Value* input) { feedsLayer.insert(input); });
+    }
+  }
+
   bool isOnGrid(const Value* value) const {
     while (!positions_.contains(value) && value->producer && keepsValues(*value->producer))
       value = value->producer->input();
@@ -73,14 +89,14 @@ class Selection {
     bool isLayer = qualifies(node), isEmbedding = node.is("aten::embedding");
     if (isLayer) layers_.insert(&node);
     if (isLayer && isEmbedding) tables_.insert(node.input());
-    if (recipe_.mode != Quantization::Int8 || isEmbedding) return;
+    if (recipe_.mode != Quantization::Int8 || isEmbedding || isHead(node)) return;
     if (isLayer && !isOnGrid(node.input())) round(node.input());
     if (isLayer || (node.is("aten::add.Tensor") && isOnGrid(node.input(0)) && isOnGrid(node.input(1))))
       roundResult(node);
   }
 
   const Recipe& recipe_;
-  std::unordered_set<const Node*> layers_;
+  std::unordered_set<const Node*> layers_, heads_;
   std::unordered_set<const Value*> tables_;
   std::unordered_map<const Value*, const Node*> readers_;
   std::unordered_map<const Value*, size_t> positions_;
@@ -124,7 +140,7 @@ class Quantizer final : public Replay {
 
   void narrow(const Node& node, std::vector<Arg>& args) {
     std::vector<float> smallestScales;
-    if (!node.is("aten::embedding") && mode_ != Quantization::Float16) {
+    if (!node.is("aten::embedding") && !selection_.isHead(node) && mode_ != Quantization::Float16) {
       Val input = mode_ == Quantization::Int8 ? roundedInput(node.input())
                                               : read(node.input()).op(kRoundToOwnGrid, node.is("ptec::linear") ? 1 : 3);
       if (std::optional<Grid> grid = gridOf(input.value()); grid && node.input("bias"))
@@ -153,10 +169,10 @@ class Quantizer final : public Replay {
   Val widened(const Node& node, std::vector<float> smallestScales) {
     const Value* weight = node.input("weight");
     // A table stays int8, which loses less and lets a tied output layer share its bytes.
-    bool isInt4 = mode_ == Quantization::Int4 && node.is("ptec::linear") && !selection_.isEmbeddingTable(weight) &&
-                  weight->type.size(1) % kInt4GroupSize == 0;
-    NarrowWeight& narrow =
-        smallestScales.empty() ? shared_[weight->constant->identity()] : shared_[format("{}", shared_.size())];
+    bool isInt4 = mode_ == Quantization::Int4 && node.is("ptec::linear") && !selection_.isHead(node) &&
+                  !selection_.isEmbeddingTable(weight) && weight->type.size(1) % kInt4GroupSize == 0;
+    NarrowWeight& narrow = smallestScales.empty() ? shared_[format("{} {}", weight->constant->identity(), isInt4)]
+                                                  : shared_[format("{}", shared_.size())];
     if (!narrow.steps && mode_ == Quantization::Float16) narrow.steps = roundToFloat16(weight->constant);
     if (!narrow.steps)
       narrow = isInt4 ? roundToInt4(weight->constant) : roundToInt8(weight->constant, std::move(smallestScales));

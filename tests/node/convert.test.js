@@ -177,6 +177,13 @@ onEachBuild({
     ptec.fails(1, /no such module/, ...int8, "--quantize-exclude", "nowhere");
   },
 
+  "keeps the float16 weights of separate delegate calls apart"(ptec) {
+    const layers = [1, 2, 3, 4].map((n) => `%w${n}: f32[1, 1] = constant [${n}] %l${n} = ptec::linear(%x${n - 1}, %w${n}) %x${n} = aten::sin(%l${n})`);
+    ptec.write("m.ir", `graph(%x0: f32[1, 1]) { ${layers.join("\n")} return %x4 }`);
+    ptec.succeeds("convert", "m.ir", "-o", "a.pte", "--quantize", "fp16");
+    ptec.succeeds("verify", "m.ir", "a.pte", "--input", ptec.write("x.npy", npy([0.5], [1, 1])), "--tolerance", "1e-5");
+  },
+
   "opt writes IR that converts to the same answers"(ptec) {
     ptec.succeeds("opt", DIGITS, "--passes", "functionalize,simplify", "-o", "m.ir");
     assert.doesNotMatch(ptec.read("m.ir").toString(), /aten::(batch_norm|mul)/);

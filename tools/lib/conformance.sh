@@ -42,10 +42,10 @@ fi
 
 say "Exporting models with PyTorch"
 export_once zoo "$PTEC_TORCH_PYTHON" $scripts/zoo.py $cases/zoo "${models[@]}"
-for registry in pitfalls features; do
+for registry in pitfalls features ${full:+layers more_models}; do
   export_once $registry "$PTEC_TORCH_PYTHON" $scripts/$registry.py $cases/$registry
 done
-for folder in $cases/{zoo,pitfalls,features} tests/archives; do
+for folder in $cases/{zoo,pitfalls,features} tests/archives ${full:+$cases/layers $cases/more_models}; do
   check_everywhere "$folder"
 done
 for folder in $cases/{pitfalls,features}; do
@@ -71,6 +71,13 @@ done
 say "Checking quantization"
 use_samples
 export_once pt2e "$PTEC_STOCK_PYTHON" $scripts/pt2e.py $cases/pt2e
+export_once pt2e-executorch "$PTEC_STOCK_PYTHON" $scripts/executorch_files.py $cases/pt2e $cases/pt2e-executorch mobilenet_v2 --backend xnnpack --no-calls
+verify_quantized() { build/native/bin/ptec verify "$1/model.pt2" "$2" --call "$1/call_0" --min-snr 20; }
+for case in "$cases"/pt2e/*/; do
+  build/native/bin/ptec convert "$case/model.pt2" -o $cases/pt2e/model.pte | grep '(100%)' || die "$case is not wholly delegated"
+  verify_quantized "$case" $cases/pt2e/model.pte
+done
+verify_quantized $cases/pt2e/mobilenet_v2 $cases/pt2e-executorch/mobilenet_v2/xnnpack.pte
 trials=(minilm)
 [[ -z ${full:-} ]] || trials=()
 for runtime in "" --stock; do

@@ -68,7 +68,7 @@ float* Engine::allocate(uint64_t count) {
 const float* Engine::packed(const Value& constant, std::string form, uint64_t count,
                             FunctionRef<void(const float*, float*)> fill) {
   const FileRange& range = constant.contents.value();
-  const float*& known = packed_[{range.source.get(), range.offset, std::move(form) + toString(constant.sizes)}];
+  const float*& known = packed_[{range.source, range.offset, std::move(form) + toString(constant.sizes)}];
   if (!known) {
     float* memory = allocate(count);
     fill(reinterpret_cast<const float*>(range.read().aligned(sizeof(float)).data()), memory);

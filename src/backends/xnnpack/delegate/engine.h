@@ -50,7 +50,7 @@ class Engine {
   float* allocate(uint64_t count);
 
   LoadContext context_;
-  std::map<std::tuple<const Source*, uint64_t, std::string>, const float*> packed_;
+  std::map<std::tuple<SourcePtr, uint64_t, std::string>, const float*> packed_;
   std::vector<LargeBuffer> blocks_;
   uint64_t used_ = 0, total_ = 0;
 };

@@ -78,10 +78,11 @@ Refusal refusesLayer(const IrNode& node) {
     return "the weights are computed at run time";
   bool isStatic = node.args().has("input_grid");
   if (isStatic != node.args().has("output_grid") ||
-      node.input("weight")->type.dtype != (scales ? DType::I8 : DType::F16) || (isStatic && !scales))
+      node.input("weight")->type.dtype != (scales ? DType::I8 : DType::F16) ||
+      (isStatic && node.args().flag("dynamic")) || ((isStatic || node.args().flag("dynamic")) && !scales))
     return "XNNPACK has no layer with this mix of types";
   if (isGroupWise(node))
-    return unless(node.is(kQuantizedLinear) && !isStatic && node.args().integer("bits") == 4 &&
+    return unless(node.is(kQuantizedLinear) && node.args().flag("dynamic") && node.args().integer("bits") == 4 &&
                       groupSizeOf(node) % kGroupMultiple == 0,
                   "XNNPACK's groups are multiples of 32 int4 weights in a dynamic linear layer");
   return isStatic ? refusesStaticScales(node) : "";
@@ -89,9 +90,10 @@ Refusal refusesLayer(const IrNode& node) {
 
 Refusal refusesConvolution(const IrNode& node) {
   if (Refusal refusal = refusesImage(node); !refusal.empty()) return refusal;
-  bool isDynamic = node.input("scales") && !node.args().has("input_grid");
-  return isDynamic && node.args().integer("groups") > 1 ? "XNNPACK's grouped convolutions need a fixed input grid"
-                                                        : refusesLayer(node);
+  bool needsGrid = node.input("scales") && (!node.args().flag("dynamic") || node.args().integer("groups") > 1);
+  return needsGrid && !node.args().has("input_grid")
+             ? "XNNPACK has this integer convolution only for a fixed input grid"
+             : refusesLayer(node);
 }
 
 /// Two to a byte, each plus 8, the first in the low half.
@@ -118,7 +120,9 @@ LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Ord
                    : l.blob.addScaled({DataType::QCInt8, filter.shape(), filter.value()->constant,
                                        scales.value()->constant, channelDim});
   std::optional<Grid> grid = Grid::of(node.args(), "input_grid");
-  if (!grid) return {l.getOnOwnGrid(node.input(), order, rowDims), weights, l.addConstant(bias)};
+  if (!grid)
+    return {node.args().flag("dynamic") ? l.getOnOwnGrid(node.input(), order, rowDims) : l.get(node.input(), order),
+            weights, l.addConstant(bias)};
   Id input = l.getOnGrid(node.input(), order, *grid);
   if (!bias) return {input, weights, kNoId};
   Val steps = scales * grid->scale;
@@ -134,8 +138,14 @@ void setResult(const IrNode& node, Id result, const Order& order, Lowering& l) {
 
 void linear(const IrNode& node, Lowering& l) {
   Order order = orderForLinear(node, l);
-  setResult(node, addLinear(node, tensorsOf(node, l.constantOf(node.input("weight")), 0, order, 1, l), order, l), order,
-            l);
+  LayerTensors tensors = tensorsOf(node, l.constantOf(node.input("weight")), 0, order, 1, l);
+  // With a float input, some releases of XNNPACK multiply the bias by the weights' scales too.
+  bool isWeightOnly = node.input("scales") && !node.args().flag("dynamic") && !node.args().has("input_grid");
+  Id separateBias = isWeightOnly ? std::exchange(tensors.bias, kNoId) : kNoId;
+  Id result = addLinear(node, tensors, order, l);
+  if (separateBias != kNoId)
+    result = l.blob.addBinary(Operation::Add, result, separateBias, Shape(l.blob.dimsOf(result)));
+  setResult(node, result, order, l);
 }
 
 void convolution(const IrNode& node, Lowering& l) {
