@@ -11,7 +11,8 @@ endfunction()
 
 ptec_objects(ptec_wasm_base SOURCES core/files.cpp core/requests.cpp core/runtime_requests.cpp core/system.cpp
   USES ptec_session)
-ptec_objects(ptec_wasm_full SOURCES core/command_line.cpp core/compiler_requests.cpp USES ptec_cli)
+ptec_objects(ptec_wasm_full SOURCES core/command_line.cpp core/compiler_requests.cpp core/graph_requests.cpp
+  core/script.cpp USES ptec_cli)
 ptec_objects(ptec_wasm_runtime SOURCES core/no_compiler.cpp USES ptec_session)
 
 function(ptec_module name objects xnnpack)

@@ -27,6 +27,16 @@ bool definesSize(const Node& node) {
   return known.size() > told;
 }
 
+/// PyTorch lets strides decide whether `reshape` and its like copy. A trace has none, so any view is copied.
+bool copies(const Node& node) {
+  if (!node.op->has(MayCopy) || node.results.size() != 1 || !node.input()) return false;
+  const Node* source = node.input()->producer;
+  while (source && source->inPlace) source = source->input()->producer;
+  return node.result()->type.dtype != node.input()->type.dtype ||
+         (node.args().has("copy") && node.args().flag("copy")) ||
+         (source && source->op->isView() && !source->op->has(MayCopy));
+}
+
 /// Checks an argument of an included method, and learns what the method's symbols stand for.
 void bindSizes(const std::string& name, const Type& wanted, const Type& given, std::map<std::string, Sym>& sizes) {
   bool fits = wanted.dtype == given.dtype && wanted.rank() == given.rank();
@@ -171,7 +181,7 @@ TracedList Tracer::call(std::string_view name, std::vector<Arg> args, bool inPla
   node.pinned = definesSize(node);
   TracedList results;
   for (Value* result : node.results) results.push_back(own(result, graph));
-  return results;
+  return copies(node) ? TracedList{results[0].op("clone")} : results;
 }
 
 Tracer::Body Tracer::traceBody(FunctionRef<TracedTree(Graph&)> trace) {

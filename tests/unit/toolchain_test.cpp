@@ -82,6 +82,15 @@ TEST_CASE("a traced write through a view reaches a buffer, which lasts between c
   checkAnswers(t.finish(total * 2), {{{floats({}, {1})}, "2 22"}, {{floats({}, {5})}, "2 32"}});
 }
 
+TEST_CASE("a traced cast, or a reshape of a view, is a copy that later writes leave alone") {
+  Tracer t(allOps());
+  Traced x = t.input("x", {DType::F32, {2, 2}}) * 1;
+  Traced alias = x.op("reshape", Dims{4}), copy = x.op("t").op("reshape", Dims{4}), cast = x.op("to.dtype", DType::F64);
+  x.update("neg");
+  checkAnswers(t.finish(TracedTree::tuple({alias, copy, cast.op("to.dtype", DType::F32)})),
+               {{{floats({2, 2}, {1, 2, 3, 4})}, "-1 -2 -3 -4; 1 3 2 4; 1 2 3 4"}});
+}
+
 TEST_CASE("branches and maps capture tensors and sizes from any depth") {
   Tracer t(allOps());
   Sym rows = t.dim("rows", {1, 4});

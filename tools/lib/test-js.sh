@@ -8,4 +8,7 @@ cd "$PTEC_ROOT"
 use_npm_packages tests/browser
 use_chromium
 [[ ${1:-} == --full ]] && export PTEC_TEST_FULL=1
-node --no-warnings --test --test-reporter=spec --test-timeout=3600000 tests/node/package/*.test.js tests/browser/*.test.js
+testing=(--no-warnings --test --test-reporter=spec)
+node "${testing[@]}" tests/node/package/*.test.js tests/browser/*.test.js
+say "Running programs again, as an engine without relaxed SIMD does"
+node --no-experimental-wasm-relaxed-simd "${testing[@]}" tests/node/package/program.test.js

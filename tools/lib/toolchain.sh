@@ -7,7 +7,7 @@ export PATH=$toolchain/bin:$PTEC_ROOT/node_modules/.bin:$PATH
 export npm_config_cache=$PTEC_CACHE/npm
 
 once "$toolchain" "$PTEC_ROOT/tools/lib/toolchain.txt" conda_create "$toolchain" "$PTEC_ROOT/tools/lib/toolchain.txt"
-once "$PTEC_ROOT/node_modules" "$PTEC_ROOT/package-lock.json" npm ci --prefix "$PTEC_ROOT" --no-audit --no-fund
+use_npm_packages .
 "$PTEC_ROOT/tools/fetch-sources"
 
 # conda-forge pairs Emscripten with a binaryen that is too old for it; npm has the right one.

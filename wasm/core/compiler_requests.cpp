@@ -4,6 +4,7 @@
 #include "api/json_parts.h"
 #include "api/verify.h"
 #include "files.h"
+#include "graph_requests.h"
 #include "imports.h"
 #include "requests.h"
 
@@ -136,11 +137,9 @@ void choices(Json, JsonWriter& reply) {
   });
 }
 
-constexpr Request kRequests[] = {{"convert", convertModel},
-                                 {"inspect", inspect},
-                                 {"example-inputs", examples},
-                                 {"verify", verifyProgram},
-                                 {"choices", choices}};
+constexpr Request kRequests[] = {
+    {"convert", convertModel}, {"inspect", inspect},  {"example-inputs", examples}, {"verify", verifyProgram},
+    {"choices", choices},      {"trace", traceModel}, {"list-calls", listCalls},    {"replace-calls", replaceCalls}};
 
 }  // namespace
 

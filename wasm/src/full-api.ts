@@ -10,12 +10,16 @@ import {
   type Models,
 } from "./conversion.js";
 import type { ModelDescription, ProgramDescription } from "./descriptions.js";
+import { type GraphApi, graphApi } from "./graphs.js";
 import type { Destination, Source } from "./platform.js";
 import { askAbout, type RuntimeApi, runtimeApi } from "./runtime-api.js";
 import { type Tensor, tensorsOf } from "./tensor.js";
 import { type Verification, type VerifyOptions, verify } from "./verification.js";
 
 export type { Conversion, ConversionInMemory, ConvertOptions, LoweringOptions, Models } from "./conversion.js";
+export type { Call, Pass } from "./graphs.js";
+export type { Argument, Size, TensorType, Traced, Tracer } from "./tracer.js";
+export type { Tree } from "./tree.js";
 export type { Difference, LayerDifference, Verification, VerifyOptions } from "./verification.js";
 
 export interface Choices {
@@ -24,7 +28,7 @@ export interface Choices {
   quantizations: string[];
 }
 
-export interface FullApi extends Omit<RuntimeApi, "inspect"> {
+export interface FullApi extends Omit<RuntimeApi, "inspect">, GraphApi {
   /** Converts .pt2 archives to a .pte program. */
   convert(models: Models, options?: ConvertOptions & { output?: undefined }): Promise<ConversionInMemory>;
   convert(models: Models, options: ConvertOptions & { output: Destination }): Promise<Conversion>;
@@ -41,6 +45,7 @@ export interface FullApi extends Omit<RuntimeApi, "inspect"> {
 export function fullApi(connections: Connections): FullApi {
   return {
     ...runtimeApi(connections),
+    ...graphApi(connections),
     convert: (models: Models, options: ConvertOptions = {}) =>
       convert(connections, models, options) as Promise<ConversionInMemory>,
     verify: (model, program, options = {}) => verify(connections, model, program, options),

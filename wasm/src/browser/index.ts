@@ -9,6 +9,6 @@ const platform = browserPlatform({
 
 export * from "../exports.js";
 export type * from "../full-api.js";
-export const { build, choices, convert, exampleInputs, inspect, load, readNpy, verify } = fullApi(
+export const { build, choices, convert, exampleInputs, inspect, load, readNpy, trace, transform, verify } = fullApi(
   new Connections(platform),
 );

@@ -4,6 +4,6 @@ import { nodePlatform } from "./platform.js";
 
 export * from "../exports.js";
 export type * from "../full-api.js";
-export const { build, choices, convert, exampleInputs, inspect, load, readNpy, verify } = fullApi(
+export const { build, choices, convert, exampleInputs, inspect, load, readNpy, trace, transform, verify } = fullApi(
   new Connections(nodePlatform("ptec")),
 );
