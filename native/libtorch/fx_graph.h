@@ -18,7 +18,7 @@ inline bool holdsOnlyTensors(const c10::IValue& value) {
 }
 
 inline void requirePlain(const at::Tensor& tensor) {
-  require(!tensor.is_quantized(), Code::Unsupported, "quantized tensors are not supported; {}", kQuantizedAdvice);
+  require(!tensor.is_quantized(), Code::Unsupported, "the model takes, returns or registers a quantized tensor; quantize and dequantize inside the model, or {}", kQuantizedAdvice);
   require(tensor.defined() && tensor.is_cpu() && tensor.layout() == at::kStrided && !tensor.is_nested() &&
               !tensor.is_complex(),
           Code::Unsupported, "only dense, real tensors on the CPU can be recorded, not a {}", tensor.toString());
@@ -27,6 +27,19 @@ inline void requirePlain(const at::Tensor& tensor) {
 class FxGraph {
  public:
   bool knows(const at::Tensor& tensor) const { return names_.contains(tensor.unsafeGetTensorImpl()); }
+
+  /// Takes `tensor` for a known one that covers the same memory in the same way, if there is one. `torch::zeros`
+  /// and its like wrap their result anew without telling the dispatcher.
+  bool recognize(const at::Tensor& tensor) {
+    auto twin = std::ranges::find_if(alive_, [&](const at::Tensor& known) {
+      return known.storage().is_alias_of(tensor.storage()) && known.storage_offset() == tensor.storage_offset() &&
+             known.dtype() == tensor.dtype() && known.sizes() == tensor.sizes() && known.strides() == tensor.strides();
+    });
+    if (twin == alive_.end()) return false;
+    names_.emplace(tensor.unsafeGetTensorImpl(), names_.at(twin->unsafeGetTensorImpl()));
+    alive_.push_back(tensor);
+    return true;
+  }
 
   void addInput(const at::Tensor& tensor) {
     define(tensor);

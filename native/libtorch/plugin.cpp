@@ -38,8 +38,6 @@ at::Tensor toLibTorch(const OwnedTensor& tensor) {
 void checkOperators(const torch::jit::Block& block) {
   for (const torch::jit::Node* node : block.nodes()) {
     std::string_view name = node->kind().toQualString();
-    require(!name.starts_with("quantized::"), Code::Unsupported, "the operator {} is not supported; {}", name,
-            kQuantizedAdvice);
     require(name != "prim::tolist", Code::Unsupported,
             "the model reads a tensor's values with tolist(), but a recording keeps only the example's; compute with "
             "tensors, or export the model with torch.export");

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "fx_graph.h"
+#include "quantized_calls.h"
 
 namespace ptec::libtorch {
 namespace {
@@ -37,7 +38,7 @@ Tensors tensorsIn(c10::ArrayRef<c10::IValue> values) {
 }
 
 bool readsOnlyTypes(std::string_view op) {
-  constexpr std::string_view kNames[] = {"aten::size", "aten::stride", "aten::result_type", "aten::_fused_sdp_choice"};
+  constexpr std::string_view kNames[] = {"aten::size", "aten::stride", "aten::result_type", "aten::_fused_sdp_choice", "aten::q_scale", "aten::q_zero_point", "aten::qscheme"};
   return std::ranges::count(kNames, op) > 0 || op.starts_with("aten::sym_") ||
          (op.starts_with("aten::is_") && op != "aten::is_nonzero");
 }
@@ -107,11 +108,11 @@ class Recorder {
   void call(const c10::OperatorHandle& op, c10::Stack& stack) {
     const c10::FunctionSchema& schema = op.schema();
     std::string_view name = schema.name();
-    require(!name.starts_with("quantized::"), Code::Unsupported, "the operator {} is not supported; {}", name,
-            kQuantizedAdvice);
     c10::Stack arguments(stack.end() - std::ssize(schema.arguments()), stack.end());
     Tensors operands = tensorsIn(arguments), targets;
-    bool varies = op.hasTag(at::Tag::nondeterministic_seeded);
+    if (name.starts_with("quantized::") || name == "aten::quantize_per_tensor" || std::ranges::any_of(operands, &at::Tensor::is_quantized))
+  return callQuantized(op, stack, arguments);
+bool varies = op.hasTag(at::Tag::nondeterministic_seeded);
     for (const at::Tensor& operand : operands) {
       admit(operand);
       varies |= varying_.contains(storageOf(operand));
@@ -147,6 +148,21 @@ class Recorder {
     }
   }
 
+  void callQuantized(const c10::OperatorHandle& op, c10::Stack& stack, const c10::Stack& arguments) {
+    const c10::FunctionSchema& schema = op.schema();
+    op.callBoxed(&stack);
+    if (readsOnlyTypes(schema.name())) return;
+    bool writesFirst = schema.is_mutable() && schema.name().ends_with('_') && arguments[0].isTensor() && arguments[0].toTensor().is_quantized();
+    require(schema.returns().size() == 1 && stack.back().isTensor() && (writesFirst || !schema.is_mutable()), Code::Unsupported,
+            "{} is not supported for quantized tensors; {}", schema.name(), kQuantizedAdvice);
+    const at::Tensor& result = stack.back().toTensor();
+    require(!writesFirst || computed_.contains(storageOf(result)), Code::Unsupported,
+            "the model keeps state in a quantized tensor; {}", kQuantizedAdvice);
+    quantized_.record(schema, arguments, result);
+    if (!result.is_alias_of(tensorsIn(arguments).at(0))) computed_.insert(storageOf(result));
+    varying_.insert(storageOf(result));
+  }
+
   /// Makes sure that the graph knows `tensor`, and what it holds.
   void admit(const at::Tensor& tensor) {
     requirePlain(tensor);
@@ -161,9 +177,9 @@ class Recorder {
                        c10::IValue(whole), module_);
       }
     }
-    if (graph_.knows(tensor)) return;
+    if (graph_.knows(tensor) || graph_.recognize(tensor)) return;
     require(!computed_.contains(storageOf(tensor)) && !varying_.contains(storageOf(tensor)), Code::Unsupported,
-            "the model reaches a tensor's memory without an operator, as `variable_data` does; use `detach` or a view");
+            "the model reaches a tensor's memory without an operator; take a view of it instead");
     lift(tensor, ptec::format("lifted_tensor_{}", recording_.inputs.size()), Role::Constant);
   }
 
@@ -228,6 +244,7 @@ class Recorder {
   /// C++ has no module stack, so a call is placed in the module whose weights were used last.
   std::map<Storage, std::string> modules_;
   std::string module_;
+  QuantizedCalls quantized_{graph_, module_, [this](const at::Tensor& tensor) { admit(tensor); }};
   const Recording* earlier_;
   std::optional<Error> refusal_;
 };

@@ -55,3 +55,13 @@ def compare(actual: Sequence[np.ndarray], expected: Sequence[np.ndarray], where:
     compare_types(actual, expected, where)
     pairs = enumerate(zip(actual, expected, strict=True))
     return max((compare_values(got, wanted, f"{where} output {i}") for i, (got, wanted) in pairs), default=0.0)
+
+
+def compare_noise(actual: Sequence[np.ndarray], expected: Sequence[np.ndarray], where: str, min_snr: float) -> float:
+    """For quantized models. Return the largest ratio of noise to signal, or raise Failure; `min_snr` is in dB."""
+    compare_types(actual, expected, where)
+    pairs = zip(actual, expected, strict=True)
+    noise = float(np.max([np.linalg.norm(got - wanted) / np.linalg.norm(wanted) for got, wanted in pairs]))
+    if not noise <= 10 ** (-min_snr / 20):
+        raise Failure(f"{where}: {-20 * np.log10(noise):.1f} dB of signal to noise is below {min_snr}")
+    return noise

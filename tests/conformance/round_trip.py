@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import torch
+import transformers.modeling_outputs  # noqa: F401 - registers the classes that some cases return
 from torch.utils._pytree import tree_leaves
 
 from answers import Failure, compare, load_arrays, numbered

@@ -11,15 +11,18 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+import torchvision
 from torch import Tensor, nn
+from torch.ao import quantization
 from torch.utils._pytree import tree_leaves
 
-from answers import Failure, compare
+from answers import Failure, compare, compare_noise
 from runner import CASE_ERRORS, Runner, one_line, parse_arguments, require_success
 from zoo import MODELS
 
@@ -30,6 +33,7 @@ class Case:
     calls: list[tuple[Tensor, ...]]
     examples: int = 1  # How many of the calls `convert` is given.
     refusal: str = ""
+    min_snr: float = 0  # Integer kernels round differently from each other, so their models are judged by this, in dB.
 
 
 def traced(name: str) -> Case:
@@ -106,9 +110,54 @@ def scripted_resnet() -> Case:
     return Case(torch.jit.script(case.module), case.calls)
 
 
-def quantized() -> Case:
-    module = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(4, 4)))
-    return scripted(module, refusal="quantized::linear_dynamic is not supported")
+class QuantizedLayers(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.enter, self.leave = quantization.QuantStub(), quantization.DeQuantStub()
+        self.conv, self.relu = nn.Conv2d(3, 8, 3, padding=2, dilation=2), nn.ReLU()
+        self.depthwise = nn.Sequential(nn.Conv2d(8, 8, 3, padding=1, groups=8), nn.ReLU6(inplace=True))
+        self.sum, self.product, self.join = (nn.quantized.FloatFunctional() for _ in range(3))
+        self.line = nn.Sequential(nn.Conv1d(16, 4, 3, stride=2), nn.Hardswish())
+        self.head = nn.Linear(28, 32)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.relu(self.conv(self.enter(x)))
+        y = self.sum.add_relu(self.depthwise(x), x)
+        y = nn.functional.max_pool2d(self.join.cat([self.product.mul(y, x.sigmoid()), x], 1), 2)
+        return self.leave(self.head(self.line(y.flatten(2)).relu_().flatten(1)))
+
+
+class WritesQuantizedView(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        y = torch.quantize_per_tensor(x, 0.05, 128, torch.quint8)
+        y[0].relu_()
+        return y.dequantize()
+
+
+def statically_quantized(module: nn.Module, shape: tuple[int, ...], per_channel: bool, snr: float) -> Case:
+    weight = quantization.default_per_channel_weight_observer if per_channel else quantization.default_weight_observer
+    module.qconfig = quantization.QConfig(quantization.default_observer, weight)
+    calls = [(torch.randn(shape),) for _ in range(3)]
+    quantization.prepare(module, inplace=True)
+    for call in calls:
+        module(*call)
+    return Case(torch.jit.trace(quantization.convert(module), calls[0], check_trace=False), calls, min_snr=snr)
+
+
+def quantized_layers(per_channel: bool) -> Case:
+    module = quantization.fuse_modules(QuantizedLayers().eval(), ["conv", "relu"])
+    return statically_quantized(module, (2, 3, 8, 8), per_channel, snr=35)
+
+
+def quantized_resnet() -> Case:
+    module = torchvision.models.quantization.resnet18().eval()
+    module.fuse_model()
+    return statically_quantized(module, (1, 3, 64, 64), per_channel=True, snr=30)
+
+
+def dynamically_quantized() -> Case:
+    module = quantization.quantize_dynamic(nn.Sequential(nn.Linear(4, 32), nn.ReLU(), nn.Linear(32, 16)))
+    return replace(scripted(module, (3, 3)), min_snr=35)
 
 
 CASES: dict[str, Callable[[], Case]] = {
@@ -126,7 +175,11 @@ CASES: dict[str, Callable[[], Case]] = {
     "size_from_data": lambda: scripted(CountsMatches(), refusal="depends on the data"),
     "only_size_from_data": lambda: scripted(ReturnsOnlyCount(), refusal="depends on the data"),
     "tolist": lambda: scripted(ReadsList(), refusal="tolist"),
-    "quantized": quantized,
+    "quantized_per_tensor": lambda: quantized_layers(per_channel=False),
+    "quantized_per_channel": lambda: quantized_layers(per_channel=True),
+    "quantized_resnet18": quantized_resnet,
+    "quantized_dynamically": dynamically_quantized,
+    "quantized_view": lambda: scripted(WritesQuantizedView(), refusal="changed through a view"),
 }
 
 
@@ -150,7 +203,8 @@ def check_case(runner: Runner, case: Case, scratch: Path) -> str:
     for k, outputs in enumerate(runner.run(program, folders, scratch)):
         with torch.no_grad(), torch.jit.optimized_execution(False):
             expected = [tensor.numpy() for tensor in tree_leaves(reference(*case.calls[k]))]
-        errors.append(compare(outputs, expected, f"call {k}"))
+        judge = partial(compare_noise, min_snr=case.min_snr) if case.min_snr else compare
+        errors.append(judge(outputs, expected, f"call {k}"))
     return f"{max(errors):.1e}"
 
 
