@@ -16,7 +16,8 @@ block()
   foreach(option BUILD_TESTS BUILD_BENCHMARKS BUILD_ALL_MICROKERNELS ENABLE_KLEIDIAI ENABLE_SPARSE)
     set(XNNPACK_${option} OFF)
   endforeach()
-  add_compile_options(-w)
+  string(APPEND CMAKE_C_FLAGS " -w")
+  string(APPEND CMAKE_CXX_FLAGS " -w")
   add_subdirectory("${PTEC_XNNPACK_SOURCE}" "${PROJECT_BINARY_DIR}/xnnpack" EXCLUDE_FROM_ALL SYSTEM)
   # These kernels take 14 or 16 rows at once, but this version pads per-row quantization scales by only 10,
   # so a ragged last row comes out wrong.

@@ -6,5 +6,13 @@ target_link_libraries(ptec_tests PRIVATE ptec_native ptec_schemas)
 target_compile_options(ptec_tests PRIVATE -O1)
 target_compile_definitions(ptec_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 set_source_files_properties(unit/main.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_ROOT="${PROJECT_SOURCE_DIR}")
-set_target_properties(ptec_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_test(NAME unit COMMAND ptec_tests)
+
+add_executable(generate ../examples/gpt2/generate.cpp)
+target_link_libraries(generate PRIVATE ptec::runtime ptec_native)
+
+add_executable(bare_xnnpack EXCLUDE_FROM_ALL
+  ../tools/benchmarks/bare_xnnpack.cpp "${PTEC_XNNPACK_SOURCE}/bench/models/qs8-mobilenet-v2.cc")
+target_link_libraries(bare_xnnpack PRIVATE XNNPACK pthreadpool ptec_native)
+
+set_target_properties(ptec_tests generate bare_xnnpack PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

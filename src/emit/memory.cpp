@@ -79,6 +79,19 @@ uint64_t planMemory(std::span<Allocation> allocations) {
   return bytes;
 }
 
+uint64_t peakLiveBytes(std::span<const Allocation> allocations) {
+  std::multimap<size_t, uint64_t> sizesByEnd;
+  uint64_t live = 0, peak = 0;
+  for (uint32_t next : sortedBy(allocations, [](const Allocation& a) { return a.first; })) {
+    const Allocation& allocation = allocations[next];
+    while (!sizesByEnd.empty() && sizesByEnd.begin()->first < allocation.first)
+      live -= sizesByEnd.extract(sizesByEnd.begin()).mapped();
+    sizesByEnd.emplace(allocation.last, allocation.bytes);
+    peak = std::max(peak, live += allocation.bytes);
+  }
+  return peak;
+}
+
 uint64_t StateLayout::offsetOf(const Input& input) {
   Type type = input.data->type();
   auto [entry, isNew] = entries_.try_emplace(input.name, type, bytes_);

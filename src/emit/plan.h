@@ -83,5 +83,6 @@ constexpr uint64_t kTensorAlignment = 64;
 
 /// Sets the offsets so that allocations in use at the same time do not overlap. Gives the bytes needed.
 uint64_t planMemory(std::span<Allocation> allocations);
+uint64_t peakLiveBytes(std::span<const Allocation> allocations);
 
 }  // namespace ptec::emit

@@ -40,6 +40,7 @@ TEST_CASE("a chain needs room for two tensors only") {
   std::vector<Allocation> chain;
   for (size_t i = 0; i < 100; ++i) chain.push_back({1024, i, i + 1});
   CHECK(planMemory(chain) == 2048);
+  CHECK(peakLiveBytes(chain) == 2048);
 }
 
 }  // namespace

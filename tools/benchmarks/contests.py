@@ -6,27 +6,34 @@ import json
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from answers import Failure, compare, load_arrays
+import numpy as np
+
+from answers import Failure, compare, compare_noise, load_arrays
 from models import Model
 from processes import (
+    CHROMIUM,
     HERE,
     ONNXRUNTIME_WEB,
     PTEC_NATIVE,
     PTEC_NODE,
     PTEC_NODE_PLAIN_SIMD,
+    ROOT,
     Command,
     execute,
     stock_python,
 )
 
 THREAD_COUNTS = [1, 2]
+MODES = ["int8", "int8-dynamic", "int4", "fp16"]
 
 # Gives the milliseconds of one turn.
 type Contestant = Callable[[Model], float]
+type Judge = Callable[[Sequence[np.ndarray], Sequence[np.ndarray], str], float]
 type ProgramOf = Callable[[Model], Path]
 
 
@@ -44,17 +51,19 @@ def timed(command: Command) -> tuple[float, str]:
     return 1000 * (time.perf_counter() - start), output
 
 
-def checked_call(runtime: Command, words: Command, model: Model, threads: int) -> tuple[float, str]:
+def checked_call(
+    runtime: Command, words: Command, model: Model, threads: int, judge: Judge = compare
+) -> tuple[float, str]:
     """`runtime` has ptec's `run` and `bench` commands. Returns the whole process's milliseconds, and its output."""
     with tempfile.TemporaryDirectory() as out:
         result = timed([*runtime, *words, "--call", model.call, "--threads", str(threads), "--output-dir", out])
-        compare(load_arrays(Path(out, "call_0"), "output"), load_arrays(model.call, "expected"), "call 0")
+        judge(load_arrays(Path(out, "call_0"), "output"), load_arrays(model.call, "expected"), "call 0")
     return result
 
 
-def inference(runtime: Command, program: ProgramOf, threads: int) -> Contestant:
+def inference(runtime: Command, program: ProgramOf, threads: int, judge: Judge = compare) -> Contestant:
     def turn(model: Model) -> float:
-        _, report = checked_call(runtime, ["bench", program(model), "--json"], model, threads)
+        _, report = checked_call(runtime, ["bench", program(model), "--json"], model, threads, judge)
         return float(json.loads(report)["median_ms"])
 
     return turn
@@ -82,6 +91,7 @@ class Contest:
     title: str
     contestants: Mapping[str, Contestant]
     ratios: list[tuple[str, str]]  # Ours, then the peer that it is compared with.
+    models: Callable[[], list[Model]] | None = None  # In place of those that the user chose.
 
     def measure(self, model: Model, rounds: int) -> dict[str, float]:
         """Take turns, so that a slow spell of the machine falls on everyone, and keep each one's median."""
@@ -122,6 +132,15 @@ def wasm() -> Iterator[Contest]:
         yield Contest(f"Inference in Node, {threads_text(threads)}", contestants, ratios)
 
 
+def chromium() -> Iterator[Contest]:
+    for threads in THREAD_COUNTS:
+        contestants = {
+            "ptec": inference(CHROMIUM, ours, threads),
+            "onnxruntime-web": inference(CHROMIUM, onnx, threads),
+        }
+        yield Contest(f"Inference in Chromium, {threads_text(threads)}", contestants, [("ptec", "onnxruntime-web")])
+
+
 def start() -> Iterator[Contest]:
     contestants = {"ptec": first_result(PTEC_NODE, ours), "onnxruntime-web": first_result(ONNXRUNTIME_WEB, onnx)}
     yield Contest("First result in Node, whole process", contestants, [("ptec", "onnxruntime-web")])
@@ -140,4 +159,37 @@ def native() -> Iterator[Contest]:
         yield Contest(f"Native inference, {threads_text(threads)}", contestants, ratios)
 
 
-SUITES = {"conversion": conversions, "wasm": wasm, "start": start, "native": native}
+def quantized() -> Iterator[Contest]:
+    # Random weights bear rounding far worse than trained ones; this only shows that the program computes the model.
+    judge = partial(compare_noise, min_snr=3)
+    for place, runtime in [("natively", PTEC_NATIVE), ("in Node", PTEC_NODE)]:
+        contestants = {"fp32": inference(runtime, ours, 1)}
+        for mode in MODES:
+            contestants[mode] = inference(runtime, partial(Model.quantized, mode=mode), 1, judge)
+        yield Contest(
+            f"Quantized inference {place}, 1 thread",
+            contestants,
+            [(mode, "fp32") for mode in MODES],
+            lambda: [Model(name) for name in ["mobilenet_v2", "resnet18", "minilm", "gpt2"]],
+        )
+
+    def bare_xnnpack(_: Model) -> float:
+        return float(execute([ROOT / "build/native/bin/bare_xnnpack"]))
+
+    contestants = {
+        "ptec": inference(PTEC_NATIVE, ours, 1, judge),
+        "ExecuTorch": inference(stock_python(HERE / "native_peer.py"), lambda m: m.executorch_program, 1, judge),
+        "bare XNNPACK": bare_xnnpack,
+    }
+    ratios = [("ptec", "ExecuTorch"), ("ptec", "bare XNNPACK")]
+    yield Contest("Native int8 from PT2E, 1 thread", contestants, ratios, lambda: [Model("mobilenet_v2", pt2e=True)])
+
+
+SUITES = {
+    "conversion": conversions,
+    "wasm": wasm,
+    "chromium": chromium,
+    "start": start,
+    "native": native,
+    "quantized": quantized,
+}

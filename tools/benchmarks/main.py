@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Iterator
 
 from answers import Failure
 from contests import SUITES
 from models import Model
 from processes import say
 from report import Result, machine, table, write_page
+from surveys import SURVEYS
 
 MODELS = ["mobilenet_v2", "resnet18", "resnet50", "efficientnet_b0", "vit_b_16", "minilm", "gpt2", "whisper_encoder"]
 
@@ -21,7 +23,7 @@ def parse_arguments() -> argparse.Namespace:
         default="mobilenet_v2,resnet18,minilm",
         help=f"`all`, or some of {', '.join(MODELS)} (default: %(default)s)",
     )
-    parser.add_argument("--only", choices=SUITES, action="append", help="may be repeated (default: every suite)")
+    parser.add_argument("--only", choices=[*SUITES, *SURVEYS], action="append", help="may be repeated (default: every suite)")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each contestant (default: %(default)s)")
     parser.add_argument("--quick", action="store_true", help="one round of all the models")
     parser.add_argument("--write", action="store_true", help="put the tables and a chart in docs/performance.md")
@@ -37,24 +39,30 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
+def sections(suite: str, models: list[Model], rounds: int) -> Iterator[str]:
+    if suite in SURVEYS:
+        yield SURVEYS[suite](models, rounds)
+        return
+    for contest in SUITES[suite]():
+        times = {}
+        for model in contest.models() if contest.models else models:
+            say(f"{contest.title}: {model.name}")
+            times[model.name] = contest.measure(model, rounds)
+        yield table(Result(contest, times, rounds))
+
+
 def main() -> None:
     args = parse_arguments()
     if args.check_usage:
         return
-    rounds = f"the median of {args.rounds} interleaved rounds" if args.rounds > 1 else "from one round"
-    preamble = f"{machine()}\n\nEach time is {rounds}. A ratio above 1 means that the first is faster."
+    preamble = f"{machine()}\n\nA ratio above 1 means that the first is faster."
     print(preamble)
     models = [Model(name) for name in args.models]
-    results = []
-    for suite in args.only or SUITES:
-        for contest in SUITES[suite]():
-            results.append(Result(contest, {}))
-            for model in models:
-                say(f"{contest.title}: {model.name}")
-                results[-1].times[model.name] = contest.measure(model, args.rounds)
-            print(f"\n{table(results[-1])}", flush=True)
+    for suite in args.only or [*SUITES, *SURVEYS]:
+        for section in sections(suite, models, args.rounds):
+            print(f"\n{section}", flush=True)
             if args.write:  # After each table, so that an interrupted run keeps what it has.
-                write_page(preamble, results)
+                write_page(preamble, section)
 
 
 if __name__ == "__main__":

@@ -18,32 +18,36 @@ def cached(path: Path, maker: Callable[[Path], Command]) -> Path:
     if not (CACHE / path).exists():
         say(f"Making {path}")
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            (scratch / path).parent.mkdir(exist_ok=True)
+            (scratch / path).parent.mkdir(parents=True, exist_ok=True)
+            (CACHE / path).parent.mkdir(parents=True, exist_ok=True)
             execute(maker(Path(scratch)))
             (scratch / path).rename(CACHE / path)
     return CACHE / path
 
 
 class Model:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, pt2e: bool = False) -> None:
         self.name = name
-        self.folder = cached(Path(name), lambda out: torch_python(CONFORMANCE / "zoo.py", out, name))
+        self.group = "pt2e" if pt2e else "zoo"
+        python = stock_python if pt2e else torch_python
+        script = CONFORMANCE / f"{self.group}.py"
+        self.folder = cached(Path(self.group, name), lambda out: python(script, out / self.group, name))
         self.archive = self.folder / "model.pt2"
         self.call = self.folder / "call_0"
 
     def executorch_conversion(self, out: Path) -> Command:
         """The command that writes OUT/NAME/xnnpack.pte."""
         return stock_python(
-            CONFORMANCE / "executorch_files.py", CACHE, out, self.name, "--backend=xnnpack", "--no-calls"
+            CONFORMANCE / "executorch_files.py", CACHE / self.group, out, self.name, "--backend=xnnpack", "--no-calls"
         )
 
     @property
     def executorch_program(self) -> Path:
-        return cached(Path(self.name, "xnnpack.pte"), self.executorch_conversion)
+        return cached(Path(self.group, self.name, "xnnpack.pte"), lambda out: self.executorch_conversion(out / self.group))
 
     @property
     def onnx(self) -> Path:
-        path = Path(self.name, "model.onnx")
+        path = Path(self.group, self.name, "model.onnx")
         return cached(path, lambda out: stock_python(HERE / "export_onnx.py", self.archive, out / path))
 
     @cached_property
@@ -51,4 +55,10 @@ class Model:
         """Made again in each run, because ptec may have changed."""
         program = self.folder / "ptec.pte"
         execute([*PTEC_NATIVE, "convert", self.archive, "-o", program])
+        return program
+
+    def quantized(self, mode: str) -> Path:
+        program = self.folder / "quantized.pte"
+        calibration: Command = ["--calibration", self.call] if mode == "int8" else []
+        execute([*PTEC_NATIVE, "convert", self.archive, "-o", program, "--quantize", mode, *calibration])
         return program

@@ -14,7 +14,7 @@ import numpy as np
 
 from answers import load_arrays
 
-# The same as in `ptec bench` and onnxruntime_web.mjs.
+# The same as in `ptec bench` and timing.mjs.
 WARM_UP_SECONDS, MIN_RUNS, MIN_SECONDS = 0.3, 3, 1.0
 
 type Inference = Callable[[], Sequence[Any]]

@@ -16,6 +16,7 @@ from processes import HERE, ROOT, execute, stock_python
 
 PAGE = ROOT / "docs/performance.md"
 START, END = "<!-- tools/bench --write -->", "<!-- end -->"
+MEAN = "**Geometric mean**"
 PYTHON_PEERS = ["torch", "executorch", "onnxruntime"]
 
 
@@ -28,7 +29,7 @@ def machine() -> str:
     web = json.loads((HERE / "node_modules/onnxruntime-web/package.json").read_text())["version"]
     return (
         f"Hardware: {processor[1] if processor else 'unnamed processor'} ({platform.machine()}), "
-        f"{len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB; load average {os.getloadavg()[0]:.1f} at the start.\n\n"
+        f"{len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB.\n\n"
         f"Software: Node {execute(['node', '--version']).strip()}, "
         f"{execute(stock_python('-c', versions)).strip()}, onnxruntime-web {web}."
     )
@@ -38,6 +39,7 @@ def machine() -> str:
 class Result:
     contest: Contest
     times: dict[str, dict[str, float]]  # Each contestant's milliseconds, by model.
+    rounds: int
 
     def mean(self, name: str) -> float:
         return statistics.geometric_mean(times[name] for times in self.times.values())
@@ -53,19 +55,28 @@ def table(result: Result) -> str:
     header = ["Model", *(f"{name} (ms)" for name in contest.contestants)]
     header += [f"{ours} vs {peer}" for ours, peer in contest.ratios]
     means = {name: result.mean(name) for name in contest.contestants}
-    rows = [header, ["---", *["---:"] * (len(header) - 1)]]
-    rows += [*(row(model, times) for model, times in result.times.items()), row("**Geometric mean**", means)]
-    return "\n".join([f"### {contest.title}", "", *(f"| {' | '.join(cells)} |" for cells in rows)])
+    rows = [row(model, times) for model, times in result.times.items()]
+    if len(rows) > 1:
+        rows.append(row(MEAN, means))
+    rounds = f"Medians of {result.rounds} interleaved rounds." if result.rounds > 1 else "One round."
+    return section(contest.title, header, rows, rounds)
 
 
-def chart(results: list[Result]) -> str:
-    """An SVG of each inference ratio's geometric mean, with a line where the two are level."""
-    bars = [
-        (f"{result.contest.title}: {ours} vs {peer}", result.mean(peer) / result.mean(ours))
-        for result in results
-        if not result.contest.title.startswith("Conversion")
-        for ours, peer in result.contest.ratios
-    ]
+def section(title: str, header: list[str], rows: list[list[str]], remark: str) -> str:
+    lines = [f"| {' | '.join(cells)} |" for cells in [header, ["---", *["---:"] * (len(header) - 1)], *rows]]
+    return "\n".join([f"### {title}", "", remark, "", *lines])
+
+
+def mean_ratios(text: str) -> list[tuple[str, float]]:
+    title, *lines = text.removeprefix("### ").splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")]
+    if rows[-1][0] != MEAN or title.startswith(("Conversion", "Quantized")):
+        return []
+    return [(f"{title}: {name}", float(cell[:-1])) for name, cell in zip(rows[0], rows[-1], strict=True) if " vs " in name]
+
+
+def chart(bars: list[tuple[str, float]]) -> str:
+    """An SVG of ratios, with a line where the two are level."""
     left, pitch = 480, 24
     unit, height = 240 / max([1.0, *(ratio for _, ratio in bars)]), pitch * len(bars) + 16
     shapes = [f'<rect width="780" height="{height}" fill="white"/>']
@@ -81,9 +92,12 @@ def chart(results: list[Result]) -> str:
     return "\n".join([f"<svg {frame}>", "<title>Speed-ups over the peers</title>", *shapes, "</svg>", ""])
 
 
-def write_page(preamble: str, results: list[Result]) -> None:
+def write_page(preamble: str, new: str) -> None:
+    """Replace the section of the same title. The others stay if the same machine and software gave them."""
     before, _, rest = PAGE.read_text().partition(START)
+    body, _, after = rest.partition(END)
+    old = re.split(r"\n+(?=### )", body.strip())[1:] if preamble in body else []
+    sections = {text.splitlines()[0]: text for text in [*old, new]}.values()
     picture = "![Geometric means of the speed-ups; the dashed line is 1x](performance.svg)"
-    body = "\n\n".join([picture, preamble, *map(table, results)])
-    PAGE.write_text(f"{before}{START}\n\n{body}\n\n{END}{rest.partition(END)[2]}")
-    PAGE.with_suffix(".svg").write_text(chart(results))
+    PAGE.write_text("\n\n".join([before + START, picture, preamble, *sections, END + after]))
+    PAGE.with_suffix(".svg").write_text(chart([bar for text in sections for bar in mean_ratios(text)]))

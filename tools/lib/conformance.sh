@@ -8,7 +8,7 @@ in_node="node build/wasm/package/bin/ptec.js"
 
 # Exports are kept until a script that makes them changes.
 fresh_folder() { rm -rf "$1" && mkdir -p "$1"; }
-once $cases <(cat $scripts/*.py "${stock_pins[@]}" && echo "${full:-}") fresh_folder $cases
+once $cases <(cat $scripts/*.py examples/gpt2/export.py "${stock_pins[@]}" && echo "${full:-}") fresh_folder $cases
 
 # export_once NAME COMMAND...: COMMAND fills the folder $cases/NAME.
 export_once() {
@@ -52,6 +52,9 @@ for folder in $cases/{pitfalls,features}; do
   check "$folder" --stock --backend portable
 done
 
+say "Saving models again as .pt2"
+"$PTEC_TORCH_PYTHON" $scripts/round_trip.py $cases/zoo
+
 export_once pretrained "$PTEC_TORCH_PYTHON" $scripts/pretrained.py $cases/pretrained
 check $cases/pretrained
 check $cases/pretrained --cli "$in_node"
@@ -82,4 +85,11 @@ trials=(minilm)
 [[ -z ${full:-} ]] || trials=()
 for runtime in "" --stock; do
   "$PTEC_TORCH_PYTHON" $scripts/quantized.py $cases/quantized "${trials[@]}" $runtime
+done
+
+say "Generating text with GPT-2"
+export_once gpt2 "$PTEC_TORCH_PYTHON" examples/gpt2/export.py $cases/gpt2
+build/native/bin/ptec convert $cases/gpt2/gpt2.pt2 -o $cases/gpt2/gpt2.pte
+for generate in build/native/bin/generate "node examples/gpt2/generate.js"; do
+  $generate $cases/gpt2/gpt2.pte $cases/gpt2 | diff - $cases/gpt2/expected.txt
 done

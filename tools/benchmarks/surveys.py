@@ -1,0 +1,78 @@
+"""Measurements that have no peer. Each gives a section of Markdown."""
+
+from __future__ import annotations
+
+import re
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+
+from answers import Failure
+from contests import timed
+from models import Model, cached
+from processes import PTEC_NATIVE, ROOT, Command, execute, torch_python
+from report import section
+
+UNITS = {"B": 1, "KB": 1e3, "MB": 1e6, "GB": 1e9}
+
+
+def deep_network(nodes: int) -> str:
+    """Text IR in which one node in five stays outside the delegate."""
+    blocks = [
+        f"%a{i} = aten::linear(%x{i}, %w); %b{i} = aten::relu(%a{i}); %c{i} = aten::sqrt(%b{i});"
+        f" %d{i} = aten::mul.Tensor(%c{i}, %a{i}); %x{i + 1} = aten::add.Tensor(%d{i}, %x{i})"
+        for i in range(nodes // 5)
+    ]
+    return "\n".join(["graph(%x0: f32[4, 8], %w: f32[8, 8]) {", *blocks, f"return %x{len(blocks)}", "}"])
+
+
+def scaling(_: list[Model], rounds: int) -> str:
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        model = Path(scratch, "deep.ir")
+        for nodes in [1_000, 10_000, 100_000]:
+            model.write_text(deep_network(nodes))
+            command: Command = [*PTEC_NATIVE, "convert", model, "-o", model.with_suffix(".pte")]
+            milliseconds = statistics.median(timed(command)[0] for _ in range(max(rounds, 3)))
+            rows.append([f"{nodes:,}", f"{milliseconds:,.0f}", f"{1000 * milliseconds / nodes:.0f}"])
+    remark = "Natively, on a residual network in text IR that leaves the delegate at every fifth node."
+    return section("Conversion of large graphs", ["Nodes", "Whole process (ms)", "For each node (µs)"], rows, remark)
+
+
+def memory(models: list[Model], _: int) -> str:
+    def cells(model: Model, backend: str) -> list[str]:
+        with tempfile.TemporaryDirectory() as scratch:
+            summary = execute([*PTEC_NATIVE, "convert", model.archive, "-o", Path(scratch, "a"), "--backend", backend])
+        line = next(line for line in summary.splitlines() if "in use at once" in line)
+        planned, live = (float(number) * UNITS[unit] for number, unit in re.findall(r"([\d.]+) (\w?B)", line))
+        return [f"{planned / 1e6:.1f}", f"{planned / live:.2f}x"]
+
+    rows = [[model.name, *cells(model, "xnnpack"), *cells(model, "portable")] for model in models]
+    header = ["Model", "xnnpack (MB)", "of the peak", "portable (MB)", "of the peak"]
+    remark = "The arena, beside the most that its tensors need at once. Tensors inside a delegate are not in it."
+    return section("Planned memory", header, rows, remark)
+
+
+def generation(_: list[Model], rounds: int) -> str:
+    example = ROOT / "examples/gpt2"
+    folder = cached(Path("generation"), lambda out: torch_python(example / "export.py", out / "generation"))
+    program = folder / "gpt2.pte"
+
+    def speed(command: Command, is_exact: bool) -> float:
+        done = subprocess.run([*command, program, folder], capture_output=True, text=True)
+        if done.returncode != 0 or (is_exact and done.stdout != (folder / "expected.txt").read_text()):
+            raise Failure(f"GPT-2 does not give PyTorch's text: {done.stdout}{done.stderr}")
+        return float(done.stderr.split()[0])
+
+    commands: list[Command] = [[ROOT / "build/native/bin/generate"], ["node", example / "generate.js"]]
+    rows = []
+    for mode in ["none", "int8-dynamic", "int4"]:
+        execute([*PTEC_NATIVE, "convert", folder / "gpt2.pt2", "-o", program, "--quantize", mode])
+        speeds = [statistics.median(speed(command, mode == "none") for _ in range(rounds)) for command in commands]
+        rows.append([mode, *(f"{each:.1f}" for each in speeds)])
+    remark = "Tokens a second of [the GPT-2 example](../examples/gpt2), on 2 threads. Unquantized, the text is PyTorch's."
+    return section("Generating text", ["Quantization", "Natively", "In Node"], rows, remark)
+
+
+SURVEYS = {"scaling": scaling, "memory": memory, "generation": generation}
