@@ -18,7 +18,9 @@ inline bool holdsOnlyTensors(const c10::IValue& value) {
 }
 
 inline void requirePlain(const at::Tensor& tensor) {
-  require(!tensor.is_quantized(), Code::Unsupported, "the model takes, returns or registers a quantized tensor; quantize and dequantize inside the model, or {}", kQuantizedAdvice);
+  require(!tensor.is_quantized(), Code::Unsupported,
+          "the model takes, returns or registers a quantized tensor; quantize and dequantize inside the model, or {}",
+          kQuantizedAdvice);
   require(tensor.defined() && tensor.is_cpu() && tensor.layout() == at::kStrided && !tensor.is_nested() &&
               !tensor.is_complex(),
           Code::Unsupported, "only dense, real tensors on the CPU can be recorded, not a {}", tensor.toString());

@@ -52,12 +52,12 @@ class QuantizedCalls {
     size_t arguments;
   };
   static constexpr Equivalent kEquivalents[] = {
-      {"add", "aten::add.Tensor", 2},         {"add_scalar", "aten::add.Tensor", 2},
-      {"mul", "aten::mul.Tensor", 2},         {"mul_scalar", "aten::mul.Tensor", 2},
-      {"matmul", "aten::matmul", 2},          {"cat", "aten::cat", 2},
-      {"relu6", "aten::relu6", 1},            {"hardswish", "aten::hardswish", 1},
-      {"sigmoid", "aten::sigmoid", 1},        {"leaky_relu", "aten::leaky_relu", 2},
-      {"softmax", "aten::softmax.int", 2},    {"layer_norm", "aten::layer_norm", 5},
+      {"add", "aten::add.Tensor", 2},        {"add_scalar", "aten::add.Tensor", 2},
+      {"mul", "aten::mul.Tensor", 2},        {"mul_scalar", "aten::mul.Tensor", 2},
+      {"matmul", "aten::matmul", 2},         {"cat", "aten::cat", 2},
+      {"relu6", "aten::relu6", 1},           {"hardswish", "aten::hardswish", 1},
+      {"sigmoid", "aten::sigmoid", 1},       {"leaky_relu", "aten::leaky_relu", 2},
+      {"softmax", "aten::softmax.int", 2},   {"layer_norm", "aten::layer_norm", 5},
       {"group_norm", "aten::group_norm", 5},
   };
 

@@ -38,7 +38,9 @@ Tensors tensorsIn(c10::ArrayRef<c10::IValue> values) {
 }
 
 bool readsOnlyTypes(std::string_view op) {
-  constexpr std::string_view kNames[] = {"aten::size", "aten::stride", "aten::result_type", "aten::_fused_sdp_choice", "aten::q_scale", "aten::q_zero_point", "aten::qscheme"};
+  constexpr std::string_view kNames[] = {
+      "aten::size",    "aten::stride",       "aten::result_type", "aten::_fused_sdp_choice",
+      "aten::q_scale", "aten::q_zero_point", "aten::qscheme"};
   return std::ranges::count(kNames, op) > 0 || op.starts_with("aten::sym_") ||
          (op.starts_with("aten::is_") && op != "aten::is_nonzero");
 }
@@ -110,9 +112,10 @@ class Recorder {
     std::string_view name = schema.name();
     c10::Stack arguments(stack.end() - std::ssize(schema.arguments()), stack.end());
     Tensors operands = tensorsIn(arguments), targets;
-    if (name.starts_with("quantized::") || name == "aten::quantize_per_tensor" || std::ranges::any_of(operands, &at::Tensor::is_quantized))
-  return callQuantized(op, stack, arguments);
-bool varies = op.hasTag(at::Tag::nondeterministic_seeded);
+    if (name.starts_with("quantized::") || name == "aten::quantize_per_tensor" ||
+        std::ranges::any_of(operands, &at::Tensor::is_quantized))
+      return callQuantized(op, stack, arguments);
+    bool varies = op.hasTag(at::Tag::nondeterministic_seeded);
     for (const at::Tensor& operand : operands) {
       admit(operand);
       varies |= varying_.contains(storageOf(operand));
@@ -152,9 +155,10 @@ bool varies = op.hasTag(at::Tag::nondeterministic_seeded);
     const c10::FunctionSchema& schema = op.schema();
     op.callBoxed(&stack);
     if (readsOnlyTypes(schema.name())) return;
-    bool writesFirst = schema.is_mutable() && schema.name().ends_with('_') && arguments[0].isTensor() && arguments[0].toTensor().is_quantized();
-    require(schema.returns().size() == 1 && stack.back().isTensor() && (writesFirst || !schema.is_mutable()), Code::Unsupported,
-            "{} is not supported for quantized tensors; {}", schema.name(), kQuantizedAdvice);
+    bool writesFirst = schema.is_mutable() && schema.name().ends_with('_') && arguments[0].isTensor() &&
+                       arguments[0].toTensor().is_quantized();
+    require(schema.returns().size() == 1 && stack.back().isTensor() && (writesFirst || !schema.is_mutable()),
+            Code::Unsupported, "{} is not supported for quantized tensors; {}", schema.name(), kQuantizedAdvice);
     const at::Tensor& result = stack.back().toTensor();
     require(!writesFirst || computed_.contains(storageOf(result)), Code::Unsupported,
             "the model keeps state in a quantized tensor; {}", kQuantizedAdvice);

@@ -82,8 +82,11 @@ void runConvert(const Arguments& arguments, Host& host) {
   print(host, "Wrote {} ({}) in {:.0f} ms", path, formatBytes(conversion.programBytes),
         1000 * (host.seconds() - start));
   if (weights) print(host, "  weights    {} ({})", weightsPath, formatBytes(conversion.externalBytes));
-  print(host, "  runs       {} and {}", counted(conversion.delegateCalls, "delegate call"), counted(conversion.kernelCalls, "kernel call"));
-  print(host, "  memory     {} planned, for at most {} in use at once", formatBytes(conversion.arenaBytes + conversion.stateBytes), formatBytes(conversion.liveBytes + conversion.stateBytes));
+  print(host, "  runs       {} and {}", counted(conversion.delegateCalls, "delegate call"),
+        counted(conversion.kernelCalls, "kernel call"));
+  print(host, "  memory     {} planned, for at most {} in use at once",
+        formatBytes(conversion.arenaBytes + conversion.stateBytes),
+        formatBytes(conversion.liveBytes + conversion.stateBytes));
   printDelegation(conversion, host);
   print(host, "  runtime    {}",
         conversion.ownOperators.empty() ? "ptec or stock ExecuTorch"

@@ -120,7 +120,7 @@ class ProgramWriter {
                            contents_.externalSegmentBase + contents_.external.end(), 0, contents_.state.bytes()};
     for (const Plan& plan : contents_.plans) {
       written.arenaBytes = std::max(written.arenaBytes, plan.arenaBytes);
- written.liveBytes = std::max(written.liveBytes, peakLiveBytes(plan.allocations));
+      written.liveBytes = std::max(written.liveBytes, peakLiveBytes(plan.allocations));
       written.kernelCalls += std::ranges::count(plan.instructions, Instruction::Kind::Kernel, &Instruction::kind);
       written.delegateCalls += std::ssize(plan.delegates);
     }

@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-
-
 import torch
 import torch.nn.functional as F
 from torch import nn, randn
@@ -14,8 +12,6 @@ from torch.export import Dim
 
 from pitfalls import Inline, once
 from zoo import Case, Registry, enliven, hub, main
-
-
 
 
 def dynamic(body, calls, *dims, **members):
@@ -94,21 +90,31 @@ def python_arithmetic(m, x):
 def two_dynamic_dims():
     sizes = {0: Dim("batch", min=1, max=4), 1: Dim("length", min=2, max=32)}
     layer = enliven(nn.TransformerEncoderLayer(16, 2, 32, batch_first=True))
-    return dynamic(lambda m, x: m.layer(x), [(randn(b, n, 16),) for b, n in [(2, 5), (1, 32), (4, 2)]], sizes, layer=layer)
+    return dynamic(
+        lambda m, x: m.layer(x), [(randn(b, n, 16),) for b, n in [(2, 5), (1, 32), (4, 2)]], sizes, layer=layer
+    )
 
 
 def dynamic_image():
     sizes = {0: Dim("batch", min=1, max=3), 2: Dim.AUTO(max=48), 3: Dim.AUTO(max=48)}
     net = nn.Sequential(
-        nn.Conv2d(3, 8, 3, 2, 1), nn.BatchNorm2d(8), nn.Hardswish(), nn.AvgPool2d(3, 2, 1), nn.Conv2d(8, 8, 3, groups=8),
-        nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 3),
+        nn.Conv2d(3, 8, 3, 2, 1), nn.BatchNorm2d(8), nn.Hardswish(), nn.AvgPool2d(3, 2, 1),
+        nn.Conv2d(8, 8, 3, groups=8), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 3),
     )  # fmt: skip
     calls = [(randn(*shape),) for shape in [(2, 3, 33, 30), (1, 3, 48, 48), (3, 3, 17, 16)]]
     return Case(enliven(net, randn(4, 3, 32, 32)), calls, (sizes,))
 
 
 def model_output():
-    model = hub("AutoModel", "bert", hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32, vocab_size=50)
+    model = hub(
+        "AutoModel",
+        "bert",
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        vocab_size=50,
+    )
     return Case(enliven(model), [(torch.randint(50, (1, 6)),)])
 
 
@@ -134,7 +140,7 @@ FEATURES: Registry = {
     "model_output": model_output,
     "half_model": lambda: Case(nn.Sequential(nn.Conv1d(2, 4, 3), nn.GELU(), nn.LayerNorm(6), nn.Linear(6, 2)).half().eval(), [(randn(1, 2, 8).half(),)]),
     "double_model": lambda: Case(nn.Sequential(nn.Conv2d(2, 4, 3), nn.Softmax(1), nn.Linear(4, 2)).double().eval(), [(randn(1, 2, 6, 6).double(),)]),
-}  # fmt: skip
+}
 
 if __name__ == "__main__":
     main(FEATURES)

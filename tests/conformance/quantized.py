@@ -141,7 +141,8 @@ def run_trial(runner: Runner, trial: Trial, case: Path) -> bool:
             score = trial.score(np.stack([outputs[0] for outputs in runner.run(program, calls, Path(scratch))]), wanted)
         is_good = trial.is_good(score) and size <= SIZE_LIMITS[mode]
         passed &= is_good
-        print(f"{'ok  ' if is_good else 'FAIL'}  {case.name} {mode}: {trial.measure} {score:.4f} over {len(calls)} calls, size {size:.3f}", flush=True)
+        figures = f"{trial.measure} {score:.4f} over {len(calls)} calls, size {size:.3f}"
+        print(f"{'ok  ' if is_good else 'FAIL'}  {case.name} {mode}: {figures}", flush=True)
     return passed
 
 

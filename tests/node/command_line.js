@@ -19,7 +19,10 @@ const ARRAYS = { "<f4": Float32Array, "<f8": Float64Array, "<i4": Int32Array, "<
 export function npy(values, shape = [values.length], descr = "<f4", order = "False") {
   const header = `{'descr': '${descr}', 'fortran_order': ${order}, 'shape': (${shape.map((size) => `${size},`).join("")}), }`;
   const data = Buffer.from(ARRAYS[descr.replace(">", "<")].from(values, descr.endsWith("i8") ? BigInt : Number).buffer);
-  return Buffer.concat([Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header.padEnd(117)}\n`, "latin1"), descr === ">f4" ? data.swap32() : data]);
+  return Buffer.concat([
+    Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header.padEnd(117)}\n`, "latin1"),
+    descr === ">f4" ? data.swap32() : data,
+  ]);
 }
 
 class Scratch {
@@ -48,7 +51,11 @@ class Scratch {
   }
 
   run(...words) {
-    return spawnSync(this.command[0], [...this.command.slice(1), ...words], { cwd: this.folder, encoding: "utf8", timeout: 60_000 });
+    return spawnSync(this.command[0], [...this.command.slice(1), ...words], {
+      cwd: this.folder,
+      encoding: "utf8",
+      timeout: 60_000,
+    });
   }
 
   /** Gives what the command printed. */

@@ -7,7 +7,8 @@ const DIGITS = inRepository("examples/digits/model.pt2");
 const SEVEN = inRepository("examples/digits/call_0");
 const digits = fs.readFileSync(DIGITS);
 
-const COUNTER = "graph(buffer %total: f32[1] = [7], %x: f32[1]) { %t = inplace aten::add.Tensor(%total, %x); return %t }";
+const COUNTER =
+  "graph(buffer %total: f32[1] = [7], %x: f32[1]) { %t = inplace aten::add.Tensor(%total, %x); return %t }";
 const READER = "graph(buffer %total: f32[1] = [7]) { %y = aten::neg(%total); return %y }";
 
 function withFirstWeightChanged() {
@@ -41,7 +42,12 @@ onEachBuild({
   "gives the same bytes for ordinary variants of an archive"(ptec) {
     const entries = unzip(digits);
     const moved = [...entries].map(([name, contents]) => [name.replace(/^[^/]*/, "outer/my modèle"), contents]);
-    const clutter = [["outer/", ""], ["outer/.DS_Store", "x"], ["__MACOSX/outer/my modèle/models/._model.json", "x"], ["outer/my modèle/extra/notes.txt", "x"]];
+    const clutter = [
+      ["outer/", ""],
+      ["outer/.DS_Store", "x"],
+      ["__MACOSX/outer/my modèle/models/._model.json", "x"],
+      ["outer/my modèle/extra/notes.txt", "x"],
+    ];
     const variants = {
       "deflated model.zip": zip(entries, { deflate: true }),
       "größer.bin": zip(entries, { zip64: true }),
@@ -76,7 +82,8 @@ onEachBuild({
       [withProgram(digits, (json) => json.slice(0, 999)), /model\.json/],
     ];
     ptec.write("out.pte", "old");
-    for (const [contents, cause] of files) ptec.fails(1, cause, "convert", ptec.write("model.pt2", contents), "-o", "out.pte");
+    for (const [contents, cause] of files)
+      ptec.fails(1, cause, "convert", ptec.write("model.pt2", contents), "-o", "out.pte");
     ptec.fails(1, /missing\.pt2/, "convert", "missing.pt2", "-o", "out.pte");
     assert.equal(ptec.read("out.pte").toString(), "old");
   },
@@ -84,7 +91,14 @@ onEachBuild({
   "reports every unknown operator with its place, as plain text"(ptec) {
     const edit = (json) => json.replace("aten.conv2d.", "mine.fold\\u001b[2J.").replace("aten.linear.", "aten.lineal.");
     ptec.write("model.pt2", withProgram(digits, edit));
-    ptec.fails(1, /2 problems[\s\S]*mine::fold.*\n +at .* in \S+ \(\S+:\d+\)[\s\S]*aten::lineal/, "convert", "model.pt2", "-o", "a.pte");
+    ptec.fails(
+      1,
+      /2 problems[\s\S]*mine::fold.*\n +at .* in \S+ \(\S+:\d+\)[\s\S]*aten::lineal/,
+      "convert",
+      "model.pt2",
+      "-o",
+      "a.pte",
+    );
     assert.ok(!ptec.run("convert", "model.pt2", "-o", "a.pte").stderr.includes("\x1b"));
   },
 
@@ -112,24 +126,55 @@ onEachBuild({
   },
 
   "checks and adapts inputs"(ptec) {
-    ptec.succeeds("convert", ptec.write("m.ir", "graph(%x: f32[2, 3]) { %y = aten::neg(%x); return %y }"), "-o", "a.pte");
+    ptec.succeeds(
+      "convert",
+      ptec.write("m.ir", "graph(%x: f32[2, 3]) { %y = aten::neg(%x); return %y }"),
+      "-o",
+      "a.pte",
+    );
     const values = [1, 2, 3, 4, 5, 6];
-    for (const array of [npy(values, [2, 3], "<f8"), npy(values, [2, 3], ">f4"), npy([1, 4, 2, 5, 3, 6], [2, 3], "<f4", "True")]) {
+    for (const array of [
+      npy(values, [2, 3], "<f8"),
+      npy(values, [2, 3], ">f4"),
+      npy([1, 4, 2, 5, 3, 6], [2, 3], "<f4", "True"),
+    ]) {
       ptec.succeeds("run", "a.pte", "--input", ptec.write("x.npy", array), "--output-dir", "out");
       assert.deepEqual(ptec.readFloats("out/call_0/output_0.npy"), [-1, -2, -3, -4, -5, -6]);
     }
-    ptec.fails(1, /input x .*dim 0 must be 2, not 3/, "run", "a.pte", "--input", ptec.write("x.npy", npy(values, [3, 2])), "--output-dir", "new");
+    ptec.fails(
+      1,
+      /input x .*dim 0 must be 2, not 3/,
+      "run",
+      "a.pte",
+      "--input",
+      ptec.write("x.npy", npy(values, [3, 2])),
+      "--output-dir",
+      "new",
+    );
     ptec.fails(1, /input x [\s\S]*int64/, "run", "a.pte", "--input", ptec.write("x.npy", npy(values, [2, 3], "<i8")));
     ptec.fails(1, /1 input/, "run", "a.pte");
-    ptec.fails(1, /cut short|damaged/, "run", ptec.write("b.pte", ptec.read("a.pte").subarray(0, 200)), "--input", "x.npy");
+    ptec.fails(
+      1,
+      /cut short|damaged/,
+      "run",
+      ptec.write("b.pte", ptec.read("a.pte").subarray(0, 200)),
+      "--input",
+      "x.npy",
+    );
   },
 
   "keeps state between calls, and shares it between methods"(ptec) {
     ptec.succeeds("convert", `add=${ptec.write("a.ir", COUNTER)}`, `read=${ptec.write("b.ir", READER)}`, "-o", "a.pte");
     ptec.write("call/input_0.npy", npy([2]));
     ptec.succeeds("run", "a.pte", "--method", "add", "--call", "call", "--call", "call", "--output-dir", "out");
-    assert.deepEqual([0, 1].flatMap((call) => ptec.readFloats(`out/call_${call}/output_0.npy`)), [9, 11]);
-    assert.deepEqual(JSON.parse(ptec.succeeds("inspect", "a.pte", "--json")).methods.map(({ state }) => state), [["total"], ["total"]]);
+    assert.deepEqual(
+      [0, 1].flatMap((call) => ptec.readFloats(`out/call_${call}/output_0.npy`)),
+      [9, 11],
+    );
+    assert.deepEqual(
+      JSON.parse(ptec.succeeds("inspect", "a.pte", "--json")).methods.map(({ state }) => state),
+      [["total"], ["total"]],
+    );
   },
 
   "stores weights once, in the program or beside it"(ptec) {
@@ -162,12 +207,29 @@ onEachBuild({
   "quantizes, and reports the cost"(ptec) {
     ptec.succeeds("convert", DIGITS, "-o", "float.pte");
     for (const mode of ["int8", "int8-dynamic", "int4", "fp16"]) {
-      ptec.succeeds("convert", DIGITS, "-o", "a.pte", "--quantize", mode, ...(mode === "int8" ? ["--calibration", SEVEN] : []));
+      ptec.succeeds(
+        "convert",
+        DIGITS,
+        "-o",
+        "a.pte",
+        "--quantize",
+        mode,
+        ...(mode === "int8" ? ["--calibration", SEVEN] : []),
+      );
       assert.ok(ptec.read("a.pte").length < 0.6 * ptec.read("float.pte").length, mode);
       const { outputs, worst_layers } = JSON.parse(ptec.succeeds("verify", DIGITS, "a.pte", "--call", SEVEN, "--json"));
       assert.ok(outputs[0].snr_db > 30, mode);
       assert.equal(worst_layers.length, 3);
-      ptec.succeeds("convert", DIGITS, "-o", "a.pte", "--quantize", "fp16", "--quantize-exclude", worst_layers[0].module);
+      ptec.succeeds(
+        "convert",
+        DIGITS,
+        "-o",
+        "a.pte",
+        "--quantize",
+        "fp16",
+        "--quantize-exclude",
+        worst_layers[0].module,
+      );
       assert.equal(JSON.parse(ptec.succeeds("verify", DIGITS, "a.pte", "--json")).worst_layers.length, 2);
     }
     const int8 = ["convert", DIGITS, "-o", "b.pte", "--quantize", "int8"];
@@ -178,7 +240,9 @@ onEachBuild({
   },
 
   "keeps the float16 weights of separate delegate calls apart"(ptec) {
-    const layers = [1, 2, 3, 4].map((n) => `%w${n}: f32[1, 1] = constant [${n}] %l${n} = ptec::linear(%x${n - 1}, %w${n}) %x${n} = aten::sin(%l${n})`);
+    const layers = [1, 2, 3, 4].map(
+      (n) => `%w${n}: f32[1, 1] = constant [${n}] %l${n} = ptec::linear(%x${n - 1}, %w${n}) %x${n} = aten::sin(%l${n})`,
+    );
     ptec.write("m.ir", `graph(%x0: f32[1, 1]) { ${layers.join("\n")} return %x4 }`);
     ptec.succeeds("convert", "m.ir", "-o", "a.pte", "--quantize", "fp16");
     ptec.succeeds("verify", "m.ir", "a.pte", "--input", ptec.write("x.npy", npy([0.5], [1, 1])), "--tolerance", "1e-5");

@@ -23,7 +23,9 @@ def parse_arguments() -> argparse.Namespace:
         default="mobilenet_v2,resnet18,minilm",
         help=f"`all`, or some of {', '.join(MODELS)} (default: %(default)s)",
     )
-    parser.add_argument("--only", choices=[*SUITES, *SURVEYS], action="append", help="may be repeated (default: every suite)")
+    parser.add_argument(
+        "--only", choices=[*SUITES, *SURVEYS], action="append", help="may be repeated (default: every suite)"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="turns for each contestant (default: %(default)s)")
     parser.add_argument("--quick", action="store_true", help="one round of all the models")
     parser.add_argument("--write", action="store_true", help="put the tables and a chart in docs/performance.md")

@@ -43,7 +43,9 @@ class Model:
 
     @property
     def executorch_program(self) -> Path:
-        return cached(Path(self.group, self.name, "xnnpack.pte"), lambda out: self.executorch_conversion(out / self.group))
+        return cached(
+            Path(self.group, self.name, "xnnpack.pte"), lambda out: self.executorch_conversion(out / self.group)
+        )
 
     @property
     def onnx(self) -> Path:

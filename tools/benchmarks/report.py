@@ -72,7 +72,9 @@ def mean_ratios(text: str) -> list[tuple[str, float]]:
     rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")]
     if rows[-1][0] != MEAN or title.startswith(("Conversion", "Quantized")):
         return []
-    return [(f"{title}: {name}", float(cell[:-1])) for name, cell in zip(rows[0], rows[-1], strict=True) if " vs " in name]
+    return [
+        (f"{title}: {name}", float(cell[:-1])) for name, cell in zip(rows[0], rows[-1], strict=True) if " vs " in name
+    ]
 
 
 def chart(bars: list[tuple[str, float]]) -> str:

@@ -71,7 +71,9 @@ def generation(_: list[Model], rounds: int) -> str:
         execute([*PTEC_NATIVE, "convert", folder / "gpt2.pt2", "-o", program, "--quantize", mode])
         speeds = [statistics.median(speed(command, mode == "none") for _ in range(rounds)) for command in commands]
         rows.append([mode, *(f"{each:.1f}" for each in speeds)])
-    remark = "Tokens a second of [the GPT-2 example](../examples/gpt2), on 2 threads. Unquantized, the text is PyTorch's."
+    remark = (
+        "Tokens a second of [the GPT-2 example](../examples/gpt2), on 2 threads. Unquantized, the text is PyTorch's."
+    )
     return section("Generating text", ["Quantization", "Natively", "In Node"], rows, remark)
 
 
