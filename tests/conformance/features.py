@@ -121,25 +121,48 @@ def model_output():
 N = Dim("n", min=2, max=16)
 
 FEATURES: Registry = {
-    "nested_control_flow": lambda: Case(Inline(nested_control_flow, a=nn.Linear(4, 4), b=nn.Linear(4, 4)).requires_grad_(False), rows(3, 3)),
+    "nested_control_flow": lambda: Case(
+        Inline(nested_control_flow, a=nn.Linear(4, 4), b=nn.Linear(4, 4)).requires_grad_(False), rows(3, 3)
+    ),
     "scan": lambda: dynamic(recurrence, rows(5, 2, 16), {0: N}, a=nn.Linear(4, 4).requires_grad_(False)),
     "swapping_loop": lambda: once(swapping_loop, randn(3), randn(3)),
-    "cond_on_size": lambda: dynamic(lambda m, x: torch.cond(x.shape[0] > 4, lambda v: v.sin(), lambda v: v * 2, (x,)), rows(3, 9), {0: N}),
-    "cond_shapes_differ": lambda: Case(Inline(lambda m, x: torch.cond(x.sum() > 0, lambda v: v[:2].clone(), lambda v: v[:3] * 2, (x,)) + 1), [(torch.rand(4, 2),), (-torch.rand(4, 2),)]),
-    "masks": lambda: Case(Inline(lambda m, x: (x[x > 0].exp(), x.nonzero().shape[0] * x, (x > 0).nonzero())), [(randn(3, 4),), (-torch.rand(3, 4),), (torch.rand(3, 4),)]),
+    "cond_on_size": lambda: dynamic(
+        lambda m, x: torch.cond(x.shape[0] > 4, lambda v: v.sin(), lambda v: v * 2, (x,)), rows(3, 9), {0: N}
+    ),
+    "cond_shapes_differ": lambda: Case(
+        Inline(lambda m, x: torch.cond(x.sum() > 0, lambda v: v[:2].clone(), lambda v: v[:3] * 2, (x,)) + 1),
+        [(torch.rand(4, 2),), (-torch.rand(4, 2),)],
+    ),
+    "masks": lambda: Case(
+        Inline(lambda m, x: (x[x > 0].exp(), x.nonzero().shape[0] * x, (x > 0).nonzero())),
+        [(randn(3, 4),), (-torch.rand(3, 4),), (torch.rand(3, 4),)],
+    ),
     "item": lambda: Case(Inline(counted_prefix), [(randn(6, 2), torch.tensor(n)) for n in (3, 0, 6)]),
     "python_arithmetic": lambda: dynamic(python_arithmetic, rows(7, 4, 16), {0: Dim.AUTO(max=16)}),
-    "derived_dims": lambda: dynamic(lambda m, x, y: (x[1:] + y[::2], torch.cat([x, y])), [(randn(n + 1), randn(2 * n)) for n in (4, 2, 16)], {0: N + 1}, {0: 2 * N}),
+    "derived_dims": lambda: dynamic(
+        lambda m, x, y: (x[1:] + y[::2], torch.cat([x, y])),
+        [(randn(n + 1), randn(2 * n)) for n in (4, 2, 16)],
+        {0: N + 1},
+        {0: 2 * N},
+    ),
     "two_dynamic_dims": two_dynamic_dims,
     "dynamic_image": dynamic_image,
     "autocast": lambda: once(half_region, randn(3, 4), a=nn.Linear(4, 4)),
     "swap_buffers": lambda: Case(Inline(swap_buffers, a=randn(3), b=randn(3)), [(randn(3),) for _ in range(3)]),
     "write_input": lambda: once(write_input, randn(2, 3), randn(3)),
     "write_odd_views": lambda: once(write_odd_views, randn(4, 4)),
-    "named_outputs": lambda: once(lambda m, x: {"range": (x.min(), x.max()), "scaled": [F.normalize(x), x]}, randn(2, 3)),
+    "named_outputs": lambda: once(
+        lambda m, x: {"range": (x.min(), x.max()), "scaled": [F.normalize(x), x]}, randn(2, 3)
+    ),
     "model_output": model_output,
-    "half_model": lambda: Case(nn.Sequential(nn.Conv1d(2, 4, 3), nn.GELU(), nn.LayerNorm(6), nn.Linear(6, 2)).half().eval(), [(randn(1, 2, 8).half(),)]),
-    "double_model": lambda: Case(nn.Sequential(nn.Conv2d(2, 4, 3), nn.Softmax(1), nn.Linear(4, 2)).double().eval(), [(randn(1, 2, 6, 6).double(),)]),
+    "half_model": lambda: Case(
+        nn.Sequential(nn.Conv1d(2, 4, 3), nn.GELU(), nn.LayerNorm(6), nn.Linear(6, 2)).half().eval(),
+        [(randn(1, 2, 8).half(),)],
+    ),
+    "double_model": lambda: Case(
+        nn.Sequential(nn.Conv2d(2, 4, 3), nn.Softmax(1), nn.Linear(4, 2)).double().eval(),
+        [(randn(1, 2, 6, 6).double(),)],
+    ),
 }
 
 if __name__ == "__main__":
