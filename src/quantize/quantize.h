@@ -24,7 +24,7 @@ Quantization quantizationNamed(std::string_view name);
 
 constexpr std::string_view kRecipeKey = "ptec.quantization";
 
-/// All that it takes to quantize a model in the same way again. Programs carry it, for `verify`.
+/// How a model is quantized. Programs carry it, so that `verify` can round each layer in the same way.
 struct Recipe {
   static Recipe parse(std::string_view json);
   std::string toJson() const;
@@ -34,12 +34,15 @@ struct Recipe {
   std::vector<std::string> excluded;
   /// For `Int8`, by method: the lowest and highest value of each activation that is rounded, in turn.
   std::map<std::string, std::vector<float>> ranges;
+  /// For `Int8`, by method and layer: the mean of each input channel, with which biases are corrected. Programs leave
+  /// these out, because they would add a twentieth to a small one.
+  std::map<std::string, std::vector<std::vector<float>>> inputMeans;
 };
 
 /// The inputs of one call.
 using Sample = std::vector<OwnedTensor>;
 
-/// Runs a simplified method on `samples`, and records in `recipe` the ranges that `quantize` will need.
+/// Runs a simplified method on `samples`, and records in `recipe` what `quantize` will need.
 void calibrate(Method& method, std::span<const Sample> samples, Recipe& recipe);
 
 /// Makes the weights of a simplified method narrow and rounds its activations. `fuseQuantized` comes next.

@@ -52,10 +52,26 @@ float bestInt4Scale(Floats group) {
   return scales[std::ranges::min_element(errors) - errors.begin()];
 }
 
+/// The taps of a convolution see neighbouring pixels, which are alike, so it is the sum of their errors that reaches
+/// the result. This rounds the closest calls the other way until that sum is at most half a step.
+void balanceTaps(Floats taps, float inverseScale, Steps steps, int8_t* rounded) {
+  auto errorOf = [&](size_t i) { return taps[i] * inverseScale - static_cast<float>(rounded[i]); };
+  float sum = 0;
+  for (size_t i = 0; i < taps.size(); ++i) sum += errorOf(i);
+  float direction = sum > 0 ? 1 : -1;
+  for (int turns = static_cast<int>(std::nearbyint(std::abs(sum))); turns > 0; --turns) {
+    size_t closest = 0;
+    for (size_t i = 1; i < taps.size(); ++i) {
+      if (errorOf(i) * direction > errorOf(closest) * direction) closest = i;
+    }
+    rounded[closest] = static_cast<int8_t>(steps.of(static_cast<float>(rounded[closest]) + direction, 1));
+  }
+}
+
 NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, Steps steps,
                            std::function<float(Floats, size_t)> chooseScale) {
   Dims sizes = fixedDims(weight->type().shape);
-  size_t groups = sizes.product() / groupSize;
+  size_t groups = sizes.product() / groupSize, taps = sizes.product() / (sizes[0] * sizes[1]);
   // Whichever of the two results is written first leaves the scales for the other.
   auto scalesOf = [=, chooseScale = std::move(chooseScale),
                    known = std::make_shared<std::optional<Blob>>()](const OwnedTensor* loaded) {
@@ -76,6 +92,8 @@ NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, Steps st
       float inverse = 1 / reinterpret_cast<const float*>(scales.data())[g];
       for (size_t i = g * groupSize; i < (g + 1) * groupSize; ++i)
         out[i] = static_cast<int8_t>(steps.of(values[i], inverse));
+      for (size_t i = g * groupSize; taps > 1 && i < (g + 1) * groupSize; i += taps)
+        balanceTaps(values.subspan(i, taps), inverse, steps, out + i);
     }
     return rounded;
   };
@@ -108,6 +126,29 @@ ConstantPtr roundToFloat16(const ConstantPtr& weight) {
     convertElements(DType::F32, values.data(), 1, DType::F16, halves.data(), std::ssize(values));
     return halves;
   }));
+}
+
+ConstantPtr correctedBias(const ConstantPtr& weight, const NarrowWeight& narrow, const ConstantPtr& bias,
+                          std::vector<float> inputMeans) {
+  Dims sizes = fixedDims(weight->type().shape);
+  int64_t rows = sizes[0], channels = sizes[1], taps = sizes.product() / (rows * channels),
+          rowsInGroup = rows * channels / std::ssize(inputMeans);
+  return Constant::stored(DType::F32, {rows}, [=, means = std::move(inputMeans)]() -> Blob {
+    OwnedTensor exact = weight->load(), steps = narrow.steps->load(), scales = narrow.scales->load(),
+                original = bias ? bias->load() : OwnedTensor();
+    const float* value = exact.view().as<float>();
+    const int8_t* step = steps.view().as<int8_t>();
+    Buffer corrected(rows * sizeof(float));
+    for (int64_t row = 0; row < rows; ++row) {
+      float scale = floatsOf(scales)[row];
+      double sum = bias ? floatsOf(original)[row] : 0;
+      for (float mean : std::span(means).subspan(row / rowsInGroup * channels, channels)) {
+        for (int64_t tap = 0; tap < taps; ++tap) sum += mean * (*value++ - scale * static_cast<float>(*step++));
+      }
+      reinterpret_cast<float*>(corrected.data())[row] = static_cast<float>(sum);
+    }
+    return corrected;
+  });
 }
 
 }  // namespace ptec

@@ -13,6 +13,7 @@ struct NarrowWeight {
   ConstantPtr steps;
   /// float32 [rows, groups in a row].
   ConstantPtr scales;
+  int bits = 8;
 };
 
 /// One scale for each row (dim 0), which is at least that row's entry of `smallestScales`, if there is one.
@@ -20,5 +21,10 @@ NarrowWeight roundToInt8(const ConstantPtr& weight, std::vector<float> smallestS
 /// `weight` is a matrix whose rows are whole groups. The scales are exact in bfloat16.
 NarrowWeight roundToInt4(const ConstantPtr& weight);
 ConstantPtr roundToFloat16(const ConstantPtr& weight);
+
+/// `bias`, which may be null, plus what rounding `weight` to `narrow` takes from each result on average.
+/// `inputMeans` has the mean of each of the layer's input channels.
+ConstantPtr correctedBias(const ConstantPtr& weight, const NarrowWeight& narrow, const ConstantPtr& bias,
+                          std::vector<float> inputMeans);
 
 }  // namespace ptec
