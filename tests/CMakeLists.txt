@@ -1,10 +1,14 @@
 ptec_use_headers(doctest/doctest.h)
 
+add_subdirectory(nnapi_host)
+
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(ptec_tests ${sources})
 target_link_libraries(ptec_tests PRIVATE ptec_native ptec_schemas)
 target_compile_options(ptec_tests PRIVATE -O1)
 target_compile_definitions(ptec_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+add_dependencies(ptec_tests neuralnetworks)
+set_source_files_properties(unit/nnapi_driver.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_NNAPI_HOST="$<TARGET_FILE:neuralnetworks>")
 set_source_files_properties(unit/main.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_ROOT="${PROJECT_SOURCE_DIR}")
 add_test(NAME unit COMMAND ptec_tests)
 

@@ -10,7 +10,7 @@
 namespace ptec {
 namespace {
 
-constexpr std::string_view kBackends[] = {"xnnpack", "portable"};
+constexpr std::string_view kBackends[] = {"xnnpack", "portable", "nnapi"};
 
 void refuseUnboundedDims(const Method& method) {
   std::vector<std::string> dims = unboundedDims(method);
@@ -50,6 +50,14 @@ void applyQuantization(Method& method, const ConvertOptions& options, Recipe& re
   mergeCommonCalls(method);
 }
 
+/// So that a target can tell which of the method's inputs and outputs a partition has.
+void nameValuesAsPorts(Method& method) {
+  for (size_t i = 0; i < method.outputs.size(); ++i) {
+    if (!method.outputs[i].writes) method.graph->outputs[i]->name = method.outputs[i].name;
+  }
+  for (size_t i = 0; i < method.inputs.size(); ++i) method.graph->inputs[i]->name = method.inputs[i].name;
+}
+
 void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conversion) {
   Recipe& recipe = conversion.recipe;
   optimize(method, options.passManager);
@@ -61,18 +69,38 @@ void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conv
     options.passManager.run({"quantize", "", [&](Method& m) { applyQuantization(m, options, recipe); }}, method);
   }
   auto delegate = [&](Method& m) {
+ if (options.nnapi) nameValuesAsPorts(m);
     std::ranges::move(partition(*m.graph, options.targets), std::back_inserter(conversion.assignments));
   };
   if (!options.targets.empty()) options.passManager.run({"partition", "", delegate}, method);
   for (std::string_view name : {"decompose", "simplify"}) options.passManager.run(passNamed(name), method);
 }
 
-void findOwnOperators(const Graph& graph, FunctionRef<void(const Node&)> found) {
+/// Finds the operators and backends that the stock runtime lacks.
+void findOwnParts(const Graph& graph, Targets targets, FunctionRef<void(const std::string&, const Loc&)> found) {
   for (const Node* node : graph.nodes) {
-    if (node->op->has(NotStock)) found(*node);
-    if (node->is(kDelegate)) continue;
-    for (const auto& body : node->bodies) findOwnOperators(*body, found);
+    if (node->is(kDelegate)) {
+      std::string backend(node->args().string("backend"));
+      auto target = std::ranges::find(targets, backend, &Target::id);
+      if (target != targets.end() && !(*target)->isStock()) found(backend, node->loc);
+      continue;
+    }
+    if (node->op->has(NotStock)) found(node->op->outName(), node->loc);
+    for (const auto& body : node->bodies) findOwnParts(*body, targets, found);
   }
+}
+
+std::vector<LeftOut> groupRefusals(const Conversion& conversion, bool areDelegated) {
+  std::vector<LeftOut> groups;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> positions;
+  for (const Assignment& call : conversion.assignments) {
+    if (call.target.empty() == areDelegated || (areDelegated && call.reason.empty())) continue;
+    auto [found, isNew] = positions.try_emplace({call.op, call.reason}, groups.size());
+    if (isNew) groups.push_back({call.op, call.reason, 0, call.loc});
+    ++groups[found->second].count;
+  }
+  std::ranges::stable_sort(groups, std::greater(), &LeftOut::count);
+  return groups;
 }
 
 }  // namespace
@@ -81,9 +109,22 @@ std::span<const std::string_view> backendNames() { return kBackends; }
 
 std::vector<const Target*> targetsOf(std::string_view backend) {
   if (backend == "xnnpack") return {&xnnpackTarget()};
+  static const std::unique_ptr<Target> kNnapi = nnapiTarget();
+  if (backend == "nnapi") return {kNnapi.get(), &xnnpackTarget()};
   require(backend == "portable", Code::Usage, "there is no backend `{}`; the backends are {}", backend,
           join(kBackends));
   return {};
+}
+
+void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& nnapiSettings) {
+  targets = targetsOf(backend);
+  nnapi = nullptr;
+  if (nnapiSettings.empty()) return;
+  require(backend == "nnapi", Code::Usage, "only --backend nnapi takes --nnapi-{}", nnapiSettings[0].first);
+  NnapiOptions settings;
+  for (const auto& [name, value] : nnapiSettings) settings.set(name, value);
+  nnapi = std::make_shared<Nnapi>(settings, nnapiTarget(settings));
+  targets[0] = nnapi->target.get();
 }
 
 void optimize(Method& method, const PassManager& passes) {
@@ -95,16 +136,15 @@ Conversion lower(Model& model, const ConvertOptions& options) {
   checkExclusions(model, conversion.recipe);
   shareState(model);
   functionalizeAll(model, options.passManager);
+  if (options.nnapi) checkPorts(model, options.nnapi->options);
   std::set<std::string> ownOperators;
   Problems notStock;
   for (Method& method : model) {
     lowerMethod(method, options, conversion);
-    findOwnOperators(*method.graph, [&](const Node& node) {
-      ownOperators.insert(node.op->outName());
-      Error error(Code::Unsupported,
-                  format("the stock ExecuTorch runtime has no {}; drop --require-stock to run it on ptec's",
-                         node.op->outName()));
-      error.where = node.loc;
+    findOwnParts(*method.graph, options.targets, [&](const std::string& part, const Loc& where) {
+      ownOperators.insert(part);
+      Error error(Code::Unsupported, format("the stock ExecuTorch runtime has no {}; drop --require-stock to run it on ptec's", part));
+      error.where = where;
       notStock.add(std::move(error));
     });
   }
@@ -122,17 +162,7 @@ Conversion convert(Model& model, Sink& sink, const ConvertOptions& options) {
   return conversion;
 }
 
-std::vector<LeftOut> leftOut(const Conversion& conversion) {
-  std::vector<LeftOut> groups;
-  std::map<std::pair<std::string_view, std::string_view>, size_t> positions;
-  for (const Assignment& call : conversion.assignments) {
-    if (!call.target.empty()) continue;
-    auto [found, isNew] = positions.try_emplace({call.op, call.reason}, groups.size());
-    if (isNew) groups.push_back({call.op, call.reason, 0, call.loc});
-    ++groups[found->second].count;
-  }
-  std::ranges::stable_sort(groups, std::greater(), &LeftOut::count);
-  return groups;
-}
+std::vector<LeftOut> leftOut(const Conversion& conversion) { return groupRefusals(conversion, false); }
+std::vector<LeftOut> passedOn(const Conversion& conversion) { return groupRefusals(conversion, true); }
 
 }  // namespace ptec

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/load_model.h"
+#include "backends/nnapi/target/target.h"
 #include "emit/write_program.h"
 #include "partition/partition.h"
 #include "passes/passes.h"
@@ -15,6 +16,9 @@ std::span<const std::string_view> backendNames();
 std::vector<const Target*> targetsOf(std::string_view backend);
 
 struct ConvertOptions : WriteOptions {
+  /// Sets `targets`. `nnapiSettings` are the command line's `--nnapi-NAME VALUE`, and only that backend takes any.
+  void useBackend(std::string_view backend, const CompileOptions& nnapiSettings = {});
+
   std::vector<const Target*> targets = targetsOf(backendNames()[0]);
   /// Refuse a model that needs an operator which the stock ExecuTorch runtime lacks.
   bool requireStock = false;
@@ -27,12 +31,19 @@ struct ConvertOptions : WriteOptions {
   std::vector<Pass> extraPasses;
   /// Its hooks see every pass, including "partition".
   PassManager passManager;
+
+  struct Nnapi {
+    NnapiOptions options;
+    std::unique_ptr<Target> target;
+  };
+  /// Set by `useBackend`.
+  std::shared_ptr<const Nnapi> nnapi;
 };
 
 struct Conversion : WrittenProgram {
   /// For each call, whether it was delegated or why not.
   std::vector<Assignment> assignments;
-  /// Operators that only ptec's runtime has.
+  /// Operators and backends that only ptec's runtime has.
   std::vector<std::string> ownOperators;
   Recipe recipe;
 };
@@ -55,5 +66,7 @@ struct LeftOut {
 };
 /// Most frequent first.
 std::vector<LeftOut> leftOut(const Conversion& conversion);
+/// The same for calls that one target refused and a later one took.
+std::vector<LeftOut> passedOn(const Conversion& conversion);
 
 }  // namespace ptec

@@ -2,12 +2,13 @@
 
 #include <cmath>
 
+#include "backends/nnapi/delegate/backend.h"
 #include "backends/xnnpack/delegate/backend.h"
 
 namespace ptec {
 
 std::span<const Backend> builtinBackends() {
-  static const std::array kBackends{xnnpackBackend()};
+  static const std::array kBackends{xnnpackBackend(), nnapiBackend()};
   return kBackends;
 }
 

@@ -11,17 +11,31 @@ std::string counted(int64_t count, std::string_view noun) {
   return format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-void printDelegation(const Conversion& conversion, Host& host) {
+void printRefusals(std::string_view title, const std::vector<LeftOut>& groups, Host& host) {
   constexpr size_t kMaxReasons = 8;
-  int64_t total = std::ssize(conversion.assignments),
-          delegated = total - std::ranges::count(conversion.assignments, "", &Assignment::target);
-  if (total == 0) return;
-  print(host, "  delegated  {} of {} ({}%)", delegated, counted(total, "operator"), 100 * delegated / total);
-  std::vector<LeftOut> groups = leftOut(conversion);
-  for (size_t i = 0; i < std::min(groups.size(), kMaxReasons); ++i) {
-    print(host, "  {:9}  {} x {}: {}", i == 0 ? "left out" : "", groups[i].count, groups[i].op, groups[i].reason);
-  }
+  for (size_t i = 0; i < std::min(groups.size(), kMaxReasons); ++i)
+    print(host, "  {:9}  {} x {}: {}", i == 0 ? title : "", groups[i].count, groups[i].op, groups[i].reason);
   if (groups.size() > kMaxReasons) print(host, "  {:9}  and {} more kinds", "", groups.size() - kMaxReasons);
+}
+
+void printDelegation(const Conversion& conversion, Targets targets, Host& host) {
+  auto countFor = [&](std::string_view id) { return std::ranges::count(conversion.assignments, id, &Assignment::target); };
+  int64_t total = std::ssize(conversion.assignments), delegated = total - countFor("");
+  if (total == 0) return;
+  std::string shares = join(targets, ", ", [&](const Target* target) { return format("{} to {}", countFor(target->id()), target->id()); });
+  print(host, "  delegated  {} of {} ({}%){}", delegated, counted(total, "operator"), 100 * delegated / total,
+        targets.size() > 1 ? ": " + shares : "");
+  printRefusals("passed on", passedOn(conversion), host);
+  printRefusals("left out", leftOut(conversion), host);
+}
+
+CompileOptions nnapiSettings(const Arguments& arguments) {
+  constexpr std::string_view kPrefix = "--nnapi-";
+  CompileOptions settings;
+  for (const auto& [option, value] : arguments.options()) {
+    if (option.starts_with(kPrefix)) settings.emplace_back(option.substr(kPrefix.size()), value);
+  }
+  return settings;
 }
 
 /// A call folder, or a folder of them.
@@ -56,7 +70,7 @@ void runConvert(const Arguments& arguments, Host& host) {
   std::string path = arguments.required("-o"), weightsPath = arguments.text("--external-weights", "");
   require(path != weightsPath, Code::Usage, "the program and its external weights need different files");
   ConvertOptions options;
-  options.targets = targetsOf(arguments.text("--backend", backendNames()[0]));
+  options.useBackend(arguments.text("--backend", backendNames()[0]), nnapiSettings(arguments));
   options.requireStock = arguments.has("--require-stock");
   options.quantization = quantizationNamed(arguments.text("--quantize", quantizationNames()[0]));
   options.quantizationExcludes = arguments.all("--quantize-exclude");
@@ -87,7 +101,7 @@ void runConvert(const Arguments& arguments, Host& host) {
   print(host, "  memory     {} planned, for at most {} in use at once",
         formatBytes(conversion.arenaBytes + conversion.stateBytes),
         formatBytes(conversion.liveBytes + conversion.stateBytes));
-  printDelegation(conversion, host);
+  printDelegation(conversion, options.targets, host);
   print(host, "  runtime    {}",
         conversion.ownOperators.empty() ? "ptec or stock ExecuTorch"
                                         : format("needs ptec's runtime, for {}", join(conversion.ownOperators)));
@@ -95,7 +109,7 @@ void runConvert(const Arguments& arguments, Host& host) {
 
 constexpr Option kOptions[] = {
     {"-o", "FILE", "the .pte to write"},
-    {"--backend", "NAME", "xnnpack (default) or portable"},
+    {"--backend", "NAME", "xnnpack (default), portable or nnapi"},
     {"--quantize", "MODE", "int8 (needs --calibration), int8-dynamic, int4 or fp16"},
     {"--calibration", "DIR", "a call folder with typical inputs, or a folder of them", true},
     {"--quantize-exclude", "MODULE", "keep the layers under this module path in float32", true},
@@ -104,6 +118,11 @@ constexpr Option kOptions[] = {
     kMoreExamplesOption,
     {"--external-weights", "FILE", "put the weights in this .ptd instead of the program"},
     {"--require-stock", "", "refuse a model that the stock ExecuTorch runtime could not run"},
+    {"--nnapi-feature-level", "N", "what the device has, from 1 to 8 (default 3, as in Android 10)"},
+    {"--nnapi-preference", "NAME", "low-power, fast-single-answer or sustained-speed (default)"},
+    {"--nnapi-relax-fp16", "", "let NNAPI compute float32 as float16"},
+    {"--nnapi-layout", "[NAME=]ORDER", "hand NNAPI this input or output, or all, as nhwc or nchw", true},
+    {"--nnapi-output-shape", "[NAME=]SIZES", "refuse unless the output has this shape; 0 is any size", true},
     kDumpOption,
     kTimingOption,
 };

@@ -28,6 +28,8 @@ class Target {
 
   /// The id under which a runtime finds the delegate.
   virtual std::string_view id() const = 0;
+  /// Whether ExecuTorch's usual builds have that delegate.
+  virtual bool isStock() const { return false; }
   /// How this instance was set up. Targets that share an id must differ here.
   virtual CompileOptions options() const { return {}; }
   virtual Refusal refuses(const Node& node) const = 0;

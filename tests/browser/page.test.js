@@ -59,6 +59,15 @@ test("options change the program and the command line", async (t) => {
   assert.match(await page.textContent("#verdict p"), /^Matches/);
 });
 
+test("a program for Android is offered, but not run", async (t) => {
+  const page = await openPage(t);
+  await page.setInputFiles("#file", DIGITS);
+  await page.selectOption("#backend", "nnapi");
+  await page.getByText("on Android; it cannot be run or checked here").waitFor();
+  assertSameBytes(await downloaded(page), nativeProgram(DIGITS, "--backend", "nnapi"));
+  assert.ok(await page.isHidden("#run"));
+});
+
 test("an unbounded dim gets a field", async (t) => {
   const page = await openPage(t);
   const model = fileWith("a.ir", MODELS.unbounded);

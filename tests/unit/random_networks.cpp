@@ -1,9 +1,8 @@
-// Random networks of the operators that XNNPACK takes, to exercise layouts, fusions and partitions together.
+// Random networks of the operators that delegates take, to exercise layouts, fusions and partitions together.
 #include "api/compare.h"
-#include "api/convert.h"
-#include "api/session.h"
 #include "compose/families.h"
 #include "ir/text.h"
+#include "nnapi_driver.h"
 #include "running.h"
 #include "testing.h"
 
@@ -44,7 +43,7 @@ class Generator {
             groups = dice_.flip() ? 1 : (dice_.flip() || channels % 2 != 0 ? channels : 2),
             outputs = groups * dice_.roll(1, 3);
     Dims kernel = pair(1, 3), window = pair(2, 3), stride = pair(1, 2), padding = pair(0, 1);
-    switch (dice_.roll(0, 6)) {
+    switch (dice_.roll(0, 7)) {
       case 0:
         return x.op("conv_transpose2d.input", weight({channels, outputs / groups, window[0] + 1, 3}),
                     maybeBias(outputs), stride, padding, Dims{stride[0] - 1, 0}, groups);
@@ -53,9 +52,10 @@ class Generator {
       case 3:
         return dice_.flip() ? x.mean({dice_.roll(1, 2), 3}, dice_.flip())
                             : x.op("upsample_bilinear2d.vec", pair(2, 9), dice_.flip(), Arg());
+      case 4: return dice_.flip() ? x.op("upsample_nearest2d.vec", pair(2, 9), Arg()) : x.op("prelu", weight({channels}));
       default:
         return x.op("conv2d", weight({outputs, channels / groups, kernel[0], kernel[1]}), maybeBias(outputs), stride,
-                    padding, 1, groups);
+                    padding, Dims{kernel[0] == 2 ? dice_.roll(1, 2) : 1, 1}, groups);
     }
   }
 
@@ -106,27 +106,29 @@ TEST_CASE("random networks give the interpreter's results on each backend") {
       INFO(std::string(backend));
       checkClose(convertAndRun(method, backend, calls), expected);
     }
+    int level = resetNnapiDriver().featureLevel = std::array{1, 2, 3, 4, 6}[seed % 5];
+    INFO(format("NNAPI at level {}", level));
+    ConvertOptions options;
+    CompileOptions settings{{"feature-level", format("{}", level)}};
+    if (level > 1 && dice.flip()) settings.emplace_back("layout", dice.flip() ? "nchw" : "x=nhwc");
+    options.useBackend("nnapi", settings);
+    checkClose(runProgram(programOf(method, options), calls), expected);
   }
 }
 
 TEST_CASE("random networks stay close to float32 in every quantized mode, on each backend") {
+  resetNnapiDriver();
   for (uint32_t seed = 0; seed < 120; ++seed) {
     Method method = Generator(seed).run();
     Dice dice(seed);
     Calls calls = randomCalls(method, dice, 2), expected = interpret(method, calls);
-    for (std::string_view backend : {"portable", "xnnpack"}) {
+    for (std::string_view backend : {"portable", "xnnpack", "nnapi"}) {
       ConvertOptions options;
       options.targets = targetsOf(backend);
       options.quantization = static_cast<Quantization>(1 + seed % 4);
       options.calibration["forward"] = calls;
-      options.passManager.verifiesTypes = true;
-      Model model;
-      model.push_back(functionalized(method));
-      INFO(format("seed {} on {}:\n{}", seed, backend, print(model, {.maxElements = 0})));
-      MemorySink file;
-      convert(model, file, options);
-      Session session(memorySource("the program", Buffer::copyOf(file.bytes())));
-      Difference difference = compare(session.run("forward", viewsOf(calls[0]))[0], expected[0][0].view());
+      INFO(format("seed {} on {}:\n{}", seed, backend, print(method, {.maxElements = 0})));
+      Difference difference = compare(runProgram(programOf(method, options), calls)[0][0].view(), expected[0][0].view());
       CHECK(difference.problem.empty());
       CHECK(difference.snr > (options.quantization == Quantization::Float16 ? 50 : 12));
     }

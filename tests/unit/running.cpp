@@ -3,7 +3,6 @@
 #include <map>
 
 #include "api/compare.h"
-#include "api/convert.h"
 #include "api/session.h"
 #include "compose/families.h"
 #include "ir/text.h"
@@ -48,18 +47,26 @@ Calls interpret(const Method& method, const Calls& calls) {
 }
 
 Calls convertAndRun(const Method& method, std::string_view backend, const Calls& calls) {
+  ConvertOptions options;
+  options.useBackend(backend);
+  return runProgram(programOf(method, options), calls, method.name);
+}
+
+SourcePtr programOf(const Method& method, ConvertOptions options) {
   Model model;
   model.push_back(functionalized(method));
-  ConvertOptions options;
-  options.targets = targetsOf(backend);
   options.passManager.verifiesTypes = true;
   MemorySink file;
   convert(model, file, options);
-  Session session(memorySource("the test's program", Buffer::copyOf(file.bytes())));
+  return memorySource("the test's program", Buffer::copyOf(file.bytes()));
+}
+
+Calls runProgram(const SourcePtr& program, const Calls& calls, std::string_view method) {
+  Session session(program);
   Calls results;
   for (const Tensors& inputs : calls) {
     results.emplace_back();
-    for (const Tensor& output : session.run(method.name, viewsOf(inputs)))
+    for (const Tensor& output : session.run(method, viewsOf(inputs)))
       results.back().push_back(OwnedTensor::copyOf(output));
   }
   return results;

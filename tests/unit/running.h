@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "ir/method.h"
+#include "api/convert.h"
 
 namespace ptec {
 
@@ -32,6 +32,9 @@ Calls randomCalls(const Method& method, Dice& dice, int count);
 Calls interpret(const Method& method, const Calls& calls);
 /// Converts a copy of `method`, loads the program and runs it.
 Calls convertAndRun(const Method& method, std::string_view backend, const Calls& calls);
+/// Its two halves.
+SourcePtr programOf(const Method& method, ConvertOptions options);
+Calls runProgram(const SourcePtr& program, const Calls& calls, std::string_view method = "forward");
 
 void checkClose(const Calls& actual, const Calls& expected);
 

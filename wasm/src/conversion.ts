@@ -5,9 +5,23 @@ import type { Destination, PendingOutput, Source } from "./platform.js";
 import { Attachments, isSource } from "./request.js";
 import type { Inputs } from "./tensor.js";
 
+/** For `backend: "nnapi"`. Such a program runs on Android, not in WebAssembly. */
+export interface NnapiOptions {
+  /** What the device has, from 1 to 8; by default 3, as in Android 10. */
+  featureLevel?: number;
+  preference?: "low-power" | "fast-single-answer" | "sustained-speed";
+  /** Let NNAPI compute float32 as float16. */
+  relaxFp16?: boolean;
+  /** How NNAPI is handed each image, by the name of an input or output; "" stands for all the others. */
+  layouts?: Readonly<Record<string, "nhwc" | "nchw">>;
+  /** Refuse the model unless these outputs have these shapes; 0 is any size. */
+  outputShapes?: Readonly<Record<string, readonly number[]>>;
+}
+
 export interface LoweringOptions extends CallOptions {
   /** One of `choices().backends`; by default "xnnpack". */
   backend?: string;
+  nnapi?: NnapiOptions;
   /** The maximum of every dynamic dim that has none, or of each by its name, such as `{ "ids:1": 512 }`. */
   maxDim?: number | Readonly<Record<string, number>>;
   /** Refuse a model that the stock ExecuTorch runtime could not run. */
@@ -53,9 +67,20 @@ export interface ConversionInMemory extends Conversion {
 /** A .pt2 archive, or one for each method by its name. */
 export type Models = Source | Readonly<Record<string, Source>>;
 
-export function loweringArguments({ backend, maxDim, requireStock }: LoweringOptions) {
+function nnapiArguments({ featureLevel, preference, relaxFp16, layouts = {}, outputShapes = {} }: NnapiOptions = {}) {
+  const byPort = (name: string, values: object) => Object.entries(values).map((entry) => [name, entry.join("=")]);
+  return [
+    ["feature-level", featureLevel],
+    ["preference", preference],
+    ["relax-fp16", relaxFp16 || undefined],
+    ...byPort("layout", layouts),
+    ...byPort("output-shape", outputShapes),
+  ].flatMap(([name, value]) => (value === undefined ? [] : [{ name, value: String(value) }]));
+}
+
+export function loweringArguments({ backend, nnapi, maxDim, requireStock }: LoweringOptions) {
   const limits = typeof maxDim === "object" ? Object.entries(maxDim).map((limit) => limit.join("=")) : [maxDim];
-  return { backend, requireStock, maxDim: maxDim === undefined ? [] : limits.map(String) };
+  return { backend, nnapi: nnapiArguments(nnapi), requireStock, maxDim: maxDim === undefined ? [] : limits.map(String) };
 }
 
 function calibrationArguments({ calibration = [] }: ConvertOptions, attached: Attachments) {

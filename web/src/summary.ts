@@ -2,7 +2,13 @@ import type { Conversion, Port, ProgramDescription, Verification } from "ptec";
 import { type Child, code, facts, html } from "./dom.js";
 import { bytesText, counted, typeText } from "./text.js";
 
-function runtimeText({ runtime, notInStockRuntime, notInThisRuntime }: ProgramDescription): string {
+export function needsAndroid({ notInStockRuntime }: ProgramDescription): boolean {
+  return notInStockRuntime.includes("NnapiBackend");
+}
+
+function runtimeText(program: ProgramDescription): string {
+  const { runtime, notInStockRuntime, notInThisRuntime } = program;
+  if (needsAndroid(program)) return "ptec's, on Android; it cannot be run or checked here";
   if (runtime === "any") return "Stock ExecuTorch, or ptec's";
   if (runtime === "ptec") return `ptec's only, because it needs ${notInStockRuntime.join(", ")}`;
   return `One that has ${notInThisRuntime.join(", ")}; it cannot run here`;

@@ -40,12 +40,6 @@ Id ConvolutionLayout::add(const LayerTensors& tensors) const {
   });
 }
 
-/// If the input has to be transposed anyway, the plain order is the one that later readers most likely want.
-Order orderForLinear(const IrNode& node, const Lowering& l) {
-  Order held = l.orderOf(node.input());
-  return held.back() == held.size() - 1 ? held : plainOrder(held.size());
-}
-
 Id addLinear(const IrNode& node, const LayerTensors& tensors, const Order& order, Lowering& l) {
   return l.blob.addNode(Operation::FullyConnected, inOrder(node.result()->type.shape, order), [&](auto& b, Id result) {
     return CreateFullyConnected(b, tensors.input, tensors.filter, tensors.bias, result);

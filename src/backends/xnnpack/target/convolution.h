@@ -5,7 +5,7 @@
 
 namespace ptec::xnn {
 
-inline Order nhwc() { return {0, 2, 3, 1}; }
+
 Refusal refusesImage(const IrNode& node);
 
 struct LayerTensors {
@@ -27,7 +27,9 @@ class ConvolutionLayout {
   int64_t groups_, inputs_, outputs_;
 };
 
-Order orderForLinear(const IrNode& node, const Lowering& l);
+inline Id addBias(const IrNode& node, Lowering& l) { return node.input("bias") ? l.get(node.input("bias")) : kNoId; }
+
+
 Id addLinear(const IrNode& node, const LayerTensors& tensors, const Order& order, Lowering& l);
 
 }  // namespace ptec::xnn

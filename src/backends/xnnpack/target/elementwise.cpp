@@ -47,11 +47,8 @@ Refusal refusesClamp(const IrNode& node) {
 
 void clamp(const IrNode& node, Lowering& l) {
   auto [min, max] = clampBounds(node).value();
-  // A reshape or permute shares its input's tensor, which others may read.
-  const IrNode* producer = node.input()->producer;
-  bool ownsInput = node.input()->uses == 1 && producer && !producer->op->has(Moves);
   inPlaceOrder(node, l, [&, min = min, max = max](Id x, const Shape& dims) {
-    if (ownsInput && l.blob.tryClamp(x, min, max)) return x;
+    if (ownsInput(node) && l.blob.tryClamp(x, min, max)) return x;
     Id result = l.blob.addUnary(Operation::Clamp, x, dims);
     l.blob.tryClamp(result, min, max);
     return result;
@@ -71,39 +68,10 @@ void gelu(const IrNode& node, Lowering& l) {
   });
 }
 
-/// The order of the largest operand, unless a smaller one cannot be brought to it.
-Order commonOrder(const IrNode& node, const Lowering& l) {
-  int rank = node.result()->type.rank();
-  const IrValue* lead = nullptr;
-  bool canAlign = true;
-  node.forEachInput([&](const IrValue* input) {
-    if (input->constant) return;
-    canAlign &= input->type.rank() == rank || isReshapeTarget(input->type.shape);
-    if (input->type.rank() == rank && (!lead || input->type.maxBytes() > lead->type.maxBytes())) lead = input;
-  });
-  return lead && canAlign ? l.orderOf(lead) : plainOrder(rank);
-}
-
-/// An operand laid out so that it broadcasts against a result in `order`.
-Id aligned(const IrValue* operand, const Order& order, Lowering& l) {
-  const Type& type = operand->type;
-  if (type.rank() == order.size()) return l.get(operand, order);
-  if (type.numel() == 1 || order == plainOrder(order.size())) return l.get(operand, plainOrder(type.rank()));
-  int added = order.size() - type.rank();
-  Shape padded = type.shape;
-  padded.insert(padded.begin(), added, 1);
-  if (operand->constant) return l.addConstant(l.constantOf(operand).view(padded).permute(order));
-  Order own;
-  for (int64_t dim : order) {
-    if (dim >= added) own.push_back(dim - added);
-  }
-  return l.blob.addReshape(l.get(operand, own), inOrder(padded, order));
-}
-
 template <Operation operation>
 void binary(const IrNode& node, Lowering& l) {
-  Order order = commonOrder(node, l);
-  Id left = aligned(node.input(0), order, l), right = aligned(node.input(1), order, l);
+  Order order = l.commonOrder(node);
+  Id left = l.aligned(node.input(0), order), right = l.aligned(node.input(1), order);
   l.set(node.result(), l.blob.addBinary(operation, left, right, inOrder(node.result()->type.shape, order)), order);
 }
 
@@ -111,9 +79,9 @@ Refusal refusesAlpha(const IrNode& node) { return unless(node.args().number("alp
 
 /// Runtimes differ in which shapes of slope their own PReLU takes, so it is max(x, 0) + slope min(x, 0).
 void prelu(const IrNode& node, Lowering& l) {
-  Order order = commonOrder(node, l);
+  Order order = l.commonOrder(node);
   Shape dims = inOrder(node.result()->type.shape, order);
-  Id x = aligned(node.input(0), order, l), slope = aligned(node.input(1), order, l), zero = l.addNumber(0);
+  Id x = l.aligned(node.input(0), order), slope = l.aligned(node.input(1), order), zero = l.addNumber(0);
   Id above = l.blob.addBinary(Operation::Maximum, x, zero, dims),
      below = l.blob.addBinary(Operation::Minimum, x, zero, dims);
   l.set(node.result(),

@@ -14,8 +14,6 @@ Refusal refusesWeights(const IrNode& node) {
   return unless(node.input("weight")->constant && (!bias || bias->constant), "the weights are computed at run time");
 }
 
-Id addBias(const IrNode& node, Lowering& l) { return node.input("bias") ? l.get(node.input("bias")) : kNoId; }
-
 Refusal refusesConvolution(const IrNode& node) {
   if (Refusal refusal = refusesImage(node); !refusal.empty()) return refusal;
   Args a = node.args();
@@ -29,18 +27,6 @@ void convolution(const IrNode& node, Lowering& l) {
   ConvolutionLayout layout(node, l);
   l.set(node.result(), layout.add({l.get(node.input(), nhwc()), l.addConstant(layout.filter), addBias(node, l)}),
         nhwc());
-}
-
-/// How far the last window reaches past the input's end, along each of the two dims.
-Shape overhang(const IrNode& node, const PoolWindow& window) {
-  Shape after;
-  for (int d = 0; d < 2; ++d) {
-    Sym reach =
-        (node.result()->type.size(2 + d) - 1) * window.stride[d] + (window.kernel[d] - 1) * window.dilation[d] + 1;
-    after.push_back(window.ceilMode ? max(reach - window.padding[d] - node.input()->type.size(2 + d), window.padding[d])
-                                    : window.padding[d]);
-  }
-  return after;
 }
 
 Refusal refusesPool(const IrNode& node) {
@@ -126,7 +112,7 @@ void softmax(const IrNode& node, Lowering& l) {
 }
 
 void linear(const IrNode& node, Lowering& l) {
-  Order order = orderForLinear(node, l);
+  Order order = l.orderForLinear(node.input());
   l.set(node.result(),
         addLinear(node, {l.get(node.input(), order), l.get(node.input("weight")), addBias(node, l)}, order, l), order);
 }

@@ -10,18 +10,6 @@ namespace {
 
 constexpr int64_t kGroupMultiple = 32;
 
-std::vector<float> floatsOf(const IrValue* constant) {
-  OwnedTensor tensor = constant->constant->load();
-  return {tensor.view().as<float>(), tensor.view().as<float>() + tensor.view().numel()};
-}
-
-Refusal refusesGrids(const IrNode& node) {
-  bool fit = true;
-  for (std::string_view name : {"grid", "input_grid", "other_grid", "output_grid"})
-    fit &= Grid::of(node.args(), name).value_or(Grid()).fitsInt8();
-  return unless(fit, "XNNPACK's activations have 8 bits");
-}
-
 /// Marks the result of the node just added as int8, and has the node keep to the grid's steps.
 Id onGrid(Id result, const Grid& grid, Lowering& l) {
   l.blob.setGrid(result, grid.whole());
@@ -40,7 +28,7 @@ Refusal refusesAdd(const IrNode& node) {
     float ratio = Grid::from(a.arg(name)).scale / Grid::from(a.arg("output_grid")).scale;
     if (ratio < 0x1p-10F || ratio >= 0x1p8F) return "the scales are too far apart for XNNPACK";
   }
-  return a.self().rank() == a.type("other").rank() ? refusesGrids(node) : "the operands' ranks differ";
+  return a.self().rank() == a.type("other").rank() ? refusesWideGrids(node) : "the operands' ranks differ";
 }
 
 void add(const IrNode& node, Lowering& l) {
@@ -59,19 +47,6 @@ int64_t groupSizeOf(const IrNode& node) {
   return (node.input("weight")->type.numel() / node.input("scales")->type.numel()).fixed();
 }
 
-Refusal refusesStaticScales(const IrNode& node) {
-  float input = Grid::from(node.args().arg("input_grid")).scale,
-        output = Grid::from(node.args().arg("output_grid")).scale;
-  std::vector<float> scales = floatsOf(node.input("scales")),
-                     bias = node.input("bias") ? floatsOf(node.input("bias")) : std::vector<float>(scales.size());
-  for (size_t i = 0; i < scales.size(); ++i) {
-    float step = input * scales[i];
-    if (!std::isnormal(step) || step < 0 || step / output >= 0x1p8F || !(std::abs(bias[i] / step) < 0x1p30F))
-      return "a scale or bias is out of range for XNNPACK's integers";
-  }
-  return refusesGrids(node);
-}
-
 Refusal refusesLayer(const IrNode& node) {
   const IrValue *bias = node.input("bias"), *scales = node.input("scales");
   if (!node.input("weight")->constant || (bias && !bias->constant) || (scales && !scales->constant))
@@ -85,7 +60,7 @@ Refusal refusesLayer(const IrNode& node) {
     return unless(node.is(kQuantizedLinear) && node.args().flag("dynamic") && node.args().integer("bits") == 4 &&
                       groupSizeOf(node) % kGroupMultiple == 0,
                   "XNNPACK's groups are multiples of 32 int4 weights in a dynamic linear layer");
-  return isStatic ? refusesStaticScales(node) : "";
+  return isStatic ? refusesIntegerScales(node) : "";
 }
 
 Refusal refusesConvolution(const IrNode& node) {
@@ -111,7 +86,7 @@ ConstantPtr packInt4(ConstantPtr steps) {
 /// The tensors of a layer whose `filter` is already in XNNPACK's order, with its outputs along `channelDim`.
 LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Order& order, int rowDims, Lowering& l) {
   Val bias = node.input("bias") ? l.constantOf(node.input("bias")) : Val();
-  if (!node.input("scales")) return {l.get(node.input(), order), l.addConstant(filter), l.addConstant(bias)};
+  if (!node.input("scales")) return {l.get(node.input(), order), l.addConstant(filter), addBias(node, l)};
 
   Val scales = l.constantOf(node.input("scales")).flatten();
   Id weights = isGroupWise(node)
@@ -122,7 +97,7 @@ LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Ord
   std::optional<Grid> grid = Grid::of(node.args(), "input_grid");
   if (!grid)
     return {node.args().flag("dynamic") ? l.getOnOwnGrid(node.input(), order, rowDims) : l.get(node.input(), order),
-            weights, l.addConstant(bias)};
+            weights, addBias(node, l)};
   Id input = l.getOnGrid(node.input(), order, *grid);
   if (!bias) return {input, weights, kNoId};
   Val steps = scales * grid->scale;
@@ -137,7 +112,7 @@ void setResult(const IrNode& node, Id result, const Order& order, Lowering& l) {
 }
 
 void linear(const IrNode& node, Lowering& l) {
-  Order order = orderForLinear(node, l);
+  Order order = l.orderForLinear(node.input());
   LayerTensors tensors = tensorsOf(node, l.constantOf(node.input("weight")), 0, order, 1, l);
   // With a float input, some releases of XNNPACK multiply the bias by the weights' scales too.
   bool isWeightOnly = node.input("scales") && !node.args().flag("dynamic") && !node.args().has("input_grid");
@@ -155,7 +130,7 @@ void convolution(const IrNode& node, Lowering& l) {
 }
 
 constexpr Row kRows[] = {
-    {kRoundToGrid, refusesGrids, round},
+    {kRoundToGrid, refusesWideGrids, round},
     {kQuantizedAdd, refusesAdd, add},
     {kQuantizedLinear, refusesLayer, linear},
     {kQuantizedConvolution, refusesConvolution, convolution},

@@ -26,6 +26,7 @@ class XnnpackTarget final : public Target {
   }
 
   std::string_view id() const override { return "XnnpackBackend"; }
+  bool isStock() const override { return true; }
 
   Refusal refuses(const Node& node) const override {
     auto found = rows_.find(node.op->name);
@@ -41,10 +42,7 @@ class XnnpackTarget final : public Target {
     };
     node.forEachInput(checkTensor);
     std::ranges::for_each(node.results, checkTensor);
-    for (size_t i = 0; i < node.arguments.size() && refusal.empty(); ++i) {
-      if (!isFixed(node.op->params[i], node.arguments[i]))
-        refusal = format("`{}` is computed at run time", node.op->params[i].name);
-    }
+    if (refusal.empty()) refusal = refusesVaryingArguments(node);
     return refusal.empty() && found->second->refuses ? found->second->refuses(node) : refusal;
   }
 
@@ -53,18 +51,11 @@ class XnnpackTarget final : public Target {
     for (const Node* node : partition.nodes)
       locate(node->loc, [&] { rows_.at(node->op->name)->lower(*node, lowering); });
     for (const Value* output : partition.outputs)
-      lowering.blob.addOutput(lowering.get(output, xnn::plainOrder(output->type.rank())));
+      lowering.blob.addOutput(lowering.get(output, plainOrder(output->type.rank())));
     return lowering.blob.finish();
   }
 
  private:
-  /// Target shapes may vary; the rows that take one look at the result's type instead.
-  static bool isFixed(const Param& param, const Arg& arg) {
-    bool fixed = param.takesTensors() ? !arg.isNumber() : !arg.is<Operand*>();
-    if (param.name != "size") arg.forEachSym([&](const Sym& integer) { fixed &= integer.isConstant(); });
-    return fixed;
-  }
-
   std::unordered_map<std::string_view, const xnn::Row*> rows_;
 };
 

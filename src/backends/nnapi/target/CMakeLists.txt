@@ -1,0 +1,1 @@
+ptec_layer(nnapi_target FOLDER . USES ptec_partition)

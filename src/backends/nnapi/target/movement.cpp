@@ -1,0 +1,102 @@
+// Operators that only rearrange elements.
+#include "backends/nnapi/target/lowering.h"
+
+namespace ptec::nnapi {
+namespace {
+
+/// Whether its bytes are the same in NHWC and in NCHW.
+bool hasOneLayout(const Type& type) { return type.rank() < 4 || type.size(1) == 1 || type.size(2) * type.size(3) == 1; }
+
+Need viewNeeds(const Node& node) {
+  const Type &input = node.input()->type, &result = node.result()->type;
+  auto isNew = [&](const Sym& size) { return !size.isConstant() && std::ranges::count(input.shape, size) == 0; };
+  return {unless(std::ranges::count_if(result.shape, isNew) <= 1, "more than one of its sizes is new and varies"),
+          hasOneLayout(input) && hasOneLayout(result) ? 1 : kTransposes};
+}
+
+/// Keeps the input's order.
+Id sliced(const Value* input, int dim, const SliceBounds& bounds, Lowering& l) {
+  ModelWriter& m = l.model;
+  Id x = l.getAsHeld(input, l.orderOf(input));
+  Shape dims = m.dimsOf(x), begin(dims.size(), 0), end = dims, steps(dims.size(), 1);
+  int place = placeOf(dim, l.orderOf(input));
+  begin[place] = bounds.start;
+  end[place] = bounds.start + (bounds.length - 1) * bounds.step + 1;
+  steps[place] = min(bounds.step, dims[place]);
+  dims[place] = bounds.length;
+  Id noMask = m.integer(0);
+  return m.add("STRIDED_SLICE"_op, {x, m.integers(begin), m.integers(end), m.integers(steps), noMask, noMask, noMask}, dims,
+               m.gridOf(x));
+}
+
+void slice(const Node& node, Lowering& l) {
+  Args a = node.args();
+  SliceBounds bounds = sliceBounds(a.self().size(a.dim()), a.arg("start"), a.arg("end"), a.sym("step"));
+  l.set(node.result(), sliced(node.input(), a.dim(), bounds, l), l.orderOf(node.input()));
+}
+
+Need selectNeeds(const Node& node) {
+  int64_t index = node.args().integer("index");
+  return {unless(alwaysAtMost(index < 0 ? -index : index + 1, node.input()->type.size(node.args().dim())),
+                 "the index may lie outside"),
+          "STRIDED_SLICE"_op.level};
+}
+
+void select(const Node& node, Lowering& l) {
+  Args a = node.args();
+  Id row = sliced(node.input(), a.dim(), {wrapIndex(a.sym("index"), a.self().size(a.dim())), 1, 1}, l);
+  l.setReshaped(node.result(), row, without(a.dim(), l.orderOf(node.input())));
+}
+
+void cat(const Node& node, Lowering& l) {
+  Values parts = node.inputs("tensors");
+  Order order = l.orderOf(largestOf(parts));
+  std::vector<Id> inputs;
+  for (const Value* part : parts) inputs.push_back(l.get(part, order));
+  inputs.push_back(l.model.integer(placeOf(wrapDim(node.args().integer("dim"), order.size()), order)));
+  l.setResult(node, order, "CONCATENATION"_op, inputs);
+}
+
+Need padNeeds(const Node& node) {
+  return {refusesCropping(node), node.args().number("value") == 0 ? "PAD"_op.level : "PAD_V2"_op.level};
+}
+
+void pad(const Node& node, Lowering& l) {
+  Order order = l.orderOf(node.input());
+  auto [before, after] = paddingOf(node, order);
+  auto value = static_cast<float>(node.args().number("value"));
+  std::vector<Id> inputs{l.get(node.input()), l.model.pairs(before, after)};
+  if (value != 0) inputs.push_back(l.model.number(value));
+  l.setResult(node, order, value == 0 ? "PAD"_op : "PAD_V2"_op, inputs);
+}
+
+Need expandNeeds(const Node& node) {
+  return {unless(product(repeatsOf(node.input()->type.shape, node.result()->type.shape)).isConstant(),
+                 "it repeats its input a varying number of times"),
+          "TILE"_op.level};
+}
+
+void expand(const Node& node, Lowering& l) {
+  const Shape& result = node.result()->type.shape;
+  Shape input = node.input()->type.shape;
+  Order order = l.commonOrder(node);
+  input.insert(input.begin(), result.size() - input.size(), 1);
+  Id x = l.model.reshape(l.aligned(node.input(), order), inOrder(input, order));
+  l.setResult(node, order, "TILE"_op, {x, l.model.integers(inOrder(repeatsOf(input, result), order))});
+}
+
+constexpr Row kRows[] = {
+    {"aten::permute_copy", from<kTransposes>, [](const Node& node, Lowering& l) { l.permute(node); }},
+    {"aten::view_copy", viewNeeds, [](const Node& node, Lowering& l) { l.view(node); }},
+    {"aten::slice_copy.Tensor", from<"STRIDED_SLICE"_op.level>, slice},
+    {"aten::select_copy.int", selectNeeds, select},
+    {"aten::cat", from<1>, cat},
+    {"aten::constant_pad_nd", padNeeds, pad},
+    {"aten::expand_copy", expandNeeds, expand},
+};
+
+}  // namespace
+
+std::span<const Row> movementRows() { return kRows; }
+
+}  // namespace ptec::nnapi

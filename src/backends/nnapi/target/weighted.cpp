@@ -1,0 +1,99 @@
+#include "backends/nnapi/target/weighted.h"
+
+namespace ptec::nnapi {
+namespace {
+
+bool isTransposed(const Node& node) { return node.args().has("transposed") && node.args().flag("transposed"); }
+
+Operation operationFor(const Node& node) {
+  if (isTransposed(node)) return "TRANSPOSE_CONV_2D"_op;
+  if (node.args().integer("groups") == 1) return "CONV_2D"_op;
+  return node.input("weight")->type.size(1) == 1 ? "DEPTHWISE_CONV_2D"_op : "GROUPED_CONV_2D"_op;
+}
+
+Id addBias(const Node& node, Lowering& l) {
+  return node.input("bias") ? l.get(node.input("bias")) : l.addConstant(biasOrZeros(node, l));
+}
+
+void convolution(const Node& node, Lowering& l) {
+  LayerTensors tensors{l.get(node.input(), nhwc()), l.get(node.input("weight"), filterOrder(node)), addBias(node, l)};
+  l.set(node.result(), addConvolution(node, tensors, l), nhwc());
+}
+
+Need linearNeeds(const Node& node) {
+  const Value* bias = node.input("bias");
+  const Type& weight = node.input("weight")->type;
+  return {unless(weight.isStatic() && (!bias || bias->type.shape == Shape{weight.size(0)}),
+                 "NNAPI's weights have fixed sizes, and a bias for each row"),
+          node.input()->type.rank() == 4 ? kTransposes : 1};
+}
+
+void linear(const Node& node, Lowering& l) {
+  Order order = l.orderForLinear(node.input());
+  LayerTensors tensors{l.get(node.input(), order), l.get(node.input("weight"), plainOrder(2)), addBias(node, l)};
+  l.setReshaped(node.result(), addFullyConnected(node, tensors, l), order);
+}
+
+constexpr Row kRows[] = {{"aten::convolution", convolutionNeeds, convolution}, {"ptec::linear", linearNeeds, linear}};
+
+}  // namespace
+
+Need convolutionNeeds(const Node& node) {
+  Args a = node.args();
+  const Value* weight = node.input("weight");
+  if (a.self().rank() != 4 || !weight->type.isStatic()) return "NNAPI takes batches of 2-D images, and filters of fixed sizes";
+  Operation operation = operationFor(node);
+  Dims padding = perDim(a, "padding", 2), dilation = perDim(a, "dilation", 2);
+  bool isDilated = dilation != Dims{1, 1};
+  if (isDilated && operation.level >= kAndroid10) return "NNAPI has no dilation for grouped or transposed convolutions";
+  if (isTransposed(node) && a.integer("groups") > 1) return "NNAPI's transposed convolution has no groups";
+  for (int d = 0; d < 2; ++d) {
+    if (isTransposed(node) && perDim(a, "output_padding", 2)[d] > padding[d]) return "the output padding is above the padding";
+    if (!isTransposed(node) && padding[d] > (weight->type.size(2 + d).fixed() - 1) * dilation[d])
+      return "the padding is as wide as the filter";
+  }
+  return std::max({operation.level, isDilated ? kAndroid10 : 1, weight->constant ? 1 : kTransposes});
+}
+
+Order filterOrder(const Node& node) {
+  return isTransposed(node) || operationFor(node).code == "DEPTHWISE_CONV_2D"_op.code ? Order{1, 2, 3, 0} : nhwc();
+}
+
+Id addConvolution(const Node& node, const LayerTensors& tensors, Lowering& l) {
+  ModelWriter& m = l.model;
+  Args a = node.args();
+  Operation operation = operationFor(node);
+  Dims padding = perDim(a, "padding", 2), stride = perDim(a, "stride", 2), dilation = perDim(a, "dilation", 2),
+       extra = isTransposed(node) ? perDim(a, "output_padding", 2) : Dims{0, 0};
+  std::vector<Id> inputs{tensors.input, tensors.filter, tensors.bias};
+  for (int64_t value : {padding[1], padding[1] - extra[1], padding[0], padding[0] - extra[0], stride[1], stride[0]})
+    inputs.push_back(m.integer(value));
+  if (int64_t groups = a.integer("groups"); groups > 1)
+    inputs.push_back(m.integer(operation.code == "GROUPED_CONV_2D"_op.code ? groups : node.result()->type.size(1) / groups));
+  inputs.push_back(m.activation());
+  bool isDilated = dilation != Dims{1, 1};
+  if (isDilated || operation.level >= kAndroid10) inputs.push_back(m.flag(false));  // Not NCHW.
+  if (isDilated) inputs.insert(inputs.end(), {m.integer(dilation[1]), m.integer(dilation[0])});
+  return m.add(operation, inputs, inOrder(node.result()->type.shape, nhwc()), tensors.grid);
+}
+
+Sym rowCount(const Node& linear) {
+  const Shape& shape = linear.input()->type.shape;
+  return product(std::span(shape).first(shape.size() - 1));
+}
+
+Id addFullyConnected(const Node& node, const LayerTensors& tensors, Lowering& l) {
+  ModelWriter& m = l.model;
+  Id rows = m.reshape(tensors.input, {rowCount(node), node.input()->type.size(-1)});
+  return m.add("FULLY_CONNECTED"_op, {rows, tensors.filter, tensors.bias, m.activation()},
+               {rowCount(node), node.result()->type.size(-1)}, tensors.grid);
+}
+
+Val biasOrZeros(const Node& node, Lowering& l) {
+  if (node.input("bias")) return l.constantOf(node.input("bias"));
+  return l.folder().full({node.result()->type.size(node.args().has("stride") ? 1 : -1)}, 0, DType::F32);
+}
+
+std::span<const Row> weightedRows() { return kRows; }
+
+}  // namespace ptec::nnapi
