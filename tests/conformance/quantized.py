@@ -123,15 +123,15 @@ TRIALS = {
 }  # fmt: skip
 
 
-def run_trial(runner: Runner, trial: Trial, case: Path) -> bool:
+def run_trial(runner: Runner, trial: Trial, case: Path, modes: list[str], options: list[str]) -> bool:
     if not (case / "model.pt2").exists():
         torch.manual_seed(0)
         write_case(trial.export(case), case)
     calls, passed = numbered(case, "call"), True
     wanted = np.stack([load_arrays(call, "expected")[0] for call in calls])
-    for mode in ["none", *trial.modes]:
+    for mode in ["none", *(mode for mode in trial.modes if mode in modes)]:
         calibration = ["--calibration", str(case / "calibration")] if mode == "int8" else []
-        runner.args.convert_options = ["--quantize", mode, *calibration]
+        runner.args.convert_options = [*options, "--quantize", mode, *calibration]
         with tempfile.TemporaryDirectory() as scratch:
             program = runner.convert(case, Path(scratch))
             if mode == "none":
@@ -150,9 +150,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(TRIALS)} (default: all)")
+    parser.add_argument("--modes", nargs="+", choices=SIZE_LIMITS, default=list(SIZE_LIMITS))
     args = parse_arguments(parser, sys.argv[1:], timeout=1200)
+    options = args.convert_options
     with closing(Runner(args)) as runner:
-        results = [run_trial(runner, TRIALS[name], args.folder / name) for name in args.names or TRIALS]
+        results = [run_trial(runner, TRIALS[name], args.folder / name, args.modes, options) for name in args.names or TRIALS]
     return 0 if all(results) else 1
 
 

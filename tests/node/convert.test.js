@@ -30,6 +30,15 @@ onEachBuild({
     assert.ok(JSON.parse(ptec.succeeds("bench", "a.pte", "--json", "--threads", "2")).median_ms > 0);
   },
 
+  "converts for NNAPI, and says what running that needs"(ptec) {
+    const summary = ptec.succeeds("convert", DIGITS, "-o", "a.pte", "--backend", "nnapi", "--nnapi-feature-level", "1");
+    assert.match(summary, /to NnapiBackend.*needs ptec's runtime, for NnapiBackend/s);
+    assert.match(ptec.succeeds("inspect", "a.pte"), /CONV_2D/);
+    const { status, stderr } = ptec.run("run", "a.pte", "--call", SEVEN);
+    assert.equal(status, 1);
+    assert.match(stderr, /needs Android's libneuralnetworks.so.*--backend xnnpack/);
+  },
+
   "reads the archives of earlier and later torch releases"(ptec) {
     for (const release of fs.readdirSync(inRepository("tests/archives")).filter((name) => name.startsWith("torch-"))) {
       const folder = inRepository(`tests/archives/${release}`);

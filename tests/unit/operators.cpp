@@ -8,6 +8,7 @@
 #include "compose/families.h"
 #include "ir/evaluate.h"
 #include "native_host.h"
+#include "nnapi_driver.h"
 #include "operator_case.h"
 #include "support/npy.h"
 #include "testing.h"
@@ -102,8 +103,9 @@ void checkPrograms(std::string_view backend, bool varies) {
     MemorySink program;
     ConvertOptions options;
     options.targets = targetsOf(backend);
+    if (backend == "nnapi") options.useBackend(backend, {{"feature-level", "8"}});
     bool isStock = convert(call.model, program, options).ownOperators.empty();
-    if (!isStock && !each.op->has(NotStock)) problem = "its row lacks the trait NotStock";
+    if (!isStock && backend != "nnapi" && !each.op->has(NotStock)) problem = "its row lacks the trait NotStock";
     if (folder && isStock) {
       std::string name = format("{}-{}-{}-{}", each.op->name, each.lineNumber, backend, varies ? "varying" : "fixed");
       saveForStockRuntime(format("{}/{}", folder, name.substr(name.find("::") + 2)), each, call, program.bytes());
@@ -178,6 +180,11 @@ TEST_CASE("portable programs give PyTorch's answers") { checkPrograms("portable"
 TEST_CASE("XNNPACK programs give PyTorch's answers") { checkPrograms("xnnpack", false); }
 TEST_CASE("portable programs with dynamic sizes give PyTorch's answers") { checkPrograms("portable", true); }
 TEST_CASE("XNNPACK programs with dynamic sizes give PyTorch's answers") { checkPrograms("xnnpack", true); }
+
+TEST_CASE("NNAPI programs give PyTorch's answers, with fixed and dynamic sizes") {
+  resetNnapiDriver();
+  for (bool varies : {false, true}) checkPrograms("nnapi", varies);
+}
 
 }  // namespace
 }  // namespace ptec

@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 ptec_layer(xnnpack_delegate SOURCES ${sources} USES ptec_runtime)
 file(GLOB hot_sources CONFIGURE_DEPENDS *_step.cpp matrix.cpp)
-set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>
+  SKIP_PRECOMPILE_HEADERS ON)
 
 # Compiles the vector kernels for one instruction set, as the table `symbol`, for whatever links `user`.
 function(ptec_vector_kernels name symbol user)
