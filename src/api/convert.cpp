@@ -69,7 +69,7 @@ void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conv
     options.passManager.run({"quantize", "", [&](Method& m) { applyQuantization(m, options, recipe); }}, method);
   }
   auto delegate = [&](Method& m) {
- if (options.nnapi) nameValuesAsPorts(m);
+    if (options.nnapi) nameValuesAsPorts(m);
     std::ranges::move(partition(*m.graph, options.targets), std::back_inserter(conversion.assignments));
   };
   if (!options.targets.empty()) options.passManager.run({"partition", "", delegate}, method);
@@ -143,7 +143,8 @@ Conversion lower(Model& model, const ConvertOptions& options) {
     lowerMethod(method, options, conversion);
     findOwnParts(*method.graph, options.targets, [&](const std::string& part, const Loc& where) {
       ownOperators.insert(part);
-      Error error(Code::Unsupported, format("the stock ExecuTorch runtime has no {}; drop --require-stock to run it on ptec's", part));
+      Error error(Code::Unsupported,
+                  format("the stock ExecuTorch runtime has no {}; drop --require-stock to run it on ptec's", part));
       error.where = where;
       notStock.add(std::move(error));
     });

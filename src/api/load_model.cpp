@@ -8,10 +8,26 @@
 namespace ptec {
 namespace {
 
+Model readText(const Source& source, std::span<DimLimit> limits, const OpTable& ops) {
+  Blob text = source.readAll();
+  Model model = parseModel(text.text(), source.name(), ops);
+  InputShapes inputs;
+  std::set<std::string> symbols;
+  for (const Method& method : model) {
+    for (size_t i = 0; i < method.inputs.size(); ++i) {
+      for (const Sym& size : inputs.emplace_back(method.inputs[i].name, method.graph->inputs[i]->type.shape).second)
+        size.forEachSymbol([&](const Atom& symbol) { symbols.insert(symbol.text); });
+    }
+  }
+  auto maxima = symbolMaxima(limits, inputs, [&](const std::string& name) { return symbols.contains(name); });
+  // Ranges decide how types are inferred, so it is read again.
+  return maxima.empty() ? std::move(model) : parseModel(text.text(), source.name(), ops, maxima);
+}
+
 Model readFile(const ModelFile& file, std::span<DimLimit> limits, const OpTable& ops) {
   const SourcePtr& source = file.source;
   FileKind kind = identify(source);
-  if (kind == FileKind::TextIr) return parseModel(source->readAll().text(), source->name(), ops);
+  if (kind == FileKind::TextIr) return readText(*source, limits, ops);
   Model model;
   if (kind == FileKind::TorchScript && file.capture) {
     model.push_back(file.capture(ops));

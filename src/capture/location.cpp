@@ -12,6 +12,7 @@ std::string portablePath(std::string_view absolute) {
   constexpr std::string_view kPackages = "-packages/";
   std::string path(absolute);
   std::ranges::replace(path, '\\', '/');
+  if (path.starts_with("torch/")) return path;
   size_t packages = path.rfind(kPackages);
   return path.substr(packages != kNotFound ? packages + kPackages.size() : path.rfind('/') + 1);
 }

@@ -31,12 +31,7 @@ class ProgramReader {
 
   Method run(std::span<DimLimit> limits) {
     findInputs();
-    // Named limits go first, so that a general one finds only the dims that are still open.
-    for (bool named : {true, false}) {
-      for (DimLimit& limit : limits) {
-        if (limit.name.empty() != named) apply(limit);
-      }
-    }
+    apply(limits);
     for (Json argument : inputArguments_) reader_.addInput(argument);
     for (Json code : archive_.program().find("guards_code").items()) addGuard(code.string());
     reader_.readNodes();
@@ -79,25 +74,15 @@ class ProgramReader {
     });
   }
 
-  void apply(DimLimit& limit) {
-    if (symbols_.contains(limit.name)) {
-      limit.matched = true;
-      return symbols_.limit(limit.name, limit.max);
-    }
+  void apply(std::span<DimLimit> limits) {
+    InputShapes inputs;
     for (size_t i = 0; i < inputArguments_.size(); ++i) {
       Json tensor = inputArguments_[i].find("as_tensor");
-      const std::string& input = method_.inputs[i].name;
-      if (!tensor || method_.inputs[i].role != Role::User) continue;
-      Shape shape = reader_.typeOf(tensor["name"].string()).shape;
-      for (size_t d = 0; d < shape.size(); ++d) {
-        std::optional<Affine> size = asAffine(shape[d]);
-        bool isMeant = limit.name.empty() ? shape[d].upperBound() == Range::kUnbounded
-                                          : limit.name == input || limit.name == format("{}:{}", input, d);
-        if (!size || size->scale <= 0 || !isMeant) continue;
-        symbols_.limit(size->symbol->text, (limit.max - size->offset) / size->scale);
-        limit.matched = true;
-      }
+      if (tensor && method_.inputs[i].role == Role::User)
+        inputs.emplace_back(method_.inputs[i].name, reader_.typeOf(tensor["name"].string()).shape);
     }
+    auto isSymbol = [&](const std::string& name) { return symbols_.contains(name); };
+    for (const auto& [symbol, max] : symbolMaxima(limits, inputs, isSymbol)) symbols_.limit(symbol, max);
   }
 
   void addGuard(std::string_view code) {

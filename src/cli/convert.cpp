@@ -19,10 +19,13 @@ void printRefusals(std::string_view title, const std::vector<LeftOut>& groups, H
 }
 
 void printDelegation(const Conversion& conversion, Targets targets, Host& host) {
-  auto countFor = [&](std::string_view id) { return std::ranges::count(conversion.assignments, id, &Assignment::target); };
+  auto countFor = [&](std::string_view id) {
+    return std::ranges::count(conversion.assignments, id, &Assignment::target);
+  };
   int64_t total = std::ssize(conversion.assignments), delegated = total - countFor("");
   if (total == 0) return;
-  std::string shares = join(targets, ", ", [&](const Target* target) { return format("{} to {}", countFor(target->id()), target->id()); });
+  std::string shares = join(
+      targets, ", ", [&](const Target* target) { return format("{} to {}", countFor(target->id()), target->id()); });
   print(host, "  delegated  {} of {} ({}%){}", delegated, counted(total, "operator"), 100 * delegated / total,
         targets.size() > 1 ? ": " + shares : "");
   printRefusals("passed on", passedOn(conversion), host);

@@ -13,7 +13,9 @@ namespace {
 /// Reads one method.
 class Parser {
  public:
-  Parser(Scanner& in, const OpTable& ops) : in_(in) { method_.graph = std::make_unique<Graph>(ops); }
+  Parser(Scanner& in, const OpTable& ops, const std::map<std::string, int64_t>& maxima) : in_(in), maxima_(maxima) {
+    method_.graph = std::make_unique<Graph>(ops);
+  }
 
   Method run() {
     while (in_.acceptWord("symbol")) parseSymbol();
@@ -39,6 +41,9 @@ class Parser {
     if (in_.peek() != ']') range.max = in_.integer();
     in_.expect("]");
     if (name.empty() || range.min > range.max) in_.refuse("a symbol with a range that is not empty");
+    if (auto limit = maxima_.find(name); limit != maxima_.end()) range.max = std::min(range.max, limit->second);
+    require(range.max >= range.min, Code::Input, "--max-dim leaves no size for {}, which is at least {}", name,
+            range.min);
     method_.graph->reserveSymbol(name);
     symbols_[name] = Sym::symbol(name, range);
   }
@@ -207,17 +212,19 @@ class Parser {
   bool isMain(const Graph& graph) const { return &graph == method_.graph.get(); }
 
   Scanner& in_;
+  const std::map<std::string, int64_t>& maxima_;
   Method method_;
   std::map<std::string, Sym, std::less<>> symbols_;
 };
 
 }  // namespace
 
-Model parseModel(std::string_view text, std::string_view name, const OpTable& ops) {
+Model parseModel(std::string_view text, std::string_view name, const OpTable& ops,
+                 const std::map<std::string, int64_t>& maxima) {
   Scanner in(text, name);
   Model model;
   do {
-    model.push_back(Parser(in, ops).run());
+    model.push_back(Parser(in, ops, maxima).run());
   } while (!in.atEnd());
   return model;
 }

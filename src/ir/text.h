@@ -1,6 +1,8 @@
 // The IR as text, for tests, dumps and `ptec opt`. docs/architecture.md shows the syntax.
 #pragma once
 
+#include <map>
+
 #include "ir/method.h"
 
 namespace ptec {
@@ -16,7 +18,9 @@ std::string print(const Method& method, const PrintOptions& options = {});
 std::string print(const Model& model, const PrintOptions& options = {});
 
 /// Reads what `print` writes. Result types may be left out, and are then inferred. `name` is for messages.
-Model parseModel(std::string_view text, std::string_view name, const OpTable& ops);
+/// `maxima` lower the ranges of symbols.
+Model parseModel(std::string_view text, std::string_view name, const OpTable& ops,
+                 const std::map<std::string, int64_t>& maxima = {});
 
 std::string_view toString(Role role);
 

@@ -57,7 +57,8 @@ bool ownsInput(const Node& node) {
 }
 
 const Value* largestOf(const Values& parts) {
-  return *std::ranges::max_element(parts, {}, [](const Value* part) { return part->constant ? 0 : part->type.maxBytes(); });
+  return *std::ranges::max_element(parts, {},
+                                   [](const Value* part) { return part->constant ? 0 : part->type.maxBytes(); });
 }
 
 Shape overhang(const Node& node, const PoolWindow& window) {

@@ -32,7 +32,9 @@ uint8_t* ProgramMemory::allocate(uint64_t bytes, std::string_view purpose) {
   constexpr size_t kAlignment = 64;
   budget_.spend(bytes, purpose);
   // Unlike a cleared Buffer, calloc's pages cost nothing until they are used, and arenas are sized for the worst case.
-  void* memory = allocations_.emplace_back(std::calloc(narrow<size_t>(bytes + kAlignment + kReadSlack), 1)).get();
+  bool isAddressable = bytes < SIZE_MAX - kAlignment - kReadSlack;
+  void* memory =
+      isAddressable ? allocations_.emplace_back(std::calloc(bytes + kAlignment + kReadSlack, 1)).get() : nullptr;
   require(memory != nullptr, Code::Memory, "out of memory: {} could not be allocated for {}", formatBytes(bytes),
           purpose);
   return static_cast<uint8_t*>(memory) + (kAlignment - reinterpret_cast<uintptr_t>(memory) % kAlignment);

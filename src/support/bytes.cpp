@@ -57,7 +57,9 @@ Blob Source::read(uint64_t offset, uint64_t size) const {
   require(offset <= total && size <= total - offset, Code::Format,
           "{} is cut short or damaged: it has {} bytes, but {} are needed at offset {}; copy or download it again",
           name_, total, size, offset);
-  return readInside(offset, narrow<size_t>(size));
+  require(std::in_range<size_t>(size), Code::Memory, "{} has a part of {}, which is more than this build can address",
+          name_, formatBytes(size));
+  return readInside(offset, static_cast<size_t>(size));
 }
 
 SourcePtr memorySource(std::string name, Blob contents) {

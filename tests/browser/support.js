@@ -14,7 +14,7 @@ after(() => browser.close());
 /** Opens `url`, and fails the test if the page throws or asks any other origin for anything. */
 export async function visit(t, url, options = {}) {
   const context = await browser.newContext(options);
-  context.setDefaultTimeout(120_000);
+  context.setDefaultTimeout(60_000);
   const faults = [];
   context.on(
     "request",

@@ -103,7 +103,8 @@ int attempt(auto body, std::source_location caller = std::source_location::curre
     body();
     return kNoError;
   } catch (const Violation& violation) {
-    if (controls.explains) std::fprintf(stderr, "NNAPI host driver: %s\n  in %s\n", violation.rule.c_str(), caller.function_name());
+    if (controls.explains)
+      std::fprintf(stderr, "NNAPI host driver: %s\n  in %s\n", violation.rule.c_str(), caller.function_name());
     return violation.status;
   } catch (const std::bad_alloc&) {
     return kOutOfMemory;
@@ -115,15 +116,18 @@ Operand operandOf(const OperandType* type) {
   constexpr Kind kKinds[] = {kFloat, kInt, kFloats, kInts, kBytes, kBool, kChannelBytes};
   demand(std::ranges::count(kKinds, type->code) > 0, "this driver lacks the operand's type");
   demand((type->rank == 0) == (type->dims == nullptr), "dims must be given just when there are some");
-  Operand operand{static_cast<Kind>(type->code), Sizes(type->dims, type->dims + type->rank), type->scale, type->zeroPoint};
+  Operand operand{static_cast<Kind>(type->code), Sizes(type->dims, type->dims + type->rank), type->scale,
+                  type->zeroPoint};
   demand(operand.isTensor() == (type->rank > 0), "a tensor has dims, and a scalar none");
   double count = 1;
   for (int64_t size : operand.sizes) count *= static_cast<double>(size);
   demand(count > 0 && count < 0x1p30, "this driver needs every dim to be known, and fewer than 2^30 elements");
   if (operand.kind == kBytes) {
-    demand(operand.scale > 0 && operand.zeroPoint >= 0 && operand.zeroPoint <= 255, "the scale or zero point is out of range");
+    demand(operand.scale > 0 && operand.zeroPoint >= 0 && operand.zeroPoint <= 255,
+           "the scale or zero point is out of range");
   } else {
-    demand(operand.zeroPoint == 0 && (operand.kind == kInts ? operand.scale >= 0 : operand.scale == 0), "this type has no scale or zero point");
+    demand(operand.zeroPoint == 0 && (operand.kind == kInts ? operand.scale >= 0 : operand.scale == 0),
+           "this type has no scale or zero point");
   }
   return operand;
 }
@@ -148,7 +152,8 @@ void bind(Execution& execution, std::vector<Pointer>& buffers, const std::vector
   demand(itemOf(buffers, index) == nullptr, "the buffer was set already", kBadState);
   const Operand& declared = execution.model().operands[operands[index]];
   Operand given = type ? operandOf(type) : declared;
-  demand(given.kind == declared.kind && given.sizes == declared.sizes && given.scale == declared.scale && given.zeroPoint == declared.zeroPoint,
+  demand(given.kind == declared.kind && given.sizes == declared.sizes && given.scale == declared.scale &&
+             given.zeroPoint == declared.zeroPoint,
          "the type is not the model's");
   demand(length == declared.byteCount(), "the buffer's length is not the operand's");
   buffers[index] = buffer;
@@ -156,7 +161,8 @@ void bind(Execution& execution, std::vector<Pointer>& buffers, const std::vector
 
 void compute(Execution& execution) {
   demand(!execution.hasRun, "an execution runs once", kBadState);
-  demand(std::ranges::count(execution.inputs, nullptr) + std::ranges::count(execution.outputs, nullptr) == 0, "a buffer was not set");
+  demand(std::ranges::count(execution.inputs, nullptr) + std::ranges::count(execution.outputs, nullptr) == 0,
+         "a buffer was not set");
   execution.hasRun = true;
   execution.model().run(execution.inputs, execution.outputs);
 }
@@ -280,7 +286,8 @@ int ANeuralNetworksExecution_create(Compilation* compilation, Execution** execut
   return attempt([&] {
     demand(use(compilation).isFinished, "the compilation is not finished", kBadState);
     const Model& model = *compilation->model;
-    create(execution, Execution{compilation, std::vector<const void*>(model.inputs.size()), std::vector<void*>(model.outputs.size())});
+    create(execution, Execution{compilation, std::vector<const void*>(model.inputs.size()),
+                                std::vector<void*>(model.outputs.size())});
     ++compilation->executions;
   });
 }
@@ -289,14 +296,16 @@ void ANeuralNetworksExecution_free(Execution* execution) {
   destroy(execution, [](Execution& e) { --e.compilation->executions; });
 }
 
-int ANeuralNetworksExecution_setInput(Execution* e, int32_t index, const OperandType* type, const void* buffer, size_t length) {
+int ANeuralNetworksExecution_setInput(Execution* e, int32_t index, const OperandType* type, const void* buffer,
+                                      size_t length) {
   return attempt([&] {
     const Model& model = use(e).model();
     bind(*e, e->inputs, model.inputs, index, type, buffer, length);
   });
 }
 
-int ANeuralNetworksExecution_setOutput(Execution* e, int32_t index, const OperandType* type, void* buffer, size_t length) {
+int ANeuralNetworksExecution_setOutput(Execution* e, int32_t index, const OperandType* type, void* buffer,
+                                       size_t length) {
   return attempt([&] {
     const Model& model = use(e).model();
     bind(*e, e->outputs, model.outputs, index, type, buffer, length);

@@ -54,7 +54,8 @@ void hardSwish(Call& c) {
 void elu(Call& c) {
   c.takes(2);
   c.takesOnlyFloats();
-  map(c, kAnyRank, [alpha = c.number(1)](float x) { return std::max(x, 0.0F) + std::min(alpha * std::expm1(x), 0.0F); });
+  map(c, kAnyRank,
+      [alpha = c.number(1)](float x) { return std::max(x, 0.0F) + std::min(alpha * std::expm1(x), 0.0F); });
 }
 
 template <Kind from, Kind to>
@@ -79,7 +80,8 @@ void combine(Call& c, size_t maxRank, float (*function)(float, float)) {
   float* out = c.result(result);
   if (!out) return;
   const float *a = c.elements(0), *b = c.elements(1);
-  forEachIndex(result, [&](const Sizes& at) { *out++ = function(a[offsetOf(at, strides[0])], b[offsetOf(at, strides[1])]); });
+  forEachIndex(result,
+               [&](const Sizes& at) { *out++ = function(a[offsetOf(at, strides[0])], b[offsetOf(at, strides[1])]); });
 }
 
 template <char sign>
@@ -90,7 +92,8 @@ void arithmetic(Call& c) {
   if (c.output().kind == kBytes && sign == '-') c.needsLevel(3);
   if (c.output().kind == kBytes && sign == '*')
     demand(c.output().scale > c[0].scale * c[1].scale, "the result's scale must be above the product of the inputs'");
-  combine(c, 4, [](float a, float b) { return sign == '+' ? a + b : (sign == '-' ? a - b : (sign == '*' ? a * b : a / b)); });
+  combine(c, 4,
+          [](float a, float b) { return sign == '+' ? a + b : (sign == '-' ? a - b : (sign == '*' ? a * b : a / b)); });
 }
 
 template <auto function>
@@ -119,7 +122,8 @@ void softmax(Call& c) {
     double sum = 0;
     for (int64_t i = first; i < end; i += step) largest = std::max(largest, in[i]);
     for (int64_t i = first; i < end; i += step) sum += std::exp(out[i] = (in[i] - largest) * beta);
-    for (int64_t i = first; i < end; i += step) out[i] = static_cast<float>(isLogarithm ? out[i] - std::log(sum) : std::exp(out[i]) / sum);
+    for (int64_t i = first; i < end; i += step)
+      out[i] = static_cast<float>(isLogarithm ? out[i] - std::log(sum) : std::exp(out[i]) / sum);
   });
 }
 
@@ -148,7 +152,8 @@ void fullyConnected(Call& c) {
   c.takes(4);
   c.fuse(3);
   const Sizes &input = c.tensor(0), &weights = c.tensor(1);
-  demand(input.size() >= 2 && weights.size() == 2 && countOf(input) % weights[1] == 0, "the input is not rows as long as the weights'");
+  demand(input.size() >= 2 && weights.size() == 2 && countOf(input) % weights[1] == 0,
+         "the input is not rows as long as the weights'");
   checkWeights(c, 0);
   int64_t length = weights[1], rows = countOf(input) / length;
   float* out = c.result({rows, weights[0]});
@@ -156,7 +161,8 @@ void fullyConnected(Call& c) {
   std::vector<float> bias = realBias(c);
   const float *x = c.elements(0), *w = c.elements(1);
   for (int64_t unit = 0; unit < weights[0]; ++unit) {
-    for (int64_t row = 0; row < rows; ++row) out[row * weights[0] + unit] = bias[unit] + dot(x + row * length, w + unit * length, length);
+    for (int64_t row = 0; row < rows; ++row)
+      out[row * weights[0] + unit] = bias[unit] + dot(x + row * length, w + unit * length, length);
   }
 }
 
@@ -165,11 +171,13 @@ void batchProduct(Call& c) {
   c.takesOnlyFloats();
   Sizes a = c.tensor(0), b = c.tensor(1);
   size_t rank = a.size();
-  demand(rank >= 2 && b.size() == rank && std::equal(a.begin(), a.end() - 2, b.begin()), "the batch dims must be equal");
+  demand(rank >= 2 && b.size() == rank && std::equal(a.begin(), a.end() - 2, b.begin()),
+         "the batch dims must be equal");
   Sizes aStrides = stridesOf(a), bStrides = stridesOf(b);
   if (c.flag(2)) std::swap(a[rank - 2], a[rank - 1]), std::swap(aStrides[rank - 2], aStrides[rank - 1]);
   if (c.flag(3)) std::swap(b[rank - 2], b[rank - 1]), std::swap(bStrides[rank - 2], bStrides[rank - 1]);
-  int64_t length = std::exchange(a[rank - 1], b[rank - 1]), aStep = std::exchange(aStrides[rank - 1], 0), bStep = std::exchange(bStrides[rank - 2], 0);
+  int64_t length = std::exchange(a[rank - 1], b[rank - 1]), aStep = std::exchange(aStrides[rank - 1], 0),
+          bStep = std::exchange(bStrides[rank - 2], 0);
   demand(length == b[rank - 2], "the inner sizes differ");
   float* out = c.result(a);
   if (!out) return;

@@ -7,7 +7,9 @@
 
 namespace host {
 
-int64_t countOf(std::span<const int64_t> sizes) { return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies()); }
+int64_t countOf(std::span<const int64_t> sizes) {
+  return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
+}
 
 Sizes stridesOf(const Sizes& sizes) {
   Sizes strides;
@@ -15,24 +17,29 @@ Sizes stridesOf(const Sizes& sizes) {
   return strides;
 }
 
-int64_t offsetOf(const Sizes& index, const Sizes& strides) { return std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}); }
+int64_t offsetOf(const Sizes& index, const Sizes& strides) {
+  return std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
+}
 
 std::vector<float> realsOf(const Operand& operand, const void* data) {
   std::vector<float> reals(countOf(operand.sizes));
   if (operand.kind == kFloats) std::memcpy(reals.data(), data, operand.byteCount());
   int64_t run = stridesOf(operand.sizes)[operand.channelDim];
   for (size_t i = 0; i < reals.size() && operand.kind != kFloats; ++i) {
-    if (operand.kind == kBytes) reals[i] = static_cast<float>(static_cast<const uint8_t*>(data)[i] - operand.zeroPoint) * operand.scale;
+    if (operand.kind == kBytes)
+      reals[i] = static_cast<float>(static_cast<const uint8_t*>(data)[i] - operand.zeroPoint) * operand.scale;
     // A bias's scale may differ by channel, so its layer applies it.
     if (operand.kind == kInts) reals[i] = static_cast<float>(static_cast<const int32_t*>(data)[i]);
     if (operand.kind == kChannelBytes)
-      reals[i] = static_cast<float>(static_cast<const int8_t*>(data)[i]) * operand.channelScales[i / run % operand.channelScales.size()];
+      reals[i] = static_cast<float>(static_cast<const int8_t*>(data)[i]) *
+                 operand.channelScales[i / run % operand.channelScales.size()];
   }
   return reals;
 }
 
 uint8_t byteOf(const Operand& operand, float real) {
-  return static_cast<uint8_t>(std::fmin(std::fmax(std::round(real / operand.scale) + static_cast<float>(operand.zeroPoint), 0.0F), 255.0F));
+  return static_cast<uint8_t>(
+      std::fmin(std::fmax(std::round(real / operand.scale) + static_cast<float>(operand.zeroPoint), 0.0F), 255.0F));
 }
 
 const Rule* ruleFor(int32_t code) {
@@ -49,7 +56,8 @@ const Operand& Call::operator[](size_t position) const {
 
 const Sizes& Call::tensor(size_t position, size_t maxRank) const {
   const Operand& input = (*this)[position];
-  demand(input.kind == output().kind && (input.kind == kFloats || input.kind == kBytes), "an input's type is not the result's");
+  demand(input.kind == output().kind && (input.kind == kFloats || input.kind == kBytes),
+         "an input's type is not the result's");
   demand(input.sizes.size() <= maxRank, "an input has too many dims");
   return input.sizes;
 }

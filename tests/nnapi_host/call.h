@@ -11,7 +11,8 @@ using Memory = std::vector<std::vector<float>>;
 class Call {
  public:
   /// With no `memory`, the operation is only checked.
-  Call(const Model& model, const Operation& operation, Memory* memory) : model_(model), operation_(operation), memory_(memory) {}
+  Call(const Model& model, const Operation& operation, Memory* memory)
+      : model_(model), operation_(operation), memory_(memory) {}
 
   size_t count() const { return operation_.inputs.size(); }
   const Operand& operator[](size_t position) const;

@@ -20,7 +20,9 @@ class Images {
   int64_t channels() const { return sizes_[3]; }
   /// Null if it lies outside.
   const float* pixel(int64_t image, int64_t y, int64_t x) const {
-    return y < 0 || x < 0 || y >= sizes_[1] || x >= sizes_[2] ? nullptr : &input_[((image * sizes_[1] + y) * sizes_[2] + x) * sizes_[3]];
+    return y < 0 || x < 0 || y >= sizes_[1] || x >= sizes_[2]
+               ? nullptr
+               : &input_[((image * sizes_[1] + y) * sizes_[2] + x) * sizes_[3]];
   }
 
   /// Checks the result's sizes. False if that is all there is to do.
@@ -61,14 +63,19 @@ class Images {
 struct Sweep {
   /// The inputs from `first` are the left, right, top and bottom padding, and the strides of the width and the height.
   Sweep(const Call& c, size_t first, bool isHeight, int64_t taps, int64_t dilation = 1)
-      : before(c.integer(first + (isHeight ? 2 : 0))), after(c.integer(first + (isHeight ? 3 : 1))),
-        stride(c.integer(first + (isHeight ? 5 : 4))), taps(taps), dilation(dilation) {
-    demand(before >= 0 && after >= 0 && stride > 0 && taps > 0 && dilation > 0, "a padding, stride, window or dilation is out of range");
+      : before(c.integer(first + (isHeight ? 2 : 0))),
+        after(c.integer(first + (isHeight ? 3 : 1))),
+        stride(c.integer(first + (isHeight ? 5 : 4))),
+        taps(taps),
+        dilation(dilation) {
+    demand(before >= 0 && after >= 0 && stride > 0 && taps > 0 && dilation > 0,
+           "a padding, stride, window or dilation is out of range");
   }
 
   int64_t positions(int64_t size) const {
     int64_t span = (taps - 1) * dilation + 1;
-    demand(before < span && after < span && size + before + after >= span, "the padding must be narrower than the window, and the window fit");
+    demand(before < span && after < span && size + before + after >= span,
+           "the padding must be narrower than the window, and the window fit");
     return (size + before + after - span) / stride + 1;
   }
   int64_t source(int64_t position, int64_t tap) const { return position * stride - before + tap * dilation; }
@@ -97,8 +104,10 @@ void convolution(Call& c) {
   int64_t outputs = c[2].sizes[0], depth = form == kDepthwise ? 1 : filter[3],
           groups = form == kDepthwise ? images.channels() : (form == kGrouped ? c.integer(9) : 1);
   demand(groups * depth == images.channels() && outputs % groups == 0, "the filter does not fit the input's channels");
-  demand(form != kDepthwise || (filter[0] == 1 && outputs == groups * c.integer(9)), "the filter does not fit the depth multiplier");
-  Sweep rows(c, 3, true, filter[1], isDilated ? c.integer(kFuseAt + 3) : 1), columns(c, 3, false, filter[2], isDilated ? c.integer(kFuseAt + 2) : 1);
+  demand(form != kDepthwise || (filter[0] == 1 && outputs == groups * c.integer(9)),
+         "the filter does not fit the depth multiplier");
+  Sweep rows(c, 3, true, filter[1], isDilated ? c.integer(kFuseAt + 3) : 1),
+      columns(c, 3, false, filter[2], isDilated ? c.integer(kFuseAt + 2) : 1);
   auto size = form == kTransposed ? &Sweep::transposedSize : &Sweep::positions;
   auto source = form == kTransposed ? &Sweep::transposedSource : &Sweep::source;
   if (!images.begin((rows.*size)(images.size(1)), (columns.*size)(images.size(2)), outputs)) return;
@@ -109,10 +118,12 @@ void convolution(Call& c) {
   images.fill([&](int64_t image, int64_t y, int64_t x, std::vector<float>& sums) {
     sums = bias;
     for (int64_t tap = 0; tap < taps; ++tap) {
-      const float* pixel = images.pixel(image, (rows.*source)(y, tap / columns.taps), (columns.*source)(x, tap % columns.taps));
+      const float* pixel =
+          images.pixel(image, (rows.*source)(y, tap / columns.taps), (columns.*source)(x, tap % columns.taps));
       for (int64_t group = 0; pixel && group < groups; ++group) {
         for (int64_t o = group * perGroup; o < (group + 1) * perGroup; ++o)
-          sums[o] += form == kDepthwise ? pixel[group] * weights[tap * outputs + o] : dot(pixel + group * depth, weights + (o * taps + tap) * depth, depth);
+          sums[o] += form == kDepthwise ? pixel[group] * weights[tap * outputs + o]
+                                        : dot(pixel + group * depth, weights + (o * taps + tap) * depth, depth);
       }
     }
   });
@@ -130,9 +141,11 @@ void pool(Call& c) {
     std::vector<double> totals(result.size(), isMax ? -INFINITY : 0);
     double count = 0;
     for (int64_t tap = 0; tap < rows.taps * columns.taps; ++tap) {
-      const float* pixel = images.pixel(image, rows.source(y, tap / columns.taps), columns.source(x, tap % columns.taps));
+      const float* pixel =
+          images.pixel(image, rows.source(y, tap / columns.taps), columns.source(x, tap % columns.taps));
       count += pixel ? 1 : 0;
-      for (size_t i = 0; pixel && i < totals.size(); ++i) totals[i] = isMax ? std::max<double>(totals[i], pixel[i]) : totals[i] + pixel[i];
+      for (size_t i = 0; pixel && i < totals.size(); ++i)
+        totals[i] = isMax ? std::max<double>(totals[i], pixel[i]) : totals[i] + pixel[i];
     }
     for (size_t i = 0; i < totals.size(); ++i) result[i] = static_cast<float>(isMax ? totals[i] : totals[i] / count);
   });
@@ -158,7 +171,8 @@ void resize(Call& c) {
     auto from = static_cast<float>(images.size(dim)), to = static_cast<float>(sizes[dim]);
     float scale = alignsCorners && to > 1 ? (from - 1) / (to - 1) : from / to, half = hasHalfPixels ? 0.5F : 0,
           source = (static_cast<float>(position) + half) * scale;
-    return std::clamp(isNearest ? (alignsCorners ? std::round(source) : std::floor(source)) : source - half, 0.0F, from - 1);
+    return std::clamp(isNearest ? (alignsCorners ? std::round(source) : std::floor(source)) : source - half, 0.0F,
+                      from - 1);
   };
   images.fill([&](int64_t image, int64_t y, int64_t x, std::vector<float>& result) {
     float row = sourceOf(1, y), column = sourceOf(2, x);

@@ -24,10 +24,12 @@ inline float dot(const float* a, const float* b, int64_t count) {
 inline void checkWeights(const Call& c, size_t channelDim) {
   const Operand &input = c[0], &filter = c[1], &bias = c[2];
   demand(bias.sizes == Sizes{filter.sizes[channelDim]}, "the bias needs one element for each output channel");
-  if (input.kind == kFloats) return demand(filter.kind == kFloats && bias.kind == kFloats, "the weights must be float32");
+  if (input.kind == kFloats)
+    return demand(filter.kind == kFloats && bias.kind == kFloats, "the weights must be float32");
   demand(bias.kind == kInts && bias.zeroPoint == 0, "a quantized bias is int32 with no zero point");
   if (filter.kind == kChannelBytes)
-    return demand(filter.channelDim == channelDim && bias.scale == 0, "the scales must be by output channel, and the bias's 0");
+    return demand(filter.channelDim == channelDim && bias.scale == 0,
+                  "the scales must be by output channel, and the bias's 0");
   float product = input.scale * filter.scale;
   demand(filter.kind == kBytes && std::abs(bias.scale - product) <= 1e-6F * product,
          "the bias's scale must be the input's times the filter's");

@@ -10,7 +10,8 @@ void Model::finish() {
   std::vector<bool> isKnown(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
     isKnown[i] = operands[i].constant() != nullptr;
-    demand(operands[i].kind != kChannelBytes || !operands[i].channelScales.empty(), "an operand lacks its channels' scales");
+    demand(operands[i].kind != kChannelBytes || !operands[i].channelScales.empty(),
+           "an operand lacks its channels' scales");
   }
   auto define = [&](uint32_t operand) {
     demand(!isKnown[operand], "an operand is more than one of a constant, an input and the result of one operation");
@@ -18,7 +19,8 @@ void Model::finish() {
   };
   std::ranges::for_each(inputs, define);
   for (uint32_t output : outputs)
-    demand(!isKnown[output] && std::ranges::count(outputs, output) == 1, "an output is an input, a constant or another output");
+    demand(!isKnown[output] && std::ranges::count(outputs, output) == 1,
+           "an output is an input, a constant or another output");
 
   for (auto next = operations.begin(); next != operations.end(); ++next) {
     auto ready = std::find_if(next, operations.end(), [&](const Operation& operation) {
@@ -61,7 +63,8 @@ void Model::run(std::span<const void* const> inputData, std::span<void* const> o
     const std::vector<float>& reals = memory[outputs[i]];
     if (output.kind == kFloats) std::memcpy(outputData[i], reals.data(), output.byteCount());
     if (output.kind == kBytes)
-      std::ranges::transform(reals, static_cast<uint8_t*>(outputData[i]), [&](float real) { return byteOf(output, real); });
+      std::ranges::transform(reals, static_cast<uint8_t*>(outputData[i]),
+                             [&](float real) { return byteOf(output, real); });
   }
 }
 

@@ -25,7 +25,9 @@ int64_t countOf(std::span<const int64_t> sizes);
 
 struct Operand {
   bool isTensor() const { return kind != kFloat && kind != kInt && kind != kBool; }
-  size_t byteCount() const { return countOf(sizes) * (kind == kBytes || kind == kBool || kind == kChannelBytes ? 1 : 4); }
+  size_t byteCount() const {
+    return countOf(sizes) * (kind == kBytes || kind == kBool || kind == kChannelBytes ? 1 : 4);
+  }
   /// Null unless it is a constant.
   const void* constant() const { return copied.empty() ? borrowed : copied.data(); }
 

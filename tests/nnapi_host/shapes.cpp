@@ -24,8 +24,10 @@ void reshape(Call& c) {
   c.takes(2);
   int64_t count = countOf(c.tensor(0));
   Sizes sizes = c.integers(1);
-  if (auto open = std::ranges::find(sizes, -1); open != sizes.end() && countOf(sizes) != 0) *open = count / -countOf(sizes);
-  demand(c[1].sizes.size() == 1 && sizes.size() <= 4 && countOf(sizes) == count, "the shape does not hold the input's elements");
+  if (auto open = std::ranges::find(sizes, -1); open != sizes.end() && countOf(sizes) != 0)
+    *open = count / -countOf(sizes);
+  demand(c[1].sizes.size() == 1 && sizes.size() <= 4 && countOf(sizes) == count,
+         "the shape does not hold the input's elements");
   copy(c, sizes);
 }
 
@@ -51,7 +53,8 @@ void transpose(Call& c) {
 void stridedSlice(Call& c) {
   c.takes(7);
   const Sizes& sizes = c.tensor(0);
-  for (size_t i : {1, 2, 3}) demand(c[i].sizes == Sizes{std::ssize(sizes)}, "begin, end and strides need an entry for each dim");
+  for (size_t i : {1, 2, 3})
+    demand(c[i].sizes == Sizes{std::ssize(sizes)}, "begin, end and strides need an entry for each dim");
   Sizes begins = c.integers(1), ends = c.integers(2), steps = c.integers(3), strides = stridesOf(sizes), walk, result;
   int64_t first = 0;
   for (size_t d = 0; d < sizes.size(); ++d) {
@@ -92,7 +95,8 @@ void pad(Call& c) {
   c.takes(hasValue ? 3 : 2);
   c.takesOnlyFloats();
   Sizes sizes = c.tensor(0), counts = c.integers(1), corner;
-  demand(c[1].sizes == Sizes{std::ssize(sizes), 2} && std::ranges::min(counts) >= 0, "it needs two counts for each dim");
+  demand(c[1].sizes == Sizes{std::ssize(sizes), 2} && std::ranges::min(counts) >= 0,
+         "it needs two counts for each dim");
   for (size_t d = 0; d < sizes.size(); ++d) sizes[d] += corner.emplace_back(counts[2 * d]) + counts[2 * d + 1];
   float value = hasValue ? c.number(2) : 0, *out = c.result(sizes);
   if (!out) return;
@@ -118,9 +122,9 @@ void concatenate(Call& c) {
 }
 
 constexpr Rule kRules[] = {
-    {2, 1, "CONCATENATION", concatenate}, {22, 1, "RESHAPE", reshape},     {32, 2, "PAD", pad<false>},
+    {2, 1, "CONCATENATION", concatenate},   {22, 1, "RESHAPE", reshape},     {32, 2, "PAD", pad<false>},
     {35, 2, "STRIDED_SLICE", stridedSlice}, {37, 2, "TRANSPOSE", transpose}, {50, 3, "EXPAND_DIMS", expandDims},
-    {69, 3, "PAD_V2", pad<true>},         {89, 3, "TILE", tile},
+    {69, 3, "PAD_V2", pad<true>},           {89, 3, "TILE", tile},
 };
 
 }  // namespace

@@ -51,7 +51,8 @@ TEST_CASE("NNAPI compiles at the first call, and again only when the sizes chang
 TEST_CASE("a failure at any call to NNAPI is named, leaks nothing and leaves the program usable") {
   Method method = parseMethod(kNetwork);
   Calls calls = batchesOf({2});
-  for (const SourcePtr& program : {nnapiProgram(method, {{"feature-level", "1"}}), nnapiProgram(method, {{"relax-fp16", ""}}, calls)}) {
+  for (const SourcePtr& program :
+       {nnapiProgram(method, {{"feature-level", "1"}}), nnapiProgram(method, {{"relax-fp16", ""}}, calls)}) {
     host::Controls& driver = resetNnapiDriver();
     Calls expected = runProgram(program, calls);
     int64_t callCount = driver.calls;
@@ -95,7 +96,8 @@ TEST_CASE("NNAPI options that do not fit are refused") {
       {{{"output-shape", "1,2,3,3"}}, "has the shape [n, 2, 3, 3]"},
       {{{"output-shape", "x=0,2,3,3"}}, "names x, which is no output"}};
   for (const auto& each : kCases) CHECK(errorOf([&] { nnapiProgram(method, each.first); }) == Contains(each.second));
-  CHECK(errorOf([] { ConvertOptions().useBackend("xnnpack", {{"relax-fp16", ""}}); }) == Contains("only --backend nnapi"));
+  CHECK(errorOf([] { ConvertOptions().useBackend("xnnpack", {{"relax-fp16", ""}}); }) ==
+        Contains("only --backend nnapi"));
   ConvertOptions stock;
   stock.useBackend("nnapi");
   stock.requireStock = true;
@@ -108,7 +110,8 @@ TEST_CASE("a device below the program's feature level is told apart") {
   driver.explains = false;
   Method method = parseMethod("graph(%x: f32[1, 2, 3, 3]) { %y = aten::hardswish(%x); return %y }");
   Calls calls = batchesOf({1});
-  CHECK(errorOf([&] { runProgram(nnapiProgram(method, {{"feature-level", "4"}}), calls); }) == Contains("a lower --nnapi-feature-level"));
+  CHECK(errorOf([&] { runProgram(nnapiProgram(method, {{"feature-level", "4"}}), calls); }) ==
+        Contains("a lower --nnapi-feature-level"));
   checkClose(runProgram(nnapiProgram(method), calls), interpret(method, calls));
 }
 

@@ -52,7 +52,8 @@ class Generator {
       case 3:
         return dice_.flip() ? x.mean({dice_.roll(1, 2), 3}, dice_.flip())
                             : x.op("upsample_bilinear2d.vec", pair(2, 9), dice_.flip(), Arg());
-      case 4: return dice_.flip() ? x.op("upsample_nearest2d.vec", pair(2, 9), Arg()) : x.op("prelu", weight({channels}));
+      case 4:
+        return dice_.flip() ? x.op("upsample_nearest2d.vec", pair(2, 9), Arg()) : x.op("prelu", weight({channels}));
       default:
         return x.op("conv2d", weight({outputs, channels / groups, kernel[0], kernel[1]}), maybeBias(outputs), stride,
                     padding, Dims{kernel[0] == 2 ? dice_.roll(1, 2) : 1, 1}, groups);
@@ -128,7 +129,8 @@ TEST_CASE("random networks stay close to float32 in every quantized mode, on eac
       options.quantization = static_cast<Quantization>(1 + seed % 4);
       options.calibration["forward"] = calls;
       INFO(format("seed {} on {}:\n{}", seed, backend, print(method, {.maxElements = 0})));
-      Difference difference = compare(runProgram(programOf(method, options), calls)[0][0].view(), expected[0][0].view());
+      Difference difference =
+          compare(runProgram(programOf(method, options), calls)[0][0].view(), expected[0][0].view());
       CHECK(difference.problem.empty());
       CHECK(difference.snr > (options.quantization == Quantization::Float16 ? 50 : 12));
     }

@@ -29,7 +29,8 @@ Model modelFrom(std::span<const ModelFile> files, Json arguments) {
 ConvertOptions optionsFrom(Json arguments) {
   ConvertOptions options;
   CompileOptions nnapi;
-  for (Json setting : arguments.find("nnapi").items()) nnapi.emplace_back(setting["name"].string(), setting["value"].string());
+  for (Json setting : arguments.find("nnapi").items())
+    nnapi.emplace_back(setting["name"].string(), setting["value"].string());
   Json backend = arguments.find("backend");
   options.useBackend(backend ? backend.string() : backendNames()[0], nnapi);
   if (Json mode = arguments.find("quantize")) options.quantization = quantizationNamed(mode.string());

@@ -62,7 +62,7 @@ graph(%a: f32[n, 2], %b: i64[2]) {
   %y = aten::sub.Tensor(%a, %b)
   return %y as "difference"
 }`,
-  counter: `graph(%x: f32[1], %total: f32[1] state = [0]) {
+  counter: `graph(%x: f32[1], state %total: f32[1] = [0]) {
   %y = aten::add.Tensor(%x, %total)
   return %y as "sum", %y into %total
 }`,

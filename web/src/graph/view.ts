@@ -33,11 +33,11 @@ function boxView(box: Box, position: number, { x, y }: Point): SVGGElement {
       id: `box-${position}`,
       class: `box ${box.tone}${box.module ? " folded" : ""}`,
       role: "option",
-      "aria-label": `${box.title}, ${box.subtitle}`,
+      
       transform: `translate(${x} ${y})`,
     },
     svg("rect", { x: -width / 2, y: -BOX_HEIGHT / 2, width, height: BOX_HEIGHT, rx: 8 }),
-    svg("text", { y: -3 }, shortened(box.title)),
+    svg("text", { y: -3 }, `${shortened(box.title)} `),
     svg("text", { y: 13, class: "subtitle" }, shortened(box.subtitle)),
   );
 }

@@ -9,7 +9,9 @@ namespace {
 class NnapiDelegate final : public Delegate {
  public:
   NnapiDelegate(const DelegatePlan& plan, const NamedData& weights, MemoryBudget& budget)
-      : envelope_(plan.blob.read().bytes()), budget_(budget), reordered_(envelope_.inputs.size() + envelope_.outputs.size()) {
+      : envelope_(plan.blob.read().bytes()),
+        budget_(budget),
+        reordered_(envelope_.inputs.size() + envelope_.outputs.size()) {
     SerializedModel parts(envelope_.words);
     requireIntact(parts.inputs.size() == envelope_.inputs.size() && parts.outputs.size() == envelope_.outputs.size(),
                   "disagrees with its model about the inputs and outputs");
@@ -39,7 +41,8 @@ class NnapiDelegate final : public Delegate {
     std::span<const Tensor> results = std::span(held_).subspan(inputs.size());
     compilation_->run(std::span(held_).first(inputs.size()), results);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (results[i].data != outputs[i]->tensor.data) copyFromOrder(results[i], envelope_.outputs[i].order, outputs[i]->tensor.data);
+      if (results[i].data != outputs[i]->tensor.data)
+        copyFromOrder(results[i], envelope_.outputs[i].order, outputs[i]->tensor.data);
     }
   }
 
@@ -91,7 +94,8 @@ DelegateOutline outline(const DelegatePlan& plan) {
   SerializedModel model(envelope.words);
   for (const SerializedModel::Call& call : model.calls) {
     const Operation* known = std::ranges::find(kOperations, call.code, &Operation::code);
-    result.operators.push_back(known != std::end(kOperations) ? std::string(known->name) : format("operation {}", call.code));
+    result.operators.push_back(known != std::end(kOperations) ? std::string(known->name)
+                                                              : format("operation {}", call.code));
   }
   return result;
 }
@@ -100,5 +104,6 @@ DelegateOutline outline(const DelegatePlan& plan) {
 }  // namespace ptec::nnapi
 
 ptec::Backend ptec::nnapiBackend() {
-  return {nnapi::kBackendId, [](const LoadContext& context) { return std::make_unique<nnapi::Loader>(context); }, nnapi::outline};
+  return {nnapi::kBackendId, [](const LoadContext& context) { return std::make_unique<nnapi::Loader>(context); },
+          nnapi::outline};
 }

@@ -9,7 +9,8 @@ uint32_t countOf(SerializedModel::Words words) { return static_cast<uint32_t>(wo
 
 }  // namespace
 
-Compilation::Compilation(const Library& library, const Envelope& envelope, std::span<const Blob> weights, std::vector<Dims> inputs)
+Compilation::Compilation(const Library& library, const Envelope& envelope, std::span<const Blob> weights,
+                         std::vector<Dims> inputs)
     : inputSizes(std::move(inputs)), library_(library), envelope_(envelope), words_(envelope.words) {
   resolveSizes();
   buildModel(weights);
@@ -25,10 +26,12 @@ void Compilation::resolveSizes() {
     auto fits = [&](const Sym& size, int64_t given) {
       return size.isConstant() ? size == given : symbols.try_emplace(size.atom()->text, given).first->second == given;
     };
-    require(std::ranges::equal(shape, inputSizes[i], fits), Code::Shape, "NNAPI's input {} must be {}, not {}", i, toString(shape),
-            inputSizes[i]);
+    require(std::ranges::equal(shape, inputSizes[i], fits), Code::Shape, "NNAPI's input {} must be {}, not {}", i,
+            toString(shape), inputSizes[i]);
   }
-  auto resolve = [&](const Sym& size) { return size.substitute([&](const Atom& symbol) -> Sym { return symbols.at(symbol.text); }).fixed(); };
+  auto resolve = [&](const Sym& size) {
+    return size.substitute([&](const Atom& symbol) -> Sym { return symbols.at(symbol.text); }).fixed();
+  };
   for (const auto& [position, value] : envelope_.varyingWords) words_[position] = narrow<int32_t>(resolve(value));
   for (const Envelope::Port& output : envelope_.outputs) {
     outputSizes.emplace_back();
@@ -46,7 +49,8 @@ void Compilation::buildModel(std::span<const Blob> weights) {
   }
   for (const auto& [operand, where] : envelope_.channelScales) {
     const Blob& data = weights[where.weight];
-    ChannelScales scales{where.dim, narrow<uint32_t>(data.size() / sizeof(float)), reinterpret_cast<const float*>(data.data())};
+    ChannelScales scales{where.dim, narrow<uint32_t>(data.size() / sizeof(float)),
+                         reinterpret_cast<const float*>(data.data())};
     library_.call("Model_setOperandSymmPerChannelQuantParams", model, narrow<int32_t>(operand), &scales);
   }
   for (const auto& [operand, isInBuffer, length, payload] : parts.values) {
@@ -57,10 +61,11 @@ void Compilation::buildModel(std::span<const Blob> weights) {
   }
   for (const auto& [code, inputs, outputs] : parts.calls)
     library_.call("Model_addOperation", model, code, countOf(inputs), inputs.data(), countOf(outputs), outputs.data());
-  library_.call("Model_identifyInputsAndOutputs", model, countOf(parts.inputs), parts.inputs.data(), countOf(parts.outputs),
-                parts.outputs.data());
+  library_.call("Model_identifyInputsAndOutputs", model, countOf(parts.inputs), parts.inputs.data(),
+                countOf(parts.outputs), parts.outputs.data());
   // Level 1 has no such call, and is free to ignore the permission.
-  if (envelope_.relaxesFloat32 && envelope_.featureLevel > 1) library_.call("Model_relaxComputationFloat32toFloat16", model, true);
+  if (envelope_.relaxesFloat32 && envelope_.featureLevel > 1)
+    library_.call("Model_relaxComputationFloat32toFloat16", model, true);
   library_.call("Model_finish", model);
 }
 

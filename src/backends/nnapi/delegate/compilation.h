@@ -8,7 +8,8 @@ namespace ptec::nnapi {
 /// A blob's model, compiled for inputs of given sizes. The library and the weights must outlive it.
 class Compilation {
  public:
-  Compilation(const Library& library, const Envelope& envelope, std::span<const Blob> weights, std::vector<Dims> inputs);
+  Compilation(const Library& library, const Envelope& envelope, std::span<const Blob> weights,
+              std::vector<Dims> inputs);
 
   /// The tensors are in NNAPI's layouts.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;

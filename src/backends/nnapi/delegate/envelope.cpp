@@ -35,7 +35,8 @@ class SizeReader {
     for (Json json : list.items()) {
       Envelope::Port& port = ports.emplace_back();
       Dims plain;
-      for (Json each : json["shape"].items()) plain.push_back(plain.size()), port.shape.push_back(size(each, areInputs));
+      for (Json each : json["shape"].items())
+        plain.push_back(plain.size()), port.shape.push_back(size(each, areInputs));
       for (Json dim : json["order"].items()) port.order.push_back(dim.integer());
       requireIntact(std::ranges::is_permutation(port.order, plain), "has a layout that is no order of dims");
     }
@@ -56,7 +57,8 @@ Envelope::Envelope(Bytes blob) {
   auto header = readScalar<BlobHeader>(take(blob, sizeof(BlobHeader)), 0);
   requireIntact(header.magic == BlobHeader::kMagic, "has the wrong first bytes");
   require(header.version == BlobHeader::kVersion, Code::Unsupported,
-          "an NNAPI blob has version {}, and this runtime reads {}; upgrade ptec", header.version, BlobHeader::kVersion);
+          "an NNAPI blob has version {}, and this runtime reads {}; upgrade ptec", header.version,
+          BlobHeader::kVersion);
   for (uint32_t i = 0; i < header.weightCount; ++i) weightKeys.emplace_back(textOf(take(blob, kContentKeyLength)));
   JsonDocument document(textOf(take(blob, header.descriptionBytes)), "the description of an NNAPI blob");
   for (size_t offset = 0; offset < blob.size(); offset += 4) words.push_back(readScalar<uint32_t>(blob, offset));
@@ -76,7 +78,8 @@ Envelope::Envelope(Bytes blob) {
   for (Json word : json["varying_words"].items())
     varyingWords.push_back({indexBelow(word["position"], words.size()), reader.size(word["value"])});
   for (Json each : json["channel_scales"].items())
-    channelScales[each["operand"].integer()] = {indexBelow(each["dim"], kMaxRank), indexBelow(each["weight"], weightKeys.size())};
+    channelScales[each["operand"].integer()] = {indexBelow(each["dim"], kMaxRank),
+                                                indexBelow(each["weight"], weightKeys.size())};
 }
 
 SerializedModel::SerializedModel(Words words) {
@@ -86,12 +89,14 @@ SerializedModel::SerializedModel(Words words) {
         callRows = take(words, uint64_t{3} * header[3]);
   while (!operandRows.empty()) {
     Words row = take(operandRows, 4);
-    operands.push_back({static_cast<int32_t>(row[0]), take(words, row[1]), std::bit_cast<float>(row[2]), static_cast<int32_t>(row[3])});
+    operands.push_back({static_cast<int32_t>(row[0]), take(words, row[1]), std::bit_cast<float>(row[2]),
+                        static_cast<int32_t>(row[3])});
   }
   while (!valueRows.empty()) {
     Words row = take(valueRows, 3);
     bool isInBuffer = row[1] == static_cast<uint32_t>(ValueSource::Buffer);
-    requireIntact(isInBuffer ? row[2] == 12 : row[1] == static_cast<uint32_t>(ValueSource::Inline), "has a value of an unknown kind");
+    requireIntact(isInBuffer ? row[2] == 12 : row[1] == static_cast<uint32_t>(ValueSource::Inline),
+                  "has a value of an unknown kind");
     values.push_back({static_cast<int32_t>(row[0]), isInBuffer, row[2], take(words, (uint64_t{row[2]} + 3) / 4)});
   }
   while (!callRows.empty()) {

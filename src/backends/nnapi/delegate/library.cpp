@@ -64,10 +64,11 @@ void* Library::find(const char* name) const {
 void Library::check(const char* name, int status) {
   constexpr int kOutOfMemory = 1, kBadData = 4;
   if (status == 0) return;
-  require(status > 0 && status < std::ssize(kStatuses), Code::Execution, "ANeuralNetworks{} gave the unknown status {}", name,
-          status);
-  Error error(status == kOutOfMemory ? Code::Memory : Code::Execution,
-              format("ANeuralNetworks{} gave ANEURALNETWORKS_{}: {}", name, kStatuses[status].name, kStatuses[status].meaning));
+  require(status > 0 && status < std::ssize(kStatuses), Code::Execution, "ANeuralNetworks{} gave the unknown status {}",
+          name, status);
+  Error error(
+      status == kOutOfMemory ? Code::Memory : Code::Execution,
+      format("ANeuralNetworks{} gave ANEURALNETWORKS_{}: {}", name, kStatuses[status].name, kStatuses[status].meaning));
   if (status == kBadData) error.notes.emplace_back("The device may need a lower --nnapi-feature-level at conversion.");
   throw error;
 }

@@ -26,7 +26,8 @@ Need binaryNeeds(const Node& node) {
   if (node.args().has("alpha") && node.args().number("alpha") != 1) return "NNAPI has no alpha";
   int level = operationWith(code).level;
   node.forEachInput([&](const Value* input) {
-    if (!input->constant && input->type.rank() < 4 && node.result()->type.rank() == 4) level = std::max(level, kTransposes);
+    if (!input->constant && input->type.rank() < 4 && node.result()->type.rank() == 4)
+      level = std::max(level, kTransposes);
   });
   return level;
 }
@@ -69,7 +70,8 @@ void clamp(const Node& node, Lowering& l) {
   auto [min, max] = clampBounds(node).value();
   Id x = l.get(node.input());
   if (const Rectifier* rectifier = rectifierFor({min, max})) {
-    if (!ownsInput(node) || !l.model.tryFuse(x, rectifier->activation)) x = l.model.addInKind(rectifier->operation, {x});
+    if (!ownsInput(node) || !l.model.tryFuse(x, rectifier->activation))
+      x = l.model.addInKind(rectifier->operation, {x});
   } else {
     x = l.model.addInKind("MAXIMUM"_op, {x, l.addNumber(min)});
     if (max != math::kInfinity) x = l.model.addInKind("MINIMUM"_op, {x, l.addNumber(max)});
@@ -78,7 +80,8 @@ void clamp(const Node& node, Lowering& l) {
 }
 
 void leakyRelu(const Node& node, Lowering& l) {
-  l.setResult(node, l.orderOf(node.input()), "PRELU"_op, {l.get(node.input()), l.addNumber(node.arguments[1].number())});
+  l.setResult(node, l.orderOf(node.input()), "PRELU"_op,
+              {l.get(node.input()), l.addNumber(node.arguments[1].number())});
 }
 
 Need eluNeeds(const Node& node) {

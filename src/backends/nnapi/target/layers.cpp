@@ -41,7 +41,9 @@ void pool(const Node& node, Lowering& l) {
               m.gridOf(x));
 }
 
-bool averagesPlanes(const Node& node) { return node.input()->type.rank() == 4 && reducedDims(node.args()) == DimSet(0b1100); }
+bool averagesPlanes(const Node& node) {
+  return node.input()->type.rank() == 4 && reducedDims(node.args()) == DimSet(0b1100);
+}
 
 Need meanNeeds(const Node& node) { return averagesPlanes(node) ? 1 : "MEAN"_op.level; }
 
@@ -60,8 +62,9 @@ void mean(const Node& node, Lowering& l) {
   Id means = 0;
   if (averagesPlanes(node)) {
     Id zero = m.integer(0), one = m.integer(1);
-    means = m.add("AVERAGE_POOL_2D"_op,
-                  {x, zero, zero, zero, zero, one, one, m.integer(input[2]), m.integer(input[1]), m.activation()}, dims);
+    means =
+        m.add("AVERAGE_POOL_2D"_op,
+              {x, zero, zero, zero, zero, one, one, m.integer(input[2]), m.integer(input[1]), m.activation()}, dims);
   } else {
     means = m.add("MEAN"_op, {x, m.integers(axes), m.integer(1)}, dims);
   }
@@ -73,7 +76,8 @@ Need resizeNeeds(const Node& node) {
   const Type& input = node.input()->type;
   if (input.rank() != 4) return kNotImages;
   for (int d = 0; d < 2 && node.args().has("scale_factors"); ++d) {
-    double size = static_cast<double>(input.size(2 + d).fixed()) * node.args().arg("scale_factors").as<std::vector<double>>()[d];
+    double size =
+        static_cast<double>(input.size(2 + d).fixed()) * node.args().arg("scale_factors").as<std::vector<double>>()[d];
     if (size != static_cast<double>(node.result()->type.size(2 + d).fixed())) return "the factor gives no whole size";
   }
   return node.args().has("align_corners") ? kHalfPixels : "RESIZE_NEAREST_NEIGHBOR"_op.level;
@@ -82,14 +86,17 @@ Need resizeNeeds(const Node& node) {
 void resize(const Node& node, Lowering& l) {
   ModelWriter& m = l.model;
   const Type& result = node.result()->type;
-  std::vector<Id> inputs{l.get(node.input(), nhwc()), m.integer(result.size(3)), m.integer(result.size(2)), m.flag(false)};
+  std::vector<Id> inputs{l.get(node.input(), nhwc()), m.integer(result.size(3)), m.integer(result.size(2)),
+                         m.flag(false)};
   if (!node.args().has("align_corners")) return l.setResult(node, nhwc(), "RESIZE_NEAREST_NEIGHBOR"_op, inputs);
   bool alignsCorners = node.args().flag("align_corners");
   inputs.insert(inputs.end(), {m.flag(alignsCorners), m.flag(!alignsCorners)});
   l.setResult(node, nhwc(), "RESIZE_BILINEAR"_op, inputs);
 }
 
-Need softmaxNeeds(const Node& node) { return node.input()->type.rank() % 2 == 0 && node.args().dim() == 1 ? 1 : kAndroid10; }
+Need softmaxNeeds(const Node& node) {
+  return node.input()->type.rank() % 2 == 0 && node.args().dim() == 1 ? 1 : kAndroid10;
+}
 
 void softmax(const Node& node, Lowering& l) {
   Order order = l.orderOf(node.input());

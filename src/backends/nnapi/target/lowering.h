@@ -8,7 +8,8 @@ namespace ptec::nnapi {
 
 class Lowering final : public Layout {
  public:
-  Lowering(const OpTable& ops, const NnapiOptions& options) : Layout(ops), model(options), level(options.featureLevel) {}
+  Lowering(const OpTable& ops, const NnapiOptions& options)
+      : Layout(ops), model(options), level(options.featureLevel) {}
 
   /// Adds the operation that gives the result of `node`, in `order`.
   void setResult(const Node& node, const Order& order, const Operation& operation, std::vector<Id> inputs,

@@ -21,7 +21,8 @@ Id ModelWriter::addTensor(Shape dims, const std::optional<Grid>& grid) {
   // To NNAPI, a tensor with no dims is one of unknown rank.
   if (dims.empty()) dims = {1};
   if (!grid) return addOperand({OperandCode::FloatTensor, std::move(dims)});
-  return addOperand({OperandCode::ByteTensor, std::move(dims), grid->scale, narrow<int32_t>(grid->zeroPoint + kByteOffset), grid->whole()});
+  return addOperand({OperandCode::ByteTensor, std::move(dims), grid->scale,
+                     narrow<int32_t>(grid->zeroPoint + kByteOffset), grid->whole()});
 }
 
 Id ModelWriter::addInline(OperandCode code, Shape dims, Shape words) {
@@ -71,8 +72,8 @@ Id ModelWriter::addPerChannelWeight(ConstantPtr steps, ConstantPtr scales, int c
 }
 
 Id ModelWriter::add(const Operation& operation, std::vector<Id> inputs, Shape dims, std::optional<Grid> grid) {
-  require(operation.level <= options_.featureLevel, Code::Internal, "{} is beyond NNAPI feature level {}", operation.name,
-          options_.featureLevel);
+  require(operation.level <= options_.featureLevel, Code::Internal, "{} is beyond NNAPI feature level {}",
+          operation.name, options_.featureLevel);
   Id result = addTensor(std::move(dims), grid);
   operands_[result].isComputed = true;
   for (Id input : inputs) {
@@ -96,7 +97,8 @@ Shape ModelWriter::serializedModel() const {
   Shape operands, values, operations, dims, payloads, indices;
   for (size_t id = 0; id < operands_.size(); ++id) {
     const Operand& operand = operands_[id];
-    operands.insert(operands.end(), {static_cast<int>(operand.code), operand.dims.size(), std::bit_cast<int32_t>(operand.scale), operand.zeroPoint});
+    operands.insert(operands.end(), {static_cast<int>(operand.code), operand.dims.size(),
+                                     std::bit_cast<int32_t>(operand.scale), operand.zeroPoint});
     dims.insert(dims.end(), operand.dims.begin(), operand.dims.end());
     if (operand.words.empty()) continue;
     bool isOneByte = operand.code == OperandCode::Bool || operand.grid;
@@ -152,7 +154,8 @@ CompiledPartition ModelWriter::finish() const {
   text.resize(alignUp(text.size(), 4), ' ');
 
   CompiledPartition result;
-  appendScalar(result.blob, BlobHeader{BlobHeader::kMagic, BlobHeader::kVersion, narrow<uint32_t>(weights_.size()), narrow<uint32_t>(text.size())});
+  appendScalar(result.blob, BlobHeader{BlobHeader::kMagic, BlobHeader::kVersion, narrow<uint32_t>(weights_.size()),
+                                       narrow<uint32_t>(text.size())});
   for (const ConstantPtr& weight : weights_) {
     result.weights.push_back({weight, result.blob.size()});
     result.blob.resize(result.blob.size() + kContentKeyLength);

@@ -25,8 +25,8 @@ Id sliced(const Value* input, int dim, const SliceBounds& bounds, Lowering& l) {
   steps[place] = min(bounds.step, dims[place]);
   dims[place] = bounds.length;
   Id noMask = m.integer(0);
-  return m.add("STRIDED_SLICE"_op, {x, m.integers(begin), m.integers(end), m.integers(steps), noMask, noMask, noMask}, dims,
-               m.gridOf(x));
+  return m.add("STRIDED_SLICE"_op, {x, m.integers(begin), m.integers(end), m.integers(steps), noMask, noMask, noMask},
+               dims, m.gridOf(x));
 }
 
 void slice(const Node& node, Lowering& l) {

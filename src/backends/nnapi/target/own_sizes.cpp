@@ -47,7 +47,8 @@ class Copier {
     }
     const Type& type = node.result()->type;
     for (int d = 0; d < type.rank(); ++d) {
-      if (!ownSize(type.shape[d])) sizes_[toString(type.shape[d])] = inferTypes(graph->ops(), *node.op, args)[0].shape[d];
+      if (!ownSize(type.shape[d]))
+        sizes_[toString(type.shape[d])] = inferTypes(graph->ops(), *node.op, args)[0].shape[d];
     }
     Value* result = graph->addNode(*node.op, std::move(args), {ownType(type)}, node.loc).result();
     result->name = node.result()->name;

@@ -21,7 +21,8 @@ Id onGrid(const Node& node, size_t position, std::string_view gridName, const Or
 }
 
 Need gridNeeds(const Node& node) {
-  if (node.args().has("other") && node.input(0)->type.rank() != node.input(1)->type.rank()) return "the operands' ranks differ";
+  if (node.args().has("other") && node.input(0)->type.rank() != node.input(1)->type.rank())
+    return "the operands' ranks differ";
   return {refusesWideGrids(node), kAndroid10};
 }
 
@@ -33,15 +34,17 @@ void round(const Node& node, Lowering& l) {
 void add(const Node& node, Lowering& l) {
   Order order = l.orderOf(node.input());
   Grid grid = Grid::from(node.args().arg("output_grid"));
-  Id sum = l.model.add("ADD"_op,
-                       {onGrid(node, 0, "input_grid", order, l), onGrid(node, 1, "other_grid", order, l), l.model.activation()},
-                       inOrder(node.result()->type.shape, order), grid);
+  Id sum = l.model.add(
+      "ADD"_op,
+      {onGrid(node, 0, "input_grid", order, l), onGrid(node, 1, "other_grid", order, l), l.model.activation()},
+      inOrder(node.result()->type.shape, order), grid);
   l.set(node.result(), clamped(sum, grid, l.model), order);
 }
 
 Need layerNeeds(const Node& node) {
   const Value *weight = node.input("weight"), *bias = node.input("bias"), *scales = node.input("scales");
-  if (!weight->constant || (bias && !bias->constant) || (scales && !scales->constant)) return "the weights are computed at run time";
+  if (!weight->constant || (bias && !bias->constant) || (scales && !scales->constant))
+    return "the weights are computed at run time";
   bool isStatic = node.args().has("input_grid");
   if (!scales || weight->type.dtype != DType::I8 || scales->type.size(1) != 1 || node.args().flag("dynamic") ||
       isStatic != node.args().has("output_grid"))
@@ -76,14 +79,16 @@ LayerTensors tensorsOf(const Node& node, const Order& order, Val steps, const Or
     Val wide = l.folder().constant(mapSteps<float>(steps, DType::F32, [](int8_t q) -> float { return q; }));
     Shape column(steps.rank(), 1);
     column[0] = steps.size(0);
-    return {l.get(node.input(), order), l.addConstant((wide * scales.view(column)).permute(filterOrder)), l.addConstant(bias)};
+    return {l.get(node.input(), order), l.addConstant((wide * scales.view(column)).permute(filterOrder)),
+            l.addConstant(bias)};
   }
   LayerTensors tensors{.input = onGrid(node, 0, "input_grid", order, l), .grid = Grid::of(node.args(), "output_grid")};
   Val filter = steps.permute(filterOrder);
   float scale = hasOneScale(node) ? floatsOf(node.input("scales"))[0] : 0;
-  tensors.filter = scale == 0 ? m.addPerChannelWeight(filter.value()->constant, scales.value()->constant, placeOf(0, filterOrder))
-                              : m.addWeight(mapSteps<uint8_t>(filter, DType::U8, [](int8_t q) -> uint8_t { return q - Grid::kMin; }),
-                                            OperandCode::ByteTensor, scale, -Grid::kMin);
+  tensors.filter =
+      scale == 0 ? m.addPerChannelWeight(filter.value()->constant, scales.value()->constant, placeOf(0, filterOrder))
+                 : m.addWeight(mapSteps<uint8_t>(filter, DType::U8, [](int8_t q) -> uint8_t { return q - Grid::kMin; }),
+                               OperandCode::ByteTensor, scale, -Grid::kMin);
   tensors.bias = m.addWeight((bias / (scales * grid->scale)).op("round").to(DType::I32).value()->constant,
                              OperandCode::IntTensor, scale * grid->scale);
   return tensors;
@@ -96,7 +101,8 @@ void convolution(const Node& node, Lowering& l) {
 
 /// Only convolutions take a scale for each channel.
 Id addAsConvolution(const Node& node, const LayerTensors& tensors, ModelWriter& m) {
-  Id pixels = m.reshape(tensors.input, {1, rowCount(node), 1, node.input()->type.size(-1)}), zero = m.integer(0), one = m.integer(1);
+  Id pixels = m.reshape(tensors.input, {1, rowCount(node), 1, node.input()->type.size(-1)}), zero = m.integer(0),
+     one = m.integer(1);
   return m.add("CONV_2D"_op, {pixels, tensors.filter, tensors.bias, zero, zero, zero, zero, one, one, m.activation()},
                {1, rowCount(node), 1, node.result()->type.size(-1)}, tensors.grid);
 }

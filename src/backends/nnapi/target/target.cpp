@@ -13,20 +13,18 @@ Refusal refusesTensor(const Type& type) {
   return unless(type.numel().upperBound() <= INT32_MAX / 4, "NNAPI's tensors hold less than 2 GB");
 }
 
-bool readsImage(const Node& node) {
-  return node.args().has("stride") || node.op->name.starts_with("aten::upsample");
-}
+bool readsImage(const Node& node) { return node.args().has("stride") || node.op->name.starts_with("aten::upsample"); }
 
 class NnapiTarget final : public Target {
  public:
   explicit NnapiTarget(NnapiOptions options) : options_(std::move(options)) {
-    for (std::span<const Row> family : {elementwiseRows(), layerRows(), movementRows(), weightedRows(), quantizedRows()}) {
+    for (std::span<const Row> family :
+         {elementwiseRows(), layerRows(), movementRows(), weightedRows(), quantizedRows()}) {
       for (const Row& row : family) rows_[row.op] = &row;
     }
   }
 
   std::string_view id() const override { return kBackendId; }
-  
 
   CompileOptions options() const override {
     CompileOptions all{{"feature-level", format("{}", options_.featureLevel)}, {"preference", options_.preference}};

@@ -41,14 +41,16 @@ constexpr Row kRows[] = {{"aten::convolution", convolutionNeeds, convolution}, {
 Need convolutionNeeds(const Node& node) {
   Args a = node.args();
   const Value* weight = node.input("weight");
-  if (a.self().rank() != 4 || !weight->type.isStatic()) return "NNAPI takes batches of 2-D images, and filters of fixed sizes";
+  if (a.self().rank() != 4 || !weight->type.isStatic())
+    return "NNAPI takes batches of 2-D images, and filters of fixed sizes";
   Operation operation = operationFor(node);
   Dims padding = perDim(a, "padding", 2), dilation = perDim(a, "dilation", 2);
   bool isDilated = dilation != Dims{1, 1};
   if (isDilated && operation.level >= kAndroid10) return "NNAPI has no dilation for grouped or transposed convolutions";
   if (isTransposed(node) && a.integer("groups") > 1) return "NNAPI's transposed convolution has no groups";
   for (int d = 0; d < 2; ++d) {
-    if (isTransposed(node) && perDim(a, "output_padding", 2)[d] > padding[d]) return "the output padding is above the padding";
+    if (isTransposed(node) && perDim(a, "output_padding", 2)[d] > padding[d])
+      return "the output padding is above the padding";
     if (!isTransposed(node) && padding[d] > (weight->type.size(2 + d).fixed() - 1) * dilation[d])
       return "the padding is as wide as the filter";
   }
@@ -69,7 +71,8 @@ Id addConvolution(const Node& node, const LayerTensors& tensors, Lowering& l) {
   for (int64_t value : {padding[1], padding[1] - extra[1], padding[0], padding[0] - extra[0], stride[1], stride[0]})
     inputs.push_back(m.integer(value));
   if (int64_t groups = a.integer("groups"); groups > 1)
-    inputs.push_back(m.integer(operation.code == "GROUPED_CONV_2D"_op.code ? groups : node.result()->type.size(1) / groups));
+    inputs.push_back(
+        m.integer(operation.code == "GROUPED_CONV_2D"_op.code ? groups : node.result()->type.size(1) / groups));
   inputs.push_back(m.activation());
   bool isDilated = dilation != Dims{1, 1};
   if (isDilated || operation.level >= kAndroid10) inputs.push_back(m.flag(false));  // Not NCHW.

@@ -5,7 +5,6 @@
 
 namespace ptec::xnn {
 
-
 Refusal refusesImage(const IrNode& node);
 
 struct LayerTensors {
@@ -28,7 +27,6 @@ class ConvolutionLayout {
 };
 
 inline Id addBias(const IrNode& node, Lowering& l) { return node.input("bias") ? l.get(node.input("bias")) : kNoId; }
-
 
 Id addLinear(const IrNode& node, const LayerTensors& tensors, const Order& order, Lowering& l);
 

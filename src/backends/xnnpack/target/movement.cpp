@@ -95,7 +95,8 @@ void expand(const IrNode& node, Lowering& l) {
   bool keepsRank = node.input()->type.rank() == result.rank();
   Order order = keepsRank ? l.orderOf(node.input()) : plainOrder(result.rank());
   Id x = l.get(node.input(), keepsRank ? order : plainOrder(node.input()->type.rank()));
-  Id ones = l.addConstant(l.folder().full(inOrder(repeatsOf(node.input()->type.shape, result.shape), order), 1, DType::F32));
+  Id ones =
+      l.addConstant(l.folder().full(inOrder(repeatsOf(node.input()->type.shape, result.shape), order), 1, DType::F32));
   l.set(node.result(), l.blob.addBinary(Operation::Multiply, x, ones, inOrder(result.shape, order)), order);
 }
 
