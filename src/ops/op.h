@@ -107,7 +107,7 @@ class OpTable {
  public:
   OpTable() = default;
   OpTable(const OpTable&) = delete;
-  OpTable(OpTable&&) = default;
+  OpTable(OpTable&&) noexcept = default;
 
   /// The rows' strings must outlive the table.
   void add(std::span<const OpDef> rows);

@@ -12,7 +12,7 @@ FileRange subrange(const FileRange& whole, uint64_t offset, uint64_t size);
 /// Weights that are found by key: those in a program, and those in the .ptd files given with it.
 class NamedData {
  public:
-  void add(std::string key, FileRange bytes) { entries_.try_emplace(std::move(key), std::move(bytes)); }
+  void add(std::string key, FileRange bytes) { entries_.try_emplace(std::move(key), Entry{std::move(bytes)}); }
   void addTensorDataFile(const SourcePtr& source);
 
   bool contains(std::string_view key) const { return entries_.contains(key); }

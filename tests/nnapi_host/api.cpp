@@ -82,7 +82,7 @@ T& unfinished(T* object) {
 
 template <class T>
 void create(T** result, T object) {
-  demandGiven(result);
+  demandGiven(static_cast<const void*>(result));
   auto owned = std::make_unique<T>(std::move(object));
   *result = owned.get();
   live<T>()[*result] = std::move(owned);

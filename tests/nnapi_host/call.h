@@ -64,7 +64,10 @@ void forEachIndex(const Sizes& sizes, auto visit) {
   Sizes index(sizes.size());
   for (int64_t left = countOf(sizes); left > 0; --left) {
     visit(index);
-    for (size_t d = sizes.size(); d-- > 0 && ++index[d] == sizes[d];) index[d] = 0;
+    for (size_t d = sizes.size(); d-- > 0;) {
+      if (++index[d] < sizes[d]) break;
+      index[d] = 0;
+    }
   }
 }
 int64_t offsetOf(const Sizes& index, const Sizes& strides);

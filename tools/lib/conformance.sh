@@ -52,6 +52,13 @@ for folder in $cases/{pitfalls,features}; do
   check "$folder" --stock --backend portable
 done
 
+with_driver() { LD_LIBRARY_PATH=$PTEC_ROOT/build/native/nnapi-host "$@"; }
+for folder in $cases/{zoo,pitfalls,features}; do
+  with_driver check "$folder" --backend nnapi
+done
+say "Checking NNAPI with PyTorch's converter and loader"
+with_driver "$PTEC_STOCK_PYTHON" $scripts/nnapi.py $cases/zoo mobilenet_v2 resnet18
+
 say "Saving models again as .pt2"
 "$PTEC_TORCH_PYTHON" $scripts/round_trip.py $cases/zoo
 
@@ -86,6 +93,10 @@ trials=(minilm)
 for runtime in "" --stock; do
   "$PTEC_TORCH_PYTHON" $scripts/quantized.py $cases/quantized "${trials[@]}" $runtime
 done
+
+if [[ -n ${full:-} ]]; then
+  with_driver "$PTEC_TORCH_PYTHON" $scripts/quantized.py $cases/quantized resnet18 --modes int8 --backend nnapi
+fi
 
 say "Generating text with GPT-2"
 export_once gpt2 "$PTEC_TORCH_PYTHON" examples/gpt2/export.py $cases/gpt2

@@ -61,7 +61,7 @@ int ptecCreateThread(pthread_t* handle, const pthread_attr_t*, void* (*body)(voi
 }
 
 int ptecJoinThread(pthread_t handle, void**) {
-  Thread& thread = *reinterpret_cast<Thread*>(handle);
+  Thread& thread = *std::bit_cast<Thread*>(handle);
   while (thread.isRunning != 0) waitWhile(addressOf(thread.isRunning), 1);
   thread.body = nullptr;
   return 0;

@@ -13,7 +13,7 @@ constexpr int kMaxDims = 6;
 constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 
 /// Bits of `Node::flags`, as XNNPACK numbers them.
-enum Flag : uint32_t {
+enum Flag : uint8_t {
   /// A fully connected layer's filter is [in, out]; a matrix product's right side is [..., n, k].
   TransposedWeights = 0x01,
   AlignCorners = 0x08,
