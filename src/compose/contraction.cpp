@@ -37,7 +37,7 @@ std::string spelledOut(std::string term, int64_t count) {
   size_t at = term.find("...");
   if (at == std::string::npos) return term;
   term.erase(at, 3);
-  for (char label = 1; label <= count; ++label) term.insert(at, 1, label);
+  for (int64_t label = 1; label <= count; ++label) term.insert(at, 1, static_cast<char>(label));
   return term;
 }
 

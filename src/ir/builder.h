@@ -38,7 +38,7 @@ class Val {
   // As in PyTorch. Those that would change nothing add no node.
   Val to(DType dtype) const;
   Val view(Shape shape) const;
-  Val expand(Shape shape) const;
+  Val expand(const Shape& shape) const;
   Val permute(const Dims& order) const;
   Val transpose(int64_t a, int64_t b) const;
   Val movedim(int64_t from, int64_t to) const;

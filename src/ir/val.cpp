@@ -26,7 +26,7 @@ Val Val::view(Shape shape) const {
   return shape == type().shape ? *this : op("view_copy", shape);
 }
 
-Val Val::expand(Shape shape) const { return shape == type().shape ? *this : op("expand_copy", shape); }
+Val Val::expand(const Shape& shape) const { return shape == type().shape ? *this : op("expand_copy", shape); }
 
 Val Val::permute(const Dims& order) const { return order == identityOrder(rank()) ? *this : op("permute_copy", order); }
 

@@ -155,7 +155,7 @@ Vals Replay::onDelegate(const Node& node, std::vector<Arg> args) {
 Vals Replay::replayBodies(const Node& node, std::vector<Arg> args) {
   Args call(*node.op, args);
   Types inputTypes = bodyInputTypes(call);
-  Operands operands = call.operands("operands");
+  Operands operands = args.back().as<Operands>();  // A copy, because the call loses some below.
 
   // Constant operands move into the bodies, where they can fold and where backends can pack them.
   std::erase_if(args.back().as<Operands>(), [](Operand* operand) { return asValue(operand)->constant != nullptr; });

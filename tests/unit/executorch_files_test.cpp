@@ -121,7 +121,7 @@ TEST_CASE("a call at a steady shape allocates nothing") {
 
 TEST_CASE("a damaged program is refused or runs, and never crashes") {
   const char* wanted = std::getenv("PTEC_MUTATIONS");
-  int mutations = wanted ? std::atoi(wanted) : 400;
+  int mutations = wanted ? std::stoi(wanted) : 400;
   for (const Fixture& fixture : allFixtures()) {
     CAPTURE(fixture.name);
     int refused = 0;

@@ -54,7 +54,7 @@ double digamma(double x) {
   if (x == 0) return -std::copysign(kInfinity, x);
   if (x < 0) return x == std::trunc(x) ? kNaN : digamma(1 - x) - pi / tan(pi * (x - std::trunc(x)));
   double sum = 0, power = 1;
-  for (; x < 10; ++x) sum -= 1 / x;
+  while (x < 10) sum -= 1 / x++;
   for (size_t k = 0; k < kBernoulli.size(); ++k) {
     power /= x * x;
     sum -= kBernoulli[k] * power / static_cast<double>(2 * k + 2);
@@ -74,7 +74,7 @@ double zeta(double s, double q) {
   if (q <= 0 && q == std::floor(q)) return kInfinity;
   if ((q <= 0 && s != std::floor(s)) || q < -kMaxTerms) return kNaN;
   double sum = 0;
-  for (int k = 0; k < 20 || q < 20; ++k, ++q) sum += pow(q, -s);
+  for (int k = 0; k < 20 || q < 20; ++k) sum += pow(q++, -s);
   double term = pow(q, -s);
   sum += pow(q, 1 - s) / (s - 1) + term / 2;
   if (term == 0) return sum;
