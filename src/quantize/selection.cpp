@@ -31,9 +31,10 @@ bool Selection::qualifies(const Node& node) const {
   const Value *weight = node.input("weight"), *bias = node.input("bias");
   if (!weight->constant || weight->type.dtype != DType::F32 || weight->type.numel() == 0 || (bias && !bias->constant))
     return false;
-  // Grouped convolutions have few weights, and no kernel that rounds its input at run time.
+  // No kernel rounds its input at run time for a grouped convolution, or for one whose batch varies.
   bool isDynamic = recipe_.mode == Quantization::Int8Dynamic || recipe_.mode == Quantization::Int4;
-  return !(isDynamic && isConvolution && node.args().integer("groups") > 1);
+  return !(isDynamic && isConvolution &&
+           (node.args().integer("groups") > 1 || !node.input()->type.size(0).isConstant()));
 }
 
 void Selection::findHeads(const Graph& graph) {

@@ -180,6 +180,8 @@ class LibraryStep final : public Step {
       : Step(EnumNameOperation(node.kind), {}, node.outputs) {
     constexpr uint32_t kMaxInputs = 5, kMaxOutputs = 2;
     checkTypes(graph, node);
+    keepsBatch_ = hasFilter(node.kind) && node.kind != Operation::FullyConnected &&
+                  graph.values[node.inputs[0]].dtype == DataType::QDInt8;
     xnn_subgraph_t handle = nullptr;
     succeed(xnn_create_subgraph(kMaxInputs + kMaxOutputs, 0, &handle), name);
     std::unique_ptr<xnn_subgraph, Deleter<xnn_delete_subgraph>> subgraph(handle);
@@ -217,6 +219,13 @@ class LibraryStep final : public Step {
   }
 
   uint64_t prepare(Tensors tensors) override {
+    if (keepsBatch_) {
+      int64_t batch = tensors[inputs[0]].size(0), first = batch_.value_or(batch);
+      require(batch == first, Code::Unsupported,
+              "XNNPACK's dynamically quantized {} cannot change from a batch of {} to {}; load the program again", name,
+              first, batch);
+      batch_ = batch;
+    }
     for (uint32_t id = 0; id < inputs.size(); ++id) {
       Sizes sizes(tensors[inputs[id]].sizes);
       succeed(xnn_reshape_external_value(runtime_.get(), id, sizes.count, sizes.data()), name);
@@ -275,6 +284,9 @@ class LibraryStep final : public Step {
   std::unique_ptr<xnn_runtime, Deleter<xnn_delete_runtime>> runtime_;
   /// The inputs, then the outputs.
   std::vector<xnn_external_value> externals_;
+  /// XNNPACK's dynamic convolutions keep a buffer for each image, and overrun that list if the batch changes.
+  bool keepsBatch_ = false;
+  std::optional<int64_t> batch_;
 };
 
 }  // namespace

@@ -65,6 +65,8 @@ Refusal refusesLayer(const IrNode& node) {
 
 Refusal refusesConvolution(const IrNode& node) {
   if (Refusal refusal = refusesImage(node); !refusal.empty()) return refusal;
+  if (node.args().flag("dynamic") && !node.input()->type.size(0).isConstant())
+    return "XNNPACK's dynamically quantized convolution needs a fixed batch";
   bool needsGrid = node.input("scales") && (!node.args().flag("dynamic") || node.args().integer("groups") > 1);
   return needsGrid && !node.args().has("input_grid")
              ? "XNNPACK has this integer convolution only for a fixed input grid"
