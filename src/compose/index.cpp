@@ -68,6 +68,13 @@ Vals indexPut(Call& c) {
   }
   auto [self, indices] = Indexing(c);
   if (values.numel() == 0) return c.input();
+  // Whole slices can be written in place, but only if the values have the slices' own shape.
+  if (int dim = onlyIndex(indices); dim >= 0 && indices[dim].rank() == 1 && values.rank() < self.rank()) {
+    Shape slices = self.shape();
+    slices[dim] = indices[dim].size(0);
+    checkBroadcastsTo(values.shape(), slices);
+    if (values.numel() == product(slices)) values = values.view(slices);
+  }
   return keepWith(c, {self, indices, values, c.arg("accumulate")})[0].view(c.self().shape);
 }
 

@@ -153,11 +153,23 @@ class MethodPlanner {
     return arg.is<std::string>() ? code_.add(arg.as<std::string>()) : code_.add(arg.as<std::vector<double>>());
   }
 
+  /// The only form that the stock runtime's `index_put_` takes: one vector of indices, and values for whole slices.
+  static bool replacesSlices(const Node& put) {
+    Values indices = put.inputs("indices");
+    auto index = std::ranges::find_if(indices, std::identity());
+    if (put.args().flag("accumulate") || std::ranges::count_if(indices, std::identity()) != 1 ||
+        (*index)->type.rank() != 1)
+      return false;
+    Shape slices = put.input()->type.shape;
+    slices[index - indices.begin()] = (*index)->type.size(0);
+    return put.input("values")->type.shape == slices;
+  }
+
   /// A write to a few rows of a cache need not copy the cache, if nothing else reads its old value.
   bool updatesInPlace(const Node& node) const {
     if (!node.is("aten::index_put") || node.input()->uses != 1) return false;
     auto write = writes_.find(node.result());
-    return write != writes_.end() && write->second == node.input();
+    return write != writes_.end() && write->second == node.input() && replacesSlices(node);
   }
 
   void emitKernel(const Node& node) {

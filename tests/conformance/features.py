@@ -59,6 +59,14 @@ def half_region(m, x):
         return y, m.a(x) + 1
 
 
+def write_rows(m, x, rows):
+    m.a[rows] = x
+    m.b[:, rows] = x[:, 0]
+    m.c[rows, rows] = x[:, 0]
+    m.d.index_add_(0, rows, x)
+    return m.a + m.b + m.c + m.d
+
+
 def swap_buffers(m, x):
     old = m.a.clone()
     m.a.copy_(m.b)
@@ -148,6 +156,10 @@ FEATURES: Registry = {
     "two_dynamic_dims": two_dynamic_dims,
     "dynamic_image": dynamic_image,
     "autocast": lambda: once(half_region, randn(3, 4), a=nn.Linear(4, 4)),
+    "write_rows": lambda: Case(
+        Inline(write_rows, **{name: randn(3, 3) for name in "abcd"}),
+        [(randn(2, 3), torch.tensor(rows)) for rows in ([0, 2], [1, 0])],
+    ),
     "swap_buffers": lambda: Case(Inline(swap_buffers, a=randn(3), b=randn(3)), [(randn(3),) for _ in range(3)]),
     "write_input": lambda: once(write_input, randn(2, 3), randn(3)),
     "write_odd_views": lambda: once(write_odd_views, randn(4, 4)),

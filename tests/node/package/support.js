@@ -67,10 +67,10 @@ graph(%a: f32[n, 2], %b: i64[2]) {
   return %y as "sum", %y into %total
 }`,
   // Its one constant takes far longer to compute than a test takes to cancel.
-  slowToFold: `graph(%x: f32[2048, 2048]) {
-  %a = aten::full([2048, 2048], 0.001)
-${Array.from({ length: 40 }, (_, i) => `  %a${i} = aten::mm(%a${i > 0 ? i - 1 : ""}, %a)`).join("\n")}
-  %y = aten::add.Tensor(%x, %a39)
+  slowToFold: `graph(%x: f32[512, 512]) {
+  %a = aten::full([512, 512], 0.002)
+${Array.from({ length: 1000 }, (_, i) => `  %a${i} = aten::mm(%a${i > 0 ? i - 1 : ""}, %a)`).join("\n")}
+  %y = aten::add.Tensor(%x, %a999)
   return %y as "y"
 }`,
   endless: `graph(%x: f32[1]) {
