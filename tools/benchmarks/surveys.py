@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import statistics
 import subprocess
@@ -9,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 from answers import Failure
-from contests import timed
+from contests import checked_call, timed
 from models import Model, cached
-from processes import PTEC_NATIVE, ROOT, Command, execute, torch_python
+from processes import HERE, PTEC_NATIVE, ROOT, Command, execute, torch_python
 from report import section
 
 UNITS = {"B": 1, "KB": 1e3, "MB": 1e6, "GB": 1e9}
@@ -77,4 +78,21 @@ def generation(_: list[Model], rounds: int) -> str:
     return section("Generating text", ["Quantization", "Natively", "In Node"], rows, remark)
 
 
-SURVEYS = {"scaling": scaling, "memory": memory, "generation": generation}
+def page(_: list[Model], rounds: int) -> str:
+    def turn(model: Model) -> dict[str, float]:
+        with tempfile.TemporaryDirectory() as scratch:
+            program = Path(scratch, "page.pte")
+            figures: dict[str, float] = json.loads(execute(["node", HERE / "page.mjs", model.archive, program]))
+            checked_call(PTEC_NATIVE, ["run", program], model, threads=2)
+        return figures
+
+    rows = []
+    for model in map(Model, ["resnet50", "swin_t"]):
+        turns = [turn(model) for _ in range(rounds)]
+        medians = [statistics.median(each[key] for each in turns) for key in ["convert", "boxes", "unfold", "pause"]]
+        rows.append([model.name, *(f"{median:,.0f}" for median in medians)])
+    header = ["Model", "To the download link (ms)", "Boxes", "To unfold them all (ms)", "Longest pause (ms)"]
+    return section("The page in Chromium", header, rows, "A pause is a task of 50 ms or more on the page's own thread.")
+
+
+SURVEYS = {"page": page, "scaling": scaling, "memory": memory, "generation": generation}
