@@ -79,8 +79,10 @@ class ProgramSerializer {
 
     Offset<pte::PackedSegment> constants = writePacked(constants_);
     std::vector<Offset<pte::PackedSegment>> initialState{writePacked(initialState_)};
-    pte::FinishProgramBuffer(b_, pte::CreateProgramDirect(b_, 0, &methods, nullptr, nullptr, &segments_, constants,
-                                                          &initialState, &namedData));
+    // ExecuTorch's Python tools take these lists for granted.
+    std::vector<Offset<pte::InlineData>> none;
+    pte::FinishProgramBuffer(
+        b_, pte::CreateProgramDirect(b_, 0, &methods, &none, &none, &segments_, constants, &initialState, &namedData));
     constexpr uint64_t kExtensionBytes = 32;
     return splice(b_,
                   extensionOf("eh00", {b_.GetSize() + kExtensionBytes, contents_.segmentBase, contents_.segmentBytes}));

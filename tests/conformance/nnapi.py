@@ -30,7 +30,7 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 from answers import Failure, compare, compare_noise, load_arrays
 from executorch_fixtures import small_cnn
-from runner import CASE_ERRORS, Runner, one_line, parse_arguments
+from runner import Runner, one_line, parse_arguments
 from zoo import Case, write_case
 
 OPCODES_OF_PYTORCH = 26
@@ -54,7 +54,7 @@ def float_modules() -> dict[str, nn.Module]:
         "convolution": nn.Sequential(nn.Conv2d(4, 6, (3, 2), (2, 1), (1, 0)), nn.ReLU(), nn.Conv2d(6, 3, 1)),
         "depthwise": nn.Conv2d(4, 4, 3, (1, 2), 1, groups=4),
         "transposed": nn.ConvTranspose2d(4, 3, (3, 2), (2, 1), (1, 0)),
-        "arithmetic": Applied(lambda x: (x + x.sigmoid()) * F.hardtanh(x) - x / F.hardtanh(x, 0, 6).sigmoid()),
+        "arithmetic": Applied(lambda x: (x + x.sigmoid()) * F.hardtanh(x) - x / F.hardtanh(x, 0.0, 6.0).sigmoid()),
         "prelu": prelu,
         "max_pool": nn.MaxPool2d((3, 2), (2, 1), (1, 0)),
         "average_pool": nn.AvgPool2d((2, 3), (1, 2)),
@@ -83,23 +83,25 @@ def quantized_modules() -> dict[str, nn.Module]:
     return {
         "int8 convolution": rounded(lambda x, f: f(x), layer(nnq.Conv2d(4, 6, 3, 2, 1))),
         "int8 depthwise": rounded(lambda x, f: f(x), layer(ConvReLU2d(4, 4, 3, groups=4))),
-        "int8 linear": rounded(lambda x, f: f(x.reshape(8, 48)), layer(nnq.Linear(48, 5))),
+        "int8 linear": rounded(lambda x, f: f(F.adaptive_avg_pool2d(x, 1).flatten(1)), layer(nnq.Linear(4, 5))),
         "int8 arithmetic": rounded(lambda x: operators.mul(operators.add_relu(x, x, 0.05, 10), x, 0.1, 20)),
     }
 
 
-def check_driver(module: nn.Module, is_quantized: bool, opcodes: set[int]) -> float:
-    """PyTorch's converter and loader on our driver, in each layout that the converter takes."""
-    x = torch.randn(2, 4, 6, 8)
+def layouts_of(name: str) -> list[bool]:
+    """Whether the input is NHWC. PyTorch's converter refuses some layouts, and slices NHWC along the wrong dim."""
+    if name == "prelu" or name.startswith("int8"):
+        return [True]
+    return [False] if name == "slice" else [False, True]
+
+
+def check_driver(name: str, module: nn.Module, opcodes: set[int]) -> float:
+    """PyTorch's converter and loader on our driver."""
+    x, is_quantized = torch.randn(2, 4, 6, 8), name.startswith("int8")
     traced, errors = torch.jit.trace(module.eval(), x), []
-    for is_nhwc in (False, True):
+    for is_nhwc in layouts_of(name):
         x.nnapi_nhwc = is_nhwc
-        try:
-            words = process_for_nnapi(traced, [x])[1].tolist()
-        except Exception:  # It refuses some operators in NHWC, with no type of exception for that.
-            if is_nhwc:
-                continue
-            raise
+        words = process_for_nnapi(traced, [x])[1].tolist()
         opcodes.update(words[6 + 4 * words[1] + 3 * words[2] :][: 3 * words[3] : 3])
         pair = [convert_model_to_nnapi(traced, [x])(x).numpy()], [module(x).numpy()]
         errors.append(compare_noise(*pair, "call 0", MIN_SNR) if is_quantized else compare(*pair, "call 0"))
@@ -110,7 +112,9 @@ def run_with_pytorch(program: Path, inputs: list[np.ndarray]) -> list[np.ndarray
     """Take the one NNAPI call out of a program, as docs/nnapi.md lays it out, and give it to PyTorch's loader."""
     file = deserialize_pte_binary(program.read_bytes())
     plan = file.program.execution_plan[0]
-    if [delegate.id for delegate in plan.delegates] != ["NnapiBackend"] or any("view" not in op.name for op in plan.operators):
+    if [delegate.id for delegate in plan.delegates] != ["NnapiBackend"] or any(
+        "view" not in op.name for op in plan.operators
+    ):
         raise Failure(f"it is not one NNAPI call: {[each.id for each in plan.delegates]}, {plan.operators}")
     blob = file.program.backend_delegate_data[plan.delegates[0].processed.index].data
     weight_count, description_bytes = struct.unpack_from("<II", blob, 8)
@@ -118,14 +122,21 @@ def run_with_pytorch(program: Path, inputs: list[np.ndarray]) -> list[np.ndarray
     description = json.loads(blob[keys_end : keys_end + description_bytes])
     model = torch.frombuffer(bytearray(blob[keys_end + description_bytes :]), dtype=torch.int32)
     entries = [file.named_data.pte_data[blob[at : at + 32].decode()] for at in range(16, keys_end, 32)]
-    weights = [torch.frombuffer(bytearray(file.named_data.buffers[each.buffer_index]), dtype=torch.uint8) for each in entries]
+    weights = [
+        torch.frombuffer(bytearray(file.named_data.buffers[each.buffer_index]), dtype=torch.uint8) for each in entries
+    ]
 
     compilation = torch.classes._nnapi.Compilation()
     compilation.init(model, weights)
-    given = [torch.tensor(x).permute(port["order"]).contiguous() for x, port in zip(inputs, description["inputs"], strict=True)]
+    given = [
+        torch.tensor(x).permute(port["order"]).contiguous()
+        for x, port in zip(inputs, description["inputs"], strict=True)
+    ]
     outputs = [torch.empty([int(port["shape"][dim]) for dim in port["order"]]) for port in description["outputs"]]
     compilation.run(given, outputs)
-    return [y.numpy().transpose(np.argsort(port["order"])) for y, port in zip(outputs, description["outputs"], strict=True)]
+    return [
+        y.numpy().transpose(np.argsort(port["order"])) for y, port in zip(outputs, description["outputs"], strict=True)
+    ]
 
 
 def check_blob(runner: Runner, case: Path, is_quantized: bool) -> float:
@@ -176,8 +187,8 @@ def main() -> int:
             raise Failure(f"only {sorted(opcodes)} were emitted")
         return 0
 
-    checks = {f"driver: {name}": partial(check_driver, module, False, opcodes) for name, module in float_modules().items()}
-    checks |= {f"driver: {name}": partial(check_driver, module, True, opcodes) for name, module in quantized_modules().items()}
+    modules = float_modules() | quantized_modules()
+    checks = {f"driver: {name}": partial(check_driver, name, module, opcodes) for name, module in modules.items()}
     checks["driver: all of PyTorch's operations"] = count_opcodes
     for name, module in {**float_modules(), "beyond PyTorch": beyond_pytorch()}.items():
         if name != "slice":  # On its own, ptec does not delegate it.
@@ -190,7 +201,7 @@ def main() -> int:
         try:
             with torch.no_grad():
                 print(f"ok    {name}  {check():.1e}", flush=True)
-        except (*CASE_ERRORS, RuntimeError) as failure:
+        except Exception as failure:  # PyTorch's converter raises the base class.
             failed += 1
             print(f"FAIL  {name}  {one_line(failure)}", flush=True)
     print(f"{len(checks) - failed} passed, {failed} failed")

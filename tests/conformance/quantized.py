@@ -154,7 +154,9 @@ def main() -> int:
     args = parse_arguments(parser, sys.argv[1:], timeout=1200)
     options = args.convert_options
     with closing(Runner(args)) as runner:
-        results = [run_trial(runner, TRIALS[name], args.folder / name, args.modes, options) for name in args.names or TRIALS]
+        results = [
+            run_trial(runner, TRIALS[name], args.folder / name, args.modes, options) for name in args.names or TRIALS
+        ]
     return 0 if all(results) else 1
 
 
