@@ -61,7 +61,8 @@ def float_modules() -> dict[str, nn.Module]:
         "resize": nn.UpsamplingNearest2d((9, 16)),
         "resize_by_factor": nn.UpsamplingNearest2d(scale_factor=2),
         "head": nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 5), nn.Softmax(1)),
-        "mean": Applied(lambda x: torch.cat([x, x.relu()], 1).mean([2, 3]).log_softmax(1).unsqueeze(1)),
+        "mean": Applied(lambda x: torch.cat([x, x.relu()], 1).mean([2, 3]).log_softmax(1)),
+        "broadcast": Applied(lambda x: x * x.mean([2, 3]).unsqueeze(2).unsqueeze(3)),
         "slice": Applied(lambda x: x[:, 1:3, 1:5]),
     }
 
