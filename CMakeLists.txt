@@ -4,10 +4,12 @@ project(ptec VERSION 0.1.0 LANGUAGES C CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 if(EMSCRIPTEN)
   add_compile_options(-msimd128 -pthread -fwasm-exceptions)
+else()
+  # So that the runtime can be linked into a shared library, as Android apps do.
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 endif()
 
 include(cmake/Dependencies.cmake)

@@ -21,6 +21,5 @@ endforeach()
 if(LINUX)
   target_link_options(ptec_torch PRIVATE LINKER:--gc-sections LINKER:--exclude-libs,ALL)
 endif()
-set_target_properties(ptec_recorder ptec_support ptec_yyjson PROPERTIES POSITION_INDEPENDENT_CODE ON)
 set_target_properties(ptec_torch PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" INSTALL_RPATH_USE_LINK_PATH ON)
