@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <ctime>
 
+#include "aot/compiler.h"
 #include "files.h"
 #include "torchscript.h"
 
@@ -71,6 +72,12 @@ std::optional<uint64_t> NativeHost::peakMemory() {
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss * kUnit;
 }
+
+Blob NativeHost::compileLibrary(std::string_view source, const Compiler& compiler) {
+  return compileSharedLibrary(source, compiler, std::array{containerObject()});
+}
+
+void* NativeHost::loadLibrary(Bytes library, const char* symbol) { return loadSymbol(library, symbol); }
 
 bool NativeHost::recordTorchScript(const Source& file, std::string_view method,
                                    std::span<const std::vector<OwnedTensor>> examples,

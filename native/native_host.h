@@ -22,6 +22,8 @@ class NativeHost : public Host {
   bool recordTorchScript(const Source& file, std::string_view method,
                          std::span<const std::vector<OwnedTensor>> examples,
                          std::vector<Recording>& recordings) override;
+  Blob compileLibrary(std::string_view source, const Compiler& compiler) override;
+  void* loadLibrary(Bytes library, const char* symbol) override;
 };
 
 }  // namespace ptec

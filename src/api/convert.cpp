@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "backends/cuda/delegate/backend.h"
+#include "backends/cuda/target/target.h"
 #include "backends/xnnpack/target/target.h"
 #include "ir/structure.h"
 #include "quantize/fuse.h"
@@ -10,7 +12,7 @@
 namespace ptec {
 namespace {
 
-constexpr std::string_view kBackends[] = {"xnnpack", "portable", "nnapi"};
+constexpr std::string_view kBackends[] = {"xnnpack", "portable", "nnapi", "cuda"};
 
 void refuseUnboundedDims(const Method& method) {
   std::vector<std::string> dims = unboundedDims(method);
@@ -109,22 +111,26 @@ std::span<const std::string_view> backendNames() { return kBackends; }
 
 std::vector<const Target*> targetsOf(std::string_view backend) {
   if (backend == "xnnpack") return {&xnnpackTarget()};
-  static const std::unique_ptr<Target> kNnapi = nnapiTarget();
+  static const std::unique_ptr<Target> kNnapi = nnapiTarget(), kCuda = cudaTarget();
   if (backend == "nnapi") return {kNnapi.get(), &xnnpackTarget()};
+  if (backend == "cuda") return {kCuda.get(), &xnnpackTarget()};
   require(backend == "portable", Code::Usage, "there is no backend `{}`; the backends are {}", backend,
           join(kBackends));
   return {};
 }
 
-void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& nnapiSettings) {
+void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& settings) {
   targets = targetsOf(backend);
-  nnapi = nullptr;
-  if (nnapiSettings.empty()) return;
-  require(backend == "nnapi", Code::Usage, "only --backend nnapi takes --nnapi-{}", nnapiSettings[0].first);
-  NnapiOptions settings;
-  for (const auto& [name, value] : nnapiSettings) settings.set(name, value);
-  nnapi = std::make_shared<Nnapi>(settings, nnapiTarget(settings));
-  targets[0] = nnapi->target.get();
+  nnapi.reset();
+  if (settings.empty()) return;
+  auto configured = [&](auto options) {
+    for (const auto& [name, value] : settings) options.set(name, value);
+    return options;
+  };
+  require(backend == "nnapi" || backend == "cuda", Code::Usage, "the backend {} has no option `{}`", backend, settings[0].first);
+  if (backend == "nnapi") nnapi = configured(NnapiOptions());
+  configuredTarget = nnapi ? nnapiTarget(*nnapi) : cudaTarget(configured(CudaOptions()));
+  targets[0] = configuredTarget.get();
 }
 
 void optimize(Method& method, const PassManager& passes) {
@@ -133,10 +139,13 @@ void optimize(Method& method, const PassManager& passes) {
 
 Conversion lower(Model& model, const ConvertOptions& options) {
   Conversion conversion{.recipe = {options.quantization, options.quantizationExcludes}};
+  bool isForCuda = !options.targets.empty() && options.targets[0]->id() == kCudaBackendId;
+  require(!isForCuda || options.quantization == Quantization::None, Code::Unsupported,
+          "quantized layers would run on the CPU, not with CUDA; use --cuda-precision fp16 instead of --quantize");
   checkExclusions(model, conversion.recipe);
   shareState(model);
   functionalizeAll(model, options.passManager);
-  if (options.nnapi) checkPorts(model, options.nnapi->options);
+  if (options.nnapi) checkPorts(model, *options.nnapi);
   std::set<std::string> ownOperators;
   Problems notStock;
   for (Method& method : model) {

@@ -16,8 +16,8 @@ std::span<const std::string_view> backendNames();
 std::vector<const Target*> targetsOf(std::string_view backend);
 
 struct ConvertOptions : WriteOptions {
-  /// Sets `targets`. `nnapiSettings` are the command line's `--nnapi-NAME VALUE`, and only that backend takes any.
-  void useBackend(std::string_view backend, const CompileOptions& nnapiSettings = {});
+  /// Sets `targets`. `settings` are what the command line gives as `--BACKEND-NAME VALUE`.
+  void useBackend(std::string_view backend, const CompileOptions& settings = {});
 
   std::vector<const Target*> targets = targetsOf(backendNames()[0]);
   /// Refuse a model that needs an operator which the stock ExecuTorch runtime lacks.
@@ -32,12 +32,9 @@ struct ConvertOptions : WriteOptions {
   /// Its hooks see every pass, including "partition".
   PassManager passManager;
 
-  struct Nnapi {
-    NnapiOptions options;
-    std::unique_ptr<Target> target;
-  };
-  /// Set by `useBackend`.
-  std::shared_ptr<const Nnapi> nnapi;
+  /// `useBackend` sets these two.
+  std::shared_ptr<const Target> configuredTarget;
+  std::optional<NnapiOptions> nnapi;
 };
 
 struct Conversion : WrittenProgram {

@@ -10,6 +10,13 @@ namespace ptec {
 struct OwnedTensor;
 struct Recording;
 
+struct Compiler {
+  /// Empty for `$CXX`, or else `c++`.
+  std::string program;
+  /// They come after ptec's own, and so override those.
+  std::vector<std::string> flags;
+};
+
 /// A file being written. Nothing at its path changes until `commit`; destroying it first discards it.
 class OutputFile : public Sink {
  public:
@@ -45,6 +52,15 @@ class Host {
                                  std::span<const std::vector<OwnedTensor>> /*examples*/,
                                  std::vector<Recording>& /*recordings*/) {
     return false;
+  }
+
+  /// Builds a shared library from generated kernels, the runtime and AOTInductor's interface.
+  virtual Blob compileLibrary(std::string_view /*source*/, const Compiler& /*compiler*/) {
+    fail(Code::Unsupported, "--backend aot runs a C++ compiler, which needs the native ptec");
+  }
+  /// Loads a shared library for good, and gives the address of one of its symbols.
+  virtual void* loadLibrary(Bytes /*library*/, const char* /*symbol*/) {
+    fail(Code::Unsupported, "the archive holds native code, which needs the native ptec");
   }
 };
 

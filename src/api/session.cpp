@@ -2,13 +2,14 @@
 
 #include <cmath>
 
+#include "backends/cuda/delegate/backend.h"
 #include "backends/nnapi/delegate/backend.h"
 #include "backends/xnnpack/delegate/backend.h"
 
 namespace ptec {
 
 std::span<const Backend> builtinBackends() {
-  static const std::array kBackends{xnnpackBackend(), nnapiBackend()};
+  static const std::array kBackends{xnnpackBackend(), nnapiBackend(), cudaBackend()};
   return kBackends;
 }
 

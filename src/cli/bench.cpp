@@ -93,7 +93,7 @@ constexpr Option kOptions[] = {
     kMethodOption,
     kThreadsOption,
     kDataOption,
-    kMemoryOption,
+    kMemoryOption, kNativeCodeOption,
 };
 
 }  // namespace

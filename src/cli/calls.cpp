@@ -1,5 +1,8 @@
 #include "cli/calls.h"
 
+#include "api/package.h"
+#include "backends/aot/delegate/backend.h"
+#include "backends/aot/delegate/payload.h"
 #include "support/npy.h"
 #include "support/zip.h"
 
@@ -41,7 +44,20 @@ std::vector<OwnedTensor> readFiles(const std::vector<std::string>& paths, const 
   return tensors;
 }
 
+aot::Payload payloadOf(const SourcePtr& library) {
+  std::optional<aot::Payload> payload = aot::Payload::of(library);
+  require(payload.has_value(), Code::Unsupported,
+          "{} holds a library from PyTorch's AOTInductor, which needs LibTorch; run it there, or give the model to `ptec convert`",
+          library->name());
+  return std::move(*payload);
+}
+
 }  // namespace
+
+SourcePtr programIn(const SourcePtr& file) {
+  SourcePtr library = libraryIn(file);
+  return library ? payloadOf(library).program : file;
+}
 
 int threadCount(const Arguments& arguments, Host& host) {
   constexpr int kUsefulThreads = 4, kMaxThreads = 256;
@@ -54,7 +70,16 @@ Session loadSession(const std::string& path, const Arguments& arguments, Host& h
     options.memoryLimit = uint64_t{1'000'000} * arguments.count(kMemoryOption.name, 0, INT32_MAX);
   }
   for (const std::string& data : arguments.all(kDataOption.name)) options.data.push_back(host.open(data));
-  return Session(host.open(path), options);
+  SourcePtr file = host.open(path), library = libraryIn(file);
+  if (!library) return Session(file, options);
+
+  aot::Payload payload = payloadOf(library);
+  require(arguments.has(kNativeCodeOption.name), Code::Unsupported,
+          "{} holds a compiled library, which can do anything that you can; add --allow-native-code if you trust it", path);
+  void* finder = host.loadLibrary(library->read(0, payload.codeBytes).bytes(), aot::kFinderName);
+  std::vector<Backend> backends(builtinBackends().begin(), builtinBackends().end());
+  backends.push_back(aot::backend(reinterpret_cast<aot::KernelFinder>(finder)));
+  return Session(payload.program, options, backends);
 }
 
 std::string chosenMethod(const Session& session, const Arguments& arguments) {

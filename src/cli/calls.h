@@ -13,6 +13,8 @@ constexpr Option kThreadsOption{"--threads", "N", "how many threads to use (defa
 constexpr Option kDataOption{"--data", "FILE", "a .ptd of weights that are not in the program", true};
 constexpr Option kMemoryOption{"--max-memory", "MB", "refuse a program that needs more memory than this"};
 
+constexpr Option kNativeCodeOption{"--allow-native-code", "", "run an archive from --backend aot; only for files that you trust"};
+
 struct CallInputs {
   /// Empty for inputs that were given with --input.
   std::string folder;
@@ -20,7 +22,9 @@ struct CallInputs {
 };
 
 int threadCount(const Arguments& arguments, Host& host);
-/// Honours --threads, --data and --max-memory.
+/// The .pte that `file` is, or that it holds if it is from --backend aot. This runs no code.
+SourcePtr programIn(const SourcePtr& file);
+/// Honours --threads, --data, --max-memory and --allow-native-code.
 Session loadSession(const std::string& path, const Arguments& arguments, Host& host);
 /// What --method names; otherwise "forward", or the only method that there is.
 std::string chosenMethod(const Session& session, const Arguments& arguments);

@@ -1,11 +1,12 @@
-#include "api/convert.h"
-
+#include "api/package.h"
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/models.h"
 
 namespace ptec {
 namespace {
+
+constexpr std::string_view kPackage = "aot";
 
 std::string counted(int64_t count, std::string_view noun) {
   return format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -32,11 +33,16 @@ void printDelegation(const Conversion& conversion, Targets targets, Host& host) 
   printRefusals("left out", leftOut(conversion), host);
 }
 
-CompileOptions nnapiSettings(const Arguments& arguments) {
-  constexpr std::string_view kPrefix = "--nnapi-";
+/// The `--BACKEND-NAME` options, which only that backend takes.
+CompileOptions settingsOf(std::string_view backend, const Arguments& arguments) {
   CompileOptions settings;
   for (const auto& [option, value] : arguments.options()) {
-    if (option.starts_with(kPrefix)) settings.emplace_back(option.substr(kPrefix.size()), value);
+    for (std::string_view owner : {"nnapi", "cuda", "aot"}) {
+      std::string prefix = format("--{}-", owner);
+      if (!option.starts_with(prefix)) continue;
+      require(owner == backend, Code::Usage, "only --backend {} takes {}", owner, option);
+      settings.emplace_back(option.substr(prefix.size()), value);
+    }
   }
   return settings;
 }
@@ -68,18 +74,55 @@ void readCalibration(const Model& model, const Arguments& arguments, Host& host,
   }
 }
 
-void runConvert(const Arguments& arguments, Host& host) {
-  double start = host.seconds();
-  std::string path = arguments.required("-o"), weightsPath = arguments.text("--external-weights", "");
-  require(path != weightsPath, Code::Usage, "the program and its external weights need different files");
+ConvertOptions optionsFrom(std::string_view backend, const Arguments& arguments, Host& host) {
   ConvertOptions options;
-  options.useBackend(arguments.text("--backend", backendNames()[0]), nnapiSettings(arguments));
+  CompileOptions settings = settingsOf(backend, arguments);
+  if (backend == kPackage) {
+    for (std::string_view option : {"--external-weights", "--require-stock"})
+      require(!arguments.has(option), Code::Usage, "--backend aot writes no .pte, so it takes no {}", option);
+    options.targets = packageTargets();
+  } else {
+    options.useBackend(backend, settings);
+  }
   options.requireStock = arguments.has("--require-stock");
   options.quantization = quantizationNamed(arguments.text("--quantize", quantizationNames()[0]));
   options.quantizationExcludes = arguments.all("--quantize-exclude");
   require(options.quantization == Quantization::Int8 || !arguments.has("--calibration"), Code::Usage,
           "only --quantize int8 uses --calibration");
   options.passManager = passManagerFor(arguments, host);
+  return options;
+}
+
+PackageNames packageNames(const Arguments& arguments) {
+  PackageNames usual;
+  return {arguments.text("--aot-name", usual.model), arguments.text("--aot-backend-id", usual.backend)};
+}
+
+Conversion makePackage(Model& model, Sink& sink, const ConvertOptions& options, const Arguments& arguments, Host& host) {
+  if (!arguments.has("--aot-compiled")) {
+    return writePackage(model, sink, options, packageNames(arguments), host,
+                        {arguments.text("--aot-compiler", ""), arguments.all("--aot-flag")});
+  }
+  for (std::string_view option : {"--aot-compiler", "--aot-flag", "--quantize"})
+    require(!arguments.has(option), Code::Usage, "--aot-compiled compiles nothing, so it takes no {}", option);
+  return {{repackage(model, arguments.required("--aot-compiled"), sink, packageNames(arguments), host)}};
+}
+
+void printPlan(const Conversion& conversion, Targets targets, Host& host) {
+  print(host, "  runs       {} and {}", counted(conversion.delegateCalls, "delegate call"),
+        counted(conversion.kernelCalls, "kernel call"));
+  print(host, "  memory     {} planned, for at most {} in use at once",
+        formatBytes(conversion.arenaBytes + conversion.stateBytes),
+        formatBytes(conversion.liveBytes + conversion.stateBytes));
+  printDelegation(conversion, targets, host);
+}
+
+void runConvert(const Arguments& arguments, Host& host) {
+  double start = host.seconds();
+  std::string path = arguments.required("-o"), weightsPath = arguments.text("--external-weights", "");
+  require(path != weightsPath, Code::Usage, "the program and its external weights need different files");
+  std::string backend = arguments.text("--backend", backendNames()[0]);
+  ConvertOptions options = optionsFrom(backend, arguments, host);
 
   std::vector<ModelFile> files;
   for (const std::string& operand : arguments.operands()) {
@@ -92,27 +135,25 @@ void runConvert(const Arguments& arguments, Host& host) {
   std::unique_ptr<OutputFile> program = host.create(path),
                               weights = weightsPath.empty() ? nullptr : host.create(weightsPath);
   options.externalWeights = weights.get();
-  Conversion conversion = convert(model, *program, options);
+  Conversion conversion = backend == kPackage ? makePackage(model, *program, options, arguments, host) : convert(model, *program, options);
   if (weights) weights->commit();
   program->commit();
 
   print(host, "Wrote {} ({}) in {:.0f} ms", path, formatBytes(conversion.programBytes),
         1000 * (host.seconds() - start));
   if (weights) print(host, "  weights    {} ({})", weightsPath, formatBytes(conversion.externalBytes));
-  print(host, "  runs       {} and {}", counted(conversion.delegateCalls, "delegate call"),
-        counted(conversion.kernelCalls, "kernel call"));
-  print(host, "  memory     {} planned, for at most {} in use at once",
-        formatBytes(conversion.arenaBytes + conversion.stateBytes),
-        formatBytes(conversion.liveBytes + conversion.stateBytes));
-  printDelegation(conversion, options.targets, host);
+  if (!arguments.has("--aot-compiled")) printPlan(conversion, options.targets, host);
+  if (backend == kPackage) {
+    return print(host, "  runtime    NativeRT or AOTInductor's loader, asked for {}", packageNames(arguments).ofDelegate());
+  }
   print(host, "  runtime    {}",
         conversion.ownOperators.empty() ? "ptec or stock ExecuTorch"
                                         : format("needs ptec's runtime, for {}", join(conversion.ownOperators)));
 }
 
 constexpr Option kOptions[] = {
-    {"-o", "FILE", "the .pte to write"},
-    {"--backend", "NAME", "xnnpack (default), portable or nnapi"},
+    {"-o", "FILE", "the .pte to write, or with --backend aot the .pt2"},
+    {"--backend", "NAME", "xnnpack (default), portable, nnapi, cuda or aot"},
     {"--quantize", "MODE", "int8 (needs --calibration), int8-dynamic, int4 or fp16"},
     {"--calibration", "DIR", "a call folder with typical inputs, or a folder of them", true},
     {"--quantize-exclude", "MODULE", "keep the layers under this module path in float32", true},
@@ -126,6 +167,13 @@ constexpr Option kOptions[] = {
     {"--nnapi-relax-fp16", "", "let NNAPI compute float32 as float16"},
     {"--nnapi-layout", "[NAME=]ORDER", "hand NNAPI this input or output, or all, as nhwc or nchw", true},
     {"--nnapi-output-shape", "[NAME=]SIZES", "refuse unless the output has this shape; 0 is any size", true},
+    {"--cuda-arch", "LIST", "compile now for these GPUs, such as sm_80,sm_90, instead of at load", true},
+    {"--cuda-precision", "NAME", "of products and convolutions: fp32 (default), tf32 or fp16"},
+    {"--aot-name", "NAME", "the model's name in the archive (default: model)"},
+    {"--aot-backend-id", "ID", "the compiled program is called NAME-ID (default: aoti)"},
+    {"--aot-compiler", "PROGRAM", "the C++ compiler (default: $CXX, or else c++)"},
+    {"--aot-flag", "FLAG", "pass this to the compiler, such as -march=native", true},
+    {"--aot-compiled", "PATH", "package this archive or folder from PyTorch's AOTInductor instead of compiling"},
     kDumpOption,
     kTimingOption,
 };

@@ -79,7 +79,7 @@ void run(const Arguments& arguments, Host& host) {
 constexpr Option kOptions[] = {
     kInputOption,  kCallOption,    {"--output-dir", "OUT", "write call K's outputs as OUT/call_K/output_I.npy"},
     kMethodOption, kThreadsOption, kDataOption,
-    kMemoryOption,
+    kMemoryOption, kNativeCodeOption,
 };
 
 }  // namespace

@@ -74,7 +74,7 @@ void runVerify(const Arguments& arguments, Host& host) {
   if (calls[0].inputs.empty() && !session.signature(name).inputs.empty() && !arguments.has(kCallOption.name))
     calls.clear();
 
-  Verification verification = verify(method, host.open(arguments.operands()[1]), session, calls, options);
+  Verification verification = verify(method, programIn(host.open(arguments.operands()[1])), session, calls, options);
   arguments.has("--json") ? print(host, "{}", verification.toJson()) : printReport(verification, host);
   if (!verification.passed()) failWithCause(verification);
 }
@@ -88,7 +88,7 @@ constexpr Option kOptions[] = {
     {"--min-snr", "DB", "what a quantized program must reach instead (default: 10)"},
     {"--json", "", "print JSON"},
     kThreadsOption,
-    kDataOption,
+    kDataOption, kNativeCodeOption,
 };
 
 }  // namespace

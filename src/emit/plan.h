@@ -3,18 +3,12 @@
 
 #include "ir/method.h"
 #include "partition/target.h"
+#include "support/memory_plan.h"
 
 namespace ptec::emit {
 
 using Index = int32_t;
 using Indices = std::vector<Index>;
-
-/// Bytes in an arena. They are in use from instruction `first` to `last`, both included.
-struct Allocation {
-  uint64_t bytes = 0;
-  size_t first = 0, last = 0;
-  uint64_t offset = 0;
-};
 
 struct TensorValue {
   Type type;
@@ -78,11 +72,5 @@ class StateLayout {
 
 /// `method` must be functionalized, and hold only kernels, control flow and the delegates of `targets`.
 Plan planMethod(const Method& method, Targets targets, StateLayout& state);
-
-constexpr uint64_t kTensorAlignment = 64;
-
-/// Sets the offsets so that allocations in use at the same time do not overlap. Gives the bytes needed.
-uint64_t planMemory(std::span<Allocation> allocations);
-uint64_t peakLiveBytes(std::span<const Allocation> allocations);
 
 }  // namespace ptec::emit

@@ -2,6 +2,7 @@
 #include "emit/assembler.h"
 #include "ir/structure.h"
 #include "partition/lowered_module.h"
+#include "support/checked.h"
 
 namespace ptec::emit {
 namespace {
@@ -269,6 +270,16 @@ class MethodPlanner {
 };
 
 }  // namespace
+
+uint64_t StateLayout::offsetOf(const Input& input) {
+  Type type = input.data->type();
+  auto [entry, isNew] = entries_.try_emplace(input.name, type, bytes_);
+  require(entry->second.type == type, Code::Unsupported,
+          "methods share state by name, but `{}` is {} in one and {} in another; rename one of the buffers", input.name,
+          entry->second.type, type);
+  if (isNew) bytes_ = checkedAdd(bytes_, alignUp(type.maxBytes(), kTensorAlignment));
+  return entry->second.offset;
+}
 
 Plan planMethod(const Method& method, Targets targets, StateLayout& state) {
   method.graph->removeDeadNodes();

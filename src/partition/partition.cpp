@@ -169,6 +169,27 @@ class Partitioner {
     }
   }
 
+  /// Gives `body` a further input, of no elements, for each symbol that no input's dim tells.
+  void carrySymbols(Graph& body, Operands& operands, const Loc& loc) {
+    std::map<std::string, Range> untold;
+    auto note = [&](const Sym& size) { size.forEachSymbol([&](const Atom& atom) { untold[atom.text] = atom.range; }); };
+    for (const Node* node : body.nodes) {
+      for (const Arg& arg : node->arguments) arg.forEachSym(note);
+      node->forEachInput([&](const Value* input) { std::ranges::for_each(input->type.shape, note); });
+      for (const Value* result : node->results) std::ranges::for_each(result->type.shape, note);
+    }
+    for (const Value* input : body.inputs) {
+      for (const Sym& size : input->type.shape) {
+        if (std::optional<Affine> told = asAffine(size)) untold.erase(told->symbol->text);
+      }
+    }
+    for (const auto& [name, range] : untold) {
+      Type type{DType::U8, {Sym::symbol(name, range) - std::min<int64_t>(range.min, 0), 0}};
+      operands.push_back(graph_.addNode(graph_.ops()["aten::full"], {type.shape, 0, type.dtype}, {type}, loc).result());
+      body.addInput(type);
+    }
+  }
+
   /// Appends a delegate node that takes over the results of `nodes`.
   void outline(const std::vector<Node*>& nodes, const Target& target) {
     std::unique_ptr<Graph> body = graph_.sibling();
@@ -192,6 +213,7 @@ class Partitioner {
         (inner[node->result(i)] = copy.result(i))->name = node->result(i)->name;
     }
 
+    if (target.needsEverySymbol()) carrySymbols(*body, operands, nodes.back()->loc);
     Node& call = graph_.addNode(graph_.ops()[kDelegate], delegateArguments(target, operands), {}, nodes.back()->loc);
     for (const Node* node : nodes) {
       for (Value* result : node->results) {

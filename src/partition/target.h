@@ -32,6 +32,9 @@ class Target {
   virtual bool isStock() const { return false; }
   /// How this instance was set up. Targets that share an id must differ here.
   virtual CompileOptions options() const { return {}; }
+  /// Whether each symbol in a partition must follow from a dim of one of its inputs. Empty tensors are added to carry
+  /// those that do not, so the target must refuse a node with a symbol that has no bounds.
+  virtual bool needsEverySymbol() const { return false; }
   virtual Refusal refuses(const Node& node) const = 0;
   /// `partition` holds only nodes that were not refused. Its outputs are distinct results of those nodes.
   virtual CompiledPartition compile(const Graph& partition) const = 0;

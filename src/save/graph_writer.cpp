@@ -10,6 +10,7 @@ namespace ptec {
 namespace {
 
 constexpr std::string_view kNone = R"({"as_none":true})";
+constexpr int kPositional = 1;
 
 std::string jsonOf(const auto& value) {
   JsonWriter json;
@@ -107,6 +108,7 @@ void GraphWriter::addNode(std::string_view target, const Inputs& inputs, const s
     nodes_.key("inputs").objects(inputs, [&](const auto& input) {
       nodes_.field("name", input.first);
       nodes_.key("arg").raw(input.second);
+      if (input.first.empty()) nodes_.field("kind", kPositional);
     });
     nodes_.key("outputs").raw('[' + outputs + ']');
     nodes_.key("metadata").object([&] { writeLocation(nodes_, loc_); });
@@ -200,7 +202,14 @@ std::string GraphWriter::defineResults(const Node& node, bool asList) {
   return join(node.results, ",", [&](const Value* result) { return tagged("as_tensor", define(result)); });
 }
 
+void GraphWriter::addDelegateCall(const Node& node) {
+  Inputs inputs{{"", tagged("as_string", jsonOf(node.args().string("name")))}};
+  for (const Value* operand : node.inputs("operands")) inputs.emplace_back("", tagged("as_tensor", tensorCalled(nameOf(operand))));
+  addNode("torch.ops.higher_order.executorch_call_delegate", inputs, defineResults(node, false));
+}
+
 void GraphWriter::addCall(const Node& node) {
+  if (node.is(kDelegate)) return addDelegateCall(node);
   if (node.is(kDefineSize)) {
     std::string tensor = argument(node.op->params[0], node.arguments[0]);
     return addNode("torch.ops.aten.item.default", {{"self", tensor}},

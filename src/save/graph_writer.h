@@ -48,6 +48,7 @@ class GraphWriter {
 
   void addNode(std::string_view target, const Inputs& inputs, const std::string& outputs);
   void addCall(const Node& node);
+  void addDelegateCall(const Node& node);
   void addControlFlow(const Node& node);
   std::string bodyArgument(const Graph& body, bool isTest, std::span<const ConstantPtr> constants,
                            const Shape& symbols);

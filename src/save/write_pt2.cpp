@@ -1,6 +1,7 @@
 #include "save/write_pt2.h"
 
 #include "capture/tree.h"
+#include "ir/structure.h"
 #include "save/graph_writer.h"
 #include "save/to_aten.h"
 #include "support/zip_writer.h"
@@ -8,27 +9,39 @@
 namespace ptec {
 namespace {
 
-class ArchiveWriter {
+/// An archive, whose entries all lie in one top folder.
+class Archive {
  public:
-  ArchiveWriter(const Method& method, Sink& sink) : method_(toAten(method)), zip_(sink) {}
-
-  uint64_t run() {
+  explicit Archive(Sink& sink) : zip_(sink) {
     add("archive_format", "pt2");
     add("archive_version", "0");
     add("byteorder", "little");
     add(".data/version", "6\n");
+  }
+
+  void add(std::string_view path, std::span<const Bytes> parts) { zip_.add(format("model/{}", path), parts); }
+  void add(std::string_view path, std::string_view contents) { add(path, std::array{bytesOf(contents)}); }
+  uint64_t finish() { return zip_.finish(); }
+
+ private:
+  ZipWriter zip_;
+};
+
+class ProgramWriter {
+ public:
+  ProgramWriter(const Method& method, std::string name, Archive& archive)
+      : method_(method), name_(std::move(name)), archive_(archive) {}
+
+  void run() {
     addInputs();
     graph_.addNodes(*method_.graph);
-    add("models/model.json", describeProgram());
-    add("data/sample_inputs/model.pt", "");
+    archive_.add(format("models/{}.json", name_), describeProgram());
+    archive_.add(format("data/sample_inputs/{}.pt", name_), "");
     addPayloads("weights", "weight", weights_);
     addPayloads("constants", "tensor", constants_);
-    return zip_.finish();
   }
 
  private:
-  void add(std::string_view path, std::string_view contents) { zip_.add(format("model/{}", path), bytesOf(contents)); }
-
   void addLifted(const std::string& node, const Input& input) {
     bool isConstant = input.role == Role::Constant, isParameter = input.role == Role::Parameter;
     std::string_view kind = isConstant ? "tensor_constant" : (isParameter ? "parameter" : "buffer");
@@ -108,14 +121,8 @@ class ArchiveWriter {
     return std::ranges::all_of(names, isUsable) ? names : std::vector<std::string>();
   }
 
-  /// A nesting that also has leaves which are not tensors, and which the method has dropped, becomes flat.
   void describeCall(JsonWriter& json) const {
-    std::string inputs = method_.inputNesting, outputs = method_.outputNesting;
-    TreeSpec call = inputs.empty() ? TreeSpec() : TreeSpec::parse(inputs);
-    if (call.children.size() != 2 || call.leafCount() != userInputs_.size())
-      inputs = (call = TreeSpec::ofArguments(std::vector<TreeSpec>(userInputs_.size()))).text();
-    auto count = static_cast<size_t>(std::ranges::count_if(method_.outputs, [](const Output& o) { return !o.writes; }));
-    if (outputs.empty() || TreeSpec::parse(outputs).leafCount() != count) outputs = nestingOfOutputs("", count).text();
+    auto [inputs, outputs] = callNesting(method_);
     json.object([&] {
       json.field("fqn", "");
       json.key("signature").object([&] {
@@ -123,7 +130,7 @@ class ArchiveWriter {
         json.key("outputs").raw("[]");
         json.field("in_spec", inputs);
         json.field("out_spec", outputs);
-        json.key("forward_arg_names").array(argumentNames(call));
+        json.key("forward_arg_names").array(argumentNames(TreeSpec::parse(inputs)));
       });
     });
   }
@@ -158,7 +165,7 @@ class ArchiveWriter {
       std::string own, &path = tensor.role == Role::State ? own : paths[tensor.data.get()];
       if (path.empty()) {
         path = format("{}_{}", prefix, &tensor - tensors.data());
-        add(format("data/{}/{}", folder, path), tensor.data->load().data.text());
+        archive_.add(format("data/{}/{}", folder, path), tensor.data->load().data.text());
       }
       config.key(tensor.name).object([&] {
         config.field("path_name", path);
@@ -167,11 +174,12 @@ class ArchiveWriter {
         program_.sizes.writeType(config.key("tensor_meta"), tensor.data->type());
       });
     }
-    add(format("data/{0}/model_{0}_config.json", folder), tagged("config", '{' + config.text() + '}'));
+    archive_.add(format("data/{0}/{1}_{0}_config.json", folder, name_), tagged("config", '{' + config.text() + '}'));
   }
 
-  Method method_;
-  ZipWriter zip_;
+  const Method& method_;
+  std::string name_;
+  Archive& archive_;
   ProgramScope program_;
   GraphWriter graph_{program_};
   JsonWriter inputSpecs_;
@@ -179,8 +187,61 @@ class ArchiveWriter {
   std::vector<std::string> userInputs_;
 };
 
+/// A method that takes and gives what the callers of `original` do, and is one call to the delegate `name`.
+Method callOfDelegate(const Method& original, const std::string& name) {
+  Method method{.graph = original.graph->sibling()};
+  Operands operands;
+  for (size_t i = 0; i < original.inputs.size(); ++i) {
+    if (original.inputs[i].role != Role::User) continue;
+    method.inputs.push_back(original.inputs[i]);
+    operands.push_back(method.graph->addInput(original.graph->inputs[i]->type));
+  }
+  Types results;
+  for (size_t i = 0; i < original.outputs.size(); ++i) {
+    if (original.outputs[i].writes) continue;
+    method.outputs.push_back(original.outputs[i]);
+    results.push_back(original.graph->outputs[i]->type);
+  }
+  Graph& graph = *method.graph;
+  graph.outputs = graph.addNode(graph.ops()[kDelegate], {"", operands, name, ""}, results, nullptr).results;
+  std::tie(method.inputNesting, method.outputNesting) = callNesting(original);
+  return method;
+}
+
 }  // namespace
 
-uint64_t writePt2(const Method& method, Sink& sink) { return ArchiveWriter(method, sink).run(); }
+/// A nesting that also has leaves which are not tensors, and which the method has dropped, becomes flat.
+std::pair<std::string, std::string> callNesting(const Method& method) {
+  std::string inputs = method.inputNesting, outputs = method.outputNesting;
+  size_t count = std::ranges::count(method.inputs, Role::User, &Input::role);
+  TreeSpec call = inputs.empty() ? TreeSpec() : TreeSpec::parse(inputs);
+  if (call.children.size() != 2 || call.leafCount() != count) inputs = TreeSpec::ofArguments(std::vector<TreeSpec>(count)).text();
+  count = std::ranges::count_if(method.outputs, [](const Output& output) { return !output.writes; });
+  if (outputs.empty() || TreeSpec::parse(outputs).leafCount() != count) outputs = nestingOfOutputs("", count).text();
+  return {inputs, outputs};
+}
+
+uint64_t writePt2(const Method& method, Sink& sink) {
+  Archive archive(sink);
+  ProgramWriter(toAten(method), "model", archive).run();
+  return archive.finish();
+}
+
+void PackageNames::check() const {
+  for (const std::string& name : {model, backend}) {
+    bool isPlain = std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
+    require(isPlain && !name.empty(), Code::Usage, "a model's name and a backend's id take only letters, digits and _, not `{}`", name);
+  }
+}
+
+uint64_t writeDelegatePt2(const Method& method, const PackageNames& names, std::span<const PackagedFile> files, Sink& sink) {
+  names.check();
+  Archive archive(sink);
+  Method original = toAten(method);
+  ProgramWriter(original, names.model, archive).run();
+  ProgramWriter(callOfDelegate(original, names.ofDelegate()), names.ofDelegate(), archive).run();
+  for (const PackagedFile& file : files) archive.add(format("data/aotinductor/{}/{}", names.ofDelegate(), file.name), file.parts);
+  return archive.finish();
+}
 
 }  // namespace ptec

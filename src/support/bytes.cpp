@@ -11,6 +11,18 @@ namespace {
 
 constexpr size_t kAlignment = 64;
 
+class Window final : public Source {
+ public:
+  Window(std::string name, SourcePtr whole, uint64_t start, uint64_t size)
+      : Source(std::move(name)), whole_(std::move(whole)), start_(start), size_(size) {}
+  uint64_t size() const override { return size_; }
+
+ private:
+  Blob readInside(uint64_t offset, size_t size) const override { return whole_->read(start_ + offset, size); }
+  SourcePtr whole_;
+  uint64_t start_, size_;
+};
+
 class MemorySource final : public Source {
  public:
   MemorySource(std::string name, Blob contents) : Source(std::move(name)), contents_(std::move(contents)) {}
@@ -64,6 +76,11 @@ Blob Source::read(uint64_t offset, uint64_t size) const {
 
 SourcePtr memorySource(std::string name, Blob contents) {
   return std::make_shared<MemorySource>(std::move(name), std::move(contents));
+}
+
+SourcePtr partOf(SourcePtr whole, std::string name, uint64_t start, uint64_t size) {
+  require(start <= whole->size() && size <= whole->size() - start, Code::Format, "{} is cut short", whole->name());
+  return std::make_shared<Window>(std::move(name), std::move(whole), start, size);
 }
 
 void MemorySink::write(uint64_t offset, Bytes bytes) {

@@ -99,6 +99,8 @@ class Source {
 using SourcePtr = std::shared_ptr<const Source>;
 
 SourcePtr memorySource(std::string name, Blob contents);
+/// `size` bytes of `whole`, from `start` on.
+SourcePtr partOf(SourcePtr whole, std::string name, uint64_t start, uint64_t size);
 
 /// A seekable destination. Bytes that are skipped over read as zero.
 class Sink {

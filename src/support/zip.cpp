@@ -53,19 +53,6 @@ bool inflate(Bytes compressed, MutableBytes plain) {
                                        plain.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
 
-/// A range of another source.
-class Window final : public Source {
- public:
-  Window(std::string name, SourcePtr whole, uint64_t start, uint64_t size)
-      : Source(std::move(name)), whole_(std::move(whole)), start_(start), size_(size) {}
-  uint64_t size() const override { return size_; }
-
- private:
-  Blob readInside(uint64_t offset, size_t size) const override { return whole_->read(start_ + offset, size); }
-  SourcePtr whole_;
-  uint64_t start_, size_;
-};
-
 }  // namespace
 
 bool ZipArchive::startsLikeZip(const Source& source) { return source.size() >= 4 && source.read(0, 2).text() == "PK"; }
@@ -112,7 +99,7 @@ uint64_t ZipArchive::dataOffset(std::string_view path) const {
 SourcePtr ZipArchive::open(std::string_view path) const {
   std::string title = format("{} in {}", path, name());
   if (entry(path).method != kStored) return memorySource(std::move(title), read(path));
-  return std::make_shared<Window>(std::move(title), source_, dataOffset(path), entry(path).size);
+  return partOf(source_, std::move(title), dataOffset(path), entry(path).size);
 }
 
 Blob ZipArchive::read(std::string_view path) const {

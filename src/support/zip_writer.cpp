@@ -26,10 +26,14 @@ void ZipWriter::append(Bytes bytes) {
   end_ += bytes.size();
 }
 
-void ZipWriter::add(std::string_view path, Bytes contents) {
+void ZipWriter::add(std::string_view path, std::span<const Bytes> parts) {
   constexpr uint16_t kLocalFixedSize = 30, kFieldHeader = 4, kLocalZip64 = 16, kDirectoryZip64 = 24;
-  uint32_t crc = libdeflate_crc32(0, contents.data(), contents.size());
-  uint64_t size = contents.size();
+  uint32_t crc = 0;
+  uint64_t size = 0;
+  for (Bytes part : parts) {
+    if (!part.empty()) crc = libdeflate_crc32(crc, part.data(), part.size());
+    size += part.size();
+  }
   auto describe = [&](std::vector<uint8_t>& bytes, uint16_t extraSize) {
     put(bytes, kVersion, kUtf8Names, kNone, kNone, kDate, crc, kWide, kWide, narrow<uint16_t>(path.size()), extraSize);
   };
@@ -51,7 +55,7 @@ void ZipWriter::add(std::string_view path, Bytes contents) {
   put(header, kZip64Field, kLocalZip64, size, size, kPaddingField, padding);
   header.resize(header.size() + padding);
   append(header);
-  append(contents);
+  for (Bytes part : parts) append(part);
 }
 
 uint64_t ZipWriter::finish() {

@@ -9,7 +9,8 @@ class ZipWriter {
  public:
   explicit ZipWriter(Sink& sink) : sink_(sink) {}
 
-  void add(std::string_view path, Bytes contents);
+  /// The entry's contents are `parts`, one after another.
+  void add(std::string_view path, std::span<const Bytes> parts);
   /// Writes the directory, and gives the archive's size.
   uint64_t finish();
 

@@ -1,8 +1,8 @@
-#include "emit/plan.h"
+#include "support/memory_plan.h"
 #include "running.h"
 #include "testing.h"
 
-namespace ptec::emit {
+namespace ptec {
 namespace {
 
 std::vector<Allocation> randomAllocations(Dice& dice, size_t count, int64_t longestLife) {
@@ -44,4 +44,4 @@ TEST_CASE("a chain needs room for two tensors only") {
 }
 
 }  // namespace
-}  // namespace ptec::emit
+}  // namespace ptec

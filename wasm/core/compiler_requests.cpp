@@ -28,11 +28,10 @@ Model modelFrom(std::span<const ModelFile> files, Json arguments) {
 
 ConvertOptions optionsFrom(Json arguments) {
   ConvertOptions options;
-  CompileOptions nnapi;
-  for (Json setting : arguments.find("nnapi").items())
-    nnapi.emplace_back(setting["name"].string(), setting["value"].string());
+  CompileOptions settings;
+  for (Json setting : arguments.find("settings").items()) settings.emplace_back(setting["name"].string(), setting["value"].string());
   Json backend = arguments.find("backend");
-  options.useBackend(backend ? backend.string() : backendNames()[0], nnapi);
+  options.useBackend(backend ? backend.string() : backendNames()[0], settings);
   if (Json mode = arguments.find("quantize")) options.quantization = quantizationNamed(mode.string());
   for (Json path : arguments.find("quantizeExclude").items()) options.quantizationExcludes.emplace_back(path.string());
   if (Json flag = arguments.find("requireStock")) options.requireStock = flag.boolean();

@@ -18,10 +18,17 @@ export interface NnapiOptions {
   outputShapes?: Readonly<Record<string, readonly number[]>>;
 }
 
+/** For `backend: "cuda"`. Such a program runs in the native ptec, which compiles its kernels at load. */
+export interface CudaOptions {
+  /** What products and convolutions round their operands to; by default "fp32". */
+  precision?: "fp32" | "tf32" | "fp16";
+}
+
 export interface LoweringOptions extends CallOptions {
   /** One of `choices().backends`; by default "xnnpack". */
   backend?: string;
   nnapi?: NnapiOptions;
+  cuda?: CudaOptions;
   /** The maximum of every dynamic dim that has none, or of each by its name, such as `{ "ids:1": 512 }`. */
   maxDim?: number | Readonly<Record<string, number>>;
   /** Refuse a model that the stock ExecuTorch runtime could not run. */
@@ -67,7 +74,8 @@ export interface ConversionInMemory extends Conversion {
 /** A .pt2 archive, or one for each method by its name. */
 export type Models = Source | Readonly<Record<string, Source>>;
 
-function nnapiArguments({ featureLevel, preference, relaxFp16, layouts = {}, outputShapes = {} }: NnapiOptions = {}) {
+function backendSettings({ nnapi = {}, cuda = {} }: LoweringOptions) {
+  const { featureLevel, preference, relaxFp16, layouts = {}, outputShapes = {} } = nnapi;
   const byPort = (name: string, values: object) => Object.entries(values).map((entry) => [name, entry.join("=")]);
   return [
     ["feature-level", featureLevel],
@@ -75,12 +83,14 @@ function nnapiArguments({ featureLevel, preference, relaxFp16, layouts = {}, out
     ["relax-fp16", relaxFp16 || undefined],
     ...byPort("layout", layouts),
     ...byPort("output-shape", outputShapes),
+    ["precision", cuda.precision],
   ].flatMap(([name, value]) => (value === undefined ? [] : [{ name, value: String(value) }]));
 }
 
-export function loweringArguments({ backend, nnapi, maxDim, requireStock }: LoweringOptions) {
+export function loweringArguments(options: LoweringOptions) {
+  const { backend, maxDim, requireStock } = options;
   const limits = typeof maxDim === "object" ? Object.entries(maxDim).map((limit) => limit.join("=")) : [maxDim];
-  return { backend, nnapi: nnapiArguments(nnapi), requireStock, maxDim: maxDim === undefined ? [] : limits.map(String) };
+  return { backend, settings: backendSettings(options), requireStock, maxDim: maxDim === undefined ? [] : limits.map(String) };
 }
 
 function calibrationArguments({ calibration = [] }: ConvertOptions, attached: Attachments) {

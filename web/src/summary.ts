@@ -2,13 +2,17 @@ import type { Conversion, Port, ProgramDescription, Verification } from "ptec";
 import { type Child, code, facts, html } from "./dom.js";
 import { bytesText, counted, typeText } from "./text.js";
 
-export function needsAndroid({ notInStockRuntime }: ProgramDescription): boolean {
-  return notInStockRuntime.includes("NnapiBackend");
+const DEVICES = { NnapiBackend: "Android", "ptec.Cuda": "an NVIDIA GPU" };
+
+/** Where the program must run, if a browser will not do. */
+export function neededDevice({ notInStockRuntime }: ProgramDescription): string | undefined {
+  return Object.entries(DEVICES).find(([delegate]) => notInStockRuntime.includes(delegate))?.[1];
 }
 
 function runtimeText(program: ProgramDescription): string {
   const { runtime, notInStockRuntime, notInThisRuntime } = program;
-  if (needsAndroid(program)) return "ptec's, on Android; it cannot be run or checked here";
+  const device = neededDevice(program);
+  if (device) return `ptec's, on ${device}; it cannot be run or checked here`;
   if (runtime === "any") return "Stock ExecuTorch, or ptec's";
   if (runtime === "ptec") return `ptec's only, because it needs ${notInStockRuntime.join(", ")}`;
   return `One that has ${notInThisRuntime.join(", ")}; it cannot run here`;

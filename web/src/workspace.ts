@@ -15,7 +15,7 @@ import { modelGraphs, programGraphs } from "./graph/sources.js";
 import { Options, programName } from "./options.js";
 import { RunPanel } from "./run/panel.js";
 import { scratchFile } from "./storage.js";
-import { needsAndroid, summaryView, verificationView } from "./summary.js";
+import { neededDevice, summaryView, verificationView } from "./summary.js";
 import { Task, type Work } from "./task.js";
 import { bytesText, timeText } from "./text.js";
 
@@ -68,7 +68,7 @@ export class Workspace {
     signal.throwIfAborted();
     fill(this.#summary, ...summaryView(program));
     this.#graph.show(programGraphs(program));
-    if (program.runtime !== "other" && !needsAndroid(program)) this.#run.show({ file, program });
+    if (program.runtime !== "other" && !neededDevice(program)) this.#run.show({ file, program });
   }
 
   async #convert(model: File, work: Work): Promise<void> {
@@ -102,7 +102,7 @@ export class Workspace {
       ...summaryView(program, conversion),
     );
     this.#graph.show(modelGraphs(conversion.model as ModelDescription));
-    if (needsAndroid(program)) return;
+    if (neededDevice(program)) return;
     this.#run.show({ file, program, model });
     if (model.size > LARGEST_IN_MEMORY) return;
     this.#check = new Task(checking, "The program could not be checked");

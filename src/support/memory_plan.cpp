@@ -1,10 +1,13 @@
+#include "support/memory_plan.h"
+
+#include <algorithm>
 #include <map>
 #include <numeric>
+#include <optional>
 
-#include "emit/plan.h"
 #include "support/checked.h"
 
-namespace ptec::emit {
+namespace ptec {
 namespace {
 
 using Conflicts = std::vector<std::vector<uint32_t>>;
@@ -92,14 +95,4 @@ uint64_t peakLiveBytes(std::span<const Allocation> allocations) {
   return peak;
 }
 
-uint64_t StateLayout::offsetOf(const Input& input) {
-  Type type = input.data->type();
-  auto [entry, isNew] = entries_.try_emplace(input.name, type, bytes_);
-  require(entry->second.type == type, Code::Unsupported,
-          "methods share state by name, but `{}` is {} in one and {} in another; rename one of the buffers", input.name,
-          entry->second.type, type);
-  if (isNew) bytes_ = checkedAdd(bytes_, alignUp(type.maxBytes(), kTensorAlignment));
-  return entry->second.offset;
-}
-
-}  // namespace ptec::emit
+}  // namespace ptec

@@ -1,0 +1,7 @@
+# container.o: the runtime, its C++ library and AOTInductor's interface as one relocatable object. `--backend aot` links
+# it with the generated kernels, so the user's compiler need not be the one that built ptec.
+add_executable(ptec_container container.cpp torch_tensors.cpp)
+target_link_libraries(ptec_container PRIVATE ptec_aot_delegate ptec_xnnpack_delegate ptec_files)
+target_link_options(ptec_container PRIVATE -r -nostdlib)
+set_target_properties(ptec_container PROPERTIES
+  OUTPUT_NAME container.o RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/ptec" POSITION_INDEPENDENT_CODE OFF)

@@ -1,0 +1,1 @@
+ptec_layer(aot_delegate FOLDER . USES ptec_plan)

@@ -1,0 +1,56 @@
+#include "backends/aot/target/target.h"
+
+#include "backends/aot/delegate/backend.h"
+#include "codegen/generate/generator.h"
+#include "runtime/program_file.h"
+
+namespace ptec::aot {
+namespace {
+
+using codegen::Dialect;
+using codegen::Plan;
+
+class KernelTarget final : public Target {
+ public:
+  std::string_view id() const override { return kBackendId; }
+  bool needsEverySymbol() const override { return true; }
+  Refusal refuses(const Node& node) const override { return codegen::refuses(node, Dialect::Cpu); }
+  CompiledPartition compile(const Graph& partition) const override { return codegen::generate(partition).compiled(); }
+};
+
+constexpr std::string_view kFinder = R"(
+#include <string.h>
+
+typedef void (*Kernel)(const Arguments&, int, int);
+
+extern "C" Kernel {}(const char* name) {{
+  static const struct Entry {{ const char* name; Kernel kernel; }} entries[] = {{
+{}    {{0, 0}}}};
+  const Entry* entry = entries;
+  while (entry->name && strcmp(entry->name, name) != 0) ++entry;
+  return entry->kernel;
+}}
+)";
+
+}  // namespace
+
+const Target& target() {
+  static const KernelTarget kTarget;
+  return kTarget;
+}
+
+std::string librarySource(std::span<const SourcePtr> programs) {
+  Plan all{.prelude = codegen::preludeOf(Dialect::Cpu)};
+  for (const SourcePtr& program : programs) {
+    ProgramFile file(program);
+    for (const MethodPlan& method : file.methods) {
+      for (const DelegatePlan& delegate : method.delegates) {
+        if (delegate.id == kBackendId) all.kernels.merge(Plan::parse(delegate.blob.read().bytes()).kernels);
+      }
+    }
+  }
+  auto entryOf = [](const auto& kernel) { return format("    {{\"{0}\", {0}}},\n", kernel.first); };
+  return all.source() + format(kFinder, kFinderName, join(all.kernels, "", entryOf));
+}
+
+}  // namespace ptec::aot

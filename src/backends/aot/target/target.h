@@ -1,0 +1,13 @@
+#pragma once
+
+#include "partition/target.h"
+
+namespace ptec::aot {
+
+/// Generates C++ kernels. A program that has them runs only with a library that is built from `librarySource`.
+const Target& target();
+
+/// The kernels of all of `programs`, and the function that finds them by name.
+std::string librarySource(std::span<const SourcePtr> programs);
+
+}  // namespace ptec::aot

@@ -1,0 +1,6 @@
+if(EMSCRIPTEN)
+  set(sources backend.cpp)
+else()
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+endif()
+ptec_layer(cuda_delegate SOURCES ${sources} USES ptec_plan ${CMAKE_DL_LIBS})

@@ -1,0 +1,115 @@
+#include "backends/cuda/delegate/calls.h"
+
+#include "support/checked.h"
+
+namespace ptec::cuda {
+namespace {
+
+constexpr float kOne = 1, kZero = 0;
+/// Both libraries number these two alike.
+constexpr int kFloat = 0, kHalf = 2;
+
+int codeOf(DType dtype) { return dtype == DType::F16 ? kHalf : kFloat; }
+
+/// A transposed convolution is the gradient of a convolution's input. The two sets of functions differ only in
+/// whether the image or the filter comes first.
+class Convolver {
+ public:
+  Convolver(Device& device, const codegen::Convolution& c, const codegen::Frame& frame, Operands operands)
+      : device_(device), cudnn_(device.cudnn()), transposed_(c.transposed), operands_(operands) {
+    constexpr int kCrossCorrelation = 1, kTensorMath = 1, kFmaMath = 3;
+    Handle image = describeTensor(frame[c.input]), filter = describeFilter(frame[c.weight]);
+    first_ = transposed_ ? filter : image;
+    second_ = transposed_ ? image : filter;
+    if (transposed_) std::swap(operands_.left, operands_.right);
+    result_ = describeTensor(frame[c.result]);
+
+    window_ = make("cudnnCreateConvolutionDescriptor", "cudnnDestroyConvolutionDescriptor");
+    call("cudnnSetConvolution2dDescriptor", window_.get(), at(c.padding, 0), at(c.padding, 1), at(c.stride, 0),
+         at(c.stride, 1), at(c.dilation, 0), at(c.dilation, 1), kCrossCorrelation, kFloat);
+    call("cudnnSetConvolutionGroupCount", window_.get(), narrow<int>(c.groups));
+    // Left to itself, cuDNN would round float32 to TensorFloat-32.
+    bool isExact = operands.dtype == DType::F32 && !operands.allowsTf32;
+    call("cudnnSetConvolutionMathType", window_.get(), isExact ? kFmaMath : kTensorMath);
+    chooseAlgorithm();
+  }
+
+  void operator()() const {
+    call(transposed_ ? "cudnnConvolutionBackwardData" : "cudnnConvolutionForward", cudnn_.handle.get(), &kOne,
+         first_.get(), operands_.left, second_.get(), operands_.right, window_.get(), algorithm_, device_.workspace(),
+         Device::kWorkspaceBytes, &kZero, result_.get(), operands_.result);
+  }
+
+ private:
+  static constexpr int kNchw = 0;
+
+  /// The layout of cudnnConvolutionFwdAlgoPerf_t.
+  struct Candidate {
+    int algorithm, status;
+    float time;
+    size_t memory;
+    int determinism, mathType, reserved[3];
+  };
+
+  static int at(const Dims& dims, int position) { return narrow<int>(dims[position]); }
+  void call(const char* name, auto... arguments) const { cudnn_.library.call(name, arguments...); }
+  Handle make(const char* create, const char* destroy) const { return device_.make(cudnn_.library, create, destroy); }
+
+  Handle describeTensor(const Dims& s) const {
+    Handle tensor = make("cudnnCreateTensorDescriptor", "cudnnDestroyTensorDescriptor");
+    call("cudnnSetTensor4dDescriptor", tensor.get(), kNchw, codeOf(operands_.dtype), at(s, 0), at(s, 1), at(s, 2), at(s, 3));
+    return tensor;
+  }
+
+  Handle describeFilter(const Dims& s) const {
+    Handle filter = make("cudnnCreateFilterDescriptor", "cudnnDestroyFilterDescriptor");
+    call("cudnnSetFilter4dDescriptor", filter.get(), codeOf(operands_.dtype), kNchw, at(s, 0), at(s, 1), at(s, 2), at(s, 3));
+    return filter;
+  }
+
+  /// The first, in cuDNN's own order of speed, that fits in the workspace.
+  void chooseAlgorithm() {
+    std::array<Candidate, 16> candidates{};
+    int count = 0;
+    call(transposed_ ? "cudnnGetConvolutionBackwardDataAlgorithm_v7" : "cudnnGetConvolutionForwardAlgorithm_v7",
+         cudnn_.handle.get(), first_.get(), second_.get(), window_.get(), result_.get(),
+         static_cast<int>(candidates.size()), &count, candidates.data());
+    for (const Candidate& candidate : std::span(candidates).first(count)) {
+      size_t bytes = 0;
+      const char* measure = transposed_ ? "cudnnGetConvolutionBackwardDataWorkspaceSize" : "cudnnGetConvolutionForwardWorkspaceSize";
+      algorithm_ = candidate.algorithm;
+      bool works = candidate.status == 0 && cudnn_.library.attempt(measure, cudnn_.handle.get(), first_.get(), second_.get(),
+                                                                   window_.get(), result_.get(), algorithm_, &bytes) == 0;
+      if (works && bytes <= Device::kWorkspaceBytes) return;
+    }
+    fail(Code::Unsupported, "cuDNN has no algorithm for a convolution of this model; convert it with --backend xnnpack");
+  }
+
+  Device& device_;
+  const Device::Client& cudnn_;
+  bool transposed_;
+  Operands operands_;
+  Handle first_, second_, window_, result_;
+  int algorithm_ = 0;
+};
+
+}  // namespace
+
+Enqueue prepareProduct(Device& device, const codegen::Product& product, const codegen::Frame& frame, Operands operands) {
+  constexpr int kAsIs = 0, kTransposed = 1, kCompute32 = 68, kComputeTf32 = 77, kDefaultAlgorithm = -1;
+  int batch = frame[product.batch], m = frame[product.m], n = frame[product.n], k = frame[product.k];
+  return [=, &cublas = device.cublas(), transposes = product.transposesRight] {
+    int type = codeOf(operands.dtype);
+    // cuBLAS reads columns, so it is asked for the transpose: the product of the operands in the other order.
+    cublas.library.call("cublasGemmStridedBatchedEx", cublas.handle.get(), transposes ? kTransposed : kAsIs, kAsIs, n, m, k,
+                        &kOne, operands.right, type, transposes ? k : n, int64_t{n} * k, operands.left, type, k,
+                        int64_t{m} * k, &kZero, operands.result, type, n, int64_t{m} * n, batch,
+                        operands.allowsTf32 ? kComputeTf32 : kCompute32, kDefaultAlgorithm);
+  };
+}
+
+Enqueue prepareConvolution(Device& device, const codegen::Convolution& convolution, const codegen::Frame& frame, Operands operands) {
+  return Convolver(device, convolution, frame, operands);
+}
+
+}  // namespace ptec::cuda

@@ -1,0 +1,71 @@
+// The GPU, and what all the partitions of a program share on it.
+#pragma once
+
+#include "backends/cuda/delegate/library.h"
+#include "runtime/named_data.h"
+
+namespace ptec::cuda {
+
+class Device {
+ public:
+  /// For cuBLAS and cuDNN, which would otherwise allocate while a graph is captured.
+  static constexpr size_t kWorkspaceBytes = 64 << 20;
+
+  /// Makes the device's context the thread's for a while.
+  class Use {
+   public:
+    explicit Use(const Device& device) : driver_(device.driver) { driver_.call("cuCtxPushCurrent_v2", device.context_.get()); }
+    Use(const Use&) = delete;
+    ~Use();
+
+   private:
+    const Library& driver_;
+  };
+
+  /// A library, and its handle on our stream.
+  struct Client {
+    Library library;
+    Handle handle;
+  };
+
+  /// Opens the first visible device.
+  Device();
+  Device(const Device&) = delete;
+
+  /// Calls `create(&object, arguments...)`, and arranges for `destroy(object)`. The result must not outlive this.
+  template <class... T>
+  Handle make(const Library& library, const char* create, const char* destroy, T... arguments) const {
+    void *destroyer = library.find(destroy), *object = nullptr;
+    library.call(create, &object, arguments...);
+    return adopt(object, destroyer);
+  }
+  Handle adopt(void* object, void* destroyer) const;
+
+  /// 90 for sm_90.
+  int architecture() const { return architecture_; }
+  void* stream() const { return stream_.get(); }
+  void synchronize() const { driver.call("cuStreamSynchronize", stream()); }
+  const Client& cublas();
+  const Client& cudnn();
+  void* workspace();
+
+  /// Uploads a weight the first time that it is asked for.
+  void* weight(const std::string& key, const FileRange& contents);
+  /// May move the arena, so it must come before any run.
+  void reserveArena(uint64_t bytes);
+  uint8_t* arena() const { return static_cast<uint8_t*>(arena_.get()); }
+  int32_t* status() const { return static_cast<int32_t*>(status_.get()); }
+
+  const Library driver{Library::Kind::Driver};
+
+ private:
+  Handle allocate(uint64_t bytes) const;
+
+  int architecture_ = 0;
+  Handle context_, stream_, status_, arena_, workspace_;
+  uint64_t arenaBytes_ = 0;
+  std::map<std::string, Handle> weights_;
+  std::optional<Client> cublas_, cudnn_;
+};
+
+}  // namespace ptec::cuda

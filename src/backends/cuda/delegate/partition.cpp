@@ -1,0 +1,162 @@
+// Runs a plan on the device. The first call with some sizes launches its steps one by one, the second captures them
+// as a CUDA graph, and later ones replay that.
+#include "backends/cuda/delegate/partition.h"
+
+#include <ranges>
+
+#include "backends/cuda/delegate/calls.h"
+#include "backends/cuda/delegate/compiler.h"
+#include "support/checked.h"
+
+namespace ptec::cuda {
+namespace {
+
+using namespace codegen;
+
+class Partition final : public Delegate {
+ public:
+  Partition(Device& device, Plan plan, const NamedData& weights) : device_(device), plan_(std::move(plan)) {
+    Device::Use use(device);
+    device.reserveArena(plan_.arenaBytes);
+    for (const PlannedBuffer& buffer : plan_.buffers)
+      addresses_.push_back(buffer.weight ? device.weight(plan_.weightKeys[*buffer.weight], weightOf(plan_, buffer, weights)) : nullptr);
+    // So that a missing library is reported at load.
+    for (const Step& step : plan_.steps) {
+      if (std::holds_alternative<Product>(step.work)) device.cublas();
+      if (std::holds_alternative<Convolution>(step.work)) device.cudnn();
+    }
+    if (!plan_.kernels.empty()) module_ = device.make(driver_, "cuModuleLoadData", "cuModuleUnload", binary().c_str());
+  }
+
+  size_t inputCount() const override { return plan_.inputCount; }
+
+  void run(std::span<Slot* const> inputs, std::span<Slot* const> outputs, Observer* observer) override {
+    Frame frame(plan_, inputs, outputs);
+    Device::Use use(device_);
+    Schedule& schedule = scheduleFor(frame);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      MutableBytes bytes = inputs[i]->tensor.bytes();
+      if (!bytes.empty()) driver_.call("cuMemcpyHtoDAsync_v2", addresses_[i], bytes.data(), bytes.size(), device_.stream());
+    }
+    if (schedule.hasRun && !observer) {
+      if (!schedule.graph) schedule.graph = capture(schedule, frame);
+      driver_.call("cuGraphLaunch", schedule.graph.get(), device_.stream());
+    } else {
+      enqueue(schedule, frame, observer);
+      schedule.hasRun = true;
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) download(addresses_[plan_.outputs[i]], outputs[i]->tensor.bytes());
+    download(device_.status(), {reinterpret_cast<uint8_t*>(&status_), sizeof(status_)});
+    device_.synchronize();
+    checkStatus(status_);
+  }
+
+ private:
+  struct Schedule {
+    /// Null for a step with no elements.
+    std::vector<Enqueue> steps;
+    bool hasRun = false;
+    Handle graph;
+  };
+
+  /// A binary also runs on later architectures with the same major version.
+  std::string binary() const {
+    for (const auto& [architecture, compiled] : std::views::reverse(plan_.binaries)) {
+      if (architecture <= device_.architecture() && architecture / 10 == device_.architecture() / 10) return compiled;
+    }
+    return compileOnce(plan_.source(), device_.architecture());
+  }
+
+  void download(void* source, MutableBytes bytes) const {
+    if (!bytes.empty()) driver_.call("cuMemcpyDtoHAsync_v2", bytes.data(), source, bytes.size(), device_.stream());
+  }
+
+  Schedule& scheduleFor(const Frame& frame) {
+    constexpr size_t kMaxSchedules = 32;
+    if (auto found = schedules_.find(frame.sizes()); found != schedules_.end()) return found->second;
+    if (schedules_.size() == kMaxSchedules) schedules_.clear();
+    for (size_t i = 0; i < addresses_.size(); ++i) {
+      if (!plan_.buffers[i].weight) addresses_[i] = device_.arena() + plan_.buffers[i].offset;
+    }
+    Schedule schedule;
+    for (const Step& step : plan_.steps) schedule.steps.push_back(prepare(step, frame));
+    return schedules_[frame.sizes()] = std::move(schedule);
+  }
+
+  Enqueue prepare(const Step& step, const Frame& frame) {
+    if (const auto* launch = std::get_if<Launch>(&step.work)) return prepareLaunch(step, *launch, frame);
+    auto countOf = [&](size_t position) { return frame[plan_.buffers[step.buffers[position]].type.shape].product(); };
+    Operands operands{plan_.buffers[step.buffers[0]].type.dtype, plan_.allowsTf32, addresses_[step.buffers[0]],
+                      addresses_[step.buffers[1]], addresses_[step.buffers[2]]};
+    if (countOf(0) == 0) return nullptr;
+    if (countOf(1) == 0) return [this, operands, bytes = countOf(0) * elementSize(operands.dtype)] { clear(operands.result, bytes); };
+    if (const auto* product = std::get_if<Product>(&step.work)) return prepareProduct(device_, *product, frame, operands);
+    return prepareConvolution(device_, std::get<Convolution>(step.work), frame, operands);
+  }
+
+  Enqueue prepareLaunch(const Step& step, const Launch& launch, const Frame& frame) {
+    int64_t rows = frame[launch.rows], columns = frame[launch.columns];
+    if (rows == 0 || columns == 0) return nullptr;
+    auto blocks = narrow<unsigned>(alignUp(rows * (launch.lanes == 0 ? columns : launch.lanes), kBlockThreads) / kBlockThreads);
+    void* function = nullptr;
+    driver_.call("cuModuleGetFunction", &function, module_.get(), launch.kernel.c_str());
+    return [=, this, arguments = frame.argumentsOf(step, addresses_, device_.status())] {
+      const void* parameters[] = {&arguments};
+      driver_.call("cuLaunchKernel", function, blocks, 1U, 1U, unsigned{kBlockThreads}, 1U, 1U, 0U, device_.stream(), parameters, nullptr);
+    };
+  }
+
+  void clear(void* memory, size_t bytes) const { driver_.call("cuMemsetD8Async", memory, uint8_t{0}, bytes, device_.stream()); }
+
+  void enqueue(const Schedule& schedule, const Frame& frame, Observer* observer) const {
+    clear(device_.status(), sizeof(status_));
+    for (size_t i = 0; i < schedule.steps.size(); ++i) {
+      if (schedule.steps[i]) schedule.steps[i]();
+      if (!observer) continue;
+      device_.synchronize();
+      observer->finishedStep(plan_.steps[i].label, frame[plan_.buffers[plan_.steps[i].buffers[0]].type.shape]);
+    }
+  }
+
+  Handle capture(const Schedule& schedule, const Frame& frame) const {
+    constexpr int kThreadLocal = 1;
+    void *destroyer = driver_.find("cuGraphDestroy"), *graph = nullptr;
+    driver_.call("cuStreamBeginCapture_v2", device_.stream(), kThreadLocal);
+    std::exception_ptr failure;
+    try {
+      enqueue(schedule, frame, nullptr);
+    } catch (...) {
+      // The stream is of no use until its capture has ended.
+      failure = std::current_exception();
+    }
+    int status = driver_.attempt("cuStreamEndCapture", device_.stream(), &graph);
+    Handle owner = graph ? device_.adopt(graph, destroyer) : nullptr;
+    if (failure) std::rethrow_exception(failure);
+    driver_.check("cuStreamEndCapture", status);
+    return device_.make(driver_, "cuGraphInstantiateWithFlags", "cuGraphExecDestroy", graph, 0ULL);
+  }
+
+  Device& device_;
+  const Library& driver_ = device_.driver;
+  Plan plan_;
+  Handle module_;
+  std::vector<void*> addresses_;
+  std::map<Frame::Sizes, Schedule> schedules_;
+  int32_t status_ = 0;
+};
+
+class Loader final : public DelegateLoader {
+ public:
+  std::unique_ptr<Delegate> load(const DelegatePlan& plan, const NamedData& weights) override {
+    return std::make_unique<Partition>(device_, Plan::parse(plan.blob.read().bytes()), weights);
+  }
+
+ private:
+  Device device_;
+};
+
+}  // namespace
+
+std::unique_ptr<DelegateLoader> openDevice() { return std::make_unique<Loader>(); }
+
+}  // namespace ptec::cuda
