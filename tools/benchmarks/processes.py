@@ -19,7 +19,7 @@ CONFORMANCE = ROOT / "tests/conformance"
 
 PTEC_NATIVE: Command = [ROOT / "build/native/bin/ptec"]
 PTEC_NODE: Command = ["node", ROOT / "build/wasm/package/bin/ptec.js"]
-PTEC_NODE_PLAIN_SIMD: Command = ["node", "--no-experimental-wasm-relaxed-simd", *PTEC_NODE[1:]]
+PTEC_NODE_PLAIN_SIMD: Command = ["node", "--import", ROOT / "tests/node/without-relaxed-simd.js", *PTEC_NODE[1:]]
 CHROMIUM: Command = ["node", HERE / "chromium.mjs"]
 ONNXRUNTIME_WEB: Command = ["node", HERE / "onnxruntime_web.mjs"]
 

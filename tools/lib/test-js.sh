@@ -11,4 +11,4 @@ use_chromium
 testing=(--no-warnings --test --test-reporter=spec)
 node "${testing[@]}" tests/node/package/*.test.js tests/browser/*.test.js
 say "Running programs again, as an engine without relaxed SIMD does"
-node --no-experimental-wasm-relaxed-simd "${testing[@]}" tests/node/package/program.test.js
+node --import=./tests/node/without-relaxed-simd.js "${testing[@]}" tests/node/package/program.test.js

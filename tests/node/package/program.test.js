@@ -27,7 +27,7 @@ test("the runtime alone gives PyTorch's answer, and has no compiler", async () =
 
 test("the build says what it chose", () => {
   const { simd, threads, reason } = runtime.build();
-  assert.equal(simd, process.execArgv.includes("--no-experimental-wasm-relaxed-simd") ? "simd" : "relaxed-simd");
+  assert.equal(simd, process.execArgv.join().includes("without-relaxed-simd") ? "simd" : "relaxed-simd");
   assert.ok(threads);
   assert.match(reason, /SIMD/);
 });
