@@ -25,7 +25,7 @@ use_npm_packages() {
   once "$folder/node_modules" "$folder/package-lock.json" npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund
 }
 
-# conda_create FOLDER PINS: a fresh conda-forge environment, with its downloads in our cache too.
+# conda_create FOLDER PINS [OPTION...]: a fresh conda-forge environment, with its downloads in our cache too.
 conda_create() {
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
@@ -35,5 +35,5 @@ conda_create() {
   mkdir -p "$PTEC_CACHE"
   MAMBA_ROOT_PREFIX=$PTEC_CACHE/mamba CONDA_PKGS_DIRS=$PTEC_CACHE/mamba/pkgs CONDA_REGISTER_ENVS=false \
     XDG_CACHE_HOME=$PTEC_CACHE/mamba \
-    "$conda" create --yes --prefix "$1" --override-channels --channel conda-forge --file "$2" >&2
+    "$conda" create --yes --prefix "$1" --override-channels --channel conda-forge --file "$2" "${@:3}" >&2
 }
