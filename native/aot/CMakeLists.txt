@@ -4,4 +4,4 @@ add_executable(ptec_container container.cpp torch_tensors.cpp)
 target_link_libraries(ptec_container PRIVATE ptec_aot_delegate ptec_xnnpack_delegate ptec_files)
 target_link_options(ptec_container PRIVATE -r -nostdlib)
 set_target_properties(ptec_container PROPERTIES
-  OUTPUT_NAME container.o RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/ptec" POSITION_INDEPENDENT_CODE OFF)
+  OUTPUT_NAME container.o RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/ptec")

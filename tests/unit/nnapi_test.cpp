@@ -97,7 +97,7 @@ TEST_CASE("NNAPI options that do not fit are refused") {
       {{{"output-shape", "x=0,2,3,3"}}, "names x, which is no output"}};
   for (const auto& each : kCases) CHECK(errorOf([&] { nnapiProgram(method, each.first); }) == Contains(each.second));
   CHECK(errorOf([] { ConvertOptions().useBackend("xnnpack", {{"relax-fp16", ""}}); }) ==
-        Contains("only --backend nnapi"));
+        Contains("has no option `relax-fp16`"));
   ConvertOptions stock;
   stock.useBackend("nnapi");
   stock.requireStock = true;

@@ -4,69 +4,17 @@
 
 #include "api/convert.h"
 #include "api/session.h"
+#include "case_model.h"
 #include "cli/command_line.h"
 #include "compose/families.h"
 #include "ir/evaluate.h"
 #include "native_host.h"
 #include "nnapi_driver.h"
-#include "operator_case.h"
 #include "support/npy.h"
 #include "testing.h"
 
 namespace ptec {
 namespace {
-
-const OwnedTensor& tensorOf(Operand* operand) { return static_cast<OperatorCase::Input*>(operand)->tensor; }
-
-/// Reports each case for which `problemOf` gives a text or throws, unless that is a refusal which may be made.
-void checkEachCase(FunctionRef<std::string(const OperatorCase&)> problemOf, bool anyMayBeRefused = false) {
-  for (const OperatorCase& each : operatorCases()) {
-    std::string problem;
-    try {
-      problem = problemOf(each);
-    } catch (const Error& error) {
-      if (!(each.mayBeRefused || anyMayBeRefused) || error.code != Code::Unsupported) problem = error.message;
-    }
-    CHECK_MESSAGE(problem.empty(), format("{}\n  but {}", each.line, problem));
-  }
-}
-
-Vals build(Builder& b, const OperatorCase& each, FunctionRef<Value*(const OwnedTensor&)> valueOf) {
-  std::vector<Arg> args = each.args;
-  for (Arg& arg : args) arg.forEachOperand([&](Operand*& operand) { operand = valueOf(tensorOf(operand)); });
-  Vals results = b.call(*each.op, std::move(args));
-  check(results.size() == each.expected.size(), "there are {} results", results.size());
-  return results;
-}
-
-/// A case as a method that takes the tensors and returns the results that ptec computes.
-struct CaseModel {
-  /// With `varies`, every size above 1 is a symbol, the same one for equal sizes.
-  CaseModel(const OperatorCase& each, bool varies) {
-    Method& method = model.emplace_back();
-    method.graph = std::make_unique<Graph>(allOps());
-    Builder b(*method.graph);
-    Vals results = build(b, each, [&](const OwnedTensor& tensor) {
-      Shape shape = toShape(tensor.sizes);
-      for (Sym& size : shape) {
-        if (varies && size.fixed() > 1) size = Sym::symbol(format("n{}", size), {2, size.fixed() + 3});
-      }
-      method.inputs.push_back({format("x{}", inputs.size())});
-      inputs.push_back(tensor.view());
-      return method.graph->addInput({tensor.dtype, shape});
-    });
-    for (size_t i = 0; i < results.size(); ++i) {
-      if (!results[i] || !each.expected[i]) continue;
-      method.graph->outputs.push_back(results[i].value());
-      method.outputs.emplace_back();
-      returned.push_back(i);
-    }
-  }
-
-  Model model;
-  std::vector<Tensor> inputs;
-  std::vector<size_t> returned;
-};
 
 /// Leaves a folder for `check.py --program model.pte --stock`, which has no rule for random numbers or bfloat16.
 void saveForStockRuntime(const std::string& folder, const OperatorCase& each, const CaseModel& call, Bytes program) {
@@ -87,19 +35,13 @@ void saveForStockRuntime(const std::string& folder, const OperatorCase& each, co
   for (size_t i = 0; i < call.returned.size(); ++i) saveTensor("expected", i, each.expected[call.returned[i]]->view());
 }
 
-/// These work at only one size of some dim, which torch.export would therefore not leave dynamic.
-bool fixesSizes(const Op& op) {
-  constexpr std::string_view kNames[] = {"affine_grid", "grid_sampler", "chunk", "::cross"};
-  return std::ranges::any_of(kNames, [&](std::string_view name) { return op.name.find(name) != std::string::npos; });
-}
-
 void checkPrograms(std::string_view backend, bool varies) {
   const char* folder = std::getenv("PTEC_OPERATOR_PROGRAMS");
   auto problemOf = [&](const OperatorCase& each) {
     std::string problem;
     // Only the portable backend promises PyTorch's answers for inf and NaN.
     if (backend != "portable" && !each.hasOnlyFiniteInputs()) return problem;
-    CaseModel call(each, varies && !fixesSizes(*each.op));
+    CaseModel call(each, varies);
     MemorySink program;
     ConvertOptions options;
     options.targets = targetsOf(backend);
@@ -111,10 +53,7 @@ void checkPrograms(std::string_view backend, bool varies) {
       saveForStockRuntime(format("{}/{}", folder, name.substr(name.find("::") + 2)), each, call, program.bytes());
     }
     Session session(memorySource("case", Buffer::copyOf(program.bytes())));
-    std::span<const Tensor> outputs = session.run("forward", call.inputs);
-    check(outputs.size() == call.returned.size(), "there are {} outputs", outputs.size());
-    for (size_t i = 0; i < outputs.size(); ++i) problem += each.mismatch(call.returned[i], outputs[i]);
-    return problem;
+    return problem + call.mismatch(session.run("forward", call.inputs));
   };
   checkEachCase(problemOf, varies);
 }

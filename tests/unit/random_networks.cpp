@@ -1,104 +1,16 @@
-// Random networks of the operators that delegates take, to exercise layouts, fusions and partitions together.
 #include "api/compare.h"
-#include "compose/families.h"
 #include "ir/text.h"
 #include "nnapi_driver.h"
+#include "random_network.h"
 #include "running.h"
 #include "testing.h"
 
 namespace ptec {
 namespace {
 
-class Generator {
- public:
-  explicit Generator(uint32_t seed)
-      : dice_(seed), method_{.graph = std::make_unique<Graph>(allOps())}, b_(*method_.graph) {}
-
-  Method run() {
-    Sym batch = dice_.flip() ? Sym::symbol("n", {1, 3}) : dice_.roll(1, 2),
-        width = dice_.roll(0, 3) == 0 ? Sym::symbol("w", {6, 12}) : dice_.roll(4, 9);
-    values_.push_back(
-        b_[method_.graph->addInput({DType::F32, {batch, 2 * dice_.roll(1, 3), dice_.roll(4, 9), width}}, "x")]);
-    method_.inputs.push_back({"x"});
-    while (values_.size() < 12) {
-      Val x = dice_.roll(0, 3) > 0 ? values_.back() : any();
-      if (Val y = x.rank() == 4 && dice_.flip() ? imageLayer(x) : layer(x)) values_.push_back(y);
-    }
-    for (Val output : {values_.back(), any()}) {
-      method_.graph->outputs.push_back(output.value());
-      method_.outputs.emplace_back();
-    }
-    return std::move(method_);
-  }
-
- private:
-  Val any() { return values_[dice_.roll(0, std::ssize(values_) - 1)]; }
-  Val weight(const Dims& sizes) { return b_.constant(Constant::of(dice_.tensor(DType::F32, sizes))) * 0.25; }
-  Val maybeBias(int64_t channels) { return dice_.flip() ? weight({channels}) : Val(); }
-  Dims pair(int64_t low, int64_t high) { return {dice_.roll(low, high), dice_.roll(low, high)}; }
-
-  Val imageLayer(Val x) {
-    if (!x.size(1).isConstant() || x.size(2).range().min < 3 || x.size(3).range().min < 3) return {};
-    int64_t channels = x.size(1).fixed(),
-            groups = dice_.flip() ? 1 : (dice_.flip() || channels % 2 != 0 ? channels : 2),
-            outputs = groups * dice_.roll(1, 3);
-    Dims kernel = pair(1, 3), window = pair(2, 3), stride = pair(1, 2), padding = pair(0, 1);
-    switch (dice_.roll(0, 7)) {
-      case 0:
-        return x.op("conv_transpose2d.input", weight({channels, outputs / groups, window[0] + 1, 3}),
-                    maybeBias(outputs), stride, padding, Dims{stride[0] - 1, 0}, groups);
-      case 1: return x.op("max_pool2d", window, stride, padding, 1, dice_.flip());
-      case 2: return x.op("avg_pool2d", window, stride, padding, dice_.flip(), dice_.flip());
-      case 3:
-        return dice_.flip() ? x.mean({dice_.roll(1, 2), 3}, dice_.flip())
-                            : x.op("upsample_bilinear2d.vec", pair(2, 9), dice_.flip(), Arg());
-      case 4:
-        return dice_.flip() ? x.op("upsample_nearest2d.vec", pair(2, 9), Arg()) : x.op("prelu", weight({channels}));
-      default:
-        return x.op("conv2d", weight({outputs, channels / groups, kernel[0], kernel[1]}), maybeBias(outputs), stride,
-                    padding, Dims{kernel[0] == 2 ? dice_.roll(1, 2) : 1, 1}, groups);
-    }
-  }
-
-  Val layer(Val x) {
-    constexpr std::string_view kActivations[] = {"relu", "hardtanh",   "sigmoid", "tanh", "hardswish",
-                                                 "gelu", "leaky_relu", "elu",     "abs",  "sin"};
-    int64_t dim = dice_.roll(0, x.rank() - 1), other = dice_.roll(0, x.rank() - 1);
-    bool isFixed = x.size(dim).isConstant(), isSmall = x.numel().upperBound() < 2000;
-    Val partner = any();
-    switch (dice_.roll(0, 12)) {
-      case 0: return x.transpose(dim, other);
-      case 1: return x.rank() > 2 && dim > 0 ? x.flatten(dim - 1, dim) : Val();
-      case 2:
-        return x.rank() < 5 && isFixed ? x.op("unflatten.int", dim, Dims{x.size(dim) % 2 == 0 ? 2 : 1, -1}) : Val();
-      case 3: return x.size(dim).range().min > 2 ? x.slice(dim, 1, x.size(dim) - dice_.roll(0, 1)) : Val();
-      case 4: return x.rank() > 2 ? x.select(dim, dice_.roll(-1, 0)) : Val();
-      case 5: return isSmall ? cat({x, x.op("neg"), partner.shape() == x.shape() ? partner : x}, dim) : Val();
-      case 6: return isSmall ? x.op("constant_pad_nd", Dims{dice_.roll(0, 2), 1, 1, 0}, 0.5) : Val();
-      case 7: return x.op("softmax.int", dim);
-      case 8: return x.size(-1).isConstant() ? x.op("linear", weight({4, x.size(-1).fixed()}), maybeBias(4)) : Val();
-      case 9: return x.size(-2).upperBound() < 20 ? x.op("tanh").op("matmul", x.transpose(-1, -2)) : Val();
-      case 10: return partner.shape() == x.shape() ? x + partner : x * x.mean({0}).op("sigmoid");
-      case 11: return isFixed ? x * weight({x.size(dim).fixed()}).view(broadcastAlong(x, dim)) + 1 : Val();
-      default: return x.op(kActivations[dice_.roll(0, std::size(kActivations) - 1)]);
-    }
-  }
-
-  static Shape broadcastAlong(Val x, int64_t dim) {
-    Shape shape(x.rank() - dim, 1);
-    shape[0] = x.size(dim);
-    return shape;
-  }
-
-  Dice dice_;
-  Method method_;
-  Builder b_;
-  Vals values_;
-};
-
 TEST_CASE("random networks give the interpreter's results on each backend") {
   for (uint32_t seed = 0; seed < 400; ++seed) {
-    Method method = Generator(seed).run();
+    Method method = randomNetwork(seed);
     method.graph->removeDeadNodes();
     INFO(format("seed {}:\n{}", seed, print(method, {.maxElements = 0})));
     Dice dice(seed);
@@ -120,7 +32,7 @@ TEST_CASE("random networks give the interpreter's results on each backend") {
 TEST_CASE("random networks stay close to float32 in every quantized mode, on each backend") {
   resetNnapiDriver();
   for (uint32_t seed = 0; seed < 120; ++seed) {
-    Method method = Generator(seed).run();
+    Method method = randomNetwork(seed);
     Dice dice(seed);
     Calls calls = randomCalls(method, dice, 2), expected = interpret(method, calls);
     for (std::string_view backend : {"portable", "xnnpack", "nnapi"}) {

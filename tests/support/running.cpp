@@ -3,7 +3,6 @@
 #include <map>
 
 #include "api/compare.h"
-#include "api/session.h"
 #include "compose/families.h"
 #include "ir/text.h"
 #include "passes/interpret.h"
@@ -62,7 +61,10 @@ SourcePtr programOf(const Method& method, ConvertOptions options) {
 }
 
 Calls runProgram(const SourcePtr& program, const Calls& calls, std::string_view method) {
-  Session session(program);
+  return runSession(Session(program), calls, method);
+}
+
+Calls runSession(Session session, const Calls& calls, std::string_view method) {
   Calls results;
   for (const Tensors& inputs : calls) {
     results.emplace_back();

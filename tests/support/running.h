@@ -4,6 +4,7 @@
 #include <random>
 
 #include "api/convert.h"
+#include "api/session.h"
 
 namespace ptec {
 
@@ -35,6 +36,7 @@ Calls convertAndRun(const Method& method, std::string_view backend, const Calls&
 /// Its two halves.
 SourcePtr programOf(const Method& method, ConvertOptions options);
 Calls runProgram(const SourcePtr& program, const Calls& calls, std::string_view method = "forward");
+Calls runSession(Session session, const Calls& calls, std::string_view method = "forward");
 
 void checkClose(const Calls& actual, const Calls& expected);
 

@@ -1,0 +1,157 @@
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "api/compare.h"
+#include "dialects.h"
+#include "testing.h"
+
+namespace ptec {
+namespace {
+
+using doctest::Contains;
+
+constexpr std::string_view kNetwork = R"(
+  symbol n in [1..4]
+  graph(%x: f32[n, 2, 3, 3]) {
+    %w: f32[2, 2, 1, 1] = constant [1, 2, -0.5, 0.25]
+    %a = aten::conv2d(%x, %w)
+    %b = aten::relu(%a)
+    %c = aten::matmul(%b, %x)
+    %d = aten::softmax.int(%c, -1)
+    return %d
+  })";
+
+SourcePtr cudaProgram(const Method& method, const CompileOptions& settings = {}) {
+  ConvertOptions options;
+  options.useBackend("cuda", settings);
+  return programOf(method, options);
+}
+
+Calls batchesOf(std::initializer_list<int64_t> sizes) {
+  Dice dice(1);
+  Calls calls;
+  for (int64_t size : sizes) calls.push_back({dice.tensor(DType::F32, {size, 2, 3, 3})});
+  return calls;
+}
+
+TEST_CASE("sizes that come again replay as a CUDA graph") {
+  cuda_host::Controls& cuda = resetCuda();
+  Method method = parseMethod(kNetwork);
+  Calls calls = batchesOf({2, 2, 4, 2, 4, 1});
+  checkClose(runProgram(cudaProgram(method), calls), interpret(method, calls));
+  CHECK(cuda.graphLaunches == 3);
+  resetCuda();
+}
+
+TEST_CASE("float32 is exact unless an option says otherwise") {
+  Method method = parseMethod(kNetwork);
+  Calls calls = batchesOf({3});
+  for (std::string precision : {"fp32", "tf32", "fp16"}) {
+    cuda_host::Controls& cuda = resetCuda();
+    Calls results = runProgram(cudaProgram(method, {{"precision", precision}}), calls);
+    CHECK(cuda.productMayRound == (precision == "tf32"));
+    CHECK(cuda.convolutionMayRound == (precision == "tf32"));
+    double snr = compare(results[0][0].view(), interpret(method, calls)[0][0].view()).snr;
+    CHECK((precision == "fp16" ? snr > 50 && snr < 100 : snr > 100));
+  }
+}
+
+TEST_CASE("a failure at any call to CUDA is named, leaks nothing and leaves the program usable") {
+  Method method = parseMethod(kNetwork);
+  SourcePtr program = cudaProgram(method);
+  Calls calls = batchesOf({2, 2}), expected = interpret(method, calls);
+  cuda_host::Controls& cuda = resetCuda();
+  runProgram(program, calls);
+  int64_t callCount = cuda.calls, survived = 0;
+  REQUIRE(callCount > 40);
+  for (int64_t failing = 1; failing <= callCount; ++failing) {
+    resetCuda().failingCall = failing;
+    std::optional<Session> session;
+    doctest::String problem = errorOf([&] {
+      session.emplace(program);
+      for (const Tensors& inputs : calls) session->run("forward", viewsOf(inputs));
+    });
+    INFO(problem);
+    CHECK((problem == Contains(" gave ") || problem == Contains("NVRTC cannot") || problem == Contains("cuDNN has no")));
+    if (session) checkClose(runSession(std::move(*session), calls), expected), ++survived;
+  }
+  CHECK(survived > callCount / 3);
+  resetCuda();
+}
+
+TEST_CASE("no device and no memory are errors, not a move to the CPU") {
+  SourcePtr program = cudaProgram(parseMethod(kNetwork));
+  resetCuda().hasDevice = false;
+  CHECK(errorOf([&] { Session{program}; }) == Contains("needs a CUDA device"));
+  resetCuda().memoryBytes = 1 << 20;
+  CHECK(errorOf([&] { Session{program}; }) == Contains("the GPU is out of memory"));
+  resetCuda();
+}
+
+TEST_CASE("kernels are compiled once: at conversion for --cuda-arch, or else at the first load") {
+  Method method = parseMethod(kNetwork);
+  Calls calls = batchesOf({1});
+  SourcePtr compiled = cudaProgram(method, {{"arch", "sm_70,sm_75,sm_90"}}), other = cudaProgram(method, {{"arch", "80"}});
+  cuda_host::Controls& cuda = resetCuda();
+  runProgram(compiled, calls);
+  CHECK(cuda.compilations == 0);
+
+  std::string cache = std::filesystem::temp_directory_path() / "ptec-cache-XXXXXX";
+  REQUIRE(mkdtemp(cache.data()) != nullptr);
+  setenv("PTEC_CUDA_CACHE", cache.c_str(), 1);
+  for (int i = 0; i < 2; ++i) runProgram(other, calls);
+  CHECK(cuda.compilations == 1);
+  std::ofstream(std::filesystem::directory_iterator(cache)->path(), std::ios::app) << "damage";
+  checkClose(runProgram(other, calls), interpret(method, calls));
+  CHECK(cuda.compilations == 2);
+  std::filesystem::remove_all(cache);
+}
+
+TEST_CASE("an index out of range is an error, and the next call works") {
+  resetCuda();
+  Method method = parseMethod("graph(%x: f32[2, 3], %i: i64[4]) { %y = aten::embedding(%x, %i); return %y }");
+  Dice dice(1);
+  Calls calls = randomCalls(method, dice, 2);
+  Session session(cudaProgram(method));
+  static_cast<int64_t*>(calls[1][1].view().data)[3] = 2;
+  CHECK(errorOf([&] { session.run("forward", viewsOf(calls[1])); }) == Contains("an index is out of range"));
+  calls.pop_back();
+  checkClose(runSession(std::move(session), calls), interpret(method, calls));
+}
+
+TEST_CASE("a long row is shared among a whole block") {
+  resetCuda();
+  Method method = parseMethod(R"(
+    symbol n in [1..5000]
+    graph(%x: f32[3, n]) { %y = aten::log_softmax.int(%x, -1); return %y })");
+  SourcePtr program = cudaProgram(method);
+  CHECK(std::get<codegen::Launch>(plansOf(program)[0].steps[0].work).lanes == codegen::kBlockThreads);
+  Dice dice(1);
+  Calls calls = randomCalls(method, dice, 3);
+  checkClose(runProgram(program, calls), interpret(method, calls));
+}
+
+TEST_CASE("a chain of pointwise operators, broadcasts and a norm is one kernel") {
+  SourcePtr program = cudaProgram(parseMethod(R"(
+    graph(%x: f32[4, 8], %b: f32[8]) {
+      %a = aten::add.Tensor(%x, %b)
+      %n = aten::layer_norm(%a, [8], %b, %b)
+      %y = aten::gelu(%n)
+      return %y
+    })"));
+  CHECK(plansOf(program).at(0).steps.size() == 1);
+}
+
+TEST_CASE("CUDA options that do not fit are refused") {
+  Method method = parseMethod(kNetwork);
+  CHECK(errorOf([&] { cudaProgram(method, {{"precision", "int8"}}); }) == Contains("fp32, tf32 or fp16"));
+  CHECK(errorOf([&] { cudaProgram(method, {{"arch", "hopper"}}); }) == Contains("such as sm_80"));
+  ConvertOptions options;
+  options.useBackend("cuda");
+  options.quantization = Quantization::Float16;
+  CHECK(errorOf([&] { programOf(method, options); }) == Contains("--cuda-precision fp16"));
+}
+
+}  // namespace
+}  // namespace ptec

@@ -1,0 +1,22 @@
+// Running generated kernels, as C++ and as CUDA on the host. A compiler's start costs far more than a kernel, so the
+// kernels of many programs are compiled at once.
+#pragma once
+
+#include "../cuda_host/controls.h"
+#include "api/session.h"
+#include "codegen/generate/generator.h"
+#include "running.h"
+
+namespace ptec {
+
+/// Gives the host's CUDA its default controls, after checking that the last test left it clean.
+cuda_host::Controls& resetCuda();
+
+/// Options that send to generated kernels all that they take.
+ConvertOptions optionsFor(codegen::Dialect dialect);
+/// Gives the backends that run these programs.
+std::vector<Backend> compileTogether(codegen::Dialect dialect, std::span<const SourcePtr> programs);
+
+std::vector<codegen::Plan> plansOf(const SourcePtr& program);
+
+}  // namespace ptec

@@ -1,0 +1,85 @@
+#include <cublas_v2.h>
+
+#include "elements.h"
+
+using namespace cuda_host;
+
+namespace {
+
+struct Client {
+  cudaStream_t stream = nullptr;
+  bool hasWorkspace = false;
+};
+
+cublasStatus_t call(const char* name, const std::function<void()>& body) {
+  return static_cast<cublasStatus_t>(enter(name, CUBLAS_STATUS_INVALID_VALUE, Needs::Context, body));
+}
+
+/// A batch of matrices that are stored column by column.
+struct Matrices {
+  Matrices(const void* data, cudaDataType type, cublasOperation_t operation, int rows, int columns, int leading, long long stride, int batch)
+      : down(operation == CUBLAS_OP_N ? 1 : leading), across(operation == CUBLAS_OP_N ? leading : 1), stride(stride),
+        elements(data, at(batch - 1, rows - 1, columns - 1) + 1, type == CUDA_R_16F) {
+    demand(operation == CUBLAS_OP_N || operation == CUBLAS_OP_T, "an operation must be known");
+    demand(leading >= (operation == CUBLAS_OP_N ? rows : columns), "a leading dimension must span its matrix");
+  }
+  size_t at(int matrix, int row, int column) const { return matrix * stride + row * down + column * across; }
+
+  int64_t down, across, stride;
+  Elements elements;
+};
+
+void multiply(const Matrices& a, const Matrices& b, const Matrices& c, int m, int n, int k, int batch) {
+  std::vector<float> left = a.elements.read(), right = b.elements.read(), result = c.elements.read(), column(m);
+  for (int matrix = 0; matrix < batch; ++matrix) {
+    for (int p = 0; p < k; ++p) {
+      for (int i = 0; i < m; ++i) column[i] = left[a.at(matrix, i, p)];
+      for (int j = 0; j < n; ++j) {
+        float factor = right[b.at(matrix, p, j)], *sums = &result[c.at(matrix, 0, j)];
+        for (int i = 0; i < m; ++i) sums[i] = (p == 0 ? 0 : sums[i]) + column[i] * factor;
+      }
+    }
+  }
+  c.elements.write(result);
+}
+
+}  // namespace
+
+const char* cublasGetStatusName(cublasStatus_t /*status*/) { return "CUBLAS_STATUS_INVALID_VALUE"; }
+
+cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  return call(__func__, [&] { demandNoCapture(), give(handle, Client()); });
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  return static_cast<cublasStatus_t>(leave(__func__, CUBLAS_STATUS_INVALID_VALUE, Needs::Context, [&] { destroy<Client>(handle); }));
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
+  return call(__func__, [&] { as<Client>(handle) = {streamId, false}; });
+}
+
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t workspaceSizeInBytes) {
+  return call(__func__, [&] {
+    demandDeviceMemory(workspace, workspaceSizeInBytes);
+    as<Client>(handle).hasWorkspace = true;
+  });
+}
+
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
+    const void* alpha, const void* a, cudaDataType aType, int lda, long long strideA, const void* b, cudaDataType bType, int ldb, long long strideB,
+    const void* beta, void* c, cudaDataType cType, int ldc, long long strideC, int batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
+  return call(__func__, [&] {
+    demandPlainScales(alpha, beta);
+    demand(m > 0 && n > 0 && k > 0 && batchCount > 0 && algo == CUBLAS_GEMM_DEFAULT, "the host takes only plain products");
+    bool mayRound = cudaHostControls.productMayRound = computeType == CUBLAS_COMPUTE_32F_FAST_TF32;
+    demand(aType == bType && bType == cType && (aType == CUDA_R_32F || (aType == CUDA_R_16F && !mayRound)) &&
+           (mayRound || computeType == CUBLAS_COMPUTE_32F), "the types must be a combination that cuBLAS has");
+    if (!as<Client>(handle).hasWorkspace) demandNoCapture();
+    Matrices left(a, aType, transa, m, k, lda, strideA, batchCount), right(b, bType, transb, k, n, ldb, strideB, batchCount),
+        result(c, cType, CUBLAS_OP_N, m, n, ldc, strideC, batchCount);
+    result.elements.demandApartFrom(left.elements);
+    result.elements.demandApartFrom(right.elements);
+    as<Stream>(as<Client>(handle).stream).add([=] { multiply(left, right, result, m, n, k, batchCount); });
+  });
+}
