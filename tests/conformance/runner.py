@@ -103,6 +103,8 @@ class Runner:
             hidden = shutil.ignore_patterns("expected_*")
             copies = [shutil.copytree(call, scratch / call.name, ignore=hidden) for call in calls]
             call_flags = [word for call in copies for word in ("--call", call)]
+            if self.args.backend == "aot":
+                call_flags.append("--allow-native-code")
             require_success(self.execute(self.args.cli, "run", program, *call_flags, "--output-dir", out), "run")
         outputs = [load_arrays(out / f"call_{k}", "output") for k in range(len(calls))]
         if self.stock or foreign:

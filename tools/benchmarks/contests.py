@@ -26,9 +26,11 @@ from processes import (
     Command,
     execute,
     stock_python,
+    torch_python,
 )
 
 THREAD_COUNTS = [1, 2]
+SYSTEM_COMPILER: Command = ["env", "CXX=g++"]
 MODES = ["int8", "int8-dynamic", "int4", "fp16"]
 
 # Gives the milliseconds of one turn.
@@ -185,6 +187,33 @@ def quantized() -> Iterator[Contest]:
     yield Contest("Native int8 from PT2E, 1 thread", contestants, ratios, lambda: [Model("mobilenet_v2", pt2e=True)])
 
 
+def packages() -> Iterator[Contest]:
+    peer = torch_python(HERE / "aoti_peer.py")
+
+    def compile_ours(model: Model) -> float:
+        words: Command = ["convert", model.archive, "-o", model.folder / "ptec.pt2", "--backend", "aot"]
+        return timed([*SYSTEM_COMPILER, *PTEC_NATIVE, *words, "--aot-flag", "-march=native"])[0]
+
+    def compile_theirs(model: Model) -> float:
+        # Without Sleef loaded, Inductor's probe for vector instructions fails in conda-forge's build.
+        sleef = f"LD_PRELOAD={Path(peer[0]).parents[1]}/lib/libsleef.so"
+        words: Command = ["compile", model.archive, model.folder / "inductor.pt2"]
+        with tempfile.TemporaryDirectory() as cache:
+            return timed([*SYSTEM_COMPILER, sleef, f"TORCHINDUCTOR_CACHE_DIR={cache}", *peer, *words])[0]
+
+    def models() -> list[Model]:
+        return [Model(name) for name in ["mobilenet_v2", "resnet18", "minilm"]]
+
+    ratios = [("ptec", "AOTInductor")]
+    yield Contest("Compiling a package, whole process", {"ptec": compile_ours, "AOTInductor": compile_theirs}, ratios, models)
+    for threads in THREAD_COUNTS:
+        contestants = {
+            "ptec": inference(peer, lambda model: model.folder / "ptec.pt2", threads),
+            "AOTInductor": inference(peer, lambda model: model.folder / "inductor.pt2", threads),
+        }
+        yield Contest(f"Packages in PyTorch's loader, {threads_text(threads)}", contestants, ratios, models)
+
+
 SUITES = {
     "conversion": conversions,
     "wasm": wasm,
@@ -192,4 +221,5 @@ SUITES = {
     "start": start,
     "native": native,
     "quantized": quantized,
+    "packages": packages,
 }

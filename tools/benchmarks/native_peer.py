@@ -53,7 +53,11 @@ def median_milliseconds(infer: Inference) -> float:
     return 1000 * statistics.median(seconds)
 
 
-def main() -> None:
+def load_by_suffix(program: Path, inputs: list[np.ndarray], threads: int) -> Inference:
+    return (load_onnxruntime if program.suffix == ".onnx" else load_executorch)(program, inputs, threads)
+
+
+def main(load: Callable[[Path, list[np.ndarray], int], Inference] = load_by_suffix) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=["run", "bench"])
     parser.add_argument("program", type=Path)
@@ -63,7 +67,6 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="accepted as ptec accepts it; the report is always JSON")
     args = parser.parse_args()
 
-    load = load_onnxruntime if args.program.suffix == ".onnx" else load_executorch
     infer = load(args.program, load_arrays(args.call, "input"), args.threads)
     if args.command == "bench":
         print(json.dumps({"median_ms": median_milliseconds(infer)}))

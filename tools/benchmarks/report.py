@@ -70,7 +70,7 @@ def section(title: str, header: list[str], rows: list[list[str]], remark: str) -
 def mean_ratios(text: str) -> list[tuple[str, float]]:
     title, *lines = text.removeprefix("### ").splitlines()
     rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")]
-    if rows[-1][0] != MEAN or title.startswith(("Conversion", "Quantized")):
+    if rows[-1][0] != MEAN or title.startswith(("Conversion", "Compiling", "Quantized")):
         return []
     return [
         (f"{title}: {name}", float(cell[:-1])) for name, cell in zip(rows[0], rows[-1], strict=True) if " vs " in name

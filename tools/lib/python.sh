@@ -38,6 +38,13 @@ use_stock() {
   export PTEC_STOCK_PYTHON=$PTEC_CACHE/stock/bin/python
 }
 
+# Exports PTEC_NATIVERT_PYTHON, which has the last PyTorch that was built with NativeRT.
+use_nativert() {
+  local pins=$PTEC_ROOT/tools/lib/nativert.txt
+  once "$PTEC_CACHE/nativert" "$pins" conda_create "$PTEC_CACHE/nativert" "$pins"
+  export PTEC_NATIVERT_PYTHON=$PTEC_CACHE/nativert/bin/python
+}
+
 install_samples() {
   say "Fetching sample photographs and text into $1"
   local pins=$PTEC_ROOT/tools/lib/samples.txt
