@@ -34,10 +34,10 @@ check_everywhere() {
 (cd $scripts && python -m unittest --quiet test_harness)
 
 models=(mobilenet_v2 resnet18 minilm unet recurrent cached_attention branching nested_io)
-foreign=(mobilenet_v2 branching nested_io)
+foreign=(mobilenet_v2 nested_io)
 slice=(--entries 60)
 if [[ -n ${full:-} ]]; then
-  models=() foreign=(mobilenet_v2 minilm gpt2 branching nested_io) slice=()
+  models=() foreign=(mobilenet_v2 minilm gpt2 nested_io) slice=()
 fi
 
 say "Exporting models with PyTorch"
@@ -71,6 +71,9 @@ export_once executorch "$PTEC_STOCK_PYTHON" $scripts/executorch_files.py $cases/
 for program in xnnpack.pte portable.pte; do
   check $cases/executorch --program $program
 done
+# Its exporter cannot delegate a linear layer inside a branch.
+export_once executorch-portable "$PTEC_STOCK_PYTHON" $scripts/executorch_files.py $cases/zoo $cases/executorch-portable branching --backend portable
+check $cases/executorch-portable --program portable.pte
 
 say "Checking OpInfo samples"
 export_once opinfo "$PTEC_TORCH_PYTHON" $scripts/opinfo.py export $cases/opinfo "${slice[@]}"
