@@ -2,6 +2,9 @@
 # it with the generated kernels, so the user's compiler need not be the one that built ptec.
 add_executable(ptec_container container.cpp torch_tensors.cpp)
 target_link_libraries(ptec_container PRIVATE ptec_aot_delegate ptec_xnnpack_delegate ptec_files)
+set(CMAKE_CXX_STANDARD_LIBRARIES -l:libstdc++.a)
+target_compile_options(ptec_container PRIVATE -fPIC)
 target_link_options(ptec_container PRIVATE -r -nostdlib)
 set_target_properties(ptec_container PROPERTIES
+  POSITION_INDEPENDENT_CODE OFF # Or an executable gets -fPIE.
   OUTPUT_NAME container.o RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/ptec")

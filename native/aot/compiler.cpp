@@ -62,14 +62,16 @@ void execute(std::vector<std::string> words, const std::string& log) {
   pid_t child = 0;
   int problem = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ), status = 0;
   posix_spawn_file_actions_destroy(&actions);
-  require(problem == 0, Code::Io, "cannot start the C++ compiler {}: {}; install g++ or clang++, or name one with --aot-compiler",
-          words[0], std::strerror(problem));
+  require(problem == 0, Code::Io,
+          "cannot start the C++ compiler {}: {}; install g++ or clang++, or name one with --aot-compiler", words[0],
+          std::strerror(problem));
   while (waitpid(child, &status, 0) < 0) requireIo(errno == EINTR, "wait for", words[0]);
   if (status == 0) return;
 
   constexpr size_t kMaxOutput = 4000;
-  Error error(Code::Io, WIFEXITED(status) ? format("the C++ compiler {} failed with status {}", words[0], WEXITSTATUS(status))
-                                          : format("the C++ compiler {} was stopped by signal {}", words[0], WTERMSIG(status)));
+  Error error(Code::Io, WIFEXITED(status)
+                            ? format("the C++ compiler {} failed with status {}", words[0], WEXITSTATUS(status))
+                            : format("the C++ compiler {} was stopped by signal {}", words[0], WTERMSIG(status)));
   Blob output = openFile(log)->readAll();
   for (std::string_view line : split(trim(output.text().substr(0, kMaxOutput)), "\n")) error.notes.emplace_back(line);
   error.notes.push_back("The command was: " + join(words, " "));
@@ -83,17 +85,18 @@ std::string containerObject() {
   std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", problem);
   std::string object = program.parent_path().parent_path() / "lib/ptec/container.o";
   require(!problem && access(object.c_str(), R_OK) == 0, Code::Unsupported,
-          "--backend aot needs {}, which is installed with ptec on Linux; keep ptec's bin and lib folders together", object);
+          "--backend aot needs {}, which is installed with ptec on Linux; keep ptec's bin and lib folders together",
+          object);
   return object;
 }
 
 Blob compileSharedLibrary(std::string_view source, const Compiler& compiler, std::span<const std::string> objects) {
-  constexpr std::string_view kExports = "{ global: AOTInductorModelContainer*; ptecKernelNamed; local: *; };";
+  constexpr std::string_view kExports = "{ global: AOTInductor*; ptecKernelNamed; local: *; };";
   ScratchFolder folder;
   std::string library = folder.pathOf("library.so");
   std::vector<std::string> words = commandOf(compiler);
-  words.insert(words.end(), {"-std=c++11", "-O3", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-w",
-                             "-fPIC", "-shared", "-pthread", "-s", "-Wl,--gc-sections",
+  words.insert(words.end(), {"-std=c++11", "-O3", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-fwrapv",
+                             "-w", "-fPIC", "-shared", "-pthread", "-s", "-Wl,--gc-sections",
                              "-Wl,--version-script=" + folder.add("exports", bytesOf(kExports))});
   words.insert(words.end(), compiler.flags.begin(), compiler.flags.end());
   words.insert(words.end(), {"-o", library, folder.add("kernels.cpp", bytesOf(source))});
@@ -101,7 +104,8 @@ Blob compileSharedLibrary(std::string_view source, const Compiler& compiler, std
   words.emplace_back("-ldl");
   std::string program = words[0];
   execute(std::move(words), folder.pathOf("log"));
-  require(access(library.c_str(), R_OK) == 0, Code::Io, "{} wrote no library; name a C++ compiler with --aot-compiler", program);
+  require(access(library.c_str(), R_OK) == 0, Code::Io, "{} wrote no library; name a C++ compiler with --aot-compiler",
+          program);
   return openFile(library)->readAll();
 }
 
@@ -109,7 +113,9 @@ void* loadSymbol(Bytes library, const char* symbol) {
   ScratchFolder folder;
   void* handle = dlopen(folder.add("library.so", library).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* address = handle ? dlsym(handle, symbol) : nullptr;
-  if (!address) fail(Code::Unsupported, "cannot load the compiled library ({}); convert the model again on this machine", dlerror());
+  if (!address)
+    fail(Code::Unsupported, "cannot load the compiled library ({}); convert the model again on this machine",
+         dlerror());
   return address;
 }
 

@@ -49,35 +49,49 @@ class Container {
 
  private:
   Payload payload_ = ownPayload();
-  Program program_{payload_.program, std::array{xnnpackBackend(), backend(ptecKernelNamed)}, {.threads = torchThreadCount()}};
+  Program program_{
+      payload_.program, std::array{xnnpackBackend(), backend(ptecKernelNamed)}, {.threads = torchThreadCount()}};
   LoadedMethod& method_ = program_.method(program_.methods()[0].signature().name);
   std::mutex mutex_;
 };
 
-/// The interface has only a status, so the cause goes to standard error, as AOTInductor's own does.
+thread_local std::string lastError;
+
+/// Older loaders never ask for the cause, so it also goes to standard error, as AOTInductor's own does.
 int32_t guarded(FunctionRef<void()> work) noexcept {
   try {
+    lastError.clear();
     work();
     return 0;
   } catch (const Error& error) {
-    std::fprintf(stderr, "error: %s\n", printable(error.describe()).c_str());
+    lastError = printable(error.describe());
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
+    lastError = error.what();
   }
+  std::fprintf(stderr, "error: %s\n", lastError.c_str());
   return 1;
 }
 
 int32_t refuseConstants() {
-  return guarded([] { fail(Code::Unsupported, "the weights are compiled into this library; convert the model again to change them"); });
+  return guarded([] {
+    fail(Code::Unsupported, "the weights are compiled into this library; convert the model again to change them");
+  });
 }
 
 }  // namespace
 
 extern "C" {
 
-int32_t AOTInductorModelContainerCreateWithDevice(Container** container, size_t /*copies*/, const char* device, const char* /*cubins*/) {
+int32_t AOTInductorGetLastError(const char** message) {
+  *message = lastError.c_str();
+  return 0;
+}
+
+int32_t AOTInductorModelContainerCreateWithDevice(Container** container, size_t /*copies*/, const char* device,
+                                                  const char* /*cubins*/) {
   return guarded([&] {
-    require(std::string_view(device).starts_with("cpu"), Code::Unsupported, "the model was compiled for the CPU, not {}", device);
+    require(std::string_view(device).starts_with("cpu"), Code::Unsupported,
+            "the model was compiled for the CPU, not {}", device);
     *container = new Container;
   });
 }
@@ -86,11 +100,13 @@ int32_t AOTInductorModelContainerDelete(Container* container) {
   return guarded([&] { delete container; });
 }
 
-int32_t AOTInductorModelContainerRun(Container* container, void** inputs, size_t inputCount, void** outputs, size_t outputCount, void* /*stream*/, void* /*proxy*/) {
+int32_t AOTInductorModelContainerRun(Container* container, void** inputs, size_t inputCount, void** outputs,
+                                     size_t outputCount, void* /*stream*/, void* /*proxy*/) {
   return guarded([&] { container->run({inputs, inputCount}, {outputs, outputCount}); });
 }
 
-[[gnu::alias("AOTInductorModelContainerRun")]] decltype(AOTInductorModelContainerRun) AOTInductorModelContainerRunSingleThreaded;
+[[gnu::alias(
+    "AOTInductorModelContainerRun")]] decltype(AOTInductorModelContainerRun) AOTInductorModelContainerRunSingleThreaded;
 
 int32_t AOTInductorModelContainerGetNumInputs(Container* container, size_t* count) {
   return guarded([&] { *count = container->signature().inputs.size(); });
@@ -120,10 +136,11 @@ PTEC_REFUSED(GetConstantDtype)
 PTEC_REFUSED(GetConstantsBlobSize)
 PTEC_REFUSED(ExtractConstantsMap)
 PTEC_REFUSED(UpdateConstantBuffer)
-PTEC_REFUSED(UpdateConstantsFromBlob)
+PTEC_REFUSED(UpdateConstantBufferFromCpu)
 PTEC_REFUSED(UpdateInactiveConstantBuffer)
 PTEC_REFUSED(UpdateUserManagedConstantBuffer)
 #undef PTEC_REFUSED
+int32_t AOTInductorModelUpdateConstantsFromBlob() { return refuseConstants(); }
 }
 
 }  // namespace ptec::aot

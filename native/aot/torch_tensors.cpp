@@ -25,7 +25,8 @@ void call(const char* name, T... arguments) {
 }  // namespace
 
 void TorchTensor::Delete::operator()(void* handle) const {
-  if (void* function = findInTorch("aoti_torch_delete_tensor_object")) reinterpret_cast<int32_t (*)(void*)>(function)(handle);
+  if (void* function = findInTorch("aoti_torch_delete_tensor_object"))
+    reinterpret_cast<int32_t (*)(void*)>(function)(handle);
 }
 
 Tensor TorchTensor::describe(Dims& strides) const {
@@ -56,7 +57,8 @@ Tensor TorchTensor::contiguous() {
 void TorchTensor::assign(const Tensor& tensor) const {
   Dims strides;
   void* data = describe(strides).data;
-  if (tensor.numel() > 0) copyStrided(elementSize(tensor.dtype), tensor.sizes, tensor.data, contiguousStrides(tensor.sizes), data, strides);
+  if (tensor.numel() > 0)
+    copyStrided(elementSize(tensor.dtype), tensor.sizes, tensor.data, contiguousStrides(tensor.sizes), data, strides);
 }
 
 TorchTensor TorchTensor::copyOf(const Tensor& tensor) {

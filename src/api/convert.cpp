@@ -127,7 +127,8 @@ void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& 
     for (const auto& [name, value] : settings) options.set(name, value);
     return options;
   };
-  require(backend == "nnapi" || backend == "cuda", Code::Usage, "the backend {} has no option `{}`", backend, settings[0].first);
+  require(backend == "nnapi" || backend == "cuda", Code::Usage, "the backend {} has no option `{}`", backend,
+          settings[0].first);
   if (backend == "nnapi") nnapi = configured(NnapiOptions());
   configuredTarget = nnapi ? nnapiTarget(*nnapi) : cudaTarget(configured(CudaOptions()));
   targets[0] = configuredTarget.get();

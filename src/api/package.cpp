@@ -75,7 +75,8 @@ uint64_t repackage(const Model& model, const std::string& compiled, Sink& sink, 
   for (const auto& [name, bytes] : contents) files.push_back({name, {bytes.bytes()}});
   auto libraries = std::ranges::count_if(files, [](const PackagedFile& file) { return file.name.ends_with(".so"); });
   require(libraries == 1, Code::Format,
-          "{} holds {} compiled libraries, not one; make it with torch._inductor.aoti_compile_and_package", compiled, libraries);
+          "{} holds {} compiled libraries, not one; make it with torch._inductor.aoti_compile_and_package", compiled,
+          libraries);
   return writeDelegatePt2(onlyMethod(model), names, files, sink);
 }
 

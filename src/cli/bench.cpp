@@ -93,7 +93,8 @@ constexpr Option kOptions[] = {
     kMethodOption,
     kThreadsOption,
     kDataOption,
-    kMemoryOption, kNativeCodeOption,
+    kMemoryOption,
+    kNativeCodeOption,
 };
 
 }  // namespace

@@ -47,7 +47,8 @@ std::vector<OwnedTensor> readFiles(const std::vector<std::string>& paths, const 
 aot::Payload payloadOf(const SourcePtr& library) {
   std::optional<aot::Payload> payload = aot::Payload::of(library);
   require(payload.has_value(), Code::Unsupported,
-          "{} holds a library from PyTorch's AOTInductor, which needs LibTorch; run it there, or give the model to `ptec convert`",
+          "{} holds a library from PyTorch's AOTInductor, which needs LibTorch; run it there, or give the model to "
+          "`ptec convert`",
           library->name());
   return std::move(*payload);
 }
@@ -75,7 +76,8 @@ Session loadSession(const std::string& path, const Arguments& arguments, Host& h
 
   aot::Payload payload = payloadOf(library);
   require(arguments.has(kNativeCodeOption.name), Code::Unsupported,
-          "{} holds a compiled library, which can do anything that you can; add --allow-native-code if you trust it", path);
+          "{} holds a compiled library, which can do anything that you can; add --allow-native-code if you trust it",
+          path);
   void* finder = host.loadLibrary(library->read(0, payload.codeBytes).bytes(), aot::kFinderName);
   std::vector<Backend> backends(builtinBackends().begin(), builtinBackends().end());
   backends.push_back(aot::backend(reinterpret_cast<aot::KernelFinder>(finder)));

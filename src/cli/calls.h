@@ -13,7 +13,8 @@ constexpr Option kThreadsOption{"--threads", "N", "how many threads to use (defa
 constexpr Option kDataOption{"--data", "FILE", "a .ptd of weights that are not in the program", true};
 constexpr Option kMemoryOption{"--max-memory", "MB", "refuse a program that needs more memory than this"};
 
-constexpr Option kNativeCodeOption{"--allow-native-code", "", "run an archive from --backend aot; only for files that you trust"};
+constexpr Option kNativeCodeOption{"--allow-native-code", "",
+                                   "run an archive from --backend aot; only for files that you trust"};
 
 struct CallInputs {
   /// Empty for inputs that were given with --input.

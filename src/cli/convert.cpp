@@ -98,7 +98,8 @@ PackageNames packageNames(const Arguments& arguments) {
   return {arguments.text("--aot-name", usual.model), arguments.text("--aot-backend-id", usual.backend)};
 }
 
-Conversion makePackage(Model& model, Sink& sink, const ConvertOptions& options, const Arguments& arguments, Host& host) {
+Conversion makePackage(Model& model, Sink& sink, const ConvertOptions& options, const Arguments& arguments,
+                       Host& host) {
   if (!arguments.has("--aot-compiled")) {
     return writePackage(model, sink, options, packageNames(arguments), host,
                         {arguments.text("--aot-compiler", ""), arguments.all("--aot-flag")});
@@ -135,7 +136,8 @@ void runConvert(const Arguments& arguments, Host& host) {
   std::unique_ptr<OutputFile> program = host.create(path),
                               weights = weightsPath.empty() ? nullptr : host.create(weightsPath);
   options.externalWeights = weights.get();
-  Conversion conversion = backend == kPackage ? makePackage(model, *program, options, arguments, host) : convert(model, *program, options);
+  Conversion conversion =
+      backend == kPackage ? makePackage(model, *program, options, arguments, host) : convert(model, *program, options);
   if (weights) weights->commit();
   program->commit();
 
@@ -144,7 +146,8 @@ void runConvert(const Arguments& arguments, Host& host) {
   if (weights) print(host, "  weights    {} ({})", weightsPath, formatBytes(conversion.externalBytes));
   if (!arguments.has("--aot-compiled")) printPlan(conversion, options.targets, host);
   if (backend == kPackage) {
-    return print(host, "  runtime    NativeRT or AOTInductor's loader, asked for {}", packageNames(arguments).ofDelegate());
+    return print(host, "  runtime    NativeRT or AOTInductor's loader, asked for {}",
+                 packageNames(arguments).ofDelegate());
   }
   print(host, "  runtime    {}",
         conversion.ownOperators.empty() ? "ptec or stock ExecuTorch"

@@ -77,8 +77,8 @@ void run(const Arguments& arguments, Host& host) {
 }
 
 constexpr Option kOptions[] = {
-    kInputOption,  kCallOption,    {"--output-dir", "OUT", "write call K's outputs as OUT/call_K/output_I.npy"},
-    kMethodOption, kThreadsOption, kDataOption,
+    kInputOption,  kCallOption,       {"--output-dir", "OUT", "write call K's outputs as OUT/call_K/output_I.npy"},
+    kMethodOption, kThreadsOption,    kDataOption,
     kMemoryOption, kNativeCodeOption,
 };
 

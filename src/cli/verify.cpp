@@ -88,7 +88,8 @@ constexpr Option kOptions[] = {
     {"--min-snr", "DB", "what a quantized program must reach instead (default: 10)"},
     {"--json", "", "print JSON"},
     kThreadsOption,
-    kDataOption, kNativeCodeOption,
+    kDataOption,
+    kNativeCodeOption,
 };
 
 }  // namespace

@@ -59,6 +59,7 @@ void Graph::reserveSymbol(std::string_view name) {
 }
 
 Value* Graph::addInput(Type type, std::string name) {
+  for (const Sym& size : type.shape) size.forEachSymbol([&](const Atom& symbol) { reserveSymbol(symbol.text); });
   return inputs.emplace_back(&ownedValues_.emplace_back(Value{{std::move(type)}, nullptr, nullptr, std::move(name)}));
 }
 

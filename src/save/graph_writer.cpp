@@ -204,7 +204,8 @@ std::string GraphWriter::defineResults(const Node& node, bool asList) {
 
 void GraphWriter::addDelegateCall(const Node& node) {
   Inputs inputs{{"", tagged("as_string", jsonOf(node.args().string("name")))}};
-  for (const Value* operand : node.inputs("operands")) inputs.emplace_back("", tagged("as_tensor", tensorCalled(nameOf(operand))));
+  for (const Value* operand : node.inputs("operands"))
+    inputs.emplace_back("", tagged("as_tensor", tensorCalled(nameOf(operand))));
   addNode("torch.ops.higher_order.executorch_call_delegate", inputs, defineResults(node, false));
 }
 

@@ -215,7 +215,8 @@ std::pair<std::string, std::string> callNesting(const Method& method) {
   std::string inputs = method.inputNesting, outputs = method.outputNesting;
   size_t count = std::ranges::count(method.inputs, Role::User, &Input::role);
   TreeSpec call = inputs.empty() ? TreeSpec() : TreeSpec::parse(inputs);
-  if (call.children.size() != 2 || call.leafCount() != count) inputs = TreeSpec::ofArguments(std::vector<TreeSpec>(count)).text();
+  if (call.children.size() != 2 || call.leafCount() != count)
+    inputs = TreeSpec::ofArguments(std::vector<TreeSpec>(count)).text();
   count = std::ranges::count_if(method.outputs, [](const Output& output) { return !output.writes; });
   if (outputs.empty() || TreeSpec::parse(outputs).leafCount() != count) outputs = nestingOfOutputs("", count).text();
   return {inputs, outputs};
@@ -230,17 +231,20 @@ uint64_t writePt2(const Method& method, Sink& sink) {
 void PackageNames::check() const {
   for (const std::string& name : {model, backend}) {
     bool isPlain = std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
-    require(isPlain && !name.empty(), Code::Usage, "a model's name and a backend's id take only letters, digits and _, not `{}`", name);
+    require(isPlain && !name.empty(), Code::Usage,
+            "a model's name and a backend's id take only letters, digits and _, not `{}`", name);
   }
 }
 
-uint64_t writeDelegatePt2(const Method& method, const PackageNames& names, std::span<const PackagedFile> files, Sink& sink) {
+uint64_t writeDelegatePt2(const Method& method, const PackageNames& names, std::span<const PackagedFile> files,
+                          Sink& sink) {
   names.check();
   Archive archive(sink);
   Method original = toAten(method);
   ProgramWriter(original, names.model, archive).run();
   ProgramWriter(callOfDelegate(original, names.ofDelegate()), names.ofDelegate(), archive).run();
-  for (const PackagedFile& file : files) archive.add(format("data/aotinductor/{}/{}", names.ofDelegate(), file.name), file.parts);
+  for (const PackagedFile& file : files)
+    archive.add(format("data/aotinductor/{}/{}", names.ofDelegate(), file.name), file.parts);
   return archive.finish();
 }
 

@@ -22,7 +22,8 @@ struct PackagedFile {
 };
 
 /// The same, with a second program beside it that is one call to what AOTInductor's runner finds among `files`.
-uint64_t writeDelegatePt2(const Method& method, const PackageNames& names, std::span<const PackagedFile> files, Sink& sink);
+uint64_t writeDelegatePt2(const Method& method, const PackageNames& names, std::span<const PackagedFile> files,
+                          Sink& sink);
 
 /// PyTorch's tree specifications of the tensors that a caller gives, and gets.
 std::pair<std::string, std::string> callNesting(const Method& method);

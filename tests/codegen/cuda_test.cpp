@@ -63,7 +63,7 @@ TEST_CASE("a failure at any call to CUDA is named, leaks nothing and leaves the 
   Calls calls = batchesOf({2, 2}), expected = interpret(method, calls);
   cuda_host::Controls& cuda = resetCuda();
   runProgram(program, calls);
-  int64_t callCount = cuda.calls, survived = 0;
+  int64_t callCount = cuda.calls, survived = 0, passedOver = 0;
   REQUIRE(callCount > 40);
   for (int64_t failing = 1; failing <= callCount; ++failing) {
     resetCuda().failingCall = failing;
@@ -73,9 +73,13 @@ TEST_CASE("a failure at any call to CUDA is named, leaks nothing and leaves the 
       for (const Tensors& inputs : calls) session->run("forward", viewsOf(inputs));
     });
     INFO(problem);
-    CHECK((problem == Contains(" gave ") || problem == Contains("NVRTC cannot") || problem == Contains("cuDNN has no")));
+    passedOver += problem == "no error" ? 1 : 0;
+    CHECK((problem == "no error" || problem == Contains(" gave ") || problem == Contains("NVRTC cannot") ||
+           problem == Contains("cuDNN has no")));
     if (session) checkClose(runSession(std::move(*session), calls), expected), ++survived;
   }
+  // The question about the one cuDNN algorithm that would not have fitted anyway.
+  CHECK(passedOver == 1);
   CHECK(survived > callCount / 3);
   resetCuda();
 }
@@ -92,13 +96,13 @@ TEST_CASE("no device and no memory are errors, not a move to the CPU") {
 TEST_CASE("kernels are compiled once: at conversion for --cuda-arch, or else at the first load") {
   Method method = parseMethod(kNetwork);
   Calls calls = batchesOf({1});
-  SourcePtr compiled = cudaProgram(method, {{"arch", "sm_70,sm_75,sm_90"}}), other = cudaProgram(method, {{"arch", "80"}});
+  SourcePtr compiled = cudaProgram(method, {{"arch", "sm_70,sm_75,sm_90"}}),
+            other = cudaProgram(method, {{"arch", "80"}});
   cuda_host::Controls& cuda = resetCuda();
   runProgram(compiled, calls);
   CHECK(cuda.compilations == 0);
 
-  std::string cache = std::filesystem::temp_directory_path() / "ptec-cache-XXXXXX";
-  REQUIRE(mkdtemp(cache.data()) != nullptr);
+  std::string cache = newTemporaryFolder();
   setenv("PTEC_CUDA_CACHE", cache.c_str(), 1);
   for (int i = 0; i < 2; ++i) runProgram(other, calls);
   CHECK(cuda.compilations == 1);
@@ -110,7 +114,8 @@ TEST_CASE("kernels are compiled once: at conversion for --cuda-arch, or else at 
 
 TEST_CASE("an index out of range is an error, and the next call works") {
   resetCuda();
-  Method method = parseMethod("graph(%x: f32[2, 3], %i: i64[4]) { %y = aten::embedding(%x, %i); return %y }");
+  Method method =
+      parseMethod("graph(%x: f32[2, 3], %i: i64[4]) { %e = aten::embedding(%x, %i); %y = aten::relu(%e); return %y }");
   Dice dice(1);
   Calls calls = randomCalls(method, dice, 2);
   Session session(cudaProgram(method));

@@ -34,7 +34,8 @@ ConvertOptions optionsFor(Dialect dialect) {
 std::vector<codegen::Plan> plansOf(const SourcePtr& program) {
   ProgramFile file(program);
   std::vector<codegen::Plan> plans;
-  for (const DelegatePlan& delegate : file.methods[0].delegates) plans.push_back(codegen::Plan::parse(delegate.blob.read().bytes()));
+  for (const DelegatePlan& delegate : file.methods[0].delegates)
+    plans.push_back(codegen::Plan::parse(delegate.blob.read().bytes()));
   return plans;
 }
 
@@ -51,7 +52,8 @@ std::vector<Backend> compileTogether(Dialect dialect, std::span<const SourcePtr>
   // The host keeps every kernel that it has loaded once.
   cuda::Device device;
   cuda::Device::Use use(device);
-  device.make(device.driver, "cuModuleLoadData", "cuModuleUnload", cuda::compile(all.source(), device.architecture()).c_str());
+  device.make(device.driver, "cuModuleLoadData", "cuModuleUnload",
+              cuda::compile(all.source(), device.architecture()).c_str());
   return {builtinBackends().begin(), builtinBackends().end()};
 }
 

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Compile exported cases with `--backend aot`, run them in one of PyTorch's loaders, and compare with the answers."""
+"""Compile exported cases with `--backend aot`, run them in PyTorch's two loaders, and compare with the answers."""
 
 from __future__ import annotations
 
 import argparse
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -20,27 +21,38 @@ from runner import Runner, one_line, parse_arguments, require_success
 # The other name, `model`, is the original program, which would give the right answers whatever we compiled.
 DELEGATE = "model-aoti"
 
-
-def open_package(package: Path) -> Any:
-    return torch._C._aoti.AOTIModelPackageLoader(str(package), DELEGATE, False, 1, -1)
+type Loader = Callable[[list[Tensor]], Any]
 
 
-def load_with_aoti(package: Path) -> Callable[[list[Tensor]], Any]:
-    return open_package(package).run
+def loaders(package: Path, nativert: Path) -> dict[str, Loader]:
+    aoti = torch._C._aoti.AOTIModelPackageLoader(str(package), DELEGATE, False, 1, -1)
+
+    def run_in_nativert(leaves: list[Tensor]) -> Any:
+        inputs, outputs = package.with_name("inputs.pt"), package.with_name("outputs.pt")
+        torch.save(treespec_loads(aoti.get_call_spec()[0]).unflatten(leaves)[0], inputs)
+        done = subprocess.run([nativert, package, DELEGATE, inputs, outputs], capture_output=True, text=True)
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr)
+        return torch.load(outputs, weights_only=False)
+
+    return {"AOTInductor's loader": aoti.run, "NativeRT": run_in_nativert}
 
 
-def load_with_nativert(package: Path) -> Callable[[list[Tensor]], Any]:
-    runner = torch._C._nativert.PyModelRunner(str(package), DELEGATE)
-    nesting = treespec_loads(open_package(package).get_call_spec()[0])
-
-    def run(leaves: list[Tensor]) -> Any:
-        positional, keywords = nesting.unflatten(leaves)
-        return runner.run(*positional, **keywords)
-
-    return run
-
-
-LOADERS = {"aoti": load_with_aoti, "nativert": load_with_nativert}
+def check_loader(name: str, run: Loader, case: Path) -> float:
+    errors = []
+    for call in numbered(case, "call"):
+        leaves = [torch.from_numpy(array) for array in load_arrays(call, "input")]
+        # Every other element, to show that strides are honoured.
+        spaced = [torch.stack([leaf, torch.zeros_like(leaf)], -1)[..., 0] for leaf in leaves]
+        outputs = [tensor.numpy() for tensor in tree_leaves(run(spaced))]
+        errors.append(compare(outputs, load_arrays(call, "expected"), f"{name}, {call.name}"))
+    try:
+        run([torch.cat([leaves[0]] * 3, -1), *leaves[1:]])
+    except RuntimeError as error:
+        if "does not fit" in str(error):
+            return max(errors)
+        raise
+    raise Failure(f"{name} took an input that is too long")
 
 
 def check_case(runner: Runner, case: Path) -> float:
@@ -48,25 +60,14 @@ def check_case(runner: Runner, case: Path) -> float:
         package = Path(scratch, "package.pt2")
         words = (case / "model.pt2", "-o", package, "--backend", "aot", *runner.args.convert_options)
         require_success(runner.execute(runner.args.cli, "convert", *words), "convert")
-        run, errors = LOADERS[runner.args.loader](package), []
-        for call in numbered(case, "call"):
-            leaves = [torch.from_numpy(array) for array in load_arrays(call, "input")]
-            # Every other element, to show that strides are honoured.
-            spaced = [torch.stack([leaf, torch.zeros_like(leaf)], -1)[..., 0] for leaf in leaves]
-            outputs = [tensor.numpy() for tensor in tree_leaves(run(spaced))]
-            errors.append(compare(outputs, load_arrays(call, "expected"), call.name))
-        try:
-            run([torch.cat([leaves[0]] * 3, -1), *leaves[1:]])
-        except RuntimeError:
-            return max(errors)
-    raise Failure("an input that is too long was taken")
+        return max(check_loader(name, run, case) for name, run in loaders(package, runner.args.nativert).items())
 
 
 def main(words: list[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("loader", choices=LOADERS)
     parser.add_argument("cases", type=Path)
     parser.add_argument("names", nargs="+")
+    parser.add_argument("--nativert", type=Path, required=True, help="the program built from tests/nativert")
     args = parse_arguments(parser, words, timeout=600)
     failed = 0
     for name in args.names:

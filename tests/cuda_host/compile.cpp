@@ -19,7 +19,8 @@ void* buildLibrary(const std::string& source) {
   dladdr(&cudaHostControls, &self);
   // Optimizing is worth its time for a model, but not for thousands of kernels on tiny tensors.
   std::string level = source.size() < 500'000 ? "-O1" : "-O0";
-  std::string command = "'" CUDA_HOST_COMPILER "' -std=c++17 -w -fwrapv -fPIC -shared -include '" CUDA_HOST_INTRINSICS "' " +
+  std::string command = "'" CUDA_HOST_COMPILER "' -std=c++17 -w -fwrapv -fPIC -shared -include '" CUDA_HOST_INTRINSICS
+                        "' " +
                         level + " -o '" + folder + "/kernels.so' '" + folder + "/kernels.cpp' '" + self.dli_fname + "'";
   // NOLINTNEXTLINE(bugprone-command-processor)
   void* library = std::system(command.c_str()) == 0 ? dlopen((folder + "/kernels.so").c_str(), RTLD_NOW) : nullptr;

@@ -38,7 +38,8 @@ cudnnStatus_t callToFree(const char* name, const void* handle) {
 }
 
 void describe(Sizes& sizes, cudnnTensorFormat_t format, Sizes given) {
-  demand(format == CUDNN_TENSOR_NCHW && (given.type == CUDNN_DATA_FLOAT || given.type == CUDNN_DATA_HALF), "the host takes only floats in NCHW");
+  demand(format == CUDNN_TENSOR_NCHW && (given.type == CUDNN_DATA_FLOAT || given.type == CUDNN_DATA_HALF),
+         "the host takes only floats in NCHW");
   demand(std::min({given.n, given.c, given.h, given.w}) > 0, "a size must be positive");
   sizes = given;
 }
@@ -53,15 +54,18 @@ struct Convolution {
     };
     demand(x.type == w.type && w.type == y.type, "the tensors must have one type");
     demand(x.n == y.n && x.c == w.c * window.groups && y.c == w.n && w.n % window.groups == 0 &&
-           y.h == steps(0, x.h, w.h) && y.w == steps(1, x.w, w.w), "the sizes must fit together");
+               y.h == steps(0, x.h, w.h) && y.w == steps(1, x.w, w.w),
+           "the sizes must fit together");
   }
 
   /// Calls `visit` with the positions in `x`, `w` and `y` of every product of one output plane and one input plane.
   void forEachProduct(int image, int output, int input, auto visit) const {
-    size_t xPlane = size_t{1} * image * x.c + output / (w.n / window.groups) * w.c + input, yPlane = size_t{1} * image * y.c + output;
+    size_t xPlane = size_t{1} * image * x.c + output / (w.n / window.groups) * w.c + input,
+           yPlane = size_t{1} * image * y.c + output;
     for (int tap = 0; tap < w.h * w.w; ++tap) {
       size_t weight = (size_t{1} * output * w.c + input) * w.h * w.w + tap;
-      int top = tap / w.w * window.dilation[0] - window.padding[0], left = tap % w.w * window.dilation[1] - window.padding[1];
+      int top = tap / w.w * window.dilation[0] - window.padding[0],
+          left = tap % w.w * window.dilation[1] - window.padding[1];
       for (int i = 0, row = top; i < y.h && row < x.h; ++i, row += window.stride[0]) {
         for (int j = 0, column = left; row >= 0 && j < y.w && column < x.w; ++j, column += window.stride[1]) {
           if (column >= 0) visit((xPlane * x.h + row) * x.w + column, weight, (yPlane * y.h + i) * y.w + j);
@@ -94,7 +98,8 @@ template <class Candidate>
 void offer(const Convolution& /*checked*/, int room, int* count, Candidate* candidates) {
   *count = std::min(room, kUsable + 1);
   for (int i = 0; i < *count; ++i)
-    candidates[i] = {.algo = static_cast<decltype(Candidate::algo)>(i), .status = i == 0 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS};
+    candidates[i] = {.algo = static_cast<decltype(Candidate::algo)>(i),
+                     .status = i == 0 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS};
 }
 
 struct Operands {
@@ -102,8 +107,10 @@ struct Operands {
   bool isBackward;
 };
 
-void enqueue(cudnnHandle_t handle, const Convolution& c, Operands operands, int algorithm, const void* workspace, size_t bytes) {
-  demand(algorithm == kUsable && bytes >= workspaceOf(algorithm), "the algorithm must be supported, and have its workspace");
+void enqueue(cudnnHandle_t handle, const Convolution& c, Operands operands, int algorithm, const void* workspace,
+             size_t bytes) {
+  demand(algorithm == kUsable && bytes >= workspaceOf(algorithm),
+         "the algorithm must be supported, and have its workspace");
   demandDeviceMemory(workspace, bytes);
   Elements source = (operands.isBackward ? c.y : c.x).at(operands.source), filter = c.w.at(operands.filter),
            result = (operands.isBackward ? c.x : c.y).at(operands.result);
@@ -117,30 +124,47 @@ void enqueue(cudnnHandle_t handle, const Convolution& c, Operands operands, int 
 
 const char* cudnnGetErrorString(cudnnStatus_t /*status*/) { return "CUDNN_STATUS_BAD_PARAM"; }
 
-cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) { return call(__func__, [&] { demandNoCapture(), give(handle, Client()); }); }
-cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* tensorDesc) { return call(__func__, [&] { give(tensorDesc, Image()); }); }
-cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* filterDesc) { return call(__func__, [&] { give(filterDesc, Filter()); }); }
-cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* convDesc) { return call(__func__, [&] { give(convDesc, Window()); }); }
+cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
+  return call(__func__, [&] { demandNoCapture(), give(handle, Client()); });
+}
+cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* tensorDesc) {
+  return call(__func__, [&] { give(tensorDesc, Image()); });
+}
+cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* filterDesc) {
+  return call(__func__, [&] { give(filterDesc, Filter()); });
+}
+cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* convDesc) {
+  return call(__func__, [&] { give(convDesc, Window()); });
+}
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) { return callToFree<Client>(__func__, handle); }
-cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t tensorDesc) { return callToFree<Image>(__func__, tensorDesc); }
-cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t filterDesc) { return callToFree<Filter>(__func__, filterDesc); }
-cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t convDesc) { return callToFree<Window>(__func__, convDesc); }
+cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t tensorDesc) {
+  return callToFree<Image>(__func__, tensorDesc);
+}
+cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t filterDesc) {
+  return callToFree<Filter>(__func__, filterDesc);
+}
+cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t convDesc) {
+  return callToFree<Window>(__func__, convDesc);
+}
 
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t streamId) {
   return call(__func__, [&] { as<Client>(handle).stream = streamId; });
 }
 
-cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t tensorDesc, cudnnTensorFormat_t format, cudnnDataType_t dataType, int n, int c, int h, int w) {
+cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t tensorDesc, cudnnTensorFormat_t format,
+                                         cudnnDataType_t dataType, int n, int c, int h, int w) {
   return call(__func__, [&] { describe(as<Image>(tensorDesc), format, {dataType, n, c, h, w}); });
 }
 
-cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t filterDesc, cudnnDataType_t dataType, cudnnTensorFormat_t format, int k, int c, int h, int w) {
+cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t filterDesc, cudnnDataType_t dataType,
+                                         cudnnTensorFormat_t format, int k, int c, int h, int w) {
   return call(__func__, [&] { describe(as<Filter>(filterDesc), format, {dataType, k, c, h, w}); });
 }
 
-cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t convDesc, int padH, int padW, int u, int v, int dilationH, int dilationW,
-    cudnnConvolutionMode_t mode, cudnnDataType_t computeType) {
+cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t convDesc, int padH, int padW, int u, int v,
+                                              int dilationH, int dilationW, cudnnConvolutionMode_t mode,
+                                              cudnnDataType_t computeType) {
   return call(__func__, [&] {
     demand(mode == CUDNN_CROSS_CORRELATION && computeType == CUDNN_DATA_FLOAT, "the host only correlates, in float32");
     demand(std::min(padH, padW) >= 0 && std::min({u, v, dilationH, dilationW}) > 0, "a window must have legal sizes");
@@ -156,42 +180,66 @@ cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t convDesc,
   return call(__func__, [&] { as<Window>(convDesc).math = mathType; });
 }
 
-cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t /*handle*/, cudnnTensorDescriptor_t srcDesc, cudnnFilterDescriptor_t filterDesc,
-    cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t destDesc, int requestedAlgoCount, int* returnedAlgoCount, cudnnConvolutionFwdAlgoPerf_t* perfResults) {
-  return call(__func__, [&] { offer({srcDesc, filterDesc, convDesc, destDesc}, requestedAlgoCount, returnedAlgoCount, perfResults); });
+cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t /*handle*/, cudnnTensorDescriptor_t srcDesc,
+                                                     cudnnFilterDescriptor_t filterDesc,
+                                                     cudnnConvolutionDescriptor_t convDesc,
+                                                     cudnnTensorDescriptor_t destDesc, int requestedAlgoCount,
+                                                     int* returnedAlgoCount,
+                                                     cudnnConvolutionFwdAlgoPerf_t* perfResults) {
+  return call(__func__, [&] {
+    offer({srcDesc, filterDesc, convDesc, destDesc}, requestedAlgoCount, returnedAlgoCount, perfResults);
+  });
 }
 
-cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(cudnnHandle_t /*handle*/, cudnnFilterDescriptor_t filterDesc, cudnnTensorDescriptor_t diffDesc,
-    cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t gradDesc, int requestedAlgoCount, int* returnedAlgoCount, cudnnConvolutionBwdDataAlgoPerf_t* perfResults) {
-  return call(__func__, [&] { offer({gradDesc, filterDesc, convDesc, diffDesc}, requestedAlgoCount, returnedAlgoCount, perfResults); });
+cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(cudnnHandle_t /*handle*/, cudnnFilterDescriptor_t filterDesc,
+                                                          cudnnTensorDescriptor_t diffDesc,
+                                                          cudnnConvolutionDescriptor_t convDesc,
+                                                          cudnnTensorDescriptor_t gradDesc, int requestedAlgoCount,
+                                                          int* returnedAlgoCount,
+                                                          cudnnConvolutionBwdDataAlgoPerf_t* perfResults) {
+  return call(__func__, [&] {
+    offer({gradDesc, filterDesc, convDesc, diffDesc}, requestedAlgoCount, returnedAlgoCount, perfResults);
+  });
 }
 
-cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(cudnnHandle_t /*handle*/, cudnnTensorDescriptor_t xDesc, cudnnFilterDescriptor_t wDesc,
-    cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t yDesc, cudnnConvolutionFwdAlgo_t algo, size_t* sizeInBytes) {
+cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(cudnnHandle_t /*handle*/, cudnnTensorDescriptor_t xDesc,
+                                                      cudnnFilterDescriptor_t wDesc,
+                                                      cudnnConvolutionDescriptor_t convDesc,
+                                                      cudnnTensorDescriptor_t yDesc, cudnnConvolutionFwdAlgo_t algo,
+                                                      size_t* sizeInBytes) {
   return call(__func__, [&] {
     Convolution checked(xDesc, wDesc, convDesc, yDesc);
     *sizeInBytes = workspaceOf(algo);
   });
 }
 
-cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(cudnnHandle_t /*handle*/, cudnnFilterDescriptor_t wDesc, cudnnTensorDescriptor_t dyDesc,
-    cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t dxDesc, cudnnConvolutionBwdDataAlgo_t algo, size_t* sizeInBytes) {
+cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(cudnnHandle_t /*handle*/, cudnnFilterDescriptor_t wDesc,
+                                                           cudnnTensorDescriptor_t dyDesc,
+                                                           cudnnConvolutionDescriptor_t convDesc,
+                                                           cudnnTensorDescriptor_t dxDesc,
+                                                           cudnnConvolutionBwdDataAlgo_t algo, size_t* sizeInBytes) {
   return call(__func__, [&] {
     Convolution checked(dxDesc, wDesc, convDesc, dyDesc);
     *sizeInBytes = workspaceOf(algo);
   });
 }
 
-cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xDesc, const void* x, cudnnFilterDescriptor_t wDesc, const void* w,
-    cudnnConvolutionDescriptor_t convDesc, cudnnConvolutionFwdAlgo_t algo, void* workSpace, size_t workSpaceSizeInBytes, const void* beta, cudnnTensorDescriptor_t yDesc, void* y) {
+cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xDesc,
+                                      const void* x, cudnnFilterDescriptor_t wDesc, const void* w,
+                                      cudnnConvolutionDescriptor_t convDesc, cudnnConvolutionFwdAlgo_t algo,
+                                      void* workSpace, size_t workSpaceSizeInBytes, const void* beta,
+                                      cudnnTensorDescriptor_t yDesc, void* y) {
   return call(__func__, [&] {
     demandPlainScales(alpha, beta);
     enqueue(handle, {xDesc, wDesc, convDesc, yDesc}, {x, w, y, false}, algo, workSpace, workSpaceSizeInBytes);
   });
 }
 
-cudnnStatus_t cudnnConvolutionBackwardData(cudnnHandle_t handle, const void* alpha, cudnnFilterDescriptor_t wDesc, const void* w, cudnnTensorDescriptor_t dyDesc, const void* dy,
-    cudnnConvolutionDescriptor_t convDesc, cudnnConvolutionBwdDataAlgo_t algo, void* workSpace, size_t workSpaceSizeInBytes, const void* beta, cudnnTensorDescriptor_t dxDesc, void* dx) {
+cudnnStatus_t cudnnConvolutionBackwardData(cudnnHandle_t handle, const void* alpha, cudnnFilterDescriptor_t wDesc,
+                                           const void* w, cudnnTensorDescriptor_t dyDesc, const void* dy,
+                                           cudnnConvolutionDescriptor_t convDesc, cudnnConvolutionBwdDataAlgo_t algo,
+                                           void* workSpace, size_t workSpaceSizeInBytes, const void* beta,
+                                           cudnnTensorDescriptor_t dxDesc, void* dx) {
   return call(__func__, [&] {
     demandPlainScales(alpha, beta);
     enqueue(handle, {dxDesc, wDesc, convDesc, dyDesc}, {dy, w, dx, true}, algo, workSpace, workSpaceSizeInBytes);

@@ -118,9 +118,10 @@ CUresult cuMemFree(CUdeviceptr dptr) {
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void* srcHost, size_t byteCount, CUstream hStream) {
   return call(__func__, [&] {
     demandNoCapture();
-    as<Stream>(hStream).add([to = memoryAt(dstDevice, byteCount), bytes = std::string(static_cast<const char*>(srcHost), byteCount)] {
-      bytes.copy(static_cast<char*>(to), bytes.size());
-    });
+    as<Stream>(hStream).add(
+        [to = memoryAt(dstDevice, byteCount), bytes = std::string(static_cast<const char*>(srcHost), byteCount)] {
+          bytes.copy(static_cast<char*>(to), bytes.size());
+        });
   });
 }
 
@@ -170,7 +171,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream,
                         void** kernelParams, void** extra) {
   return call(__func__, [&] {
-    demand(gridDimX > 0 && gridDimX <= INT32_MAX && blockDimX > 0 && blockDimX <= 1024, "a launch must have a legal size");
+    demand(gridDimX > 0 && gridDimX <= INT32_MAX && blockDimX > 0 && blockDimX <= 1024,
+           "a launch must have a legal size");
     demand(gridDimY == 1 && gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1 && sharedMemBytes == 0 && !extra,
            "the host takes only plain launches along x");
     auto parameter = *static_cast<Parameter*>(kernelParams[0]);

@@ -24,7 +24,8 @@ struct Elements {
 
   void demandApartFrom(const Elements& other) const {
     auto start = reinterpret_cast<uintptr_t>(data), otherStart = reinterpret_cast<uintptr_t>(other.data);
-    demand(start + bytes() <= otherStart || otherStart + other.bytes() <= start, "a result must not overlap an operand");
+    demand(start + bytes() <= otherStart || otherStart + other.bytes() <= start,
+           "a result must not overlap an operand");
   }
 
   size_t bytes() const { return count * (isHalf ? 2 : 4); }
@@ -35,7 +36,8 @@ struct Elements {
 };
 
 inline void demandPlainScales(const void* alpha, const void* beta) {
-  demand(*static_cast<const float*>(alpha) == 1 && *static_cast<const float*>(beta) == 0, "the host takes only alpha 1 and beta 0");
+  demand(*static_cast<const float*>(alpha) == 1 && *static_cast<const float*>(beta) == 0,
+         "the host takes only alpha 1 and beta 0");
 }
 
 }  // namespace cuda_host

@@ -17,7 +17,8 @@ using Kernel = void (*)(Parameter);
 
 void demandRealNvrtcCompiles(const std::string& source, int architecture);
 
-/// By name, once the real NVRTC has compiled them for sm_80 and sm_90. A kernel that this process has compiled before is not compiled again.
+/// By name, once the real NVRTC has compiled them for sm_80 and sm_90. A kernel that this process has compiled before
+/// is not compiled again.
 std::map<std::string, Kernel> compileKernels(const std::string& source);
 
 /// The threads of a block take turns on stacks of their own, and meet at shuffles and barriers as on a GPU.

@@ -34,7 +34,8 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* prog, const char* src, const char* 
 }
 
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram* prog) {
-  return static_cast<nvrtcResult>(leave(__func__, NVRTC_ERROR_INVALID_INPUT, Needs::Nothing, [&] { destroy<Program>(*prog); }));
+  return static_cast<nvrtcResult>(
+      leave(__func__, NVRTC_ERROR_INVALID_INPUT, Needs::Nothing, [&] { destroy<Program>(*prog); }));
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char* const* options) {
@@ -42,7 +43,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char* c
     constexpr std::string_view kTarget = "--gpu-architecture=sm_";
     auto& program = as<Program>(prog);
     for (int i = 0; i < numOptions; ++i) {
-      if (std::string_view(options[i]).starts_with(kTarget)) program.binary = markOf(std::stoi(options[i] + kTarget.size())) + program.source;
+      if (std::string_view(options[i]).starts_with(kTarget))
+        program.binary = markOf(std::stoi(options[i] + kTarget.size())) + program.source;
     }
     demand(!program.binary.empty(), "only a real architecture gives a CUBIN");
     ++cudaHostControls.compilations;
@@ -54,7 +56,8 @@ nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t* cubinSizeRet) {
 }
 
 nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char* cubin) {
-  return call(__func__, [&] { std::memcpy(cubin, as<Program>(prog).binary.c_str(), as<Program>(prog).binary.size() + 1); });
+  return call(__func__,
+              [&] { std::memcpy(cubin, as<Program>(prog).binary.c_str(), as<Program>(prog).binary.size() + 1); });
 }
 
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram /*prog*/, size_t* logSizeRet) {

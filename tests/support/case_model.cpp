@@ -38,25 +38,25 @@ Vals build(Builder& b, const OperatorCase& each, FunctionRef<Value*(const OwnedT
 
 CaseModel::CaseModel(const OperatorCase& each, bool varies) : source(each) {
   varies &= !fixesSizes(*each.op);
-    Method& method = model.emplace_back();
-    method.graph = std::make_unique<Graph>(allOps());
-    Builder b(*method.graph);
-    Vals results = build(b, each, [&](const OwnedTensor& tensor) {
-      Shape shape = toShape(tensor.sizes);
-      for (Sym& size : shape) {
-        if (varies && size.fixed() > 1) size = Sym::symbol(format("n{}", size), {2, size.fixed() + 3});
-      }
-      method.inputs.push_back({format("x{}", inputs.size())});
-      inputs.push_back(tensor.view());
-      return method.graph->addInput({tensor.dtype, shape});
-    });
-    for (size_t i = 0; i < results.size(); ++i) {
-      if (!results[i] || !each.expected[i]) continue;
-      method.graph->outputs.push_back(results[i].value());
-      method.outputs.emplace_back();
-      returned.push_back(i);
+  Method& method = model.emplace_back();
+  method.graph = std::make_unique<Graph>(allOps());
+  Builder b(*method.graph);
+  Vals results = build(b, each, [&](const OwnedTensor& tensor) {
+    Shape shape = toShape(tensor.sizes);
+    for (Sym& size : shape) {
+      if (varies && size.fixed() > 1) size = Sym::symbol(format("n{}", size), {2, size.fixed() + 3});
     }
+    method.inputs.push_back({format("x{}", inputs.size())});
+    inputs.push_back(tensor.view());
+    return method.graph->addInput({tensor.dtype, shape});
+  });
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!results[i] || !each.expected[i]) continue;
+    method.graph->outputs.push_back(results[i].value());
+    method.outputs.emplace_back();
+    returned.push_back(i);
   }
+}
 
 std::string CaseModel::mismatch(std::span<const Tensor> outputs) const {
   check(outputs.size() == returned.size(), "there are {} outputs", outputs.size());

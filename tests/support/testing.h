@@ -21,6 +21,9 @@ namespace ptec {
 /// The path of a file in the repository.
 std::string repositoryPath(std::string_view relative);
 
+/// Its name has a space and a letter outside ASCII. The caller removes it.
+std::string newTemporaryFolder();
+
 /// The description of the `Error` that `body` throws, or "no error". Compare it with `doctest::Contains`.
 doctest::String errorOf(FunctionRef<void()> body);
 

@@ -205,7 +205,9 @@ def packages() -> Iterator[Contest]:
         return [Model(name) for name in ["mobilenet_v2", "resnet18", "minilm"]]
 
     ratios = [("ptec", "AOTInductor")]
-    yield Contest("Compiling a package, whole process", {"ptec": compile_ours, "AOTInductor": compile_theirs}, ratios, models)
+    yield Contest(
+        "Compiling a package, whole process", {"ptec": compile_ours, "AOTInductor": compile_theirs}, ratios, models
+    )
     for threads in THREAD_COUNTS:
         contestants = {
             "ptec": inference(peer, lambda model: model.folder / "ptec.pt2", threads),

@@ -1,27 +1,8 @@
 # shellcheck shell=bash
 # Sourced by tools/test: compares both builds, and ExecuTorch's runtime on our files, with eager PyTorch.
-use_stock
+source tools/lib/cases.sh
 
-cases=build/cases
-scripts=tests/conformance
 in_node="node build/wasm/package/bin/ptec.js"
-
-# Exports are kept until a script that makes them changes.
-fresh_folder() { rm -rf "$1" && mkdir -p "$1"; }
-once $cases <(cat $scripts/*.py examples/gpt2/export.py "${stock_pins[@]}" && echo "${full:-}") fresh_folder $cases
-
-# export_once NAME COMMAND...: COMMAND fills the folder $cases/NAME.
-export_once() {
-  local folder=$cases/$1
-  shift
-  mkdir -p "$folder"
-  once "$folder" <(echo "$@") "$@"
-}
-
-check() {
-  say "check.py $*"
-  python $scripts/check.py "$@"
-}
 
 check_everywhere() {
   for backend in xnnpack portable; do
@@ -33,18 +14,12 @@ check_everywhere() {
 
 (cd $scripts && python -m unittest --quiet test_harness)
 
-models=(mobilenet_v2 resnet18 minilm unet recurrent cached_attention branching nested_io)
-foreign=(mobilenet_v2 branching nested_io)
+foreign=(mobilenet_v2 nested_io)
 slice=(--entries 60)
 if [[ -n ${full:-} ]]; then
-  models=() foreign=(mobilenet_v2 minilm gpt2 branching nested_io) slice=()
+  foreign=(mobilenet_v2 minilm gpt2 nested_io) slice=()
 fi
 
-say "Exporting models with PyTorch"
-export_once zoo "$PTEC_TORCH_PYTHON" $scripts/zoo.py $cases/zoo "${models[@]}"
-for registry in pitfalls features ${full:+layers more_models}; do
-  export_once $registry "$PTEC_TORCH_PYTHON" $scripts/$registry.py $cases/$registry
-done
 for folder in $cases/{zoo,pitfalls,features} tests/archives ${full:+$cases/layers $cases/more_models}; do
   check_everywhere "$folder"
 done
@@ -71,6 +46,9 @@ export_once executorch "$PTEC_STOCK_PYTHON" $scripts/executorch_files.py $cases/
 for program in xnnpack.pte portable.pte; do
   check $cases/executorch --program $program
 done
+# Its exporter cannot delegate a linear layer inside a branch.
+export_once executorch-portable "$PTEC_STOCK_PYTHON" $scripts/executorch_files.py $cases/zoo $cases/executorch-portable branching --backend portable
+check $cases/executorch-portable --program portable.pte
 
 say "Checking OpInfo samples"
 export_once opinfo "$PTEC_TORCH_PYTHON" $scripts/opinfo.py export $cases/opinfo "${slice[@]}"

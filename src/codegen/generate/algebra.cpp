@@ -29,7 +29,8 @@ Sym named(Body& body, const Sym& position, const Sym& size) {
   auto isPlain = [](const Term& term) {
     return std::ranges::all_of(term.factors, [](const auto& atom) { return atom->kind == Atom::Kind::Symbol; });
   };
-  return std::ranges::all_of(position.terms(), isPlain) ? position : body.letPosition(spell(position), {0, size.upperBound() - 1});
+  return std::ranges::all_of(position.terms(), isPlain) ? position
+                                                        : body.letPosition(spell(position), {0, size.upperBound() - 1});
 }
 
 Shape part(const Shape& shape, size_t begin, size_t end) { return {shape.begin() + begin, shape.begin() + end}; }
@@ -37,9 +38,9 @@ Shape part(const Shape& shape, size_t begin, size_t end) { return {shape.begin()
 }  // namespace
 
 Formula* reindexed(Fuser& f, Formula* x, Shape shape, std::function<Index(Body&, Index)> source) {
-  return f.derive(x->type.with(std::move(shape)), {x}, 0, [x, source = std::move(source)](Body& body, const Index& index) {
-    return body.read(*x, source(body, index));
-  });
+  return f.derive(
+      x->type.with(std::move(shape)), {x}, 0,
+      [x, source = std::move(source)](Body& body, const Index& index) { return body.read(*x, source(body, index)); });
 }
 
 Formula* reshaped(Fuser& f, Formula* x, const Shape& shape) {
@@ -47,17 +48,18 @@ Formula* reshaped(Fuser& f, Formula* x, const Shape& shape) {
   const Shape& from = x->type.shape;
   if (from == shape) return x;
   f.assumeEqual(product(from), product(shape));
-  Formula* result = reindexed(f, x, shape, [&from, shape, groups = groupsOf(from, shape)](Body& body, const Index& index) {
-    Index source;
-    size_t begin = 0;
-    for (const Group& group : groups) {
-      Shape sizes = part(shape, begin, group.toEnd);
-      Sym offset = named(body, offsetOf(part(index, begin, group.toEnd), sizes), product(sizes));
-      std::ranges::move(indexAt(offset, part(from, source.size(), group.fromEnd)), std::back_inserter(source));
-      begin = group.toEnd;
-    }
-    return source;
-  });
+  Formula* result =
+      reindexed(f, x, shape, [&from, shape, groups = groupsOf(from, shape)](Body& body, const Index& index) {
+        Index source;
+        size_t begin = 0;
+        for (const Group& group : groups) {
+          Shape sizes = part(shape, begin, group.toEnd);
+          Sym offset = named(body, offsetOf(part(index, begin, group.toEnd), sizes), product(sizes));
+          std::ranges::move(indexAt(offset, part(from, source.size(), group.fromEnd)), std::back_inserter(source));
+          begin = group.toEnd;
+        }
+        return source;
+      });
   result->reshapeOf = x;
   return result;
 }

@@ -14,7 +14,8 @@ Formula* broadcast(Fuser& f, Formula* x, const Shape& shape);
 
 Formula* converted(Fuser& f, Formula* x, DType dtype);
 /// Computes `pattern`, as `fillIn` reads it, on operands that are broadcast together and converted to `dtype`.
-Formula* apply(Fuser& f, std::string_view pattern, DType dtype, const Formulas& operands, std::optional<DType> result = {});
+Formula* apply(Fuser& f, std::string_view pattern, DType dtype, const Formulas& operands,
+               std::optional<DType> result = {});
 /// Folds the last dim, and leaves it with size 1.
 Formula* statistic(Fuser& f, Fold kind, Formula* x);
 

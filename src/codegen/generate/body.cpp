@@ -36,7 +36,8 @@ Body::Body(Fuser& fuser, Formula& formula, size_t buffer, FunctionRef<Sym(const 
   addLoop("COLUMNS", columns_, [&](const Sym& column) {
     if (type.rank() > 0) index.push_back(column);
     Text value = read(formula, index);
-    addLine(format("{} = {};", elementOf(buffer, place(index)), type.dtype == DType::F16 ? format("toHalf({})", value) : value));
+    addLine(format("{} = {};", elementOf(buffer, place(index)),
+                   type.dtype == DType::F16 ? format("toHalf({})", value) : value));
   });
 }
 
@@ -48,7 +49,8 @@ Step Body::finish(Plan& plan) const {
     text += format("  {0}{1}* __restrict__ p{2} = ({1}*)a.pointers[{2}];\n", i > 0 ? "const " : "",
                    storageType(plan.buffers[buffers_[i]].type.dtype), i);
   }
-  for (size_t i = 0; i < plan.symbols.size(); ++i) text += format("  const int {} = a.sizes[{}];\n", Plan::symbolName(i), i);
+  for (size_t i = 0; i < plan.symbols.size(); ++i)
+    text += format("  const int {} = a.sizes[{}];\n", Plan::symbolName(i), i);
   int lanes = std::max(longestStatistic_, columns_.upperBound()) < kLongRow ? kWarp : kBlockThreads;
   if (statistics_.empty()) lanes = 0;
   text += lanes == 0 ? format("  ELEMENTS({}, {}) {{\n", spell(rows_), spell(columns_))
@@ -113,7 +115,8 @@ Text Body::read(Formula& formula, const Index& index) {
   return statistics_[&formula];
 }
 
-Text Body::accumulate(std::string_view macro, Fold kind, DType dtype, const Sym& count, FunctionRef<Text(const Sym&)> element) {
+Text Body::accumulate(std::string_view macro, Fold kind, DType dtype, const Sym& count,
+                      FunctionRef<Text(const Sym&)> element) {
   Text total = newName('t');
   std::string_view type = accumulatorOf(kind, dtype);
   addLine(format("{} {} = {};", type, total, identityOf(kind, dtype)));

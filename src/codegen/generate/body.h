@@ -41,7 +41,8 @@ class Body {
   Text newName(char prefix) { return format("{}{}", prefix, nameCount_++); }
   void addLine(const std::string& line);
   void addLoop(std::string_view macro, const Sym& count, FunctionRef<void(const Sym&)> contents);
-  Text accumulate(std::string_view macro, Fold kind, DType dtype, const Sym& count, FunctionRef<Text(const Sym&)> element);
+  Text accumulate(std::string_view macro, Fold kind, DType dtype, const Sym& count,
+                  FunctionRef<Text(const Sym&)> element);
   Text elementOf(size_t buffer, const Sym& offset);
   Text load(Formula& formula, const Index& index);
 

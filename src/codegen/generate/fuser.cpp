@@ -30,7 +30,8 @@ void Fuser::lower(const Node& node, Lowering lowering) {
   for (size_t i = 0; i < results.size(); ++i) {
     const Value* value = node.result(i);
     Formula& formula = *(values_[value] = results[i]);
-    require(mayEqual(formula.type, value->type), Code::Internal, "the kernel gives {}, not {}", formula.type, value->type);
+    require(mayEqual(formula.type, value->type), Code::Internal, "the kernel gives {}, not {}", formula.type,
+            value->type);
     addOutput(value);
     const Formula::Cost& cost = formula.cost;
     if (value->uses > 1 && (cost.work > kCheapWork || cost.activations > 1 || cost.hasStatistic)) store(formula);
@@ -82,7 +83,9 @@ Formula* Fuser::derive(Type type, const Formulas& operands, int work, Formula::E
     }
     if (cost.leaves <= kMaxLeaves && cost.depth <= kMaxDepth)
       return &formulas_.emplace_back(std::move(type), std::move(element), cost, label_);
-    auto excess = [&](const Formula* operand) { return cost.depth > kMaxDepth ? operand->cost.depth : operand->cost.leaves; };
+    auto excess = [&](const Formula* operand) {
+      return cost.depth > kMaxDepth ? operand->cost.depth : operand->cost.leaves;
+    };
     store(*std::ranges::max(operands, {}, excess));
   }
 }
@@ -98,7 +101,8 @@ Formula* Fuser::reread(Formula* formula) {
 
 Formula* Fuser::allocate(Type type) {
   plan_.buffers.push_back({type});
-  return &formulas_.emplace_back(Formula{.type = std::move(type), .cost = kLoad, .label = label_, .buffer = plan_.buffers.size() - 1});
+  return &formulas_.emplace_back(
+      Formula{.type = std::move(type), .cost = kLoad, .label = label_, .buffer = plan_.buffers.size() - 1});
 }
 
 size_t Fuser::store(Formula& formula) {

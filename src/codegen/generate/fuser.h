@@ -25,7 +25,8 @@ class Fuser {
   Formula* libraryOperand(Value* value);
   DType libraryType() const { return libraryType_; }
 
-  /// A formula whose `element` reads `operands`, and does `work` besides. Stores some of those if it would grow too long.
+  /// A formula whose `element` reads `operands`, and does `work` besides. Stores some of those if it would grow too
+  /// long.
   Formula* derive(Type type, const Formulas& operands, int work, Formula::Element element);
   /// Has each call check this, unless it is so for all sizes.
   void assumeEqual(const Sym& a, const Sym& b);

@@ -25,7 +25,8 @@ Formulas matmul(const Node& node, Fuser& f) {
     return broadcast(f, f.libraryOperand(value), shape);
   };
   Formula *left = stacked(node.input(0)), *right = stacked(node.input(1));
-  Product work{product(std::span(result).first(result.size() - 2)), left->type.size(-2), result.back(), left->type.size(-1)};
+  Product work{product(std::span(result).first(result.size() - 2)), left->type.size(-2), result.back(),
+               left->type.size(-1)};
   f.assumeEqual(work.k, right->type.size(-2));
   return {f.call(work, *left, *right, result)};
 }
@@ -33,8 +34,9 @@ Formulas matmul(const Node& node, Fuser& f) {
 Formulas convolve(const Node& node, Fuser& f) {
   Args a = node.args();
   const Shape& result = node.result()->type.shape;
-  Convolution work{a.self().shape, a.type("weight").shape, result, perDim(a, "stride", 2), perDim(a, "padding", 2),
-                   perDim(a, "dilation", 2), a.integer("groups"), a.flag("transposed")};
+  Convolution work{a.self().shape,         a.type("weight").shape,  result,
+                   perDim(a, "stride", 2), perDim(a, "padding", 2), perDim(a, "dilation", 2),
+                   a.integer("groups"),    a.flag("transposed")};
   Formula *x = f.libraryOperand(node.input()), *weight = f.libraryOperand(node.input("weight"));
   return withBias(node, f, f.call(work, *x, *weight, result), {result[1], 1, 1});
 }
@@ -54,7 +56,8 @@ Refusal refusesConvolution(const Node& node) {
   Args a = node.args();
   if (Refusal refusal = refusesVaryingArguments(node); !refusal.empty()) return refusal;
   for (int d = 0; d < 2 && a.flag("transposed"); ++d) {
-    if (perDim(a, "output_padding", 2)[d] >= perDim(a, "stride", 2)[d]) return "cuDNN needs an output padding below the stride";
+    if (perDim(a, "output_padding", 2)[d] >= perDim(a, "stride", 2)[d])
+      return "cuDNN needs an output padding below the stride";
   }
   return refusesDtype(node);
 }

@@ -20,10 +20,11 @@ SliceBounds boundsOf(const Args& a) {
 }
 
 Formulas slice(const Node& node, Fuser& f) {
-  return {reindexed(f, f[node.input()], shapeOf(node), [dim = node.args().dim(), bounds = boundsOf(node.args())](Body&, Index index) {
-    index[dim] = bounds.start + index[dim] * bounds.step;
-    return index;
-  })};
+  return {reindexed(f, f[node.input()], shapeOf(node),
+                    [dim = node.args().dim(), bounds = boundsOf(node.args())](Body&, Index index) {
+                      index[dim] = bounds.start + index[dim] * bounds.step;
+                      return index;
+                    })};
 }
 
 /// A kernel checks a position unless it is sure to be inside.
@@ -104,7 +105,8 @@ Formula* overlaid(Fuser& f, Formula* outer, Formula* inner, const Shape& starts,
 
 Formulas padWithNumber(const Node& node, Fuser& f) {
   Formula* filling = broadcast(f, f.operand(node.args().arg("value"), node.result()->type.dtype), shapeOf(node));
-  return {overlaid(f, converted(f, filling, node.result()->type.dtype), f[node.input()], leadingAmounts(node), Shape(shapeOf(node).size(), 1))};
+  return {overlaid(f, converted(f, filling, node.result()->type.dtype), f[node.input()], leadingAmounts(node),
+                   Shape(shapeOf(node).size(), 1))};
 }
 
 Formulas scatterSlice(const Node& node, Fuser& f) {
@@ -137,7 +139,8 @@ Formula* picked(Fuser& f, Formula* x, int first, Formulas picks, bool countsFrom
   Shape picksShape, shape = x->type.shape;
   for (const Formula* pick : picks) picksShape = ptec::broadcast(picksShape, pick->type.shape);
   for (Formula*& pick : picks) pick = f.reread(broadcast(f, pick, picksShape));
-  shape.insert(shape.erase(shape.begin() + first, shape.begin() + first + picks.size()), picksShape.begin(), picksShape.end());
+  shape.insert(shape.erase(shape.begin() + first, shape.begin() + first + picks.size()), picksShape.begin(),
+               picksShape.end());
   Formulas operands = picks;
   operands.push_back(safeIfEmpty(f, f.reread(x)));
   return f.derive(x->type.with(shape), operands, 1, [=](Body& body, Index index) {
@@ -185,7 +188,8 @@ std::pair<Operands, int> givenIndices(const Node& node) {
 
 Refusal refusesIndices(const Node& node) {
   auto holdsPositions = [](const Operand* index) { return index && elementSize(index->type.dtype) > 1; };
-  return unless(std::ranges::all_of(givenIndices(node).first, holdsPositions), "the indices are masks, or are not neighbours");
+  return unless(std::ranges::all_of(givenIndices(node).first, holdsPositions),
+                "the indices are masks, or are not neighbours");
 }
 
 Formulas index(const Node& node, Fuser& f) {

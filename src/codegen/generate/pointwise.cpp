@@ -136,7 +136,8 @@ Refusal refusesDivisor(const Node& node) {
   std::optional<double> least;
   if (other.is<Sym>()) least = static_cast<double>(other.as<Sym>().range().min);
   if (const Value* tensor = node.input(1); tensor && tensor->constant) least = tensor->constant->number();
-  return unless(isInteger(node.result()->type.dtype) && least > 0, "it is generated only for integers, by a positive number");
+  return unless(isInteger(node.result()->type.dtype) && least > 0,
+                "it is generated only for integers, by a positive number");
 }
 
 Formulas divide(const Node& node, Fuser& f) {
@@ -157,7 +158,8 @@ Formulas fill(const Node& node, Fuser& f) {
 
 Formulas arange(const Node& node, Fuser& f) {
   const Type& type = node.result()->type;
-  Formula* positions = f.derive(type.with(DType::I32), {}, 0, [](Body&, const Index& index) { return spell(index[0]); });
+  Formula* positions =
+      f.derive(type.with(DType::I32), {}, 0, [](Body&, const Index& index) { return spell(index[0]); });
   DType dtype = isFloat(type.dtype) ? DType::F64 : DType::I64;
   Formulas operands{f.operand(node.args().arg("start"), dtype), f.operand(node.args().arg("step"), dtype), positions};
   return {converted(f, apply(f, "$0 + $1 * $2", dtype, operands), type.dtype)};

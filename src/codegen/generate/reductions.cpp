@@ -95,6 +95,7 @@ constexpr Rule kRules[] = {
     {"aten::min", fold<Fold::Minimum>, refusesEmptyRows},
     {"aten::any", fold<Fold::Sum>, refusesAny},
     {"aten::any.dim", fold<Fold::Sum>, refusesAny},
+    {"aten::any.dims", fold<Fold::Sum>, refusesAny},
     {"aten::_softmax", softmax<false>},
     {"aten::_log_softmax", softmax<true>},
     {"aten::native_layer_norm", layerNorm},

@@ -10,8 +10,10 @@ Text spellAtom(const Atom& atom) {
   Text left = spell(atom.left), right = spell(atom.right);
   bool roundsAsC = alwaysAtMost(0, atom.left) && alwaysAtMost(0, atom.right);
   switch (atom.kind) {
-    case Atom::Kind::FloorDiv: return roundsAsC ? format("({} / {})", left, right) : format("floorDivide({}, {})", left, right);
-    case Atom::Kind::Mod: return roundsAsC ? format("({} % {})", left, right) : format("floorRemainder({}, {})", left, right);
+    case Atom::Kind::FloorDiv:
+      return roundsAsC ? format("({} / {})", left, right) : format("floorDivide({}, {})", left, right);
+    case Atom::Kind::Mod:
+      return roundsAsC ? format("({} % {})", left, right) : format("floorRemainder({}, {})", left, right);
     default: return format("{}<int>({}, {})", atom.kind == Atom::Kind::Min ? "least" : "greatest", left, right);
   }
 }

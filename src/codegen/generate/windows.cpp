@@ -14,12 +14,14 @@ size_t planeDim(const Index& index, int dim) { return index.size() - 2 + dim; }
 Formulas overPatches(const Node& node, Fuser& f, std::function<Text(Body&, Formula&, const Index&)> element) {
   Formula* x = f[node.input()];
   f.store(*x);
-  return {f.derive(node.result()->type, {x}, kPatchWork,
-                   [x, element = std::move(element)](Body& body, const Index& index) { return element(body, *x, index); })};
+  return {
+      f.derive(node.result()->type, {x}, kPatchWork,
+               [x, element = std::move(element)](Body& body, const Index& index) { return element(body, *x, index); })};
 }
 
 /// Padding counts as `outside`.
-Text foldWindow(Body& body, Formula& x, const Index& index, const PoolWindow& window, Fold kind, std::string_view outside) {
+Text foldWindow(Body& body, Formula& x, const Index& index, const PoolWindow& window, Fold kind,
+                std::string_view outside) {
   return body.fold(kind, x.type.dtype, window.kernel.product(), [&](const Sym& tap) {
     Index source = index, taps = indexAt(tap, toShape(window.kernel));
     Text inside[2];
@@ -46,7 +48,8 @@ Formulas averagePool(const Node& node, Fuser& f) {
     for (int d = 0; d < 2; ++d) {
       Sym begin = index[planeDim(index, d)] * window.stride[d] - window.padding[d], end = begin + window.kernel[d];
       Sym size = x.type.size(d - 2);
-      count *= a.flag("count_include_pad") ? min(end, size + window.padding[d]) - begin : min(end, size) - max(begin, 0);
+      count *=
+          a.flag("count_include_pad") ? min(end, size + window.padding[d]) - begin : min(end, size) - max(begin, 0);
     }
     if (a.has("divisor_override")) count = a.sym("divisor_override");
     return body.let(x.type.dtype, format("{} / {}", foldWindow(body, x, index, window, Fold::Sum, "0"), spell(count)));
@@ -76,8 +79,10 @@ Text stepOf(Body& body, const Node& node, int dim) {
   Args a = node.args();
   DType dtype = node.result()->type.dtype;
   Sym from = a.self().size(dim - 2), to = node.result()->type.size(dim - 2);
-  if (a.has("align_corners") && a.flag("align_corners")) from = from - 1, to = max(to - 1, 1);
-  else if (a.has("scale_factors") && from != to) return literal(1 / a.arg("scale_factors").as<std::vector<double>>()[dim], dtype);
+  if (a.has("align_corners") && a.flag("align_corners"))
+    from = from - 1, to = max(to - 1, 1);
+  else if (a.has("scale_factors") && from != to)
+    return literal(1 / a.arg("scale_factors").as<std::vector<double>>()[dim], dtype);
   return body.let(dtype, format("{} / {}", literal(from, dtype), literal(to, dtype)));
 }
 
@@ -101,7 +106,8 @@ Text interpolate(Body& body, const Node& node, Formula& x, Index index, int dim)
   DType dtype = x.type.dtype;
   Sym size = x.type.size(dim - 2), &position = index[planeDim(index, dim)];
   if (size == node.result()->type.size(dim - 2)) return interpolate(body, node, x, index, dim + 1);
-  std::string_view pattern = node.args().flag("align_corners") ? "$0 * $1" : "greatest<$T>(($0 + ($T)0.5) * $1 - ($T)0.5, 0)";
+  std::string_view pattern =
+      node.args().flag("align_corners") ? "$0 * $1" : "greatest<$T>(($0 + ($T)0.5) * $1 - ($T)0.5, 0)";
   Text coordinate = body.let(dtype, fillIn(pattern, std::array{spell(position), stepOf(body, node, dim)}, dtype));
   position = positionBelow(body, coordinate, size);
   Text share = body.let(dtype, format("{} - {}", coordinate, spell(position)));
@@ -112,7 +118,8 @@ Text interpolate(Body& body, const Node& node, Formula& x, Index index, int dim)
 }
 
 Formulas resizeLinearly(const Node& node, Fuser& f) {
-  return overPatches(node, f, [&node](Body& body, Formula& x, const Index& index) { return interpolate(body, node, x, index, 0); });
+  return overPatches(
+      node, f, [&node](Body& body, Formula& x, const Index& index) { return interpolate(body, node, x, index, 0); });
 }
 
 Refusal refusesIndices(const Node& node) {
@@ -121,7 +128,9 @@ Refusal refusesIndices(const Node& node) {
 
 /// Its positions are products of a side of the input and one of the result.
 Refusal refusesLargePlanes(const Node& node) {
-  auto fits = [&](int dim) { return (node.input()->type.size(dim) * (node.result()->type.size(dim) + 1)).upperBound() < INT32_MAX / 2; };
+  auto fits = [&](int dim) {
+    return (node.input()->type.size(dim) * (node.result()->type.size(dim) + 1)).upperBound() < INT32_MAX / 2;
+  };
   return unless(fits(-1) && fits(-2), "its planes are too large");
 }
 

@@ -30,8 +30,9 @@ Frame::Frame(const Plan& plan, std::span<Slot* const> inputs, std::span<Slot* co
   }
   // The kernels were simplified by these ranges, and the arena was planned by them.
   for (size_t i = 0; i < plan.symbols.size(); ++i) {
-    require(plan.symbols[i].contains(sizes_[i]), Code::Input, "a size of {} is outside the range {}..{} that the kernels were made for",
-            sizes_[i], plan.symbols[i].min, plan.symbols[i].max);
+    require(plan.symbols[i].contains(sizes_[i]), Code::Input,
+            "a size of {} is outside the range {}..{} that the kernels were made for", sizes_[i], plan.symbols[i].min,
+            plan.symbols[i].max);
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     Dims wanted = (*this)[plan.buffers[i].type.shape];

@@ -113,7 +113,8 @@ class Reader {
   }
 
   void readBuffer(Json json) {
-    PlannedBuffer& buffer = plan_.buffers.emplace_back(Type{dtypeFromCode(json["dtype"].integer()), sizes(json["shape"])});
+    PlannedBuffer& buffer =
+        plan_.buffers.emplace_back(Type{dtypeFromCode(json["dtype"].integer()), sizes(json["shape"])});
     if (json.find("weight")) {
       buffer.weight = below(json["weight"], plan_.weightKeys.size());
       return;
@@ -138,9 +139,9 @@ class Reader {
       step.work = Product{s[0], s[1], s[2], s[3], json["transposed"].boolean()};
     } else {
       auto pair = [&](std::string_view key) { return fixedDims(sizes(json[key], 2)); };
-      step.work = Convolution{sizes(json["input"], 4), sizes(json["weight"], 4), sizes(json["result"], 4),
-                              pair("stride"), pair("padding"), pair("dilation"),
-                              json["groups"].integer(), json["transposed"].boolean()};
+      step.work = Convolution{
+          sizes(json["input"], 4), sizes(json["weight"], 4), sizes(json["result"], 4), pair("stride"),
+          pair("padding"),         pair("dilation"),         json["groups"].integer(), json["transposed"].boolean()};
     }
   }
 
@@ -161,7 +162,8 @@ std::string Plan::source() const {
 std::vector<uint8_t> Plan::serialize() const {
   JsonWriter json;
   json.object([&] {
-    json.key("symbols").objects(symbols, [&](Range range) { json.field("min", range.min), json.field("max", range.max); });
+    json.key("symbols").objects(symbols,
+                                [&](Range range) { json.field("min", range.min), json.field("max", range.max); });
     writeSizes(json, "conditions", conditions);
     json.field("arena_bytes", arenaBytes);
     json.key("buffers").objects(buffers, [&](const PlannedBuffer& buffer) {

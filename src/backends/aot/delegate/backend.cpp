@@ -9,7 +9,8 @@ using namespace codegen;
 
 class Partition final : public Delegate {
  public:
-  Partition(Plan plan, const NamedData& weights, KernelFinder findKernel, const LoadContext& context, const Buffer& arena)
+  Partition(Plan plan, const NamedData& weights, KernelFinder findKernel, const LoadContext& context,
+            const Buffer& arena)
       : plan_(std::move(plan)), threads_(context.threads), arena_(arena), addresses_(plan_.buffers.size()) {
     for (size_t i = 0; i < addresses_.size(); ++i) {
       if (!plan_.buffers[i].weight) continue;
@@ -30,7 +31,8 @@ class Partition final : public Delegate {
     constexpr int64_t kWorkPerElement = 4;
     Frame frame(plan_, inputs, outputs);
     for (size_t i = 0; i < addresses_.size(); ++i) {
-      if (!plan_.buffers[i].weight) addresses_[i] = i < inputs.size() ? inputs[i]->tensor.data : arena_.data() + plan_.buffers[i].offset;
+      if (!plan_.buffers[i].weight)
+        addresses_[i] = i < inputs.size() ? inputs[i]->tensor.data : arena_.data() + plan_.buffers[i].offset;
     }
     for (size_t i = 0; i < outputs.size(); ++i) addresses_[plan_.outputs[i]] = outputs[i]->tensor.data;
     int32_t status = 0;
@@ -39,8 +41,9 @@ class Partition final : public Delegate {
       const auto& launch = std::get<Launch>(step.work);
       Arguments arguments = frame.argumentsOf(step, addresses_, &status);
       int64_t columns = frame[launch.columns];
-      threads_.forRanges(columns == 0 ? 0 : frame[launch.rows], kWorkPerElement * std::max<int64_t>(columns, launch.lanes),
-                         [&](int64_t begin, int64_t end) { kernels_[i](arguments, static_cast<int>(begin), static_cast<int>(end)); });
+      threads_.forRanges(
+          columns == 0 ? 0 : frame[launch.rows], kWorkPerElement * std::max<int64_t>(columns, launch.lanes),
+          [&](int64_t begin, int64_t end) { kernels_[i](arguments, static_cast<int>(begin), static_cast<int>(end)); });
       if (observer) observer->finishedStep(step.label, frame[plan_.buffers[step.buffers[0]].type.shape]);
     }
     checkStatus(status);
@@ -77,7 +80,8 @@ class Loader final : public DelegateLoader {
 }  // namespace
 
 Backend backend(KernelFinder findKernel) {
-  return {kBackendId, [=](const LoadContext& context) { return std::make_unique<Loader>(context, findKernel); }, outline};
+  return {kBackendId, [=](const LoadContext& context) { return std::make_unique<Loader>(context, findKernel); },
+          outline};
 }
 
 }  // namespace ptec::aot

@@ -57,13 +57,15 @@ class Convolver {
 
   Handle describeTensor(const Dims& s) const {
     Handle tensor = make("cudnnCreateTensorDescriptor", "cudnnDestroyTensorDescriptor");
-    call("cudnnSetTensor4dDescriptor", tensor.get(), kNchw, codeOf(operands_.dtype), at(s, 0), at(s, 1), at(s, 2), at(s, 3));
+    call("cudnnSetTensor4dDescriptor", tensor.get(), kNchw, codeOf(operands_.dtype), at(s, 0), at(s, 1), at(s, 2),
+         at(s, 3));
     return tensor;
   }
 
   Handle describeFilter(const Dims& s) const {
     Handle filter = make("cudnnCreateFilterDescriptor", "cudnnDestroyFilterDescriptor");
-    call("cudnnSetFilter4dDescriptor", filter.get(), codeOf(operands_.dtype), kNchw, at(s, 0), at(s, 1), at(s, 2), at(s, 3));
+    call("cudnnSetFilter4dDescriptor", filter.get(), codeOf(operands_.dtype), kNchw, at(s, 0), at(s, 1), at(s, 2),
+         at(s, 3));
     return filter;
   }
 
@@ -76,13 +78,16 @@ class Convolver {
          static_cast<int>(candidates.size()), &count, candidates.data());
     for (const Candidate& candidate : std::span(candidates).first(count)) {
       size_t bytes = 0;
-      const char* measure = transposed_ ? "cudnnGetConvolutionBackwardDataWorkspaceSize" : "cudnnGetConvolutionForwardWorkspaceSize";
+      const char* measure =
+          transposed_ ? "cudnnGetConvolutionBackwardDataWorkspaceSize" : "cudnnGetConvolutionForwardWorkspaceSize";
       algorithm_ = candidate.algorithm;
-      bool works = candidate.status == 0 && cudnn_.library.attempt(measure, cudnn_.handle.get(), first_.get(), second_.get(),
-                                                                   window_.get(), result_.get(), algorithm_, &bytes) == 0;
+      bool works =
+          candidate.status == 0 && cudnn_.library.attempt(measure, cudnn_.handle.get(), first_.get(), second_.get(),
+                                                          window_.get(), result_.get(), algorithm_, &bytes) == 0;
       if (works && bytes <= Device::kWorkspaceBytes) return;
     }
-    fail(Code::Unsupported, "cuDNN has no algorithm for a convolution of this model; convert it with --backend xnnpack");
+    fail(Code::Unsupported,
+         "cuDNN has no algorithm for a convolution of this model; convert it with --backend xnnpack");
   }
 
   Device& device_;
@@ -95,20 +100,22 @@ class Convolver {
 
 }  // namespace
 
-Enqueue prepareProduct(Device& device, const codegen::Product& product, const codegen::Frame& frame, Operands operands) {
+Enqueue prepareProduct(Device& device, const codegen::Product& product, const codegen::Frame& frame,
+                       Operands operands) {
   constexpr int kAsIs = 0, kTransposed = 1, kCompute32 = 68, kComputeTf32 = 77, kDefaultAlgorithm = -1;
   int batch = frame[product.batch], m = frame[product.m], n = frame[product.n], k = frame[product.k];
   return [=, &cublas = device.cublas(), transposes = product.transposesRight] {
     int type = codeOf(operands.dtype);
     // cuBLAS reads columns, so it is asked for the transpose: the product of the operands in the other order.
-    cublas.library.call("cublasGemmStridedBatchedEx", cublas.handle.get(), transposes ? kTransposed : kAsIs, kAsIs, n, m, k,
-                        &kOne, operands.right, type, transposes ? k : n, int64_t{n} * k, operands.left, type, k,
+    cublas.library.call("cublasGemmStridedBatchedEx", cublas.handle.get(), transposes ? kTransposed : kAsIs, kAsIs, n,
+                        m, k, &kOne, operands.right, type, transposes ? k : n, int64_t{n} * k, operands.left, type, k,
                         int64_t{m} * k, &kZero, operands.result, type, n, int64_t{m} * n, batch,
                         operands.allowsTf32 ? kComputeTf32 : kCompute32, kDefaultAlgorithm);
   };
 }
 
-Enqueue prepareConvolution(Device& device, const codegen::Convolution& convolution, const codegen::Frame& frame, Operands operands) {
+Enqueue prepareConvolution(Device& device, const codegen::Convolution& convolution, const codegen::Frame& frame,
+                           Operands operands) {
   return Convolver(device, convolution, frame, operands);
 }
 

@@ -17,6 +17,7 @@ struct Operands {
 
 /// These need a result, and operands, that are not empty.
 Enqueue prepareProduct(Device& device, const codegen::Product& product, const codegen::Frame& frame, Operands operands);
-Enqueue prepareConvolution(Device& device, const codegen::Convolution& convolution, const codegen::Frame& frame, Operands operands);
+Enqueue prepareConvolution(Device& device, const codegen::Convolution& convolution, const codegen::Frame& frame,
+                           Operands operands);
 
 }  // namespace ptec::cuda

@@ -14,7 +14,9 @@ class Device {
   /// Makes the device's context the thread's for a while.
   class Use {
    public:
-    explicit Use(const Device& device) : driver_(device.driver) { driver_.call("cuCtxPushCurrent_v2", device.context_.get()); }
+    explicit Use(const Device& device) : driver_(device.driver) {
+      driver_.call("cuCtxPushCurrent_v2", device.context_.get());
+    }
     Use(const Use&) = delete;
     ~Use();
 

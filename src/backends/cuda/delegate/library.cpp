@@ -20,10 +20,21 @@ struct Facts {
 
 const Facts& factsOf(Library::Kind kind) {
   static const std::array<Facts, 4> kFacts{{
-      {"NVIDIA's driver", {"libcuda.so.1"}, "install it, or convert the model with --backend xnnpack", "cuGetErrorName", {2}},
-      {"NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"},
-       "put CUDA's libraries on LD_LIBRARY_PATH; a program that was converted with --cuda-arch runs without it", "nvrtcGetErrorString", {1}},
-      {"cuBLAS", {"libcublas.so.13", "libcublas.so.12"}, "put CUDA's libraries on LD_LIBRARY_PATH", "cublasGetStatusName", {3}},
+      {"NVIDIA's driver",
+       {"libcuda.so.1"},
+       "install it, or convert the model with --backend xnnpack",
+       "cuGetErrorName",
+       {2}},
+      {"NVRTC",
+       {"libnvrtc.so.13", "libnvrtc.so.12"},
+       "put CUDA's libraries on LD_LIBRARY_PATH; a program that was converted with --cuda-arch runs without it",
+       "nvrtcGetErrorString",
+       {1}},
+      {"cuBLAS",
+       {"libcublas.so.13", "libcublas.so.12"},
+       "put CUDA's libraries on LD_LIBRARY_PATH",
+       "cublasGetStatusName",
+       {3}},
       {"cuDNN", {"libcudnn.so.9"}, "put its folder on LD_LIBRARY_PATH", "cudnnGetErrorString", {4003, 4004}},
   }};
   return kFacts[static_cast<int>(kind)];
@@ -44,7 +55,8 @@ Library::Library(Kind kind) : kind_(kind) {
 
 void* Library::find(const char* name) const {
   void* function = dlsym(library_, name);
-  require(function != nullptr, Code::Unsupported, "{} is too old: it has no {}; upgrade it", factsOf(kind_).title, name);
+  require(function != nullptr, Code::Unsupported, "{} is too old: it has no {}; upgrade it", factsOf(kind_).title,
+          name);
   return function;
 }
 
@@ -60,9 +72,10 @@ std::string Library::nameOf(int status) const {
 
 void Library::check(const char* name, int status) const {
   if (status == 0) return;
-  require(std::ranges::count(factsOf(kind_).outOfMemory, status) == 0, Code::Memory,
-          "the GPU is out of memory ({} gave {}); free some, or convert with a lower --max-dim or --cuda-precision fp16",
-          name, nameOf(status));
+  require(
+      std::ranges::count(factsOf(kind_).outOfMemory, status) == 0, Code::Memory,
+      "the GPU is out of memory ({} gave {}); free some, or convert with a lower --max-dim or --cuda-precision fp16",
+      name, nameOf(status));
   fail(Code::Execution, "{} gave {}", name, nameOf(status));
 }
 

@@ -19,7 +19,8 @@ class Partition final : public Delegate {
     Device::Use use(device);
     device.reserveArena(plan_.arenaBytes);
     for (const PlannedBuffer& buffer : plan_.buffers)
-      addresses_.push_back(buffer.weight ? device.weight(plan_.weightKeys[*buffer.weight], weightOf(plan_, buffer, weights)) : nullptr);
+      addresses_.push_back(
+          buffer.weight ? device.weight(plan_.weightKeys[*buffer.weight], weightOf(plan_, buffer, weights)) : nullptr);
     // So that a missing library is reported at load.
     for (const Step& step : plan_.steps) {
       if (std::holds_alternative<Product>(step.work)) device.cublas();
@@ -36,7 +37,8 @@ class Partition final : public Delegate {
     Schedule& schedule = scheduleFor(frame);
     for (size_t i = 0; i < inputs.size(); ++i) {
       MutableBytes bytes = inputs[i]->tensor.bytes();
-      if (!bytes.empty()) driver_.call("cuMemcpyHtoDAsync_v2", addresses_[i], bytes.data(), bytes.size(), device_.stream());
+      if (!bytes.empty())
+        driver_.call("cuMemcpyHtoDAsync_v2", addresses_[i], bytes.data(), bytes.size(), device_.stream());
     }
     if (schedule.hasRun && !observer) {
       if (!schedule.graph) schedule.graph = capture(schedule, frame);
@@ -89,24 +91,30 @@ class Partition final : public Delegate {
     Operands operands{plan_.buffers[step.buffers[0]].type.dtype, plan_.allowsTf32, addresses_[step.buffers[0]],
                       addresses_[step.buffers[1]], addresses_[step.buffers[2]]};
     if (countOf(0) == 0) return nullptr;
-    if (countOf(1) == 0) return [this, operands, bytes = countOf(0) * elementSize(operands.dtype)] { clear(operands.result, bytes); };
-    if (const auto* product = std::get_if<Product>(&step.work)) return prepareProduct(device_, *product, frame, operands);
+    if (countOf(1) == 0)
+      return [this, operands, bytes = countOf(0) * elementSize(operands.dtype)] { clear(operands.result, bytes); };
+    if (const auto* product = std::get_if<Product>(&step.work))
+      return prepareProduct(device_, *product, frame, operands);
     return prepareConvolution(device_, std::get<Convolution>(step.work), frame, operands);
   }
 
   Enqueue prepareLaunch(const Step& step, const Launch& launch, const Frame& frame) {
     int64_t rows = frame[launch.rows], columns = frame[launch.columns];
     if (rows == 0 || columns == 0) return nullptr;
-    auto blocks = narrow<unsigned>(alignUp(rows * (launch.lanes == 0 ? columns : launch.lanes), kBlockThreads) / kBlockThreads);
+    auto blocks =
+        narrow<unsigned>(alignUp(rows * (launch.lanes == 0 ? columns : launch.lanes), kBlockThreads) / kBlockThreads);
     void* function = nullptr;
     driver_.call("cuModuleGetFunction", &function, module_.get(), launch.kernel.c_str());
     return [=, this, arguments = frame.argumentsOf(step, addresses_, device_.status())] {
       const void* parameters[] = {&arguments};
-      driver_.call("cuLaunchKernel", function, blocks, 1U, 1U, unsigned{kBlockThreads}, 1U, 1U, 0U, device_.stream(), parameters, nullptr);
+      driver_.call("cuLaunchKernel", function, blocks, 1U, 1U, unsigned{kBlockThreads}, 1U, 1U, 0U, device_.stream(),
+                   parameters, nullptr);
     };
   }
 
-  void clear(void* memory, size_t bytes) const { driver_.call("cuMemsetD8Async", memory, uint8_t{0}, bytes, device_.stream()); }
+  void clear(void* memory, size_t bytes) const {
+    driver_.call("cuMemsetD8Async", memory, uint8_t{0}, bytes, device_.stream());
+  }
 
   void enqueue(const Schedule& schedule, const Frame& frame, Observer* observer) const {
     clear(device_.status(), sizeof(status_));

@@ -26,7 +26,8 @@ class CudaTarget final : public Target {
     plan.prelude = codegen::preludeOf(Dialect::Cuda);
     plan.allowsTf32 = options_.precision == "tf32";
     if constexpr (kReachesCuda) {
-      for (int architecture : options_.architectures) plan.binaries[architecture] = cuda::compile(plan.source(), architecture);
+      for (int architecture : options_.architectures)
+        plan.binaries[architecture] = cuda::compile(plan.source(), architecture);
     }
     return generated.compiled();
   }
