@@ -4,6 +4,7 @@
 
 #include "api/compare.h"
 #include "dialects.h"
+#include "released.h"
 #include "testing.h"
 
 namespace ptec {
@@ -146,6 +147,11 @@ TEST_CASE("a chain of pointwise operators, broadcasts and a norm is one kernel")
       return %y
     })"));
   CHECK(plansOf(program).at(0).steps.size() == 1);
+}
+
+TEST_CASE("CUDA programs from earlier releases give PyTorch's answers") {
+  resetCuda();
+  checkReleasedPrograms(true);
 }
 
 TEST_CASE("CUDA options that do not fit are refused") {
