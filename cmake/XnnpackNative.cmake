@@ -13,6 +13,7 @@ block()
   set(PTHREADPOOL_SOURCE_DIR "${PTEC_PTHREADPOOL_SOURCE}")
   set(FXDIV_SOURCE_DIR "${PTEC_FXDIV_SOURCE}")
   set(XNNPACK_LIBRARY_TYPE static)
+  set(CCACHE_BINARY OFF) # Or XNNPACK would replace the compiler launcher of the whole build.
   foreach(option BUILD_TESTS BUILD_BENCHMARKS BUILD_ALL_MICROKERNELS ENABLE_KLEIDIAI ENABLE_SPARSE)
     set(XNNPACK_${option} OFF)
   endforeach()
