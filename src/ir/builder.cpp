@@ -191,7 +191,7 @@ Val Builder::item(Val tensor) {
 }
 
 Val Builder::full(Shape shape, const Arg& value, DType dtype) {
-  if (!value.isNumber()) return number(value).to(dtype).expand(std::move(shape));
+  if (!value.isNumber()) return number(value).to(dtype).expand(shape);
   const Op& full = graph.ops()["aten::full"];
   std::vector<Arg> args{std::move(shape), value, dtype};
   full.complete(args);

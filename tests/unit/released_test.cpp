@@ -1,5 +1,5 @@
-#include "nnapi_driver.h"
 #include "released.h"
+#include "nnapi_driver.h"
 #include "testing.h"
 
 namespace ptec {

@@ -22,7 +22,9 @@ try {
   await page.goto(url);
   await page.evaluate(() => {
     globalThis.pauses = [0];
-    const observer = new PerformanceObserver((tasks) => globalThis.pauses.push(...tasks.getEntries().map((task) => task.duration)));
+    const observer = new PerformanceObserver((tasks) =>
+      globalThis.pauses.push(...tasks.getEntries().map((task) => task.duration)),
+    );
     observer.observe({ type: "longtask" });
   });
   const convert = await millisecondsUntil("a[download]", () => page.setInputFiles("#file", model));
@@ -31,7 +33,9 @@ try {
   await page.waitForSelector("#verdict .good", { timeout: 600_000 });
   const unfold = await millisecondsUntil("#graph-view:not([aria-busy])", () => page.click("#graph-unfold"));
   const boxes = await page.locator(".box").count();
-  console.log(JSON.stringify({ convert, unfold, boxes, pause: await page.evaluate(() => Math.max(...globalThis.pauses)) }));
+  console.log(
+    JSON.stringify({ convert, unfold, boxes, pause: await page.evaluate(() => Math.max(...globalThis.pauses)) }),
+  );
 } finally {
   await browser.close();
   server.close().closeAllConnections();

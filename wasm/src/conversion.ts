@@ -90,7 +90,12 @@ function backendSettings({ nnapi = {}, cuda = {} }: LoweringOptions) {
 export function loweringArguments(options: LoweringOptions) {
   const { backend, maxDim, requireStock } = options;
   const limits = typeof maxDim === "object" ? Object.entries(maxDim).map((limit) => limit.join("=")) : [maxDim];
-  return { backend, settings: backendSettings(options), requireStock, maxDim: maxDim === undefined ? [] : limits.map(String) };
+  return {
+    backend,
+    settings: backendSettings(options),
+    requireStock,
+    maxDim: maxDim === undefined ? [] : limits.map(String),
+  };
 }
 
 function calibrationArguments({ calibration = [] }: ConvertOptions, attached: Attachments) {

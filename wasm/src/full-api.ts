@@ -16,7 +16,15 @@ import { askAbout, type RuntimeApi, runtimeApi } from "./runtime-api.js";
 import { type Tensor, tensorsOf } from "./tensor.js";
 import { type Verification, type VerifyOptions, verify } from "./verification.js";
 
-export type { Conversion, ConversionInMemory, ConvertOptions, CudaOptions, LoweringOptions, Models, NnapiOptions } from "./conversion.js";
+export type {
+  Conversion,
+  ConversionInMemory,
+  ConvertOptions,
+  CudaOptions,
+  LoweringOptions,
+  Models,
+  NnapiOptions,
+} from "./conversion.js";
 export type { Call, Pass } from "./graphs.js";
 export type { Argument, Size, TensorType, Traced, Tracer } from "./tracer.js";
 export type { Tree } from "./tree.js";

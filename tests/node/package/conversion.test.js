@@ -53,7 +53,10 @@ test("every backend and quantization gives the native bytes", async () => {
 
 test("NNAPI's options give the native bytes", async () => {
   const nnapi = { featureLevel: 4, preference: "low-power", relaxFp16: true, layouts: { "": "nchw" } };
-  const { bytes } = await ptec.convert(DIGITS, { backend: "nnapi", nnapi: { ...nnapi, outputShapes: { "": [0, 10] } } });
+  const { bytes } = await ptec.convert(DIGITS, {
+    backend: "nnapi",
+    nnapi: { ...nnapi, outputShapes: { "": [0, 10] } },
+  });
   const flags = "--nnapi-feature-level 4 --nnapi-preference low-power --nnapi-relax-fp16 --nnapi-layout nchw";
   assertSameBytes(bytes, nativeProgram(DIGITS, "--backend", "nnapi", ...flags.split(" ")));
 });

@@ -33,7 +33,7 @@ function boxView(box: Box, position: number, { x, y }: Point): SVGGElement {
       id: `box-${position}`,
       class: `box ${box.tone}${box.module ? " folded" : ""}`,
       role: "option",
-      
+
       transform: `translate(${x} ${y})`,
     },
     svg("rect", { x: -width / 2, y: -BOX_HEIGHT / 2, width, height: BOX_HEIGHT, rx: 8 }),
