@@ -135,6 +135,7 @@ Refusal refusesLargePlanes(const Node& node) {
 }
 
 constexpr Rule kRules[] = {
+    {"aten::max_pool2d", maxPool, refusesIntegers},
     {"aten::max_pool2d_with_indices", maxPool, refusesIndices},
     {"aten::avg_pool2d", averagePool, refusesIntegers},
     {"aten::_adaptive_avg_pool2d", adaptivePool, refusesLargePlanes},
