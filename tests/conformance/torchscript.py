@@ -34,6 +34,7 @@ class Case:
     examples: int = 1  # How many of the calls `convert` is given.
     refusal: str = ""
     min_snr: float = 0  # Integer kernels round differently from each other, so their models are judged by this, in dB.
+    engine: str = "x86"  # Whose integer kernels give the expected answers.
 
 
 def traced(name: str) -> Case:
@@ -134,9 +135,8 @@ class WritesQuantizedView(nn.Module):
         return y.dequantize()
 
 
-def statically_quantized(module: nn.Module, shape: tuple[int, ...], per_channel: bool, snr: float) -> Case:
-    weight = quantization.default_per_channel_weight_observer if per_channel else quantization.default_weight_observer
-    module.qconfig = quantization.QConfig(quantization.default_observer, weight)
+def statically_quantized(module: nn.Module, shape: tuple[int, ...], config: quantization.QConfig, snr: float) -> Case:
+    module.qconfig = config
     calls = [(torch.randn(shape),) for _ in range(3)]
     quantization.prepare(module, inplace=True)
     for call in calls:
@@ -146,13 +146,17 @@ def statically_quantized(module: nn.Module, shape: tuple[int, ...], per_channel:
 
 def quantized_layers(per_channel: bool) -> Case:
     module = quantization.fuse_modules(QuantizedLayers().eval(), ["conv", "relu"])
-    return statically_quantized(module, (2, 3, 8, 8), per_channel, snr=35)
+    config = quantization.default_per_channel_qconfig if per_channel else quantization.default_qconfig
+    return statically_quantized(module, (2, 3, 8, 8), config, snr=35)
 
 
 def quantized_resnet() -> Case:
+    """One rounding that goes the other way spreads through a deep model. With the default 7-bit activations that parts
+    PyTorch's own engines by 27 dB, so this has all 8 bits, and the engine that takes them on every processor."""
     module = torchvision.models.quantization.resnet18().eval()
     module.fuse_model()
-    return statically_quantized(module, (1, 3, 64, 64), per_channel=True, snr=30)
+    config = quantization.QConfig(quantization.MinMaxObserver, quantization.default_per_channel_weight_observer)
+    return replace(statically_quantized(module, (1, 3, 64, 64), config, snr=30), engine="qnnpack")
 
 
 def dynamically_quantized() -> Case:
@@ -199,6 +203,7 @@ def check_case(runner: Runner, case: Case, scratch: Path) -> str:
             raise Failure(f"not refused with `{case.refusal}`: exit {done.returncode}: {done.stderr}")
         return "refused"
     require_success(done, "convert")
+    torch.backends.quantized.engine = case.engine
     reference, errors = torch.jit.load(model), []
     for k, outputs in enumerate(runner.run(program, folders, scratch)):
         with torch.no_grad(), torch.jit.optimized_execution(False):
@@ -216,6 +221,7 @@ def main(words: list[str]) -> int:
     names, failed, runner = args.names or list(CASES), 0, Runner(args)
     for name in names:
         torch.manual_seed(0)
+        torch.backends.quantized.engine = Case.engine
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 print(f"ok    {name}  {check_case(runner, CASES[name](), Path(scratch))}", flush=True)
