@@ -48,6 +48,17 @@ Grid clamped(Grid grid, std::pair<float, float> bounds) {
   return {grid.scale, grid.zeroPoint, stepOf(bounds.first), stepOf(bounds.second)};
 }
 
+/// A fused layer again, kept to the steps of `output`. PT2E rounds both before and after a ReLU6, to the same steps.
+Vals narrowOutput(const Node& layer, Grid own, const Grid& output, Builder& b) {
+  if (own.whole() != output.whole()) return {};
+  own.min = std::clamp(own.min, output.min, output.max);
+  own.max = std::clamp(own.max, output.min, output.max);
+  std::vector<Arg> args = layer.arguments;
+  args[layer.op->find("output_grid")] = own;
+  b.loc = layer.loc;
+  return b.append(*layer.op, std::move(args));
+}
+
 /// Looks back from the rounding of a result.
 Vals fuseStaticLayer(const Node& rounding, Builder& b) {
   Grid output = Grid::from(rounding.args().arg("grid"));
@@ -61,6 +72,8 @@ Vals fuseStaticLayer(const Node& rounding, Builder& b) {
     result = result->producer->input();
   }
   const Node* layer = result->producer;
+  if (std::optional<Grid> own = layer ? Grid::of(layer->args(), "output_grid") : std::nullopt; own && result->uses == 1)
+    return narrowOutput(*layer, *own, output, b);
   std::optional<Grid> input =
       layer && !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
   if (!input || result->uses != 1) return {};
