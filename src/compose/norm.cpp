@@ -1,4 +1,6 @@
 // Normalization layers and softmax.
+#include <limits>
+
 #include "compose/layers.h"
 
 namespace ptec {
