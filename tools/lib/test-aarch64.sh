@@ -12,7 +12,7 @@ cmake --build build/aarch64 --target ptec neuralnetworks
 use_torch
 cases=build/aarch64/cases
 [[ -f $cases/mobilenet_v2/model.pt2 ]] || "$PTEC_TORCH_PYTHON" tests/conformance/zoo.py $cases mobilenet_v2
-qemu="$PTEC_AARCH64/bin/qemu-aarch64 -cpu cortex-a72 -L $PTEC_AARCH64/aarch64-conda-linux-gnu/sysroot"
+qemu="$PTEC_AARCH64/bin/qemu-execve-aarch64 -cpu cortex-a72 -L $PTEC_AARCH64/aarch64-conda-linux-gnu/sysroot"
 for backend in xnnpack nnapi; do
   python tests/conformance/check.py $cases --backend $backend --same-bytes-as build/native/bin/ptec \
     --cli "$qemu -E LD_LIBRARY_PATH=build/aarch64/nnapi-host build/aarch64/bin/ptec"
