@@ -72,11 +72,10 @@ Vals fuseStaticLayer(const Node& rounding, Builder& b) {
     result = result->producer->input();
   }
   const Node* layer = result->producer;
-  if (std::optional<Grid> own = layer ? Grid::of(layer->args(), "output_grid") : std::nullopt; own && result->uses == 1)
-    return narrowOutput(*layer, *own, output, b);
-  std::optional<Grid> input =
-      layer && !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
-  if (!input || result->uses != 1) return {};
+  if (!layer || result->uses != 1) return {};
+  if (std::optional<Grid> own = Grid::of(layer->args(), "output_grid")) return narrowOutput(*layer, *own, output, b);
+  std::optional<Grid> input = !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
+  if (!input) return {};
   if (narrowWeightOf(*layer) && narrowWeightOf(*layer)->input("scales")) return fuse(*layer, *input, output, b);
 
   if (!layer->is("aten::add.Tensor") || !layer->args().arg("alpha").isNumber() || layer->args().number("alpha") != 1)
