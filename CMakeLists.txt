@@ -14,6 +14,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
+include(cmake/Sanitizers.cmake)
 
 add_subdirectory(schemas)
 add_subdirectory(src)

@@ -1,5 +1,6 @@
 ptec_use_headers(doctest/doctest.h)
 
+add_subdirectory(fuzz)
 add_subdirectory(nnapi_host)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
@@ -12,10 +13,15 @@ set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS PTEC
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(ptec_tests ${sources})
-target_link_libraries(ptec_tests PRIVATE ptec_testing)
+target_link_libraries(ptec_tests PRIVATE ptec_testing ptec_fuzz_targets)
 add_dependencies(ptec_tests neuralnetworks)
 set_source_files_properties(unit/nnapi_driver.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_NNAPI_HOST="$<TARGET_FILE:neuralnetworks>")
 add_test(NAME unit COMMAND ptec_tests)
+
+add_executable(ptec_thread_tests threads/main.cpp)
+target_link_libraries(ptec_thread_tests PRIVATE ptec_session ptec_files)
+target_compile_definitions(ptec_thread_tests PRIVATE PTEC_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+add_test(NAME threads COMMAND ptec_thread_tests)
 
 set(PTEC_CUDA_TOOLKIT "" CACHE PATH "A conda environment with NVRTC and NVIDIA's headers, to test generated kernels")
 if(PTEC_CUDA_TOOLKIT)
@@ -30,4 +36,4 @@ add_executable(bare_xnnpack EXCLUDE_FROM_ALL
   ../tools/benchmarks/bare_xnnpack.cpp "${PTEC_XNNPACK_SOURCE}/bench/models/qs8-mobilenet-v2.cc")
 target_link_libraries(bare_xnnpack PRIVATE XNNPACK pthreadpool ptec_native)
 
-set_target_properties(ptec_tests generate bare_xnnpack PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set_target_properties(ptec_tests ptec_thread_tests generate bare_xnnpack PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -3,4 +3,5 @@
 
 #include "api/session.h"
 #include "files.h"
+#include "support/limits.h"
 #include "support/npy.h"

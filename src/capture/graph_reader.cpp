@@ -2,6 +2,7 @@
 
 #include "capture/location.h"
 #include "ir/structure.h"
+#include "support/limits.h"
 
 namespace ptec {
 namespace {
@@ -28,8 +29,7 @@ std::string_view firstTensorOf(Json node) {
 
 GraphReader::GraphReader(Json source, Graph& graph, Symbols& symbols, int depth)
     : source_(source), graph_(graph), symbols_(symbols), depth_(depth) {
-  constexpr int kMaxDepth = 32;
-  require(depth <= kMaxDepth, Code::Format, "graphs nest more than {} deep", kMaxDepth);
+  limitNesting(depth, "the graph");
   for (Json meta : source["tensor_values"].items()) tensorMeta_.emplace(meta.key(), meta);
   for (Json meta : source.find("sym_int_values").items()) sizeMeta_.emplace(meta.key(), meta);
 }

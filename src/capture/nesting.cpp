@@ -1,5 +1,7 @@
 #include "capture/nesting.h"
 
+#include "support/limits.h"
+
 namespace ptec {
 namespace {
 
@@ -31,8 +33,7 @@ class LeafNamer {
   }
 
   void nameChildren(Json tree, const std::string& prefix, Names keys, int depth = 0) {
-    constexpr int kMaxDepth = 100;
-    require(depth < kMaxDepth, Code::Format, "inputs or outputs nest more than {} deep", kMaxDepth);
+    limitNesting(depth, "the inputs or outputs");
     std::vector<Json> children = tree["children_spec"].items();
     for (size_t i = 0; i < children.size(); ++i) {
       std::string name = prefix + (i < keys.size() ? keys[i] : format("{}", i));

@@ -2,6 +2,7 @@
 
 #include "capture/pickle.h"
 #include "support/checked.h"
+#include "support/limits.h"
 
 namespace ptec {
 namespace {
@@ -66,8 +67,8 @@ class TensorCollector {
 
  private:
   void visit(const Pickled& object, std::string_view name, int depth) {
-    constexpr int kMaxDepth = 100;
-    require(depth < kMaxDepth && visitsLeft_-- > 0, Code::Format, "the objects in {} contain themselves",
+    limitNesting(depth, store_.zip().name());
+ require(visitsLeft_-- > 0, Code::Format, "the objects in {} contain themselves",
             store_.zip().name());
     if (object.kind == Kind::Call && object.text == "torch._utils _rebuild_tensor_v2") return add(object, name);
     if (object.kind == Kind::Call && object.text.starts_with("torch._utils _rebuild_parameter"))

@@ -1,6 +1,7 @@
 #include "capture/tree.h"
 
 #include "support/json.h"
+#include "support/limits.h"
 
 namespace ptec {
 namespace {
@@ -11,8 +12,7 @@ constexpr std::string_view kClasses[] = {"", "builtins.tuple", "builtins.list", 
 constexpr std::string_view kDocument = "a tree specification";
 
 TreeSpec read(Json tree, int depth) {
-  constexpr int kMaxDepth = 100;
-  require(depth < kMaxDepth, Code::Format, "inputs or outputs nest more than {} deep", kMaxDepth);
+  limitNesting(depth, "the inputs or outputs");
   if (!tree.find("type")) return {};
   const auto* known = std::ranges::find(kClasses, tree["type"].string());
   TreeSpec spec{known == std::end(kClasses) ? Kind::Tuple : static_cast<Kind>(known - kClasses)};

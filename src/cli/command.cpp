@@ -9,6 +9,12 @@ std::string usageOf(const Option& option) {
   return format("{}{}{}{}", option.name, option.value.empty() ? "" : " ", option.value, option.repeats ? "..." : "");
 }
 
+std::vector<Option> optionsOf(const Command& command) {
+  std::vector<Option> options(command.options.begin(), command.options.end());
+  options.push_back(kLimitOption);
+  return options;
+}
+
 void checkOperands(const Command& command, const std::vector<std::string>& given) {
   std::vector<std::string_view> wanted = split(command.operands, " ");
   if (command.operands.empty()) wanted.clear();
@@ -24,13 +30,14 @@ void checkOperands(const Command& command, const std::vector<std::string>& given
 std::string helpFor(const Command& command) {
   std::string text = format("Usage: ptec {} {} [options]\n\n{}.\n", command.name, command.operands, command.summary);
   size_t width = 0;
-  for (const Option& option : command.options) width = std::max(width, usageOf(option).size());
-  for (const Option& option : command.options) text += format("\n  {:{}}  {}", usageOf(option), width, option.help);
+  for (const Option& option : optionsOf(command)) width = std::max(width, usageOf(option).size());
+  for (const Option& option : optionsOf(command)) text += format("\n  {:{}}  {}", usageOf(option), width, option.help);
   return text;
 }
 
 Arguments::Arguments(const Command& command, std::span<const std::string> words) {
-  bool onlyOperands = false;
+  std::vector<Option> options = optionsOf(command);
+ bool onlyOperands = false;
   for (size_t i = 0; i < words.size(); ++i) {
     std::string_view word = words[i];
     if (onlyOperands || word.size() < 2 || word[0] != '-') {
@@ -40,8 +47,8 @@ Arguments::Arguments(const Command& command, std::span<const std::string> words)
     onlyOperands = word == "--";
     if (onlyOperands) continue;
     std::string_view name = word.substr(0, word.find('='));
-    auto option = std::ranges::find(command.options, name, &Option::name);
-    require(option != command.options.end(), Code::Usage, "{} has no option {}", command.name, name);
+    auto option = std::ranges::find(options, name, &Option::name);
+    require(option != options.end(), Code::Usage, "{} has no option {}", command.name, name);
     require(option->repeats || !has(name), Code::Usage, "{} is given twice", name);
     Given& given = given_.emplace_back(option->name);
     if (name != word) {

@@ -14,6 +14,9 @@ struct Option {
   bool repeats = false;
 };
 
+/// Every command takes it.
+constexpr Option kLimitOption{"--limit", "NAME=N", "change a limit: nesting, nodes, inflation (MB) or allocation (MB)", true};
+
 class Arguments;
 
 struct Command {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "support/limits.h"
 
 namespace ptec {
 namespace {
@@ -39,7 +40,11 @@ void dispatch(std::span<const std::string> words, Host& host) {
     return print(host, "{}", helpFor(command));
   }
   try {
-    command.run(Arguments(command, words.subspan(1)), host);
+    Arguments arguments(command, words.subspan(1));
+Limits limits;
+for (const std::string& assignment : arguments.all(kLimitOption.name)) limits.set(assignment);
+ScopedLimits scope(limits);
+command.run(arguments, host);
   } catch (Error& error) {
     if (error.code == Code::Usage) error.notes.push_back(format("`ptec {} --help` shows the usage.", command.name));
     throw;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace ptec {
 
@@ -33,7 +34,7 @@ class Scanner {
 
   /// Runs one level of a recursive rule, refusing text that nests deep enough to exhaust the stack.
   decltype(auto) nested(auto rule) {
-    if (++depth_ > kMaxDepth) refuse("less nesting");
+    limitNesting(++depth_, what_);
     decltype(auto) result = rule();
     --depth_;
     return result;
@@ -44,7 +45,6 @@ class Scanner {
   [[noreturn]] void refuse(std::string_view expected) const;
 
  private:
-  static constexpr int kMaxDepth = 200;
   void skipSpace();
 
   std::string_view text_, what_;

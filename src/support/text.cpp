@@ -73,9 +73,11 @@ std::string formatBytes(uint64_t bytes) {
 
 std::string printable(std::string_view text) {
   std::string result(text);
-  for (char& c : result) {
-    auto code = static_cast<unsigned char>(c);
-    if ((code < 0x20 && c != '\n') || code == 0x7f) c = '?';
+  for (size_t i = 0; i < text.size(); ++i) {
+    auto code = static_cast<unsigned char>(text[i]);
+    if ((code < 0x20 && code != '\n') || code == 0x7f) result[i] = '?';
+    // U+0080 to U+009F are controls too.
+    if (i > 0 && text[i - 1] == '\xc2' && code >= 0x80 && code < 0xa0) result[i - 1] = result[i] = '?';
   }
   return result;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/checked.h"
+#include "support/limits.h"
 
 namespace ptec {
 namespace {
@@ -110,7 +111,8 @@ Blob ZipArchive::read(std::string_view path) const {
   Blob contents = source_->read(dataOffset(path), entry.storedSize);
   if (entry.method == kDeflated) {
     intact(entry.size / kLargestDeflateRatio <= entry.storedSize, "claims an impossible size");
-    Buffer plain(entry.size);
+    limitInflation(entry.size, format("{} in {}", path, name()));
+ Buffer plain(entry.size);
     intact(inflate(contents.bytes(), plain.bytes()), "cannot be decompressed");
     contents = std::move(plain);
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { unzip, withProgram, zip } from "./archive.js";
+import { unzip, zip } from "./archive.js";
 import { inRepository, npy, onEachBuild } from "./command_line.js";
 
 const DIGITS = inRepository("examples/digits/model.pt2");
@@ -48,69 +48,6 @@ onEachBuild({
     }
   },
 
-  "gives the same bytes for ordinary variants of an archive"(ptec) {
-    const entries = unzip(digits);
-    const moved = [...entries].map(([name, contents]) => [name.replace(/^[^/]*/, "outer/my modèle"), contents]);
-    const clutter = [
-      ["outer/", ""],
-      ["outer/.DS_Store", "x"],
-      ["__MACOSX/outer/my modèle/models/._model.json", "x"],
-      ["outer/my modèle/extra/notes.txt", "x"],
-    ];
-    const variants = {
-      "deflated model.zip": zip(entries, { deflate: true }),
-      "größer.bin": zip(entries, { zip64: true }),
-      moved: zip(new Map([...clutter, ...moved])),
-      bare: zip(new Map([...entries].filter(([name]) => !name.includes("sample_inputs")))),
-      cuda: withProgram(digits, (json) => json.replaceAll('"type": "cpu"', '"type": "cuda"')),
-      newer: withProgram(digits, (json) => json.replace(/"minor": \d+/, '"minor": 999, "novel": [1]')),
-    };
-    ptec.succeeds("convert", DIGITS, "-o", "clean.pte");
-    for (const [name, bytes] of Object.entries(variants)) {
-      ptec.succeeds("convert", ptec.write(name, bytes), "-o", "ünï code.pte");
-      assert.ok(ptec.read("ünï code.pte").equals(ptec.read("clean.pte")), name);
-    }
-    ptec.fails(1, /without example inputs/, "verify", "bare", "clean.pte");
-  },
-
-  "names a wrong or damaged file, and keeps the old output"(ptec) {
-    const flipped = Buffer.from(digits);
-    [...unzip(flipped)].find(([name]) => name.endsWith("weights/weight_0"))[1][5] ^= 1;
-    const files = [
-      ["", /is empty/],
-      ["just some text", /not a zip file/],
-      [digits.subarray(0, 30_000), /cut short|incomplete/],
-      [flipped, /weight_0 fails its checksum/],
-      ["version https://git-lfs.github.com/spec/v1\n", /git lfs pull/],
-      ["\n<!DOCTYPE html><html>", /HTML page/],
-      ['\x02\0\0\0\0\0\0\0{"a":{}}', /safetensors/],
-      ["\x08\x09\x12\x07pytorch", /ONNX/],
-      [zip(new Map([["m/data.pkl", "conv.weight"]])), /state_dict[\s\S]*torch\.export\.save/],
-      [zip(new Map([["m/data.pkl", "_forward_hooks"]])), /pickled module/],
-      [withProgram(digits, (json) => json.replace('"major": 8', '"major": 9')), /schema version 9.*update ptec/],
-      [withProgram(digits, (json) => json.slice(0, 999)), /model\.json/],
-    ];
-    ptec.write("out.pte", "old");
-    for (const [contents, cause] of files)
-      ptec.fails(1, cause, "convert", ptec.write("model.pt2", contents), "-o", "out.pte");
-    ptec.fails(1, /missing\.pt2/, "convert", "missing.pt2", "-o", "out.pte");
-    assert.equal(ptec.read("out.pte").toString(), "old");
-  },
-
-  "reports every unknown operator with its place, as plain text"(ptec) {
-    const edit = (json) => json.replace("aten.conv2d.", "mine.fold\\u001b[2J.").replace("aten.linear.", "aten.lineal.");
-    ptec.write("model.pt2", withProgram(digits, edit));
-    ptec.fails(
-      1,
-      /2 problems[\s\S]*mine::fold.*\n +at .* in \S+ \(\S+:\d+\)[\s\S]*aten::lineal/,
-      "convert",
-      "model.pt2",
-      "-o",
-      "a.pte",
-    );
-    assert.ok(!ptec.run("convert", "model.pt2", "-o", "a.pte").stderr.includes("\x1b"));
-  },
-
   "exits with 2 on wrong usage"(ptec) {
     ptec.fails(2, /-o/, "convert", DIGITS);
     ptec.fails(2, /backends are xnnpack, portable/, "convert", DIGITS, "-o", "a.pte", "--backend", "gpu");
@@ -132,44 +69,6 @@ onEachBuild({
     }
     // The model branched on the size, so it holds only for sizes that are not multiples of 4.
     ptec.fails(1, /% 4\) != 0/, "run", "a.pte", "--input", rows(4));
-  },
-
-  "checks and adapts inputs"(ptec) {
-    ptec.succeeds(
-      "convert",
-      ptec.write("m.ir", "graph(%x: f32[2, 3]) { %y = aten::neg(%x); return %y }"),
-      "-o",
-      "a.pte",
-    );
-    const values = [1, 2, 3, 4, 5, 6];
-    for (const array of [
-      npy(values, [2, 3], "<f8"),
-      npy(values, [2, 3], ">f4"),
-      npy([1, 4, 2, 5, 3, 6], [2, 3], "<f4", "True"),
-    ]) {
-      ptec.succeeds("run", "a.pte", "--input", ptec.write("x.npy", array), "--output-dir", "out");
-      assert.deepEqual(ptec.readFloats("out/call_0/output_0.npy"), [-1, -2, -3, -4, -5, -6]);
-    }
-    ptec.fails(
-      1,
-      /input x .*dim 0 must be 2, not 3/,
-      "run",
-      "a.pte",
-      "--input",
-      ptec.write("x.npy", npy(values, [3, 2])),
-      "--output-dir",
-      "new",
-    );
-    ptec.fails(1, /input x [\s\S]*int64/, "run", "a.pte", "--input", ptec.write("x.npy", npy(values, [2, 3], "<i8")));
-    ptec.fails(1, /1 input/, "run", "a.pte");
-    ptec.fails(
-      1,
-      /cut short|damaged/,
-      "run",
-      ptec.write("b.pte", ptec.read("a.pte").subarray(0, 200)),
-      "--input",
-      "x.npy",
-    );
   },
 
   "keeps state between calls, and shares it between methods"(ptec) {

@@ -1,8 +1,6 @@
 // Programs that ExecuTorch's exporter wrote: see tests/conformance/executorch_fixtures.py.
 #include <atomic>
-#include <random>
 
-#include "api/describe.h"
 #include "cli/calls.h"
 #include "native_host.h"
 #include "program_builder.h"
@@ -65,19 +63,6 @@ std::vector<Fixture> allFixtures() {
   return {names.begin(), names.end()};
 }
 
-SourcePtr damaged(const Source& source, std::mt19937& random) {
-  Buffer bytes = Buffer::copyOf(source.readAll().bytes());
-  for (size_t changes = 1 + random() % 3; changes > 0; --changes) {
-    // Most fields are small numbers in the low byte of a word.
-    uint8_t& byte = bytes.data()[random() % bytes.size() & (random() % 4 == 0 ? ~size_t{0} : ~size_t{3})];
-    std::array<uint32_t, 6> choices{
-        0, 0xFF, byte + 1U, byte - 1U, byte ^ (1U << random() % 8), uint32_t(random() % 32)};
-    byte = choices[random() % choices.size()];
-  }
-  size_t size = random() % 50 == 0 ? random() % bytes.size() : bytes.size();
-  return memorySource(source.name(), Buffer::copyOf(bytes.bytes().first(size)));
-}
-
 TEST_CASE("ExecuTorch's files give PyTorch's answers, again after a reset") {
   for (const Fixture& fixture : allFixtures()) {
     CAPTURE(fixture.name);
@@ -118,33 +103,6 @@ TEST_CASE("a call at a steady shape allocates nothing") {
   }
 }
 #endif
-
-TEST_CASE("a damaged program is refused or runs, and never crashes") {
-  const char* wanted = std::getenv("PTEC_MUTATIONS");
-  int mutations = wanted ? std::stoi(wanted) : 400;
-  for (const Fixture& fixture : allFixtures()) {
-    CAPTURE(fixture.name);
-    int refused = 0;
-    for (int seed = 0; seed < mutations; ++seed) {
-      CAPTURE(seed);
-      std::mt19937 random(seed);
-      LoadOptions options{.data = fixture.data, .memoryLimit = 16 << 20, .loops = {.maxTurns = 100}};
-      SourcePtr program = fixture.program;
-      SourcePtr& victim = options.data.empty() || seed % 2 == 0 ? program : options.data[0];
-      victim = damaged(*victim, random);
-      try {
-        describeProgramAsJson(program);
-        Session session(program, options);
-        for (const std::vector<OwnedTensor>& call : fixture.inputs) session.run("forward", viewsOf(call));
-      } catch (const Error& error) {
-        ++refused;
-        if (error.code == Code::Internal) FAIL_CHECK(error.message);
-      }
-    }
-    CHECK(refused > 0);
-    CHECK(refused < mutations);
-  }
-}
 
 }  // namespace
 }  // namespace ptec

@@ -3,6 +3,7 @@
 #include "api/json_parts.h"
 #include "files.h"
 #include "imports.h"
+#include "support/limits.h"
 
 namespace ptec {
 namespace {
@@ -34,7 +35,10 @@ OwnedTensor tensorFrom(Json tensor, const Port& port) {
 }
 
 void dispatch(Json request, JsonWriter& reply) {
-  std::string_view name = request["request"].string();
+  Limits limits;
+for (Json assignment : request.find("limits").items()) limits.set(assignment.string());
+ScopedLimits scope(limits);
+std::string_view name = request["request"].string();
   for (std::span<const Request> requests : {compilerRequests(), runtimeRequests()}) {
     auto found = std::ranges::find(requests, name, &Request::name);
     if (found != requests.end()) return found->serve(request, reply);

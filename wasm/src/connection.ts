@@ -5,7 +5,20 @@ import type { Answer, FileSpec, FromWorker, Progress, ToWorker } from "./engine/
 import { errorOf, fail, type Problem } from "./errors.js";
 import type { Platform } from "./platform.js";
 
+/** How much a file may ask for. What is left out keeps its default. */
+export interface Limits {
+  /** Levels of graphs, size expressions and containers. */
+  nesting?: number;
+  /** In one graph. */
+  nodes?: number;
+  /** The megabytes that one compressed entry of an archive may expand to. */
+  inflation?: number;
+  /** The megabytes of one tensor. */
+  allocation?: number;
+}
+
 export interface CallOptions {
+  limits?: Limits;
   /** Aborting stops the work at once, and rejects with the signal's reason. */
   signal?: AbortSignal;
   onProgress?(progress: Progress): void;
@@ -55,7 +68,8 @@ export class Connection {
   }
 
   send<T>(request: Request, files: FileSpec[] = [], options: CallOptions = {}): Promise<Result<T>> {
-    const result = this.#queue.then(() => this.#exchange(request, files, options));
+    const limits = Object.entries(options.limits ?? {}).flatMap(([name, n]) => (n === undefined ? [] : `${name}=${n}`));
+    const result = this.#queue.then(() => this.#exchange({ ...request, limits }, files, options));
     this.#queue = result.catch(() => {});
     return result as Promise<Result<T>>;
   }

@@ -1,5 +1,5 @@
 // What every entry point exports beside its own functions.
-export type { CallOptions } from "./connection.js";
+export type { CallOptions, Limits } from "./connection.js";
 export type * from "./descriptions.js";
 export type { Build } from "./engine/build.js";
 export type { Progress } from "./engine/protocol.js";

@@ -5,7 +5,7 @@ import { fail } from "./errors.js";
 import { Attachments, checkedCount } from "./request.js";
 import { type Inputs, type NamedTensor, tensorsOf } from "./tensor.js";
 
-export interface RunOptions extends Pick<CallOptions, "signal"> {
+export interface RunOptions extends Pick<CallOptions, "signal" | "limits"> {
   /** By default "forward", or the only method that there is. */
   method?: string;
 }
@@ -81,8 +81,8 @@ export class Program {
     return this.#connection ?? fail("usage", "the program has been disposed of; load it again");
   }
 
-  #call<T>(request: Request, inputs: Inputs, { method, signal }: RunOptions) {
+  #call<T>(request: Request, inputs: Inputs, { method, ...options }: RunOptions) {
     const attached = new Attachments(this.connections.platform);
-    return this.#open().send<T>({ ...request, method, inputs: attached.inputs(inputs) }, attached.files, { signal });
+    return this.#open().send<T>({ ...request, method, inputs: attached.inputs(inputs) }, attached.files, options);
   }
 }

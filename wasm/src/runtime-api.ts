@@ -7,7 +7,7 @@ import { Program } from "./program.js";
 import { Attachments, checkedCount } from "./request.js";
 import { type Tensor, tensorsOf } from "./tensor.js";
 
-export interface LoadOptions extends Pick<CallOptions, "signal"> {
+export interface LoadOptions extends Pick<CallOptions, "signal" | "limits"> {
   /** By default one for each core, up to 4. It is always 1 where `build().threads` is false. */
   threads?: number;
   /** .ptd files of weights that are not in the program. */

@@ -107,6 +107,12 @@ test("a program that cannot fit in memory is refused with its size", async () =>
   await (await runtime.load(digits)).dispose();
 });
 
+test("limits apply to the one call that they are given to", async () => {
+  await assert.rejects(convert(DIGITS, { limits: { nodes: 3 } }), { message: /nodes=3/ });
+  await assert.rejects(convert(DIGITS, { limits: { nodes: 0 } }), { code: "usage" });
+  assert.ok((await convert(DIGITS)).bytes.length > 0);
+});
+
 test("1,000 cycles of load, run and dispose leave the heap flat", async () => {
   const heaps = [];
   for (let cycle = 0; cycle < 1000; ++cycle) {

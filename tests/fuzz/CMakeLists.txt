@@ -1,0 +1,10 @@
+add_library(ptec_fuzz_targets STATIC damage.cpp targets.cpp)
+target_link_libraries(ptec_fuzz_targets PUBLIC ptec_native)
+set_source_files_properties(damage.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_ROOT="${PROJECT_SOURCE_DIR}")
+
+if(PTEC_SANITIZE STREQUAL "address")
+  add_executable(ptec_fuzz main.cpp)
+  target_link_libraries(ptec_fuzz PRIVATE ptec_fuzz_targets)
+  target_link_options(ptec_fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(ptec_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endif()

@@ -1,0 +1,113 @@
+#include "targets.h"
+
+#include "api/describe.h"
+#include "api/package.h"
+#include "backends/aot/delegate/payload.h"
+#include "capture/file_kind.h"
+#include "support/limits.h"
+#include "support/npy.h"
+
+namespace ptec::fuzz {
+namespace {
+
+/// Small, so that what is merely large is refused instead of slow.
+constexpr Limits kLimits{.nodes = 5000, .inflation = 1, .allocation = 4};
+constexpr uint64_t kProgramMemory = 4 << 20;
+
+bool succeeds(FunctionRef<void()> work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    if (error.code == Code::Internal) throw;
+    return false;
+  }
+}
+
+void loadAndRun(const SourcePtr& program, std::vector<SourcePtr> data = {}) {
+  describeProgramAsJson(program);
+  Session session(program, {.data = std::move(data), .memoryLimit = kProgramMemory, .loops = {.maxTurns = 20}});
+  for (const std::string& method : session.methodNames()) {
+    std::vector<OwnedTensor> inputs = largestZeroInputs(session.signature(method));
+    // The second call follows one that may have failed, with values that are bad as indices and as divisors.
+    succeeds([&] { session.run(method, viewsOf(inputs)); });
+    for (OwnedTensor& input : inputs) {
+      constexpr double kValues[] = {1, 0, 2, -1, 1, 100};
+      Tensor tensor = input.view();
+      for (int64_t i = 0; i < tensor.numel(); ++i) {
+        convertElements(DType::F64, &kValues[i % std::ssize(kValues)], 1, tensor.dtype,
+                        tensor.as<uint8_t>() + i * elementSize(tensor.dtype), 1);
+      }
+    }
+    session.run(method, viewsOf(inputs));
+  }
+}
+
+/// It is refused only if every backend refuses it.
+void convertAndRun(std::string_view file) {
+  auto load = [&] { return loadModel(std::array{ModelFile{sourceOf(file)}}, {{"", 8}}); };
+  load();
+  auto worksOn = [&](std::string_view backend) {
+    return succeeds([&] {
+      Model model = load();
+      ConvertOptions options;
+      options.useBackend(backend);
+      MemorySink program;
+      convert(model, program, options);
+      if (backend == "xnnpack" || backend == "portable") loadAndRun(sourceOf(textOf(program.bytes())));
+    });
+  };
+  require(std::ranges::count_if(backendNames(), worksOn) > 0, Code::Unsupported, "no backend takes it");
+}
+
+void useZip(std::string_view input) {
+  SourcePtr file = sourceOf(input);
+  identify(file);
+  if (SourcePtr library = libraryIn(file)) aot::Payload::of(library);
+  unzipped(input);
+}
+
+void useNpy(std::string_view input) {
+  MemorySink copy;
+  writeNpy(readNpy(*sourceOf(input)).view(), copy);
+}
+
+void usePickle(std::string_view input) {
+  static const Entries kWeights = unzipped(unzipped(repositoryFile(kOldArchive))["serialized_state_dict.pt"]);
+  Entries entries = kWeights;
+  entryEnding(entries, "data.pkl") = input;
+  for (const ArchivedTensor& each : readTorchFile(sourceOf(zipped(entries)))) each.tensor->load();
+}
+
+void usePt2(std::string_view input) {
+  static const Entries kEntries = unzipped(repositoryFile(kArchive));
+  Entries entries = kEntries;
+  std::vector<std::string_view> parts = split(input, kJoint);
+  for (size_t i = 0; i < std::min(parts.size(), std::size(kJsonEntries)); ++i)
+    entryEnding(entries, kJsonEntries[i]) = parts[i];
+  convertAndRun(zipped(entries));
+}
+
+void usePte(std::string_view input) { loadAndRun(sourceOf(input)); }
+
+void usePtd(std::string_view input) {
+  static const SourcePtr kProgram = sourceOf(repositoryFile(format("{}/program.pte", kExternalWeights)));
+  loadAndRun(kProgram, {sourceOf(input)});
+}
+
+constexpr Target kTargets[] = {
+    {"zip", useZip, mutateFields}, {"npy", useNpy, mutateToken},  {"pickle", usePickle, mutateFields},
+    {"pt2", usePt2, mutateToken},  {"ir", convertAndRun, mutateToken}, {"pte", usePte, mutateFields},
+    {"ptd", usePtd, mutateFields},
+};
+
+}  // namespace
+
+bool Target::accepts(std::string_view input) const {
+  ScopedLimits scope(kLimits);
+  return succeeds([&] { use(input); });
+}
+
+std::span<const Target> targets() { return kTargets; }
+
+}  // namespace ptec::fuzz
