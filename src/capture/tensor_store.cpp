@@ -68,8 +68,7 @@ class TensorCollector {
  private:
   void visit(const Pickled& object, std::string_view name, int depth) {
     limitNesting(depth, store_.zip().name());
- require(visitsLeft_-- > 0, Code::Format, "the objects in {} contain themselves",
-            store_.zip().name());
+    require(visitsLeft_-- > 0, Code::Format, "the objects in {} contain themselves", store_.zip().name());
     if (object.kind == Kind::Call && object.text == "torch._utils _rebuild_tensor_v2") return add(object, name);
     if (object.kind == Kind::Call && object.text.starts_with("torch._utils _rebuild_parameter"))
       return visit(object.at(0, Kind::Call), name, depth + 1);

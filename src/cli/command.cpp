@@ -37,7 +37,7 @@ std::string helpFor(const Command& command) {
 
 Arguments::Arguments(const Command& command, std::span<const std::string> words) {
   std::vector<Option> options = optionsOf(command);
- bool onlyOperands = false;
+  bool onlyOperands = false;
   for (size_t i = 0; i < words.size(); ++i) {
     std::string_view word = words[i];
     if (onlyOperands || word.size() < 2 || word[0] != '-') {

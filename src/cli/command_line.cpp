@@ -41,10 +41,10 @@ void dispatch(std::span<const std::string> words, Host& host) {
   }
   try {
     Arguments arguments(command, words.subspan(1));
-Limits limits;
-for (const std::string& assignment : arguments.all(kLimitOption.name)) limits.set(assignment);
-ScopedLimits scope(limits);
-command.run(arguments, host);
+    Limits limits;
+    for (const std::string& assignment : arguments.all(kLimitOption.name)) limits.set(assignment);
+    ScopedLimits scope(limits);
+    command.run(arguments, host);
   } catch (Error& error) {
     if (error.code == Code::Usage) error.notes.push_back(format("`ptec {} --help` shows the usage.", command.name));
     throw;

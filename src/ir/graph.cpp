@@ -72,7 +72,7 @@ Value* Graph::addConstant(ConstantPtr constant, std::string name) {
 
 Node& Graph::addNode(const Op& op, std::vector<Arg> arguments, const Types& results, Loc loc) {
   limitNodes(nodes.size() + 1);
- Node& node = ownedNodes_.emplace_back(Node{.op = &op, .arguments = std::move(arguments), .loc = std::move(loc)});
+  Node& node = ownedNodes_.emplace_back(Node{.op = &op, .arguments = std::move(arguments), .loc = std::move(loc)});
   for (const Type& type : results) node.results.push_back(&ownedValues_.emplace_back(Value{{type}, &node}));
   node.forEachInput([](Value* input) { ++input->uses; });
   nodes.push_back(&node);

@@ -37,7 +37,7 @@ class MemorySource final : public Source {
 }  // namespace
 
 Buffer::Buffer(uint64_t size) {
- limitAllocation(size);
+  limitAllocation(size);
   if (size < std::numeric_limits<size_t>::max() - kReadSlack - kAlignment) {
     size_ = static_cast<size_t>(size);
     memory_.reset(static_cast<uint8_t*>(std::aligned_alloc(kAlignment, alignUp(size + kReadSlack, kAlignment))));

@@ -80,7 +80,7 @@ Json Json::variant() const {
 
 JsonDocument::JsonDocument(std::string_view text, std::string_view name) {
   limitAllocation(yyjson_read_max_memory_usage(text.size(), 0));
- yyjson_read_err error;
+  yyjson_read_err error;
   char* characters = const_cast<char*>(std::to_address(text.begin()));  // Not written without the in-place flag.
   document_ = {yyjson_read_opts(characters, text.size(), YYJSON_READ_ALLOW_INF_AND_NAN, nullptr, &error),
                yyjson_doc_free};

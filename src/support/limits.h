@@ -11,7 +11,7 @@ struct Limits {
   void set(std::string_view assignment);
 
   /// Levels of graphs, size expressions and containers.
-  int64_t nesting = 100;
+  int64_t nesting = 200;
   /// In one graph, before or after any pass.
   int64_t nodes = 2'000'000;
   /// The megabytes that one compressed entry of an archive may expand to.

@@ -112,7 +112,7 @@ Blob ZipArchive::read(std::string_view path) const {
   if (entry.method == kDeflated) {
     intact(entry.size / kLargestDeflateRatio <= entry.storedSize, "claims an impossible size");
     limitInflation(entry.size, format("{} in {}", path, name()));
- Buffer plain(entry.size);
+    Buffer plain(entry.size);
     intact(inflate(contents.bytes(), plain.bytes()), "cannot be decompressed");
     contents = std::move(plain);
   }

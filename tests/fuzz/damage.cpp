@@ -36,8 +36,18 @@ std::string& entryEnding(Entries& entries, std::string_view ending) {
 }
 
 void mutateToken(std::string& text, std::mt19937& random) {
-  constexpr std::string_view kAwkward[] = {"0",  "1",     "2",          "3",          "-1",                  "-7",
-                                           "17", "65536", "2147483647", "4294967296", "9223372036854775807", "-9223372036854775808"};
+  constexpr std::string_view kAwkward[] = {"0",
+                                           "1",
+                                           "2",
+                                           "3",
+                                           "-1",
+                                           "-7",
+                                           "17",
+                                           "65536",
+                                           "2147483647",
+                                           "4294967296",
+                                           "9223372036854775807",
+                                           "-9223372036854775808"};
   constexpr std::string_view kDigits = "0123456789", kLetters = "abcdefghijklmnopqrstuvwxyz_0123456789";
   if (text.find_first_of(kDigits) == std::string::npos) return;
   auto pick = [&](std::string_view characters) {

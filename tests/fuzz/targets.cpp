@@ -96,7 +96,7 @@ void usePtd(std::string_view input) {
 }
 
 constexpr Target kTargets[] = {
-    {"zip", useZip, mutateFields}, {"npy", useNpy, mutateToken},  {"pickle", usePickle, mutateFields},
+    {"zip", useZip, mutateFields}, {"npy", useNpy, mutateToken},       {"pickle", usePickle, mutateFields},
     {"pt2", usePt2, mutateToken},  {"ir", convertAndRun, mutateToken}, {"pte", usePte, mutateFields},
     {"ptd", usePtd, mutateFields},
 };

@@ -47,7 +47,9 @@ function memoryOfBrowser(profile) {
       return 0; // It has just ended.
     }
   };
-  return readdirSync("/proc").filter(Number).reduce((sum, process) => sum + residentOf(process), 0);
+  return readdirSync("/proc")
+    .filter(Number)
+    .reduce((sum, process) => sum + residentOf(process), 0);
 }
 
 test("it converts natively, and gives PyTorch's answer", (t) => {

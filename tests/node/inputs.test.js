@@ -11,7 +11,13 @@ function converted(ptec, inputs, call) {
 
 /** Versions 2 and 3 give the header's length in four bytes. */
 function inVersion(version, array) {
-  return Buffer.concat([array.subarray(0, 6), Buffer.of(version, 0), array.subarray(8, 10), Buffer.of(0, 0), array.subarray(10)]);
+  return Buffer.concat([
+    array.subarray(0, 6),
+    Buffer.of(version, 0),
+    array.subarray(8, 10),
+    Buffer.of(0, 0),
+    array.subarray(10),
+  ]);
 }
 
 const OUTPUT = "out/call_0/output_0.npy";
@@ -59,7 +65,10 @@ onEachBuild({
 
   "takes an .npz by name, and widens int32 with a note"(ptec) {
     const run = converted(ptec, "%table: f32[3], %ids: i64[2]", "index_select(%table, 0, %ids)");
-    const arrays = [["ids.npy", npy([2, 0], [2], "<i4")], ["table.npy", npy([5, 6, 7])]];
+    const arrays = [
+      ["ids.npy", npy([2, 0], [2], "<i4")],
+      ["table.npy", npy([5, 6, 7])],
+    ];
     ptec.write("in.npz", zip(new Map(arrays), { deflate: true }));
     assert.match(ptec.succeeds(...run, "--input", "in.npz"), /ids was converted from int32 to int64/);
     assert.deepEqual(ptec.readFloats(OUTPUT), [7, 5]);
@@ -76,7 +85,8 @@ onEachBuild({
     const longs = (...values) => ["--input", ptec.write(`${values.join("_")}.npy`, npy(values, [2], "<i8"))];
     let run = converted(ptec, "%a: i64[2], %b: i64[2]", "gather(%a, 0, %b)");
     // The second would be in range if it were cut to WebAssembly's 32 bits.
-    for (const index of [2, 2 ** 32]) ptec.fails(1, new RegExp(`index ${index} `), ...run, ...longs(1, 2), ...longs(0, index));
+    for (const index of [2, 2 ** 32])
+      ptec.fails(1, new RegExp(`index ${index} `), ...run, ...longs(1, 2), ...longs(0, index));
     run = converted(ptec, "%a: i64[2], %b: i64[2]", "floor_divide(%a, %b)");
     ptec.fails(1, /by zero/, ...run, ...longs(1, 2), ...longs(1, 0));
   },

@@ -67,7 +67,8 @@ onEachBuild({
   },
 
   "reports every unknown operator with its place, as plain text"(ptec) {
-    const edit = (json) => json.replace("aten.conv2d.", "mine.fold\\u001b[2J\\u009b2J.").replace("aten.linear.", "aten.lineal.");
+    const edit = (json) =>
+      json.replace("aten.conv2d.", "mine.fold\\u001b[2J\\u009b2J.").replace("aten.linear.", "aten.lineal.");
     ptec.write("model.pt2", withProgram(digits, edit));
     ptec.fails(
       1,
@@ -100,7 +101,10 @@ onEachBuild({
     ptec.fails(1, /model\.json.* expands to 3\.0 MB.*inflation=2/, ...convert("padded.pt2", "inflation=2"));
     ptec.succeeds(...convert("padded.pt2", "inflation=3"));
 
-    ptec.write("wide.ir", "graph(%x: f32[1]) { %a = aten::arange(1000000); %b = aten::sum(%a); %y = aten::mul.Tensor(%x, %b); return %y }");
+    ptec.write(
+      "wide.ir",
+      "graph(%x: f32[1]) { %a = aten::arange(1000000); %b = aten::sum(%a); %y = aten::mul.Tensor(%x, %b); return %y }",
+    );
     ptec.fails(1, /8\.0 MB.*allocation=7/, ...convert("wide.ir", "allocation=7"));
     ptec.succeeds(...convert("wide.ir", "allocation=20"));
 
@@ -114,7 +118,10 @@ onEachBuild({
     const name = '../up\\"); */ odd_name';
     ptec.write("m.ir", `graph(%x: f32[4]) { %y = aten::sin(%x); return %y as "${name}" }`);
     ptec.succeeds("convert", "m.ir", "-o", "cuda.pte", "--backend", "cuda");
-    const [kernel] = ptec.read("cuda.pte").toString("latin1").match(/KERNEL\(k\w+\)[^}]*\}/);
+    const [kernel] = ptec
+      .read("cuda.pte")
+      .toString("latin1")
+      .match(/KERNEL\(k\w+\)[^}]*\}/);
     assert.doesNotMatch(kernel, /odd_name/);
     ptec.succeeds("convert", "m.ir", "-o", "a.pte");
     assert.match(ptec.succeeds("inspect", "a.pte"), /odd_name/);
@@ -124,7 +131,16 @@ onEachBuild({
 
   "keeps the old output when the disk is full"(ptec) {
     ptec.write("a.pte", "old");
-    const words = ["-c", 'trap "" XFSZ; ulimit -f 4; exec "$@"', "sh", ...ptec.command, "convert", DIGITS, "-o", "a.pte"];
+    const words = [
+      "-c",
+      'trap "" XFSZ; ulimit -f 4; exec "$@"',
+      "sh",
+      ...ptec.command,
+      "convert",
+      DIGITS,
+      "-o",
+      "a.pte",
+    ];
     const { status, stderr } = spawnSync("sh", words, { cwd: ptec.folder, encoding: "utf8" });
     assert.match(stderr, /cannot write a\.pte: File too large/);
     assert.deepEqual([status, ptec.list(), ptec.read("a.pte").toString()], [1, ["a.pte"], "old"]);
@@ -149,7 +165,14 @@ onEachBuild({
     const files = fs.readdirSync(folder).filter((name) => name.split(".").at(-1) in commands);
     assert.ok(files.length > 0);
     for (const name of files) {
-      const { status, stderr } = ptec.run(...commands[name.split(".").at(-1)], `${folder}/${name}`, "--limit", "allocation=4", "--limit", "nodes=5000");
+      const { status, stderr } = ptec.run(
+        ...commands[name.split(".").at(-1)],
+        `${folder}/${name}`,
+        "--limit",
+        "allocation=4",
+        "--limit",
+        "nodes=5000",
+      );
       assert.ok(status === 0 || status === 1, name);
       assert.doesNotMatch(stderr, /fault in ptec/, name);
     }

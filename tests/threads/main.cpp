@@ -43,7 +43,8 @@ TEST_CASE("sessions that load and run one file at the same time give the answer 
     SourcePtr program = openFile(folder / "program.pte");
     // These come first, so that they also race to initialise whatever is made on first use.
     std::vector<std::future<std::string>> results;
-    for (int threads : {1, 1, 2, 3}) results.push_back(std::async(std::launch::async, firstResults, program, folder, threads));
+    for (int threads : {1, 1, 2, 3})
+      results.push_back(std::async(std::launch::async, firstResults, program, folder, threads));
     for (auto& result : results) result.wait();
     std::string alone = firstResults(program, folder, 1);
     for (auto& result : results) CHECK((result.get() == alone));

@@ -69,7 +69,8 @@ Files archiveGraphs() {
     for (const std::string& archive : filesIn(folder, ".pt2")) {
       fuzz::Entries entries = fuzz::unzipped(archive);
       errorOf([&] {
-        files.push_back(join(fuzz::kJsonEntries, fuzz::kJoint, [&](auto end) { return fuzz::entryEnding(entries, end); }));
+        files.push_back(
+            join(fuzz::kJsonEntries, fuzz::kJoint, [&](auto end) { return fuzz::entryEnding(entries, end); }));
       });
     }
   }
@@ -83,7 +84,8 @@ Files soundFilesFor(std::string_view target) {
   if (target == "ir") return graphs();
   if (target == "pte") return programs();
   if (target == "ptd") return filesIn("tests/fixtures", ".ptd");
-  fuzz::Entries weights = fuzz::unzipped(fuzz::unzipped(fuzz::repositoryFile(fuzz::kOldArchive))["serialized_state_dict.pt"]);
+  fuzz::Entries weights =
+      fuzz::unzipped(fuzz::unzipped(fuzz::repositoryFile(fuzz::kOldArchive))["serialized_state_dict.pt"]);
   return {fuzz::entryEnding(weights, "data.pkl")};
 }
 

@@ -36,9 +36,9 @@ OwnedTensor tensorFrom(Json tensor, const Port& port) {
 
 void dispatch(Json request, JsonWriter& reply) {
   Limits limits;
-for (Json assignment : request.find("limits").items()) limits.set(assignment.string());
-ScopedLimits scope(limits);
-std::string_view name = request["request"].string();
+  for (Json assignment : request.find("limits").items()) limits.set(assignment.string());
+  ScopedLimits scope(limits);
+  std::string_view name = request["request"].string();
   for (std::span<const Request> requests : {compilerRequests(), runtimeRequests()}) {
     auto found = std::ranges::find(requests, name, &Request::name);
     if (found != requests.end()) return found->serve(request, reply);
