@@ -15,8 +15,8 @@ struct Option {
 };
 
 /// Every command takes it.
-constexpr Option kLimitOption{"--limit", "NAME=N", "change a limit: nesting, nodes, inflation (MB) or allocation (MB)",
-                              true};
+constexpr Option kLimitOption{"--limit", "NAME=N",
+                              "change a limit: nesting, nodes, rank, inflation (MB) or allocation (MB)", true};
 
 class Arguments;
 

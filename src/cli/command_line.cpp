@@ -17,7 +17,7 @@ std::vector<Command> allCommands() {
 std::string overview() {
   std::string text =
       "Usage: ptec COMMAND [options]\n\nConverts PyTorch models to ExecuTorch programs, and runs them.\n\n";
-  for (const Command& command : allCommands()) text += format("  {:8} {}\n", command.name, command.summary);
+  for (const Command& command : allCommands()) text += format("  {:10} {}\n", command.name, command.summary);
   return text + "\n`ptec COMMAND --help` lists a command's options.";
 }
 

@@ -61,6 +61,7 @@ void Graph::reserveSymbol(std::string_view name) {
 }
 
 Value* Graph::addInput(Type type, std::string name) {
+  limitRank(std::ssize(type.shape));
   for (const Sym& size : type.shape) size.forEachSymbol([&](const Atom& symbol) { reserveSymbol(symbol.text); });
   return inputs.emplace_back(&ownedValues_.emplace_back(Value{{std::move(type)}, nullptr, nullptr, std::move(name)}));
 }
@@ -72,6 +73,7 @@ Value* Graph::addConstant(ConstantPtr constant, std::string name) {
 
 Node& Graph::addNode(const Op& op, std::vector<Arg> arguments, const Types& results, Loc loc) {
   limitNodes(nodes.size() + 1);
+  for (const Type& type : results) limitRank(std::ssize(type.shape));
   Node& node = ownedNodes_.emplace_back(Node{.op = &op, .arguments = std::move(arguments), .loc = std::move(loc)});
   for (const Type& type : results) node.results.push_back(&ownedValues_.emplace_back(Value{{type}, &node}));
   node.forEachInput([](Value* input) { ++input->uses; });

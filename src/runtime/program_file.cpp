@@ -4,6 +4,7 @@
 
 #include "runtime/flat.h"
 #include "runtime/signature.h"
+#include "support/limits.h"
 
 namespace ptec {
 namespace {
@@ -108,6 +109,7 @@ class MethodDecoder {
 
   TensorPlan decode(const pte::Tensor& in) const {
     TensorPlan tensor = tensorLayout(in.dtype(), flat::dims(in.sizes()), flat::dims(in.dim_order()));
+    limitRank(tensor.sizes.size());
     require(in.storage_offset() == 0, Code::Format, "the file is damaged: a tensor has a storage offset");
     require(in.dynamism() != pte::Dynamism::Unbounded, Code::Unsupported,
             "a tensor's size has no maximum; export the model with a maximum for each dynamic dim");

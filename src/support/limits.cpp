@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/error.h"
+#include "support/tensor.h"
 
 namespace ptec {
 namespace {
@@ -17,6 +17,7 @@ struct Setting {
 /// Nesting takes stack, of which WebAssembly has least.
 constexpr Setting kSettings[] = {{"nesting", &Limits::nesting, 400},
                                  {"nodes", &Limits::nodes, INT32_MAX},
+                                 {"rank", &Limits::rank, kMaxRank},
                                  {"inflation", &Limits::inflation, INT32_MAX},
                                  {"allocation", &Limits::allocation, INT32_MAX}};
 
@@ -50,6 +51,12 @@ void limitNesting(int64_t depth, std::string_view what) {
 void limitNodes(uint64_t count) {
   if (count <= current.nodes) return;
   refuse(Code::Unsupported, format("a graph has grown to {} nodes", count), "nodes", current.nodes);
+}
+
+void limitRank(int64_t dims) {
+  if (dims <= current.rank) return;
+  require(dims <= kMaxRank, Code::Unsupported, "tensors of more than {} dims are not supported", kMaxRank);
+  refuse(Code::Unsupported, format("a tensor has {} dims", dims), "rank", current.rank);
 }
 
 void limitInflation(uint64_t bytes, std::string_view what) {

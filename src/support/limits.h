@@ -14,6 +14,8 @@ struct Limits {
   int64_t nesting = 200;
   /// In one graph, before or after any pass.
   int64_t nodes = 2'000'000;
+  /// The dims of one tensor. A .pte can hold no more than this default.
+  int64_t rank = 16;
   /// The megabytes that one compressed entry of an archive may expand to.
   int64_t inflation = 4'000;
   /// The megabytes of one tensor, or of any other single allocation.
@@ -34,6 +36,7 @@ class ScopedLimits {
 /// Each refuses what is beyond this thread's limit, and says how to raise it.
 void limitNesting(int64_t depth, std::string_view what);
 void limitNodes(uint64_t count);
+void limitRank(int64_t dims);
 void limitInflation(uint64_t bytes, std::string_view what);
 void limitAllocation(uint64_t bytes);
 

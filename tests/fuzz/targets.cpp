@@ -3,7 +3,9 @@
 #include "api/describe.h"
 #include "api/package.h"
 #include "backends/aot/delegate/payload.h"
+#include "backends/nnapi/delegate/envelope.h"
 #include "capture/file_kind.h"
+#include "codegen/plan/plan.h"
 #include "support/limits.h"
 #include "support/npy.h"
 
@@ -95,10 +97,30 @@ void usePtd(std::string_view input) {
   loadAndRun(kProgram, {sourceOf(input)});
 }
 
+/// These are mostly JSON, whose length cannot change inside a .pte. XNNPACK's blob is left to that target.
+void useBlob(std::string_view input) {
+  if (input.starts_with("PNNA")) {
+    nnapi::Envelope envelope(bytesOf(input));
+    nnapi::SerializedModel model(envelope.words);
+  } else {
+    codegen::Plan::parse(bytesOf(input)).source();
+  }
+}
+
+/// Keeps the length of the description true, which both kinds of header have at the same place.
+void mutateBlob(std::string& input, std::mt19937& random) {
+  constexpr size_t kLengthAt = offsetof(nnapi::BlobHeader, descriptionBytes);
+  size_t before = input.size();
+  mutateToken(input, random);
+  if (input.size() < sizeof(nnapi::BlobHeader)) return;
+  auto length = static_cast<uint32_t>(readScalar<uint32_t>(bytesOf(input), kLengthAt) + input.size() - before);
+  std::memcpy(&input[kLengthAt], &length, sizeof(length));
+}
+
 constexpr Target kTargets[] = {
     {"zip", useZip, mutateFields}, {"npy", useNpy, mutateToken},       {"pickle", usePickle, mutateFields},
     {"pt2", usePt2, mutateToken},  {"ir", convertAndRun, mutateToken}, {"pte", usePte, mutateFields},
-    {"ptd", usePtd, mutateFields},
+    {"ptd", usePtd, mutateFields}, {"blob", useBlob, mutateBlob},
 };
 
 }  // namespace

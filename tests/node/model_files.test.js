@@ -91,7 +91,7 @@ onEachBuild({
   "enforces each limit, until --limit raises it"(ptec) {
     const convert = (model, limit) => ["convert", model, "-o", "a.pte", "--backend", "portable", "--limit", limit];
     ptec.write("deep.ir", nestedBranches(398));
-    ptec.fails(1, /101 levels of nesting.*nesting=100.*--limit/, "convert", "deep.ir", "-o", "a.pte");
+    ptec.fails(1, /201 levels of nesting.*nesting=200.*--limit/, "convert", "deep.ir", "-o", "a.pte");
     ptec.succeeds(...convert("deep.ir", "nesting=400"));
 
     ptec.fails(1, /nodes=3/, ...convert(DIGITS, "nodes=3"));
@@ -112,6 +112,9 @@ onEachBuild({
     ptec.fails(2, /from 1 to 400/, ...convert(DIGITS, "nesting=401"));
     ptec.write("rank.ir", `graph(%x: f32[${new Array(17).fill(1)}]) { %y = aten::neg(%x); return %y }`);
     ptec.fails(1, /more than 16 dims/, "convert", "rank.ir", "-o", "b.pte");
+    ptec.fails(1, /4 dims.*rank=3/, ...convert(DIGITS, "rank=3"));
+    ptec.succeeds(...convert(DIGITS, "rank=4"));
+    ptec.fails(1, /4 dims.*rank=3/, "bench", "a.pte", "--limit", "rank=3");
   },
 
   "keeps a model's names out of generated code and file names"(ptec) {

@@ -8,6 +8,7 @@
 #include "native_host.h"
 #include "random_network.h"
 #include "running.h"
+#include "runtime/program_file.h"
 #include "testing.h"
 
 namespace ptec {
@@ -77,12 +78,28 @@ Files archiveGraphs() {
   return files;
 }
 
+Files blobs() {
+  Files files;
+  for (std::string_view backend : {"nnapi", "cuda"}) {
+    ConvertOptions options;
+    options.useBackend(backend);
+    for (uint32_t seed = 0; seed < 10; ++seed) {
+      ProgramFile program(programOf(randomNetwork(seed), options));
+      for (const DelegatePlan& delegate : program.methods[0].delegates) {
+        if (!delegate.id.starts_with("Xnnpack")) files.emplace_back(delegate.blob.read().text());
+      }
+    }
+  }
+  return files;
+}
+
 Files soundFilesFor(std::string_view target) {
   if (target == "zip") return filesIn("tests/archives", ".pt2");
   if (target == "npy") return filesIn("tests/fixtures/released", "input_0.npy");
   if (target == "pt2") return archiveGraphs();
   if (target == "ir") return graphs();
   if (target == "pte") return programs();
+  if (target == "blob") return blobs();
   if (target == "ptd") return filesIn("tests/fixtures", ".ptd");
   fuzz::Entries weights =
       fuzz::unzipped(fuzz::unzipped(fuzz::repositoryFile(fuzz::kOldArchive))["serialized_state_dict.pt"]);

@@ -11,6 +11,8 @@ export interface Limits {
   nesting?: number;
   /** In one graph. */
   nodes?: number;
+  /** The dims of one tensor, at most 16. */
+  rank?: number;
   /** The megabytes that one compressed entry of an archive may expand to. */
   inflation?: number;
   /** The megabytes of one tensor. */
