@@ -110,6 +110,7 @@ class MethodDecoder {
   TensorPlan decode(const pte::Tensor& in) const {
     TensorPlan tensor = tensorLayout(in.dtype(), flat::dims(in.sizes()), flat::dims(in.dim_order()));
     limitRank(tensor.sizes.size());
+    limitAllocation(tensor.bytes());
     require(in.storage_offset() == 0, Code::Format, "the file is damaged: a tensor has a storage offset");
     require(in.dynamism() != pte::Dynamism::Unbounded, Code::Unsupported,
             "a tensor's size has no maximum; export the model with a maximum for each dynamic dim");

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { unzip, withProgram, zip } from "./archive.js";
 import { inRepository, npy, onEachBuild } from "./command_line.js";
-import { MODELS } from "./package/support.js";
 
 const DIGITS = inRepository("examples/digits/model.pt2");
 const digits = fs.readFileSync(DIGITS);
@@ -14,6 +14,26 @@ function nestedBranches(depth) {
   const leaf = "graph(%p: bool[1], %x: f32[1]) { %y = aten::neg(%x); return %y }";
   if (depth === 0) return leaf;
   return `graph(%p: bool[1], %x: f32[1]) { %y = ptec::cond(%p, [%p, %x]) { ${nestedBranches(depth - 1)} ${leaf} } return %y }`;
+}
+
+// Its weight is computed only when it is written.
+const SLOW_TO_WRITE = `graph(%x: f32[512, 512]) {
+  %a0 = aten::full([512, 512], 0.002)
+  ${Array.from({ length: 60 }, (_, i) => `%a${i + 1} = aten::mm(%a${i}, %a0)`).join("\n")}
+  %y = aten::add.Tensor(%x, %a60)
+  return %y
+}`;
+
+/** Whether the process has a file in the folder open, other than its model. It throws once the process has ended. */
+function isWriting({ pid }, folder) {
+  return fs.readdirSync(`/proc/${pid}/fd`).some((descriptor) => {
+    try {
+      const file = fs.readlinkSync(`/proc/${pid}/fd/${descriptor}`);
+      return file.startsWith(`${fs.realpathSync(folder)}/`) && !file.endsWith(".ir");
+    } catch {
+      return false; // It has just been closed.
+    }
+  });
 }
 
 onEachBuild({
@@ -82,7 +102,7 @@ onEachBuild({
   },
 
   "refuses a model in training mode"(ptec) {
-    for (const call of ["dropout(%x, 0.5, True)", "batch_norm(%x, None, None, %m, %m, True, 0.1, 0.001, False)"]) {
+    for (const call of ["dropout(%x, 0.5, True)", "batch_norm(%x, None, None, %m, %m, True, 0.1, 0.001)"]) {
       ptec.write("m.ir", `graph(%x: f32[2, 2], buffer %m: f32[2] = [1, 1]) { %y = aten::${call}; return %y }`);
       ptec.fails(1, /model\.eval\(\)/, "convert", "m.ir", "-o", "a.pte");
     }
@@ -105,8 +125,9 @@ onEachBuild({
       "wide.ir",
       "graph(%x: f32[1]) { %a = aten::arange(1000000); %b = aten::sum(%a); %y = aten::mul.Tensor(%x, %b); return %y }",
     );
-    ptec.fails(1, /8\.0 MB.*allocation=7/, ...convert("wide.ir", "allocation=7"));
-    ptec.succeeds(...convert("wide.ir", "allocation=20"));
+    ptec.succeeds("convert", "wide.ir", "-o", "wide.pte");
+    ptec.fails(1, /8\.0 MB.*allocation=7/, "bench", "wide.pte", "--runs", "1", "--limit", "allocation=7");
+    ptec.succeeds("bench", "wide.pte", "--runs", "1", "--limit", "allocation=20");
 
     ptec.fails(2, /the limits are nesting, nodes/, ...convert(DIGITS, "size=1"));
     ptec.fails(2, /from 1 to 400/, ...convert(DIGITS, "nesting=401"));
@@ -152,10 +173,10 @@ onEachBuild({
 
   async "keeps the old output when it is interrupted or killed"(ptec) {
     ptec.write("a.pte", "old");
-    const [program, ...words] = [...ptec.command, "convert", ptec.write("m.ir", MODELS.slowToFold), "-o", "a.pte"];
+    const [program, ...words] = [...ptec.command, "convert", ptec.write("m.ir", SLOW_TO_WRITE), "-o", "a.pte"];
     for (const signal of ["SIGINT", "SIGKILL"]) {
-      const child = spawn(program, [...words, "--time-passes"], { cwd: ptec.folder });
-      await once(child.stderr, "data");
+      const child = spawn(program, words, { cwd: ptec.folder });
+      while (!isWriting(child, ptec.folder)) await setTimeout(5);
       child.kill(signal);
       assert.deepEqual(await once(child, "exit"), [null, signal]);
       assert.equal(ptec.read("a.pte").toString(), "old");
