@@ -1,4 +1,4 @@
-"""export.py FOLDER: saves a 5 GB transformer of distinct random weights as a case for check.py."""
+"""export.py FOLDER: saves a 5 GB transformer of distinct random weights as a case for large.test.js."""
 
 import sys
 from pathlib import Path
