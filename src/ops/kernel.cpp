@@ -42,6 +42,15 @@ class Widening {
   size_t count_ = 0;
 };
 
+/// A tensor may stand for a number that is computed at run time, and kernels take it to have one element.
+void checkNumbers(const Args& args) {
+  for (size_t i = 0; i < args.all().size(); ++i) {
+    const Param& param = args.op().params[i];
+    if (param.kind != Param::Kind::Tensor && args.all()[i].is<Operand*>())
+      checkRank(args.all()[i].as<Operand*>()->type, 0, param.name);
+  }
+}
+
 }  // namespace
 
 Slot::Slot(const Tensor& tensor)
@@ -92,6 +101,7 @@ void prepareResults(const Args& args, std::span<Slot* const> results) {
 }
 
 void runKernel(const Args& args, std::span<Slot* const> results, KernelContext& context) {
+  checkNumbers(args);
   context.releaseAll();
   Kernel call(args, results, context);
   if (args.op().has(Moves)) return args.op().kernel(call);
