@@ -3,23 +3,28 @@
 namespace ptec {
 namespace {
 
-/// Notices when the shape of any of some tensors has changed.
-class ShapeWatch {
+/// Notices when the shape or the address of any of some tensors has changed.
+class TensorWatch {
  public:
-  void add(const Variable& variable) { watched_.emplace_back(&variable, variable.tensor.sizes); }
+  void add(const Variable& variable) { watched_.emplace_back(&variable, variable.tensor); }
   bool changed() {
     bool any = false;
-    for (auto& [variable, sizes] : watched_) {
+    for (auto& [variable, seen] : watched_) {
       variable->requireReadable();
-      if (sizes == variable->tensor.sizes) continue;
-      sizes = variable->tensor.sizes;
+      if (seen.data == variable->tensor.data && seen.sizes == variable->tensor.sizes) continue;
+      seen = variable->tensor;
       any = true;
     }
     return any;
   }
 
+  /// How many of them a write to `result` could reach.
+  ptrdiff_t reachedBy(const Variable& result) const {
+    return std::ranges::count_if(watched_, [&](const auto& each) { return result.overlaps(each.second.bytes()); });
+  }
+
  private:
-  std::vector<std::pair<const Variable*, Dims>> watched_;
+  std::vector<std::pair<const Variable*, Tensor>> watched_;
 };
 
 bool isSameNumber(const Arg& a, const Arg& b) {
@@ -28,10 +33,11 @@ bool isSameNumber(const Arg& a, const Arg& b) {
          std::bit_cast<uint64_t>(a.number()) == std::bit_cast<uint64_t>(b.number());
 }
 
-/// Keeps its arguments between calls, and infers again only when a shape or a number among them has changed.
+/// Keeps its arguments between calls, and infers again only when a tensor or a number among them has changed.
 class KernelCall final : public Action {
  public:
-  KernelCall(const Op& op, bool inPlace, std::span<const int> indices, ValueTable& values) : op_(op), values_(values) {
+  KernelCall(const Op& op, bool inPlace, std::span<const int> indices, ValueTable& values)
+      : op_(op), inPlace_(inPlace), values_(values) {
     size_t count = kernelArgumentCount(op), outs = inPlace ? 0 : (op.returnsList ? 1 : op.resultCount);
     require(indices.size() == count + outs + 1, Code::Format, "the file is damaged: {} takes {} values, not {}",
             op.outName(), count + outs + 1, indices.size());
@@ -47,10 +53,10 @@ class KernelCall final : public Action {
   void run(KernelContext& context, Observer* /*observer*/) override {
     for (Slot* result : results_) static_cast<Variable*>(result)->requireWritable();
     if (numbersChanged()) gatherArguments();
-    if (argumentShapes_.changed()) isPrepared_ = false;
-    if (resultShapes_.changed() || !isPrepared_) prepare();
+    if (argumentWatch_.changed()) isPrepared_ = false;
+    if (resultWatch_.changed() || !isPrepared_) prepare();
     runKernel({op_, args_}, results_, context);
-    resultShapes_.changed();  // The kernel may have sized them by the data.
+    resultWatch_.changed();  // The kernel may have sized them by the data.
   }
 
   std::span<Slot* const> results() const override { return results_; }
@@ -58,7 +64,7 @@ class KernelCall final : public Action {
  private:
   void watch(int index) {
     if (index == ListPlan::kNone) return;
-    if (values_.isTensor(index)) argumentShapes_.add(values_.tensor(index));
+    if (values_.isTensor(index)) argumentWatch_.add(values_.tensor(index));
     if (values_.isNumber(index)) numbers_.emplace_back(&values_.number(index), values_.number(index));
     if (const ListPlan* list = values_.list(index)) {
       for (int item : list->items) watch(item);
@@ -69,7 +75,7 @@ class KernelCall final : public Action {
     require(index != ListPlan::kNone && std::ranges::count(results_, &values_.tensor(index)) == 0, Code::Format,
             "the file is damaged: {} has no tensor of its own for each result", op_.outName());
     results_.push_back(&values_.output(index));
-    resultShapes_.add(values_.tensor(index));
+    resultWatch_.add(values_.tensor(index));
   }
 
   bool numbersChanged() {
@@ -95,18 +101,31 @@ class KernelCall final : public Action {
   void prepare() {
     isPrepared_ = false;
     prepareResults({op_, args_}, results_);
-    require(!argumentShapes_.changed(), Code::Format, "the file is damaged: {} resizes its own argument", op_.name);
+    require(!argumentWatch_.changed(), Code::Format, "the file is damaged: {} resizes its own argument", op_.name);
+    resultWatch_.changed();
+    require(writesApart(), Code::Format,
+            "the file is damaged: a result of {} shares memory with another of its tensors", op_.name);
     isPrepared_ = true;
   }
 
+  /// Kernels rely on this, or one could overwrite an index that it has already checked. A plain copy does not.
+  bool writesApart() const {
+    if (inPlace_ && op_.name == "aten::copy") return true;
+    return std::ranges::all_of(results_, [&](const Slot* slot) {
+      const auto& result = *static_cast<const Variable*>(slot);
+      return argumentWatch_.reachedBy(result) <= (inPlace_ ? 1 : 0) && resultWatch_.reachedBy(result) <= 1;
+    });
+  }
+
   const Op& op_;
+  bool inPlace_;
   ValueTable& values_;
   std::vector<int> indices_;
   std::vector<Arg> args_;
   std::vector<Slot*> results_;
   /// Each number among the arguments, and what it was when they were gathered.
   std::vector<std::pair<const Arg*, Arg>> numbers_;
-  ShapeWatch argumentShapes_, resultShapes_;
+  TensorWatch argumentWatch_, resultWatch_;
   bool isPrepared_ = false;
 };
 

@@ -47,12 +47,8 @@ std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observ
   auto* sources = static_cast<void**>(context_.allocate(inputs.size() * sizeof(void*)));
   for (size_t i = 0; i < inputs.size(); ++i) {
     Bytes bytes = inputs[i].bytes();
-    bool isAtRisk =
-        std::any_of(inputs_.begin(), inputs_.begin() + static_cast<ptrdiff_t>(i), [&](const Input& earlier) {
-          const auto* home = earlier.home.tensor.as<uint8_t>();
-          return std::less()(bytes.data(), home + earlier.home.capacity) &&
-                 std::less()(home, bytes.data() + bytes.size());
-        });
+    bool isAtRisk = std::ranges::any_of(std::span(inputs_).first(i),
+                                        [&](const Input& earlier) { return earlier.home.overlaps(bytes); });
     sources[i] = isAtRisk ? std::memcpy(context_.allocate(bytes.size()), bytes.data(), bytes.size()) : inputs[i].data;
   }
   for (size_t i = 0; i < inputs.size(); ++i) setInput(i, {inputs[i].dtype, inputs[i].sizes, sources[i]});

@@ -18,6 +18,11 @@ void Variable::requireWritable() const {
   require(!isConstant, Code::Format, "the file is damaged: an instruction writes to a constant");
 }
 
+bool Variable::overlaps(Bytes bytes) const {
+  auto own = reinterpret_cast<uintptr_t>(tensor.data), other = reinterpret_cast<uintptr_t>(bytes.data());
+  return std::max(own, other) < std::min<uint64_t>(own + capacity, other + bytes.size());
+}
+
 ValueTable::ValueTable(const MethodPlan& plan, size_t method, ProgramMemory& memory, const NamedData& namedData)
     : memory_(memory) {
   values_.reserve(plan.values.size());

@@ -13,6 +13,8 @@ struct Variable : Slot {
   void pointAt(const Variable& source);
   void requireReadable() const;
   void requireWritable() const;
+  /// Counts all of its capacity, used or not.
+  bool overlaps(Bytes bytes) const;
 
   bool isConstant = false;
   /// The order in which a delegate expects the dims, if not their own. Here the tensor is contiguous all the same.

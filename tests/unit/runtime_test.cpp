@@ -185,6 +185,27 @@ TEST_CASE("a kernel's failure names its instruction") {
   CHECK(pick(2) == Floats{7});
 }
 
+TEST_CASE("a kernel never writes over its other tensors") {
+  auto outcome = [](ProgramBuilder& b) {
+    b.method({"forward"}, {}, {});
+    return errorOf([&] { Session(b.finish()).run("forward", {}); });
+  };
+  auto padInto = [&](int position) {
+    ProgramBuilder b;
+    int x = b.state(0, randomTensor({1, 2}, 1)), out = b.state(position, randomTensor({1, 4}, 2));
+    b.call("aten::replication_pad1d.out", {x, b.integers({b.integer(1), b.integer(1)}), out, out});
+    return outcome(b);
+  };
+  CHECK(padInto(1) == "no error");
+  CHECK(padInto(0) == Contains("damaged: a result of aten::replication_pad1d shares memory"));
+
+  ProgramBuilder viewed;
+  int x = viewed.state(0, randomTensor({4}, 1)), same = viewed.view({4});
+  viewed.call("executorch_prim::et_view.default", {x, viewed.integers({viewed.integer(4)}), same});
+  viewed.call("aten::neg.out", {same, x, x});
+  CHECK(outcome(viewed) == Contains("shares memory"));
+}
+
 TEST_CASE("everything that is missing is named at once") {
   ProgramBuilder b;
   int x = b.tensor(DType::F32, {1});
