@@ -29,11 +29,15 @@ class Delegate {
 /// Refuses what would take more memory than a program is allowed, before it is allocated.
 class MemoryBudget {
  public:
+  static constexpr std::string_view kAdvice =
+      sizeof(void*) == 4 ? "Quantize the model, or run it natively: WebAssembly has 4 GB at most"
+                         : "Quantize the model, or raise the limit with --max-memory";
+
   explicit MemoryBudget(uint64_t limit) : limit_(limit) {}
   void spend(uint64_t bytes, std::string_view purpose) {
     require(bytes <= limit_ - spent_, Code::Memory,
-            "the program needs {} for {} after {} for the rest; the limit is {}", formatBytes(bytes), purpose,
-            formatBytes(spent_), formatBytes(limit_));
+            "the program needs {} for {} after {} for the rest; the limit is {}. {}", formatBytes(bytes), purpose,
+            formatBytes(spent_), formatBytes(limit_), kAdvice);
     spent_ += bytes;
   }
 

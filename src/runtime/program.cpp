@@ -5,9 +5,12 @@
 namespace ptec {
 namespace {
 
-ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backends, const OpTable& kernels) {
+ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backends, const LoadOptions& options) {
   ProgramFile file(source);
-  if (std::vector<std::string> missing = missingParts(file, backends, kernels); !missing.empty()) {
+  // The budget would notice too, but only after reading weights up to the limit.
+  require(source->size() <= options.memoryLimit, Code::Memory, "{} needs at least {} of memory; the limit is {}. {}",
+          source->name(), formatBytes(source->size()), formatBytes(options.memoryLimit), MemoryBudget::kAdvice);
+  if (std::vector<std::string> missing = missingParts(file, backends, *options.kernels); !missing.empty()) {
     Error error(Code::Unsupported, format("{} needs what this runtime lacks: {}", source->name(), join(missing)));
     error.notes.emplace_back(
         "Convert the model's .pt2 with `ptec convert`, or use the runtime that the file was made for.");
@@ -38,7 +41,7 @@ std::vector<std::string> missingParts(const ProgramFile& file, std::span<const B
 }
 
 Program::Program(const SourcePtr& source, std::span<const Backend> backends, const LoadOptions& options)
-    : Program(runnableFile(source, backends, *options.kernels), backends, options) {}
+    : Program(runnableFile(source, backends, options), backends, options) {}
 
 Program::Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options)
     : threads_(options.threads), context_(threads_), budget_(options.memoryLimit), memory_(file, budget_) {

@@ -65,7 +65,7 @@ test("it converts in Node, which refuses to load it", (t) => {
   checkSameBytes(copy);
   const { status, stderr } = spawnSync(NODE[0], [NODE[1], "bench", program], { encoding: "utf8" });
   t.diagnostic(stderr.trim());
-  assert.match(stderr, /needs .*GB.* limit is 4\.0 GB/);
+  assert.match(stderr, /needs at least 5\.1 GB of memory; the limit is 4\.0 GB/);
   assert.equal(status, 1);
 });
 

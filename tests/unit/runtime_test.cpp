@@ -224,6 +224,7 @@ TEST_CASE("a program that is too large is refused with the sizes") {
   b.tensor(DType::F32, {1 << 20});
   b.method({"forward"}, {}, {});
   CHECK(errorOf([&] { Session(b.finish(), {.memoryLimit = 1'000'000}); }) == Contains("needs 4.2 MB"));
+  CHECK(errorOf([] { Session(countedLoop(), {.memoryLimit = 100}); }) == Contains("needs at least"));
 }
 
 TEST_CASE("a wrong kind of file is named") {

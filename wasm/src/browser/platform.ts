@@ -20,7 +20,10 @@ async function prepare(output: Destination): Promise<PendingOutput> {
 
 /** The browser swaps the new contents in only when they are whole. */
 async function copy(from: FileSystemFileHandle, to: FileSystemFileHandle): Promise<void> {
-  await (await from.getFile()).stream().pipeTo(await to.createWritable());
+  const contents = await from.getFile();
+  const stream = await to.createWritable();
+  await stream.write(contents);
+  await stream.close();
 }
 
 /** A terminated worker keeps its lock on the file for a moment. */

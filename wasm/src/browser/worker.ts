@@ -11,14 +11,17 @@ interface PrivateFileHandle extends FileSystemFileHandle {
 
 /** Each read is a round trip to another process, so small ones are served from a window of this size. */
 const WINDOW = 1 << 20;
-const LARGEST_READ = 64 << 20;
+const LARGEST_READ = 16 << 20;
 
 function blobReader(blob: Blob): Reader {
   let start = 0;
   let window = new Uint8Array();
   function move(offset: number, size: number): void {
     try {
-      window = new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob.slice(offset, offset + size)));
+      const next = new FileReaderSync().readAsArrayBuffer(blob.slice(offset, offset + size));
+      // Left to the garbage collector, old windows pile up to a gigabyte. Older browsers lack `transfer`.
+      window.buffer.transfer?.(0);
+      window = new Uint8Array(next);
       start = offset;
     } catch {
       throw new Error(`cannot read ${nameOf(blob)}; if it has changed or moved, choose it again`);
