@@ -13,14 +13,21 @@ interface PrivateFileHandle extends FileSystemFileHandle {
 const WINDOW = 1 << 20;
 const LARGEST_READ = 16 << 20;
 
+const { port1: nowhere, port2: closedEnd } = new MessageChannel();
+closedEnd.close();
+
+/** Chromium lets a gigabyte of old reads pile up. `transfer(0)` does not free one, but an undelivered message does. */
+function free(buffer: ArrayBuffer): void {
+  nowhere.postMessage(null, [buffer]);
+}
+
 function blobReader(blob: Blob): Reader {
   let start = 0;
   let window = new Uint8Array();
   function move(offset: number, size: number): void {
     try {
       const next = new FileReaderSync().readAsArrayBuffer(blob.slice(offset, offset + size));
-      // Left to the garbage collector, old windows pile up to a gigabyte. Older browsers lack `transfer`.
-      window.buffer.transfer?.(0);
+      free(window.buffer);
       window = new Uint8Array(next);
       start = offset;
     } catch {
