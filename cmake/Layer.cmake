@@ -27,8 +27,8 @@ function(ptec_layer name)
   add_library(ptec_${name} STATIC ${layer_SOURCES})
   target_link_libraries(ptec_${name} PUBLIC ptec_options ${layer_USES})
   list(LENGTH layer_SOURCES count)
-  if(EMSCRIPTEN AND count GREATER 3)
-    # Parsing libc++ is half of a file's compile time. Natively the gain is less, and would cost ccache and clang-tidy.
+  if((EMSCRIPTEN OR PTEC_SANITIZE) AND count GREATER 3)
+    # These are a third to a half of a file's compile time. The plain native build keeps ccache and clang-tidy instead.
     target_precompile_headers(ptec_${name} PRIVATE <algorithm> <bitset> <cmath> <deque> <functional> <map> <numeric>
       <set> <unordered_map> <variant> "${PROJECT_SOURCE_DIR}/src/support/type.h")
   endif()
