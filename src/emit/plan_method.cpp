@@ -1,5 +1,6 @@
 // From the IR to instructions: out variants, views as aliases, control flow as jumps.
 #include "emit/assembler.h"
+#include "emit/input_checks.h"
 #include "ir/structure.h"
 #include "partition/lowered_module.h"
 #include "support/checked.h"
@@ -22,6 +23,7 @@ class MethodPlanner {
     Indices inputs;
     for (size_t i = 0; i < graph.inputs.size(); ++i)
       inputs.push_back(addInput(method_.inputs[i], graph.inputs[i]->type, state));
+    checkInputSizes(code_, plan_.inputs);
     for (size_t i = 0; i < graph.outputs.size(); ++i) {
       if (std::optional<size_t> target = method_.outputs[i].writes) writes_[graph.outputs[i]] = graph.inputs[*target];
     }

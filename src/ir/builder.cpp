@@ -3,6 +3,7 @@
 #include "ir/evaluate.h"
 #include "ir/structure.h"
 #include "ops/infer.h"
+#include "support/checks.h"
 
 namespace ptec {
 namespace {
@@ -207,7 +208,7 @@ void Builder::assertTrue(Val condition, std::string_view message) {
   Val failed = (~condition).flatten().to(DType::I64);
   if (failed.numel() == 0 || (failed.value()->constant && failed.value()->constant->number() == 0.0)) return;
   Location where = loc ? *loc : Location();
-  where.op = format("the check \"{}\"", message);
+  where.op = format("{}{}\"", kCheckPrefix, message);
   Val one = full({1}, 0, DType::U8);
   graph
       .addNode(graph.ops()["aten::index_select"], {one, 0, failed}, {{DType::U8, failed.shape()}},

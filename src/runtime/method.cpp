@@ -1,5 +1,7 @@
 #include "runtime/method.h"
 
+#include "runtime/failed_check.h"
+
 namespace ptec {
 
 LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
@@ -52,7 +54,12 @@ std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observ
     sources[i] = isAtRisk ? std::memcpy(context_.allocate(bytes.size()), bytes.data(), bytes.size()) : inputs[i].data;
   }
   for (size_t i = 0; i < inputs.size(); ++i) setInput(i, {inputs[i].dtype, inputs[i].sizes, sources[i]});
-  execute(observer);
+  try {
+    execute(observer);
+  } catch (Error& error) {
+    explainFailedCheck(error, signature_.inputs, inputs);
+    throw;
+  }
   for (size_t i = 0; i < outputs_.size(); ++i) collectOutput(i);
   return outputs_;
 }
