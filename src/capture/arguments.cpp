@@ -2,6 +2,7 @@
 #include "capture/graph_reader.h"
 #include "capture/pt2_archive.h"
 #include "ir/structure.h"
+#include "support/checks.h"
 
 namespace ptec {
 namespace {
@@ -124,15 +125,17 @@ void GraphReader::bind(Json result, Value* value) {
 void GraphReader::defineSize(std::string_view name, Value* value) {
   Sym size = symbols_.read(recorded(sizeMeta_, name));
   if (Symbols::isOpaque(size)) return;
+  auto assume = [&](std::string_view comparison, std::string_view sign, const Sym& other) {
+    assertComparison(comparison, value, other, format("{}{} {} {}", kAssumptionPrefix, name, sign, other));
+  };
   const Atom* symbol = size.atom();
-  if (!symbol || symbol->kind != Atom::Kind::Symbol) {
-    return assertComparison("eq", value, size, format("{} == {}", name, size));
-  }
+  if (!symbol || symbol->kind != Atom::Kind::Symbol || !defined_.insert(symbol->text).second)
+    return assume("eq", "==", size);
   // The exporter asserts the ranges that it found itself, but not those of inputs or of --max-dim.
   if (!value->producer || symbols_.isLimited(symbol->text)) {
     auto [low, high] = symbol->range;
-    if (low != -Range::kUnbounded) assertComparison("ge", value, low, format("{} >= {}", name, low));
-    if (high != Range::kUnbounded) assertComparison("le", value, high, format("{} <= {}", name, high));
+    if (low != -Range::kUnbounded) assume("ge", ">=", low);
+    if (high != Range::kUnbounded) assume("le", "<=", high);
   }
   add(kDefineSize, {value, size}, {});
 }

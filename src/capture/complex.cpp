@@ -2,6 +2,7 @@
 // on them becomes calls on their parts; see compose/complex.h.
 #include "capture/graph_reader.h"
 #include "capture/pt2_archive.h"
+#include "ir/storages.h"
 
 namespace ptec {
 namespace {
@@ -61,9 +62,7 @@ std::vector<Json> tensorsIn(Json argument) {
 }
 
 const Value* storageOf(const Value* value) {
-  while (value->producer && (value->producer->inPlace || value->producer->op->isView()) && value->producer->input()) {
-    value = value->producer->input();
-  }
+  while (const Value* base = baseOf(value)) value = base;
   return value;
 }
 

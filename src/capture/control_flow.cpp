@@ -39,15 +39,17 @@ std::unique_ptr<Graph> GraphReader::readBody(Json argument) {
   std::unique_ptr<Graph> body = graph_.sibling();
   GraphReader reader(source, *body, symbols_, depth_ + 1);
   reader.autocast_ = autocast_;
-  for (Json input : source["inputs"].items()) {
-    if (isPassed(input)) reader.addInput(input);
-  }
+  reader.defined_ = defined_;
+  std::vector<Json> inputs = source["inputs"].items();
+  std::erase_if(inputs, [](Json input) { return !isPassed(input); });
+  reader.addInputs(inputs);
   reader.readNodes();
   for (Json output : source["outputs"].items()) {
     body->outputs.push_back(reader.readOutput(output));
     require(body->outputs.back() != nullptr, Code::Unsupported,
             "a branch or loop body that returns None is not supported");
   }
+  reader.finish();
   return body;
 }
 
@@ -70,8 +72,10 @@ void GraphReader::readInline(Json node, bool autocast) {
     reader.values_[input["as_tensor"]["name"].string()] = asValue(*operand++);
   }
   reader.sharedWithComplex_ = sharedWithComplex_;
+  reader.defined_ = defined_;
   reader.readNodes();
   sharedWithComplex_ = reader.sharedWithComplex_;
+  layoutCopies_.insert(layoutCopies_.end(), reader.layoutCopies_.begin(), reader.layoutCopies_.end());
 
   Names results = resultsOf(node), outputs = source["outputs"].items();
   require(results.size() <= outputs.size(), Code::Format, "a region gives fewer results than its wrapper");

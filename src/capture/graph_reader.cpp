@@ -1,6 +1,8 @@
 #include "capture/graph_reader.h"
 
 #include "capture/location.h"
+#include "capture/pt2_archive.h"
+#include "capture/python_numbers.h"
 #include "ir/structure.h"
 #include "support/limits.h"
 
@@ -34,13 +36,28 @@ GraphReader::GraphReader(Json source, Graph& graph, Symbols& symbols, int depth)
   for (Json meta : source.find("sym_int_values").items()) sizeMeta_.emplace(meta.key(), meta);
 }
 
-Value* GraphReader::addInput(Json argument) {
-  Json content = argument.variant();
-  require(content.key() == "as_tensor" || isNumber(content), Code::Unsupported,
-          "inputs of the kind `{}` are not supported", content.key());
-  Value* input = graph_.addInput(recordedTypes({content})[0]);
-  bind(content, input);
-  return input;
+void GraphReader::addInputs(std::span<const Json> arguments) {
+  for (Json argument : arguments) {
+    Json content = argument.variant();
+    require(content.key() == "as_tensor" || isNumber(content), Code::Unsupported,
+            "inputs of the kind `{}` are not supported", content.key());
+    for (const Sym& size : graph_.addInput(recordedTypes({content})[0])->type.shape) {
+      if (std::optional<Affine> form = asAffine(size)) defined_.insert(form->symbol->text);
+    }
+  }
+  // An integer that the exporter derived from other inputs is checked against them, so it comes last.
+  for (bool derived : {false, true}) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      bool isDerived = arguments[i].find("as_sym_int") && !readSize(arguments[i].variant()).atom();
+      if (isDerived == derived) bind(arguments[i].variant(), graph_.inputs[i]);
+    }
+  }
+}
+
+bool GraphReader::isDefined(const Sym& size) const {
+  bool defined = true;
+  size.forEachSymbol([&](const Atom& symbol) { defined &= defined_.contains(symbol.text); });
+  return defined;
 }
 
 void GraphReader::readNodes() {
@@ -56,8 +73,8 @@ Node& GraphReader::add(const Op& op, std::vector<Arg> args, const Types& results
 
 void GraphReader::assertComparison(std::string_view comparison, const Arg& left, const Arg& right,
                                    const std::string& message) {
-  Value* holds = add("ptec::python", {std::string(comparison), left, right}, {{DType::Bool, {}, true}}).result();
-  add("aten::_assert_scalar", {holds, message}, {});
+  PythonNumbers numbers(graph_, loc_);
+  numbers.assertTrue(numbers.call(comparison, {left, right}), message);
 }
 
 void GraphReader::readNode(Json node) {
@@ -159,11 +176,7 @@ void GraphReader::readOperator(Json node, const ResolvedOperator& resolved) {
   Node* added = &add(op, std::move(args), types);
   added->inPlace = resolved.inPlace;
   if (resolved.inPlace && added->input()) refuseWriteToComplex(added->input());
-  if (op.has(MayCopy) && results.size() == 1) {
-    bool forced = added->args().has("copy") && added->args().flag("copy");
-    if (forced || !sharesMemory(nameOf(results[0]), firstTensorOf(node)))
-      added = &add("aten::clone", {added->result()}, types);
-  }
+  if (op.has(MayCopy) && results.size() == 1) added = &copyUnlessView(*added, firstTensorOf(node), nameOf(results[0]));
   for (size_t i = 0; i < results.size(); ++i) bind(results[i], added->results[i]);
 }
 
@@ -182,34 +195,35 @@ void GraphReader::castForAutocast(const Op& op, std::vector<Arg>& args, DType dt
   }
 }
 
-/// A tensor's layout as sizes and strides in turn, after merging the dims that lie end to end.
-Shape GraphReader::memoryRuns(std::string_view name) {
-  Shape sizes = typeOf(name).shape, runs;
-  std::vector<Json> strides = tensorMeta_[name]["strides"].items();
-  require(strides.size() == sizes.size(), Code::Format, "`{}` does not have one stride for each size", name);
-  for (size_t d = sizes.size(); d-- > 0;) {
-    if (sizes[d] == 1) continue;
-    Sym stride = symbols_.read(strides[d]);
-    if (!runs.empty() && stride == runs.end()[-2] * runs.back()) {
-      runs.end()[-2] *= sizes[d];
-    } else {
-      runs.insert(runs.end(), {sizes[d], stride});
-    }
-  }
-  return runs;
+MemoryLayout GraphReader::layoutOf(std::string_view name) {
+  MemoryLayout layout{.sizes = typeOf(name).shape};
+  for (Json stride : tensorMeta_[name]["strides"].items()) layout.strides.push_back(symbols_.read(stride));
+  if (partDtypeFromSchema(tensorMeta_[name]["dtype"].integer())) layout.sizes.pop_back();
+  require(layout.strides.size() == layout.sizes.size(), Code::Format, "`{}` does not have one stride for each size",
+          name);
+  return layout;
 }
 
-bool GraphReader::sharesMemory(std::string_view view, std::string_view base) {
-  return typeOf(view).dtype == typeOf(base).dtype && memoryRuns(view) == memoryRuns(base);
+Sym GraphReader::storageOffsetOf(std::string_view name) { return symbols_.read(tensorMeta_[name]["storage_offset"]); }
+
+/// The IR takes a call that may copy for a view, so a clone follows it where PyTorch copied.
+Node& GraphReader::copyUnlessView(Node& call, std::string_view base, std::string_view result) {
+  auto deviceOf = [&](std::string_view name) {
+    Json device = tensorMeta_[name].find("device");
+    return device ? device["type"].string() : "";
+  };
+  bool mustCopy = (call.args().has("copy") && call.args().flag("copy")) || typeOf(base).dtype != typeOf(result).dtype ||
+                  deviceOf(base) != deviceOf(result);
+  if (!mustCopy && sharesMemory(layoutOf(base), layoutOf(result), symbols_).value_or(false)) return call;
+  Node& clone = add("aten::clone", {call.result()}, {call.result()->type});
+  if (!mustCopy) layoutCopies_.push_back({&clone, layoutOf(base), layoutOf(result)});
+  return clone;
 }
 
 void GraphReader::checkContiguous(std::string_view name) {
-  Shape runs = memoryRuns(name);
-  require(
-      (runs.empty() || (runs.size() == 2 && runs[1] == 1)) && symbols_.read(tensorMeta_[name]["storage_offset"]) == 0,
-      Code::Unsupported,
-      "this operator reads the memory behind a view, which a program does not keep; call "
-      ".clone(memory_format=torch.contiguous_format) first");
+  require(isContiguous(layoutOf(name), symbols_) && storageOffsetOf(name) == 0, Code::Unsupported,
+          "this operator reads the memory behind a view, which a program does not keep; call "
+          ".clone(memory_format=torch.contiguous_format) first");
 }
 
 }  // namespace ptec

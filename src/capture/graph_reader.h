@@ -1,6 +1,9 @@
 // Turns a serialized FX graph into the IR, call for call and with the types that the exporter recorded.
 #pragma once
 
+#include <set>
+
+#include "capture/layouts.h"
 #include "capture/operator_names.h"
 #include "capture/symbols.h"
 #include "ir/graph.h"
@@ -11,19 +14,25 @@ class GraphReader {
  public:
   GraphReader(Json source, Graph& graph, Symbols& symbols, int depth = 0);
 
-  /// Adds an input for a serialized tensor, or for an integer that is passed as a rank-0 tensor.
-  Value* addInput(Json argument);
+  /// Adds an input for each serialized tensor, and for each number that is passed as a rank-0 tensor.
+  void addInputs(std::span<const Json> arguments);
   void readNodes();
   /// An output as a tensor, even if it is a number. Null for None.
   Value* readOutput(Json argument);
-  /// Adds a run-time check of `left <comparison> right`.
-  void assertComparison(std::string_view comparison, const Arg& left, const Arg& right, const std::string& message);
+  /// Adds the checks that depend on the whole graph. Call it once the graph has its outputs.
+  void finish() { checkLayoutCopies(graph_, layoutCopies_, symbols_); }
 
   /// Refuses a serialized argument that holds a complex tensor.
   void refuseComplex(Json argument) const;
 
   /// The recorded type of the tensor `name`. A complex one has a last dim for its two parts.
   Type typeOf(std::string_view name);
+  MemoryLayout layoutOf(std::string_view name);
+  Sym storageOffsetOf(std::string_view name);
+  /// An integer is given as its size unless it is opaque and `wantsInteger` is false.
+  Arg readArgument(Json argument, bool wantsInteger = false);
+  /// Whether the inputs read so far tell every symbol in `size`.
+  bool isDefined(const Sym& size) const;
 
  private:
   using Names = std::vector<Json>;
@@ -35,9 +44,10 @@ class GraphReader {
   void addUnsupported(Json node, const std::string& reason, bool mayHaveEffects);
   std::vector<Arg> matchArguments(Json node, const Op& op, FunctionRef<Arg(Json, const Param&)> read);
   void castForAutocast(const Op& op, std::vector<Arg>& args, DType dtype);
-  bool sharesMemory(std::string_view view, std::string_view base);
+  Node& copyUnlessView(Node& call, std::string_view base, std::string_view result);
   void checkContiguous(std::string_view name);
-  Shape memoryRuns(std::string_view name);
+  /// Adds a run-time check of `left <comparison> right`.
+  void assertComparison(std::string_view comparison, const Arg& left, const Arg& right, const std::string& message);
 
   // In control_flow.cpp.
   void readHigherOrder(Json node, std::string_view name);
@@ -54,7 +64,6 @@ class GraphReader {
 
   // In arguments.cpp.
   Arg readArgumentFor(Json argument, const Param& param);
-  Arg readArgument(Json argument, bool wantsInteger = false);
   Sym readSize(Json argument);
   Value* tensorNamed(std::string_view name) const;
   Value* tensorOf(const Arg& arg);
@@ -78,6 +87,9 @@ class GraphReader {
   /// Tensors, and the numbers that are held as rank-0 tensors.
   std::unordered_map<std::string_view, Value*> values_;
   std::vector<const Value*> sharedWithComplex_;
+  std::vector<LayoutCopy> layoutCopies_;
+  /// The symbols that have a value by now.
+  std::set<std::string> defined_;
 };
 
 }  // namespace ptec

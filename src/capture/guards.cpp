@@ -1,92 +1,115 @@
 #include "capture/guards.h"
 
-#include "support/scanner.h"
+#include <map>
+
+#include "capture/python_numbers.h"
+#include "ir/structure.h"
+#include "support/checks.h"
 
 namespace ptec {
 namespace {
 
-/// Rewrites Python's integer arithmetic in the syntax of `parseSym`, with `d0`, `d1`, ... for the input sizes.
-class GuardTranslator {
- public:
-  explicit GuardTranslator(FunctionRef<Sym(const std::string&, int64_t)> sizeOf) : sizeOf_(sizeOf) {}
+bool isEquation(std::span<const GuardStep> steps) {
+  const auto* last = std::get_if<GuardCall>(&steps.back());
+  return last && last->function == "eq";
+}
 
-  Sym read(std::string_view python) {
-    std::string text;
-    for (size_t at = 0; at < python.size();) {
-      std::string_view rest = python.substr(at);
-      require(!rest.starts_with('/') || rest.starts_with("//"), Code::Unsupported, "a guard divides without rounding");
-      if (rest.starts_with("L[")) {
-        text += format("d{}", sizes_.size());
-        at += readSize(rest);
-      } else {
-        text += rest[0];
-        at += rest.starts_with("//") ? 2 : 1;
-      }
+class GuardWriter {
+ public:
+  GuardWriter(Graph& graph, FunctionRef<GuardOperand(const GuardTerm&)> resolve) : numbers_(graph), resolve_(resolve) {}
+
+  /// Once the exporter knows that a size of the example's base equals a size of an input, it may name either.
+  void learnEquality(std::string_view code) {
+    std::vector<GuardStep> steps = parseGuard(code);
+    if (!isEquation(steps) || countUnknown(steps) != 1) return;
+    std::span<const GuardStep> sides(steps.data(), steps.size() - 1);
+    for (bool isLeft : {true, false}) {
+      const auto* term = std::get_if<GuardTerm>(isLeft ? &sides.front() : &sides.back());
+      if (!term || !operandOf(*term).value.isNone()) continue;
+      std::optional<Arg> other = evaluate(isLeft ? sides.subspan(1) : sides.first(sides.size() - 1));
+      if (other) equalities_.emplace(resolve_(*term).name, *other);
     }
-    Scanner in(text, "a guard");
-    Sym value = parseSym(in, [&](std::string_view name) {
-      int64_t index = 0;
-      if (!parseNumber(name.substr(1), index) || index < 0 || index >= std::ssize(sizes_)) in.refuse("a size");
-      return sizes_[index];
-    });
-    if (!in.atEnd()) in.refuse("the end");
-    return value;
+  }
+
+  void add(std::string_view code) {
+    std::vector<GuardStep> steps = parseGuard(code);
+    if (int64_t unknown = countUnknown(steps); unknown > 0) {
+      // No call can break what was assumed of the memory around the example, unless that fixes an input's size.
+      auto isTerm = [](const GuardStep& step) { return std::holds_alternative<GuardTerm>(step); };
+      require(!isEquation(steps) || unknown == std::ranges::count_if(steps, isTerm), Code::Unsupported,
+              "it depends on the tensor of which the example is a view, which a .clone() of the example avoids");
+      return;
+    }
+    numbers_.assertTrue(evaluate(steps).value(), format("{}{}", kAssumptionPrefix, describe(code, steps)));
   }
 
  private:
-  /// Reads `L['batch']['ids'].size()[1]`, whose input the graph calls `batch_ids`. Gives its length.
-  size_t readSize(std::string_view python) {
-    Scanner in(python.substr(1), "a guard");
-    std::vector<std::string> path;
-    while (!in.accept(".size()[")) {
-      if (in.accept(".")) {
-        path.emplace_back(in.word());
-        continue;
-      }
-      in.expect("[");
-      path.push_back(in.peek() == '\'' ? in.quoted() : std::string(in.word()));
-      in.expect("]");
-    }
-    std::string name = join(path, "_");
-    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    sizes_.push_back(sizeOf_(name, in.integer()));
-    in.expect("]");
-    return in.position() + 1;
+  GuardOperand operandOf(const GuardTerm& term) const {
+    GuardOperand operand = resolve_(term);
+    if (auto known = equalities_.find(operand.name); known != equalities_.end()) operand.value = known->second;
+    return operand;
   }
 
-  FunctionRef<Sym(const std::string&, int64_t)> sizeOf_;
-  std::vector<Sym> sizes_;
+  int64_t countUnknown(std::span<const GuardStep> steps) const {
+    return std::ranges::count_if(steps, [&](const GuardStep& step) {
+      const auto* term = std::get_if<GuardTerm>(&step);
+      return term && operandOf(*term).value.isNone();
+    });
+  }
+
+  /// Nothing unless the steps make exactly one value.
+  std::optional<Arg> evaluate(std::span<const GuardStep> steps) {
+    std::vector<Arg> stack;
+    for (const GuardStep& step : steps) {
+      if (const auto* call = std::get_if<GuardCall>(&step)) {
+        if (call->arity > stack.size()) return std::nullopt;
+        std::vector<Arg> operands(stack.end() - static_cast<ptrdiff_t>(call->arity), stack.end());
+        stack.resize(stack.size() - call->arity);
+        stack.push_back(numbers_.call(call->function, std::move(operands)));
+      } else {
+        const auto* term = std::get_if<GuardTerm>(&step);
+        stack.push_back(term ? operandOf(*term).value : std::get<Arg>(step));
+      }
+    }
+    return stack.size() == 1 ? std::optional(stack[0]) : std::nullopt;
+  }
+
+  /// The guard with its terms in the user's words.
+  std::string describe(std::string_view code, std::span<const GuardStep> steps) const {
+    std::string text;
+    size_t at = 0;
+    for (const GuardStep& step : steps) {
+      const auto* term = std::get_if<GuardTerm>(&step);
+      if (!term || term->begin < at) continue;
+      text.append(code.substr(at, term->begin - at)).append(resolve_(*term).name);
+      at = term->end;
+    }
+    return text.append(code.substr(at));
+  }
+
+  PythonNumbers numbers_;
+  FunctionRef<GuardOperand(const GuardTerm&)> resolve_;
+  std::map<std::string, Arg> equalities_;
 };
 
 }  // namespace
 
-bool Guard::alwaysHolds() const {
-  // The ranges alone come first, because a side can be too large to do arithmetic on.
-  auto isBelow = [](const Sym& a, const Sym& b) {
-    return a.range().max < b.range().min || (a.range().min < b.range().max && (b - a).range().min > 0);
-  };
-  if (comparison == "eq") return left == right;
-  if (comparison == "ne")
-    return isBelow(left, right) || isBelow(right, left) || left == Range::kUnbounded || right == Range::kUnbounded;
-  if (comparison == "lt") return isBelow(left, right);
-  if (comparison == "gt") return isBelow(right, left);
-  return comparison == "le" ? alwaysAtMost(left, right) : alwaysAtMost(right, left);
-}
-
-std::optional<Guard> parseGuard(std::string_view code, FunctionRef<Sym(const std::string&, int64_t)> sizeOf) {
-  constexpr std::pair<std::string_view, std::string_view> kComparisons[] = {
-      {" == ", "eq"}, {" != ", "ne"}, {" < ", "lt"}, {" <= ", "le"}, {" > ", "gt"}, {" >= ", "ge"}};
-  for (auto [sign, comparison] : kComparisons) {
-    std::vector<std::string_view> sides = split(code, sign);
-    if (sides.size() != 2) continue;
-    try {
-      GuardTranslator translator(sizeOf);
-      return Guard{comparison, translator.read(sides[0]), translator.read(sides[1])};
-    } catch (const Error&) {
-      break;
+void addGuards(Graph& graph, std::span<const std::string_view> guards,
+               FunctionRef<GuardOperand(const GuardTerm&)> resolve) {
+  GuardWriter writer(graph, resolve);
+  for (auto stage : {&GuardWriter::learnEquality, &GuardWriter::add}) {
+    for (std::string_view code : guards) {
+      try {
+        (writer.*stage)(code);
+      } catch (const Error& error) {
+        if (stage != &GuardWriter::add) continue;  // It will fail again there.
+        std::string reason =
+            format("the export assumed `{}`, which a program cannot check: {}; export with the sizes in it static",
+                   code, error.message);
+        graph.addNode(graph.ops()[kUnsupported], {reason, Operands()}, {}, nullptr).pinned = true;
+      }
     }
   }
-  return std::nullopt;
 }
 
 }  // namespace ptec

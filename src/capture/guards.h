@@ -1,20 +1,22 @@
-// The exporter's assumptions about input sizes, such as `L['x'].size()[0] % 2 == 0`. A model that branched on
-// one is right only where it holds.
+// The exporter's assumptions about the inputs. A model that branched on one is right only where it holds.
 #pragma once
 
-#include "support/sym.h"
+#include "capture/guard_syntax.h"
+#include "ir/graph.h"
 
 namespace ptec {
 
-struct Guard {
-  /// "eq", "ne", "lt", "le", "gt" or "ge", as in Python's operator module.
-  std::string_view comparison;
-  Sym left, right;
-
-  bool alwaysHolds() const;
+/// What a term stands for in the graph.
+struct GuardOperand {
+  /// As the user would write it: "batch.ids.shape[1]".
+  std::string name;
+  /// None if it describes only the memory around the example, of which a call has no equivalent.
+  Arg value;
 };
 
-/// Nothing unless `code` compares two integer expressions. `sizeOf` gets an input's name in the graph, and a dim.
-std::optional<Guard> parseGuard(std::string_view code, FunctionRef<Sym(const std::string&, int64_t)> sizeOf);
+/// Adds a run-time check for each guard that the ranges do not prove. A guard that cannot be expressed becomes a
+/// refusal, which is reported with the model's other problems.
+void addGuards(Graph& graph, std::span<const std::string_view> guards,
+               FunctionRef<GuardOperand(const GuardTerm&)> resolve);
 
 }  // namespace ptec

@@ -1,5 +1,7 @@
 #include "capture/nesting.h"
 
+#include <optional>
+
 #include "support/limits.h"
 
 namespace ptec {
@@ -12,10 +14,18 @@ Json rootSignature(Json graphModule) {
   return modules.empty() ? Json() : modules[0].find("signature");
 }
 
-Names stringsIn(Json list) {
+/// A dict's key as Python writes it, if it is an integer.
+std::optional<std::string> integerKey(Json key) {
+  try {
+    return format("{}", key.integer());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Names namesOf(const std::vector<Names>& paths) {
   Names names;
-  for (Json item : list.items())
-    names.push_back(item.isString() ? std::string(item.string()) : format("{}", names.size()));
+  for (const Names& path : paths) names.push_back(join(path, "."));
   return names;
 }
 
@@ -32,13 +42,13 @@ class LeafNamer {
     return items[position];
   }
 
-  void nameChildren(Json tree, const std::string& prefix, Names keys, int depth = 0) {
-    limitNesting(depth, "the inputs or outputs");
+  void nameChildren(Json tree, const Names& parent, Names keys) {
+    limitNesting(std::ssize(parent), "the inputs or outputs");
     std::vector<Json> children = tree["children_spec"].items();
     for (size_t i = 0; i < children.size(); ++i) {
-      std::string name = prefix + (i < keys.size() ? keys[i] : format("{}", i));
-      children[i].find("type") ? nameChildren(children[i], name + '.', keysOf(children[i]), depth + 1)
-                               : leaves.push_back(name);
+      Names path = parent;
+      path.push_back(i < keys.size() ? keys[i] : format("{}", i));
+      children[i].find("type") ? nameChildren(children[i], path, keysOf(children[i])) : leaves.push_back(path);
     }
   }
 
@@ -55,7 +65,27 @@ class LeafNamer {
     return stringsIn(context.string().starts_with("[[") ? child(keys.root(), 0) : keys.root());
   }
 
-  Names leaves;
+  Names stringsIn(Json list) const {
+    Names names;
+    for (Json item : list.items()) {
+      std::optional<std::string> key = item.isString() ? std::optional<std::string>(item.string()) : std::nullopt;
+      if (!key && spellsIntegerKeys) key = integerKey(item);
+      names.push_back(key.value_or(format("{}", names.size())));
+    }
+    return names;
+  }
+
+  /// Gives no leaves if the archive lacks the parameters' names.
+  void nameArguments(Json parameterNames) {
+    Json positional = child(root()["children_spec"], 0), keywords = child(root()["children_spec"], 1);
+    Names parameters = stringsIn(parameterNames);
+    if (parameters.size() < positional["children_spec"].items().size()) return;
+    nameChildren(positional, {}, parameters);
+    nameChildren(keywords, {}, keysOf(keywords));
+  }
+
+  bool spellsIntegerKeys = false;
+  std::vector<Names> leaves;
 
  private:
   Json namedTuples_;
@@ -72,12 +102,15 @@ std::string_view treeSpec(Json graphModule, std::string_view which) {
 Names inputNames(Json graphModule) {
   if (!rootSignature(graphModule)) return {};
   LeafNamer namer(graphModule, treeSpec(graphModule, "in_spec"));
-  Json positional = LeafNamer::child(namer.root()["children_spec"], 0),
-       keywords = LeafNamer::child(namer.root()["children_spec"], 1);
-  Names parameters = stringsIn(rootSignature(graphModule).find("forward_arg_names"));
-  if (parameters.size() < positional["children_spec"].items().size()) return {};
-  namer.nameChildren(positional, "", parameters);
-  namer.nameChildren(keywords, "", namer.keysOf(keywords));
+  namer.nameArguments(rootSignature(graphModule).find("forward_arg_names"));
+  return namesOf(namer.leaves);
+}
+
+std::vector<Names> inputPaths(Json graphModule) {
+  if (!rootSignature(graphModule)) return {};
+  LeafNamer namer(graphModule, treeSpec(graphModule, "in_spec"));
+  namer.spellsIntegerKeys = true;
+  namer.nameArguments(rootSignature(graphModule).find("forward_arg_names"));
   return namer.leaves;
 }
 
@@ -86,8 +119,8 @@ Names outputNames(Json graphModule) {
   LeafNamer namer(graphModule, treeSpec(graphModule, "out_spec"));
   if (!namer.root().find("type")) return {"output"};
   Names keys = namer.keysOf(namer.root());
-  namer.nameChildren(namer.root(), keys.empty() ? "output." : "", keys);
-  return namer.leaves;
+  namer.nameChildren(namer.root(), keys.empty() ? Names{"output"} : Names(), keys);
+  return namesOf(namer.leaves);
 }
 
 }  // namespace ptec

@@ -1,7 +1,7 @@
 #include "capture/pt2.h"
 
 #include "capture/graph_reader.h"
-#include "capture/guards.h"
+#include "capture/guard_inputs.h"
 #include "capture/nesting.h"
 #include "ir/verify.h"
 
@@ -29,17 +29,19 @@ class ProgramReader {
         method_{.graph = std::make_unique<Graph>(ops)},
         reader_(module_["graph"], *method_.graph, symbols_) {}
 
-  Method run(std::span<DimLimit> limits) {
+  ExportedProgram run(std::span<DimLimit> limits) {
     findInputs();
     apply(limits);
-    for (Json argument : inputArguments_) reader_.addInput(argument);
-    for (Json code : archive_.program().find("guards_code").items()) addGuard(code.string());
+    reader_.addInputs(inputArguments_);
+    readGuards();
     reader_.readNodes();
+    refuseReshapedBuffers();
     readOutputs();
+    reader_.finish();
     method_.inputNesting = treeSpec(module_, "in_spec");
     method_.outputNesting = treeSpec(module_, "out_spec");
     verifyStructure(method_);
-    return std::move(method_);
+    return {std::move(method_), std::move(placements_)};
   }
 
  private:
@@ -53,18 +55,20 @@ class ProgramReader {
 
   void findInputs() {
     std::vector<std::string> names = inputNames(module_);
-    size_t leaf = 0;
     forEachPort("inputs", "input_specs", [&](Json argument, Json spec) {
       Json content = argument.variant();
       const auto* lifted = std::ranges::find(kLifted, spec.key(), &LiftedKind::tag);
       if (lifted != std::end(kLifted)) {
         std::string_view name = spec[lifted->nameField].string();
-        method_.inputs.push_back({std::string(name), lifted->role, archive_.tensor(name)});
+        ArchivedTensor archived = archive_.tensor(name);
+        method_.inputs.push_back({std::string(name), lifted->role, archived.tensor});
+        placements_.emplace(name, archived.placement);
       } else {
         require(spec.key() == "user_input" || spec.key() == "constant_input", Code::Unsupported,
                 "the model has a {} among its inputs, which is not supported", spec.key());
         reader_.refuseComplex(argument);
-        size_t position = leaf++;
+        size_t position = userArguments_.size();
+        userArguments_.push_back(argument);
         // The graph is specialized to any other argument, so callers do not pass it.
         if (content.key() != "as_tensor" && !(content.key().starts_with("as_sym_") && content.find("as_name"))) return;
         std::string_view own = content[content.key() == "as_tensor" ? "name" : "as_name"].string();
@@ -85,11 +89,28 @@ class ProgramReader {
     for (const auto& [symbol, max] : symbolMaxima(limits, inputs, isSymbol)) symbols_.limit(symbol, max);
   }
 
-  void addGuard(std::string_view code) {
-    std::optional<Guard> guard =
-        parseGuard(code, [&](const std::string& input, int64_t dim) { return reader_.typeOf(input).size(dim); });
-    if (guard && !guard->alwaysHolds())
-      reader_.assertComparison(guard->comparison, guard->left, guard->right, std::string(code));
+  void readGuards() {
+    std::vector<std::string_view> guards;
+    for (Json code : archive_.program().find("guards_code").items()) guards.push_back(code.string());
+    if (guards.empty()) return;
+    GuardInputs inputs(module_, userArguments_, reader_);
+    addGuards(*method_.graph, guards, [&](const GuardTerm& term) { return inputs.resolve(term); });
+  }
+
+  /// A call such as `buffer.t_()` is read as a view, but in PyTorch the next call would start from its result.
+  void refuseReshapedBuffers() {
+    const Values& inputs = method_.graph->inputs;
+    for (const Node* node : method_.graph->nodes) {
+      if (!node->op->isView() || !node->loc) continue;
+      std::string_view name = split(node->loc->op, ".")[0];
+      if (!name.ends_with('_') || name == "aten::detach_" || name.ends_with("dropout_")) continue;
+      size_t position = std::ranges::find(inputs, node->input()) - inputs.begin();
+      if (position == inputs.size() || method_.inputs[position].role == Role::User) continue;
+      locate(node->loc, [&] {
+        fail(Code::Unsupported, "the model changes the shape or strides of `{}` in place; use a view of it instead",
+             method_.inputs[position].name);
+      });
+    }
   }
 
   size_t positionOf(std::string_view name, bool isUsers) const {
@@ -128,12 +149,16 @@ class ProgramReader {
   Symbols symbols_;
   Method method_;
   GraphReader reader_;
+  /// The arguments that become the graph's inputs.
   std::vector<Json> inputArguments_;
+  /// One for each leaf of the user's arguments, even if it was fixed on export.
+  std::vector<Json> userArguments_;
+  Placements placements_;
 };
 
 }  // namespace
 
-Method readPt2(Pt2Archive& archive, const OpTable& ops, std::span<DimLimit> limits) {
+ExportedProgram readPt2(Pt2Archive& archive, const OpTable& ops, std::span<DimLimit> limits) {
   return ProgramReader(archive, ops).run(limits);
 }
 

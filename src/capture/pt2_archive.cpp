@@ -6,30 +6,13 @@ namespace ptec {
 namespace {
 
 constexpr int64_t kSchemaMajor = 8;
+/// Up to torch 2.7 an archive holds one program, in this entry.
+constexpr std::string_view kFlatProgram = "serialized_exported_program.json";
 
 Dims dimsOf(Json integers) {
   Dims dims;
   for (Json integer : integers.items()) dims.push_back(integer["as_int"].integer());
   return dims;
-}
-
-/// The name of the archive's program: "model", unless the user chose another.
-std::string programName(const ZipArchive& zip, const std::string& folder) {
-  std::vector<std::string> names;
-  for (const auto& [path, entry] : zip.entries()) {
-    if (!path.starts_with(folder) || !path.ends_with(".json")) continue;
-    std::string name = path.substr(folder.size(), path.size() - folder.size() - std::strlen(".json"));
-    if (name == "model") return name;
-    if (!name.starts_with("._")) names.push_back(name);
-  }
-  require(!names.empty(), Code::Format,
-          "{} holds no exported program; if it is an AOTInductor package, save the ExportedProgram itself with "
-          "torch.export.save",
-          zip.name());
-  require(names.size() == 1, Code::Unsupported,
-          "{} holds several programs ({}); save each to its own file, and convert them together as METHOD=FILE",
-          zip.name(), join(names));
-  return names[0];
 }
 
 /// A complex tensor's layout, counted in parts.
@@ -72,22 +55,41 @@ std::optional<DType> partDtypeFromSchema(int64_t number) {
   return number == 11 ? std::optional(DType::F64) : std::nullopt;
 }
 
-Pt2Archive::Pt2Archive(SourcePtr source) : store_(std::move(source)) { locateEntries(); }
+std::vector<std::string> Pt2Archive::programNames(SourcePtr source) {
+  ZipArchive zip(std::move(source));
+  if (folderHolding(zip, kFlatProgram)) return {std::string(kDefaultProgram)};
+  std::string folder = folderHolding(zip, "archive_format").value_or("") + "models/";
+  std::vector<std::string> names;
+  for (const auto& [path, entry] : zip.entries()) {
+    if (!path.starts_with(folder) || !path.ends_with(".json")) continue;
+    std::string name = path.substr(folder.size(), path.size() - folder.size() - std::strlen(".json"));
+    if (!name.starts_with("._")) names.insert(name == kDefaultProgram ? names.begin() : names.end(), name);
+  }
+  require(!names.empty(), Code::Format,
+          "{} holds no exported program; if it is an AOTInductor package, save the ExportedProgram itself with "
+          "torch.export.save",
+          zip.name());
+  return names;
+}
 
-void Pt2Archive::locateEntries() {
+Pt2Archive::Pt2Archive(SourcePtr source, const std::string& programName) : store_(std::move(source)) {
+  locateEntries(programName);
+}
+
+void Pt2Archive::locateEntries(const std::string& name) {
   const ZipArchive& zip = store_.zip();
   auto readProgram = [&](const std::string& path) {
     program_.emplace(zip.read(path).text(), format("{} in {}", path, zip.name()));
     checkVersion();
   };
-  if (std::optional<std::string> flat = folderHolding(zip, "serialized_exported_program.json")) {  // Up to torch 2.7.
-    readProgram(*flat + "serialized_exported_program.json");
+  if (std::optional<std::string> flat = folderHolding(zip, kFlatProgram)) {
+    readProgram(format("{}{}", *flat, kFlatProgram));
     indexTensors(*flat + "serialized_state_dict.pt", "");
     indexTensors(*flat + "serialized_constants.pt", "");
     examplesPath_ = *flat + "serialized_example_inputs.pt";
     return;
   }
-  std::string top = folderHolding(zip, "archive_format").value_or(""), name = programName(zip, top + "models/");
+  std::string top = folderHolding(zip, "archive_format").value_or("");
   require(!zip.contains(top + "byteorder") || trim(zip.read(top + "byteorder").text()) == "little", Code::Unsupported,
           "{} was saved on a big-endian machine; export it on a little-endian one", zip.name());
   readProgram(format("{}models/{}.json", top, name));
@@ -120,27 +122,27 @@ void Pt2Archive::indexTensors(const std::string& torchFile, const std::string& c
     }
   } else if (holdsData(torchFile)) {
     for (ArchivedTensor& named : readTorchFile(store_.zip().open(torchFile))) {
-      tensors_.emplace(named.name, [tensor = named.tensor] { return tensor; });
+      tensors_.emplace(named.name, [named] { return named; });
     }
   }
 }
 
-ConstantPtr Pt2Archive::readPayload(const std::string& folder, Json payload) {
+ArchivedTensor Pt2Archive::readPayload(const std::string& folder, Json payload) {
   std::string path = format("{}{}", folder, payload["path_name"].string());
   if (payload["use_pickle"].boolean()) {
     std::vector<ArchivedTensor> found = readTorchFile(store_.zip().open(path));
     require(found.size() == 1, Code::Unsupported,
             "`{}` is a tensor subclass or another Python object; export the model with plain tensors", payload.key());
-    return found[0].tensor;
+    return found[0];
   }
   Json meta = payload["tensor_meta"];
   std::optional<DType> part = partDtypeFromSchema(meta["dtype"].integer());
   StoredTensor stored{path, part ? *part : dtypeFromSchema(meta["dtype"].integer()), dimsOf(meta["sizes"]),
                       dimsOf(meta["strides"]), meta["storage_offset"]["as_int"].integer()};
-  return store_.tensor(part ? asPairs(stored) : stored);
+  return store_.tensor(payload.key(), part ? asPairs(stored) : stored);
 }
 
-ConstantPtr Pt2Archive::tensor(std::string_view name) {
+ArchivedTensor Pt2Archive::tensor(std::string_view name) {
   auto found = tensors_.find(name);
   require(found != tensors_.end(), Code::Format, "{} has no plain tensor for `{}`; export the model again",
           store_.zip().name(), name);

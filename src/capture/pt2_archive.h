@@ -13,22 +13,28 @@ constexpr int64_t kStridedLayout = 7;
 /// The dtype of the two parts, if that number names a complex dtype.
 std::optional<DType> partDtypeFromSchema(int64_t number);
 
+constexpr std::string_view kDefaultProgram = "model";
+
+/// One program of an archive, with its tensors.
 class Pt2Archive {
  public:
-  explicit Pt2Archive(SourcePtr source);
+  /// The names of the archive's programs. The one that `torch.export.save` calls "model" comes first.
+  static std::vector<std::string> programNames(SourcePtr source);
+  Pt2Archive(SourcePtr source, const std::string& programName);
+  Pt2Archive(const Pt2Archive&) = delete;
 
   /// The serialized ExportedProgram.
   Json program() const { return program_->root(); }
   /// A parameter, buffer or constant, by its qualified name.
-  ConstantPtr tensor(std::string_view name);
+  ArchivedTensor tensor(std::string_view name);
   /// The tensors among the example inputs, flattened; none if the archive was saved without them.
   std::vector<OwnedTensor> exampleInputs() const;
 
  private:
-  void locateEntries();
+  void locateEntries(const std::string& name);
   void checkVersion() const;
   void indexTensors(const std::string& torchFile, const std::string& config);
-  ConstantPtr readPayload(const std::string& folder, Json payload);
+  ArchivedTensor readPayload(const std::string& folder, Json payload);
   bool holdsData(const std::string& path) const;
 
   TensorStore store_;
@@ -36,7 +42,7 @@ class Pt2Archive {
   std::string examplesPath_;
   std::vector<JsonDocument> configs_;
   /// Payloads are opened when first asked for, so that one which the graph never reads cannot cause a refusal.
-  std::map<std::string, std::function<ConstantPtr()>, std::less<>> tensors_;
+  std::map<std::string, std::function<ArchivedTensor()>, std::less<>> tensors_;
 };
 
 }  // namespace ptec

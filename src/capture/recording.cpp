@@ -10,13 +10,14 @@ Method readRecording(const Recording& recording, const OpTable& ops) {
   Method method{.graph = std::make_unique<Graph>(ops)};
   Symbols symbols{Json()};
   GraphReader reader(document.root(), *method.graph, symbols);
-  for (Json input : document.root()["inputs"].items()) {
+  reader.addInputs(document.root()["inputs"].items());
+  while (method.inputs.size() < method.graph->inputs.size()) {
     const auto& [name, role, data] = recording.inputs.at(method.inputs.size());
-    reader.addInput(input);
     method.inputs.push_back({name, role, role == Role::User ? nullptr : Constant::of(data)});
   }
   reader.readNodes();
   for (Json output : document.root()["outputs"].items()) method.graph->outputs.push_back(reader.readOutput(output));
+  reader.finish();
   for (std::string& name : recording.outputs.outputNames()) method.outputs.push_back({std::move(name)});
 
   std::vector<TreeSpec> arguments(std::ranges::count(method.inputs, Role::User, &Input::role));

@@ -137,7 +137,18 @@ Sym Symbols::read(Json integer) {
   } catch (const Error&) {
     found->second = Sym::symbol(format("({})", text), {});
   }
+  Json hint = content.find("hint") ? content["hint"].find("as_int") : Json();
+  if (std::optional<Affine> form = asAffine(found->second); form && hint)
+    examples_.emplace(form->symbol->text, ((Sym(hint.integer()) - form->offset) / form->scale).fixed());
   return found->second;
+}
+
+Sym Symbols::exampleOf(const Atom& symbol) const {
+  // It has many divisors, so that a reshape of it is likely to be valid.
+  constexpr int64_t kTypical = 24;
+  if (auto found = examples_.find(symbol.text); found != examples_.end()) return found->second;
+  Sym itself = Sym::symbol(symbol.text, symbol.range);
+  return isOpaque(itself) ? itself : std::clamp(kTypical, symbol.range.min, symbol.range.max);
 }
 
 bool Symbols::isOpaque(const Sym& size) {

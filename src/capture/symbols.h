@@ -17,6 +17,9 @@ class Symbols {
   Sym read(Json integer);
   /// An opaque symbol's name is its expression.
   static bool isOpaque(const Sym& size);
+  /// The value that a symbol had on export. One that depends on data had none, so it gets a typical value, and an
+  /// opaque one without a value stays as it is.
+  Sym exampleOf(const Atom& symbol) const;
 
   /// Lowers a symbol's maximum for every later `read`.
   void limit(const std::string& name, int64_t max);
@@ -25,6 +28,7 @@ class Symbols {
 
  private:
   std::map<std::string, Range, std::less<>> ranges_;
+  std::map<std::string, int64_t> examples_;
   std::vector<std::string> limited_;
   std::map<std::string_view, Sym> parsed_;
 };

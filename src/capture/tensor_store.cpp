@@ -9,18 +9,6 @@ namespace {
 
 using Kind = Pickled::Kind;
 
-/// How many elements of the storage the view reaches.
-int64_t extentOf(const StoredTensor& stored) {
-  require(stored.sizes.size() == stored.strides.size() && stored.offset >= 0 &&
-              std::ranges::all_of(stored.strides, [](int64_t stride) { return stride >= 0; }),
-          Code::Format, "the tensor in {} has a damaged layout", stored.path);
-  if (byteCount(stored.dtype, stored.sizes) == 0) return 0;
-  int64_t last = stored.offset;
-  for (int d = 0; d < stored.sizes.size(); ++d)
-    last = checkedAdd(last, checkedMul(stored.sizes[d] - 1, stored.strides[d]));
-  return checkedAdd<int64_t>(last, 1);
-}
-
 Blob readElements(const ZipArchive& zip, const StoredTensor& stored) {
   uint64_t bytes = byteCount(stored.dtype, stored.sizes);
   if (bytes == 0) return Buffer(0);
@@ -86,7 +74,7 @@ class TensorCollector {
     StoredTensor stored{format("{}data/{}", folder_, storage.at(2, Kind::Text).text),
                         dtypeOfStorage(storage.at(1, Kind::Global).text), dimsOf(call.at(2, Kind::Sequence)),
                         dimsOf(call.at(3, Kind::Sequence)), call.at(1, Kind::Integer).integer};
-    tensors_.push_back({std::string(name), store_.tensor(stored)});
+    tensors_.push_back(store_.tensor(name, stored));
   }
 
   TensorStore store_;
@@ -97,17 +85,31 @@ class TensorCollector {
 
 }  // namespace
 
-ConstantPtr TensorStore::tensor(const StoredTensor& stored) {
+int64_t extentOf(const StoredTensor& stored) {
+  require(stored.sizes.size() == stored.strides.size() && stored.offset >= 0 &&
+              std::ranges::all_of(stored.strides, [](int64_t stride) { return stride >= 0; }),
+          Code::Format, "the tensor in {} has a damaged layout", stored.path);
+  if (byteCount(stored.dtype, stored.sizes) == 0) return 0;
+  int64_t last = stored.offset;
+  for (int d = 0; d < stored.sizes.size(); ++d)
+    last = checkedAdd(last, checkedMul(stored.sizes[d] - 1, stored.strides[d]));
+  return checkedAdd<int64_t>(last, 1);
+}
+
+ConstantPtr Placement::constant() const {
+  return Constant::stored(stored.dtype, stored.sizes, [*this] { return readElements(*zip, stored); });
+}
+
+ArchivedTensor TensorStore::tensor(std::string_view name, const StoredTensor& stored) {
   uint64_t needed = byteCount(stored.dtype, {extentOf(stored)});
   require(needed == 0 || needed <= zip_->entry(stored.path).size, Code::Format,
           "{} in {} is too short for a tensor of shape {}; was the model saved with its real weights?", stored.path,
           zip_->name(), stored.sizes);
   ConstantPtr& constant =
       known_[format("{} {} {} {} {}", stored.path, stored.dtype, stored.sizes, stored.strides, stored.offset)];
-  if (!constant)
-    constant =
-        Constant::stored(stored.dtype, stored.sizes, [zip = zip_, stored] { return readElements(*zip, stored); });
-  return constant;
+  Placement placement{zip_, stored};
+  if (!constant) constant = placement.constant();
+  return {std::string(name), constant, placement};
 }
 
 std::optional<std::string> folderHolding(const ZipArchive& zip, std::string_view path) {

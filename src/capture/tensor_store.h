@@ -15,13 +15,32 @@ struct StoredTensor {
   int64_t offset;
 };
 
+/// How many elements of its storage lie up to the end of the view.
+int64_t extentOf(const StoredTensor& stored);
+
+/// A tensor, and the archive that holds its storage.
+struct Placement {
+  /// Reads nothing yet.
+  ConstantPtr constant() const;
+
+  std::shared_ptr<const ZipArchive> zip;
+  StoredTensor stored;
+};
+
+struct ArchivedTensor {
+  /// The key under which a dict held it, if one did.
+  std::string name;
+  ConstantPtr tensor;
+  Placement placement;
+};
+
 class TensorStore {
  public:
   explicit TensorStore(SourcePtr source) : zip_(std::make_shared<ZipArchive>(std::move(source))) {}
 
   const ZipArchive& zip() const { return *zip_; }
   /// Checks that the view lies inside its storage, but reads nothing yet. Tied weights give the same constant.
-  ConstantPtr tensor(const StoredTensor& stored);
+  ArchivedTensor tensor(std::string_view name, const StoredTensor& stored);
 
  private:
   std::shared_ptr<const ZipArchive> zip_;
@@ -30,12 +49,6 @@ class TensorStore {
 
 /// The folder, with its final slash, that holds `path` at the shallowest depth. Re-zipping can add or rename folders.
 std::optional<std::string> folderHolding(const ZipArchive& zip, std::string_view path);
-
-struct ArchivedTensor {
-  /// The key under which a dict held it, if one did.
-  std::string name;
-  ConstantPtr tensor;
-};
 
 /// The tensors in a file that `torch.save` wrote, in the order in which PyTorch would flatten them.
 std::vector<ArchivedTensor> readTorchFile(SourcePtr source);

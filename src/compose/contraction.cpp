@@ -182,7 +182,7 @@ Vals pairDistances(Call& c) {
 }
 
 constexpr OpDef kContractions[] = {
-    {.schema = "aten::einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor",
+    {.schema = "aten::einsum(str equation, Tensor(a)[] tensors, *, int[]? path=None) -> Tensor(a)",
      .traits = RoundsOnce,
      .decompose = einsum},
     {.schema = "aten::tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor",

@@ -221,11 +221,11 @@ constexpr OpDef kShapes[] = {
     {.schema = "aten::repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? "
                "output_size=None) -> Tensor",
      .decompose = repeatInterleave},
-    {.schema = "aten::broadcast_tensors(Tensor[] tensors) -> Tensor[]",
+    {.schema = "aten::broadcast_tensors(Tensor(a)[] tensors) -> Tensor(a)[]",
      .decompose = [](Call& c) -> Vals { return broadcastTogether(c.tensors("tensors")); }},
-    {.schema = "aten::meshgrid(Tensor[] tensors) -> Tensor[]", .decompose = meshgrid},
-    {.schema = "aten::meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]", .decompose = meshgrid},
-    {.schema = "aten::cartesian_prod(Tensor[] tensors) -> Tensor", .decompose = cartesianProduct},
+    {.schema = "aten::meshgrid(Tensor(a)[] tensors) -> Tensor(a)[]", .decompose = meshgrid},
+    {.schema = "aten::meshgrid.indexing(Tensor(a)[] tensors, *, str indexing) -> Tensor(a)[]", .decompose = meshgrid},
+    {.schema = "aten::cartesian_prod(Tensor(a)[] tensors) -> Tensor(a)", .decompose = cartesianProduct},
     {.schema = "aten::combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor",
      .decompose = combinations},
 

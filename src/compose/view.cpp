@@ -1,5 +1,6 @@
 // Views. `Tensor(a)` tells functionalization that writes go through; the values are those of the copying kernels.
 #include "compose/families.h"
+#include "support/checks.h"
 
 namespace ptec {
 namespace {
@@ -20,7 +21,13 @@ Vals squeeze(Call& c) {
   DimSet named = c.has("dim") && c.arg("dim").is<Shape>() && c.syms("dim").empty() ? DimSet() : reducedDims(c);
   Shape shape;
   for (int d = 0; d < c.self().rank(); ++d) {
-    if (!named[d] || c.self().shape[d] != 1) shape.push_back(c.self().shape[d]);
+    const Sym& size = c.self().shape[d];
+    if (named[d] && size == 1) continue;
+    shape.push_back(size);
+    // A program's ranks are fixed, so it cannot drop the dim only in some calls.
+    if (named[d] && mayEqual(size, 1))
+      c.b.assertTrue(c.b.number(size).ne(1),
+                     format("{}{} != 1, so that squeeze keeps the dim", kAssumptionPrefix, size));
   }
   return c.input().view(shape);
 }
@@ -97,7 +104,14 @@ Vals splitBySizes(Call& c) {
 
 Vals chunk(Call& c) {
   Sym size = c.self().size(c.dim()), count = c.sym("chunks"), length = ceilDiv(size, count);
-  return splitEvery(c.input(), c.dim(), length, size.isConstant() && size != 0 ? ceilDiv(size, length) : count);
+  if (size.isConstant()) return splitEvery(c.input(), c.dim(), length, size == 0 ? count : ceilDiv(size, length));
+  // PyTorch gives fewer chunks when the last would be empty, which only a size below count * (count - 1) + 1 allows.
+  Sym last = size - length * (count - 1);
+  if (count != 1 && mayBeAtMost(size, count * (count - 1))) {
+    c.b.assertTrue((c.b.number(last) > 0) | c.b.number(size).eq(0),
+                   format("{}{} elements make {} chunks", kAssumptionPrefix, size, count));
+  }
+  return splitEvery(c.input(), c.dim(), length, count);
 }
 
 Vals splitAlong(const Call& c, int64_t along) {

@@ -1,49 +1,34 @@
 // Every tensor belongs to a storage, whose current value is that of its root. A write to a view is carried up to
 // the root, and the storage's other views are taken again when they are next read.
 #include <ranges>
+#include <set>
 
+#include "ir/storages.h"
 #include "passes/passes.h"
 #include "passes/replay.h"
 #include "passes/write_back.h"
+#include "support/checks.h"
 
 namespace ptec {
 namespace {
 
-/// The tensor of which `value` is a view, or null.
-const Value* baseOf(const Value* value) {
-  const Node* node = value->producer;
-  if (!node || !(node->inPlace || node->op->isView())) return nullptr;
-  if (!node->arguments[0].is<Operands>()) return node->input();
-  size_t position = std::ranges::find(node->results, value) - node->results.begin();
-  const Operands& bases = node->arguments[0].as<Operands>();
-  return position < bases.size() ? asValue(bases[position]) : nullptr;
-}
-
-/// Which values share memory, and which of that memory is written.
-class Storages {
- public:
-  explicit Storages(const Method& method) {
-    method.graph->forEachNode([&](const Node& node) {
-      for (const Value* result : node.results) {
-        if (const Value* base = baseOf(result)) roots_[result] = rootOf(base);
-      }
-      if (node.inPlace) written_.insert(rootOf(node.input()));
-    });
-    for (const Output& output : method.outputs) {
-      if (output.writes) written_.insert(method.graph->inputs[*output.writes]);
+/// The exporter reasons as if every size were at least 2, so what it recorded may be wrong when one is 1.
+bool differsWhenASizeIsOne(const Sym& recorded, const Sym& actual) {
+  if (recorded == actual) return false;
+  bool differs = false;
+  Sym difference = recorded - actual;
+  difference.forEachSymbol([&](const Atom& one) {
+    if (!one.range.contains(1)) return;
+    try {
+      differs |= !mayEqual(0, difference.substitute([&](const Atom& symbol) {
+        return symbol.text == one.text ? Sym(1) : Sym::symbol(symbol.text, symbol.range);
+      }));
+    } catch (const Error&) {
+      differs = true;  // One of the two divides by zero there.
     }
-  }
-
-  const Value* rootOf(const Value* value) const {
-    auto found = roots_.find(value);
-    return found == roots_.end() ? value : found->second;
-  }
-  bool isWritten(const Value* root) const { return written_.contains(root); }
-
- private:
-  std::unordered_map<const Value*, const Value*> roots_;
-  std::unordered_set<const Value*> written_;
-};
+  });
+  return differs;
+}
 
 class Functionalize final : public Replay, Storages {
  public:
@@ -66,7 +51,23 @@ class Functionalize final : public Replay, Storages {
     }
     if (node.inPlace) return replayInPlace(node);
     Replay::onNode(node);
-    for (const Value* result : node.results) versions_[result] = versions_[rootOf(result)];
+    for (const Value* result : node.results) {
+      versions_[result] = versions_[rootOf(result)];
+      if (result->uses > 0) checkRecordedSizes(result);
+    }
+  }
+
+  /// The model may have read such a size, which the graph would then hold as a plain number.
+  void checkRecordedSizes(const Value* old) {
+    Val value = Replay::read(old);
+    for (int d = 0; d < old->type.rank(); ++d) {
+      const Sym &recorded = old->type.shape[d], &actual = value.shape()[d];
+      if (!differsWhenASizeIsOne(recorded, actual)) continue;
+      std::string assumption = format("{} == {}", actual, recorded);
+      if (checked_.emplace(&builder().graph, assumption).second)
+        builder().assertTrue(builder().number(actual).eq(onSize(recorded)),
+                             std::string(kAssumptionPrefix) + assumption);
+    }
   }
 
   void replayInPlace(const Node& node) {
@@ -75,7 +76,7 @@ class Functionalize final : public Replay, Storages {
     Val updated = builder().call(*node.op, std::move(args)).at(0).to(target.dtype);
     bindResults(node, updated);
     write(node.input(), updated);
-    versions_[node.result()] = versions_[rootOf(node.input())];
+    versions_[node.result()] = versions_[node.input()];
   }
 
   /// Applies the operator that made `view` to `base`.
@@ -106,11 +107,31 @@ class Functionalize final : public Replay, Storages {
     return Replay::read(old);
   }
 
+  /// Each of `views` is a view of the next, and the last is one of `base`.
+  Val takeViews(std::span<const Value* const> views, Val base) {
+    for (const Value* view : views | std::views::reverse) base = takeView(view, base);
+    return base;
+  }
+
   void write(const Value* target, Val values) {
-    std::vector<std::pair<const Value*, Val>> updates{{target, values}};
-    for (const Value* base = baseOf(target); base; base = baseOf(base)) {
-      auto [view, part] = updates.back();
-      updates.emplace_back(base, writeThroughView(read(base), part, [&](Val x) { return takeView(view, x); }));
+    std::vector<const Value*> chain;
+    for (const Value* value = target; value; value = baseOf(value)) chain.push_back(value);
+    // A view such as `expand` holds an element several times, so a write to a part of it must go straight past it.
+    size_t direct = 0;
+    for (size_t i = 1; i < chain.size(); ++i) {
+      if (chain[i - 1]->producer->inPlace) continue;
+      if (!isInvertible(read(chain[i]), [&](Val x) { return takeView(chain[i - 1], x); })) direct = i;
+    }
+    std::vector<std::pair<const Value*, Val>> updates;
+    auto carry = [&](size_t from, size_t to) {
+      std::span<const Value* const> views = std::span(chain).subspan(from, to - from);
+      values = writeThroughView(read(chain[to]), values, [&](Val x) { return takeViews(views, x); });
+    };
+    if (direct > 0) carry(0, direct);
+    updates.emplace_back(chain[direct], values);
+    for (size_t i = direct + 1; i < chain.size(); ++i) {
+      carry(i - 1, i);
+      updates.emplace_back(chain[i], values);
     }
     int64_t version = versions_[rootOf(target)] + 1;
     for (auto [value, updated] : updates) {
@@ -136,6 +157,7 @@ class Functionalize final : public Replay, Storages {
   /// For a root, how often its storage was written; for a view, how often when the view was last taken.
   std::unordered_map<const Value*, int64_t> versions_;
   std::unordered_map<const Value*, size_t> positions_;
+  std::set<std::pair<const Graph*, std::string>> checked_;
 };
 
 }  // namespace

@@ -35,6 +35,13 @@ Val undo(std::span<const Node* const> steps, Val base, Val values) {
 
 }  // namespace
 
+bool isInvertible(Val base, FunctionRef<Val(Val)> view) {
+  Graph scratch(base.builder().graph.ops());
+  Builder tracer(scratch);
+  Value* placeholder = scratch.addInput(base.type());
+  return invertibleSteps(placeholder, view(tracer[placeholder]).value()).has_value();
+}
+
 Val writeThroughView(Val base, Val values, FunctionRef<Val(Val)> view) {
   if (values.numel() == 0) return base;
   // Taking the view of a placeholder shows its steps, which folding would hide.

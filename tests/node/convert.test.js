@@ -68,7 +68,14 @@ onEachBuild({
       ptec.fails(1, /`?x`?.*7.*6|6.*7/, "run", "a.pte", "--input", rows(7));
     }
     // The model branched on the size, so it holds only for sizes that are not multiples of 4.
-    ptec.fails(1, /% 4\) != 0/, "run", "a.pte", "--input", rows(4));
+    ptec.fails(
+      1,
+      /^[^\n]*input x does not fit: the export assumed that \(x.shape\[0\] % 4\) != 0/,
+      "run",
+      "a.pte",
+      "--input",
+      rows(4),
+    );
   },
 
   "keeps state between calls, and shares it between methods"(ptec) {

@@ -62,6 +62,32 @@ onEachBuild({
     ptec.fails(1, /without example inputs/, "verify", "bare", "clean.pte");
   },
 
+  "converts each program of an archive as a method"(ptec) {
+    const entries = unzip(digits);
+    for (const [name, contents] of [...entries]) {
+      const twin = name.replace(/\/model([._][^/]*)$/, "/again$1");
+      if (twin !== name) entries.set(twin, contents);
+    }
+    ptec.write("both.pt2", zip(entries));
+    for (const [operand, separately] of [
+      ["both.pt2", [DIGITS, `again=${DIGITS}`]],
+      ["again=both.pt2", [`again=${DIGITS}`]],
+      ["first=both.pt2", [`first=${DIGITS}`, `again=${DIGITS}`]],
+    ]) {
+      ptec.succeeds("convert", operand, "-o", "a.pte");
+      ptec.succeeds("convert", ...separately, "-o", "b.pte");
+      assert.ok(ptec.read("a.pte").equals(ptec.read("b.pte")), operand);
+    }
+  },
+
+  "refuses a guard that it cannot check"(ptec) {
+    for (const guard of ["math.tan(L['flat_args'][0].size()[0]) > 1", "L['missing'].size()[0] == 1"]) {
+      const edit = (json) => json.replace('"guards_code": []', `"guards_code": ["${guard}"]`);
+      ptec.write("model.pt2", withProgram(digits, edit));
+      ptec.fails(1, /the export assumed `.*L\['.*cannot check/, "convert", "model.pt2", "-o", "a.pte");
+    }
+  },
+
   "names a wrong or damaged file, and keeps the old output"(ptec) {
     const flipped = Buffer.from(digits);
     [...unzip(flipped)].find(([name]) => name.endsWith("weights/weight_0"))[1][5] ^= 1;

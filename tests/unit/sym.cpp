@@ -1,6 +1,5 @@
 #include "support/sym.h"
 
-#include "capture/guards.h"
 #include "capture/symbols.h"
 #include "running.h"
 #include "support/checked.h"
@@ -62,19 +61,6 @@ TEST_CASE("an exported size is exact or opaque") {
   // In Python int(0.29 * 100) is 28.
   CHECK(readExported("TruncToInt(Mul(Float('0.29', precision=53), ToFloat(Symbol('s', integer=True))))") == "opaque");
   CHECK(readExported("OpaqueUnaryFn_sqrt(Symbol('s', integer=True))") == "opaque");
-}
-
-TEST_CASE("a guard needs checking unless the ranges prove it") {
-  auto holds = [](std::string_view code) {
-    return parseGuard(code, [](const std::string& input,
-                               int64_t dim) { return input == "batch_ids" && dim == 1 ? 2 * kY : kX; })
-        .value()
-        .alwaysHolds();
-  };
-  CHECK(holds("(2*(L['batch']['ids'].size()[1] // 2)) == L['batch']['ids'].size()[1]"));
-  CHECK(holds("L['x'].size()[0] != 9223372036854775807"));
-  CHECK_FALSE(holds("(L['x'].size()[0] % 2) == 0"));
-  CHECK_FALSE(holds("L['x'].size()[0] > 0"));
 }
 
 }  // namespace
