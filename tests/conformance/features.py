@@ -3,9 +3,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
-from torch import nn, randn
+from torch import Tensor, nn, randn
 from torch._higher_order_ops import scan, while_loop
 from torch._higher_order_ops.map import map as map_over
 from torch.export import Dim
@@ -126,6 +128,44 @@ def model_output():
     return Case(enliven(model), [(torch.randint(50, (1, 6)),)])
 
 
+def shared_buffers() -> Case:
+    """Rows and columns of one cache, and two windows of a storage that no buffer covers."""
+
+    def body(m: nn.Module, x: Tensor) -> tuple[Tensor, ...]:
+        m.row.add_(x)
+        m.column.mul_(2)
+        m.early.sub_(x)
+        return m.cache + 0, m.row + m.column, m.late + 0
+
+    cache, tape = randn(4, 4), randn(9)
+    module = Inline(body, cache=cache, row=cache[1], column=cache[:, 2], early=tape[1:5], late=tape[3:8])
+    return Case(module, [(randn(4),) for _ in range(3)], decomposes=False)
+
+
+def write_to_reshape_of_one_row(m: nn.Module, x: Tensor) -> Tensor:
+    y = x + 1
+    y.T.reshape(-1).zero_()  # A copy, unless y has one row.
+    return y
+
+
+def from_one_row(body: Any, counts: list[int], beyond: list[int]) -> Case:
+    """The exporter reasons as if there were at least two rows."""
+    return Case(Inline(body), rows(*counts), {"inputs": ({0: Dim("n", min=1, max=8)},)}, beyond=rows(*beyond))
+
+
+def ranges_of_inputs() -> Case:
+    """These are in the inputs' types, and no guard is left to check them."""
+    module = Inline(lambda m, x, y: x.sum() + y.sum() if x.shape[0] > 4 and y.shape[0] == x.shape[0] else x.sum())
+    calls, beyond = ([(randn(a, 4), randn(b, 4)) for a, b in sizes] for sizes in ([(6, 6), (5, 5)], [(4, 4), (6, 5)]))
+    return Case(module, calls, {"inputs": ({0: Dim.AUTO(max=8)}, {0: Dim.AUTO(max=8)})}, beyond=beyond)
+
+
+def integer_equal_to_size() -> Case:
+    module = Inline(lambda m, x, n: x * n if n == x.shape[0] else x - n)
+    shapes = {"inputs": ({0: Dim.AUTO(max=8)}, Dim.AUTO(max=8))}
+    return Case(module, [(randn(3), 3), (randn(5), 5)], shapes, beyond=[(randn(5), 3)])
+
+
 N = Dim("n", min=2, max=16)
 
 FEATURES: Registry = {
@@ -163,6 +203,12 @@ FEATURES: Registry = {
     "swap_buffers": lambda: Case(Inline(swap_buffers, a=randn(3), b=randn(3)), [(randn(3),) for _ in range(3)]),
     "write_input": lambda: once(write_input, randn(2, 3), randn(3)),
     "write_odd_views": lambda: once(write_odd_views, randn(4, 4)),
+    "shared_buffers": shared_buffers,
+    "view_at_one_row": lambda: from_one_row(write_to_reshape_of_one_row, [3, 2], beyond=[1]),
+    "unseen_view_at_one_row": lambda: from_one_row(lambda m, x: (x + 1).T.contiguous().relu_(), [3, 1], beyond=[]),
+    "size_of_slice_at_one_row": lambda: from_one_row(lambda m, x: x[:2].sum(0) / len(x[:2]), [3, 2], beyond=[1]),
+    "ranges_of_inputs": ranges_of_inputs,
+    "integer_equal_to_size": integer_equal_to_size,
     "named_outputs": lambda: once(
         lambda m, x: {"range": (x.min(), x.max()), "scaled": [F.normalize(x), x]}, randn(2, 3)
     ),
