@@ -126,14 +126,20 @@ class AtomicFile final : public OutputFile {
     }
   }
 
-  void commit() override {
-    if (target_.empty()) return;
+  void finish() override {
+    if (target_.empty() || !file_.isOpen()) return;
     if (!isNamed_) {
       std::string self = format("/proc/self/fd/{}", file_.get());
       requireIo(linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0, "write", path_);
       isNamed_ = true;
     }
-    requireIo(close(file_.release()) == 0 && rename(temporary_.c_str(), target_.c_str()) == 0, "write", path_);
+    requireIo(close(file_.release()) == 0, "write", path_);
+  }
+
+  void commit() override {
+    if (target_.empty()) return;
+    finish();
+    requireIo(rename(temporary_.c_str(), target_.c_str()) == 0, "write", path_);
     isNamed_ = false;
   }
 

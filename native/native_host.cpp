@@ -24,6 +24,15 @@ Host::Entry NativeHost::entryAt(const std::string& path) {
   return S_ISDIR(status.st_mode) ? Entry::Folder : Entry::File;
 }
 
+std::string NativeHost::identityOf(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0)
+    return S_ISREG(status.st_mode) ? format("{}:{}", status.st_dev, status.st_ino) : "";
+  size_t nameStart = path.rfind('/') + 1;
+  if (stat((path.substr(0, nameStart) + ".").c_str(), &status) != 0) return "";
+  return format("{}:{}/{}", status.st_dev, status.st_ino, path.substr(nameStart));
+}
+
 std::vector<std::string> NativeHost::list(const std::string& folder) {
   std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
   requireIo(entries != nullptr, "list", folder);
@@ -39,6 +48,10 @@ void NativeHost::makeFolder(const std::string& path) {
   if (entryAt(path) == Entry::Folder) return;
   if (size_t slash = path.rfind('/'); slash != std::string::npos && slash > 0) makeFolder(path.substr(0, slash));
   requireIo(mkdir(path.c_str(), 0777) == 0 || entryAt(path) == Entry::Folder, "make the folder", path);
+}
+
+void NativeHost::remove(std::span<const std::string> paths) {
+  for (const std::string& path : paths) requireIo(std::remove(path.c_str()) == 0, "remove", path);
 }
 
 void NativeHost::writeOutput(std::string_view text) {

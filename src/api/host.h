@@ -20,6 +20,10 @@ struct Compiler {
 /// A file being written. Nothing at its path changes until `commit`; destroying it first discards it.
 class OutputFile : public Sink {
  public:
+  /// Ends the writing, and does all that can fail for lack of space. Several files are all finished before any is
+  /// committed, so that they change together.
+  virtual void finish() = 0;
+  /// Finishes it too, if that is still to do.
   virtual void commit() = 0;
 };
 
@@ -33,10 +37,15 @@ class Host {
   virtual SourcePtr open(const std::string& path) = 0;
   virtual std::unique_ptr<OutputFile> create(const std::string& path) = 0;
   virtual Entry entryAt(const std::string& path) = 0;
+  /// Equal for all paths to one file, whether it exists or is still to be made. Empty for a device or a folder, which
+  /// writing does not replace.
+  virtual std::string identityOf(const std::string& path) = 0;
   /// The names in a folder, in any order.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
   /// Makes its parents too. It may exist already.
   virtual void makeFolder(const std::string& path) = 0;
+  /// Files and empty folders, in order.
+  virtual void remove(std::span<const std::string> paths) = 0;
 
   virtual void writeOutput(std::string_view text) = 0;
   virtual void writeError(std::string_view text) = 0;

@@ -100,19 +100,6 @@ std::vector<OwnedTensor> readNumbered(const std::string& folder, std::string_vie
   }
 }
 
-void saveOutputs(Host& host, const std::string& root, const std::vector<std::vector<OwnedTensor>>& calls) {
-  require(!root.empty(), Code::Usage, "--output-dir needs the name of a folder");
-  for (size_t k = 0; k < calls.size(); ++k) {
-    std::string folder = format("{}/call_{}", root, k);
-    host.makeFolder(folder);
-    for (size_t i = 0; i < calls[k].size(); ++i) {
-      std::unique_ptr<OutputFile> file = host.create(format("{}/output_{}.npy", folder, i));
-      writeNpy(calls[k][i].view(), *file);
-      file->commit();
-    }
-  }
-}
-
 std::vector<CallInputs> readCalls(const MethodMetadata& signature, const Arguments& arguments, Host& host) {
   std::vector<CallInputs> calls;
   if (arguments.has(kInputOption.name))

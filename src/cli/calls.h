@@ -34,7 +34,5 @@ std::string chosenMethod(const Session& session, const Arguments& arguments);
 std::vector<CallInputs> readCalls(const MethodMetadata& signature, const Arguments& arguments, Host& host);
 /// PREFIX_0.npy, PREFIX_1.npy and so on, for as long as `folder` has them.
 std::vector<OwnedTensor> readNumbered(const std::string& folder, std::string_view prefix, Host& host);
-/// Writes output I of call K as ROOT/call_K/output_I.npy.
-void saveOutputs(Host& host, const std::string& root, const std::vector<std::vector<OwnedTensor>>& calls);
 
 }  // namespace ptec

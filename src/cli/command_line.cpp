@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/guarded_host.h"
 #include "support/limits.h"
 
 namespace ptec {
@@ -44,7 +45,8 @@ void dispatch(std::span<const std::string> words, Host& host) {
     Limits limits;
     for (const std::string& assignment : arguments.all(kLimitOption.name)) limits.set(assignment);
     ScopedLimits scope(limits);
-    command.run(arguments, host);
+    GuardedHost guarded(host);
+    command.run(arguments, guarded);
   } catch (Error& error) {
     if (error.code == Code::Usage) error.notes.push_back(format("`ptec {} --help` shows the usage.", command.name));
     throw;

@@ -121,16 +121,11 @@ void printPlan(const Conversion& conversion, Targets targets, Host& host) {
 void runConvert(const Arguments& arguments, Host& host) {
   double start = host.seconds();
   std::string path = arguments.required("-o"), weightsPath = arguments.text("--external-weights", "");
-  require(path != weightsPath, Code::Usage, "the program and its external weights need different files");
   std::string backend = arguments.text("--backend", backendNames()[0]);
   ConvertOptions options = optionsFrom(backend, arguments, host);
 
   std::vector<ModelFile> files;
-  for (const std::string& operand : arguments.operands()) {
-    const std::string& source = files.emplace_back(openModel(operand, arguments, host)).source->name();
-    require(source != path && source != weightsPath, Code::Usage,
-            "writing {} would replace the model; name another output", source);
-  }
+  for (const std::string& operand : arguments.operands()) files.push_back(openModel(operand, arguments, host));
   Model model = loadModel(files, arguments);
   readCalibration(model, arguments, host, options);
   std::unique_ptr<OutputFile> program = host.create(path),
@@ -138,6 +133,7 @@ void runConvert(const Arguments& arguments, Host& host) {
   options.externalWeights = weights.get();
   Conversion conversion =
       backend == kPackage ? makePackage(model, *program, options, arguments, host) : convert(model, *program, options);
+  program->finish();
   if (weights) weights->commit();
   program->commit();
 

@@ -3,6 +3,7 @@
 
 #include "cli/calls.h"
 #include "cli/commands.h"
+#include "cli/output_folder.h"
 
 namespace ptec {
 namespace {

@@ -38,15 +38,20 @@ test("so does Vite's development server", async (t) => {
 test("without a bundler, a program is streamed to a private file, which a failure leaves whole", async (t) => {
   writeFileSync(join(root, "blank.html"), "<!doctype html>");
   const page = await visit(t, `${await host(t, root, false)}blank.html`);
-  const { bytes, code, names } = await page.evaluate(async () => {
+  const { bytes, code, clashes, names } = await page.evaluate(async () => {
     const { convert } = await import("/node_modules/ptec/lib/browser/index.js");
     const folder = await navigator.storage.getDirectory();
     const output = await folder.getFileHandle("model.pte", { create: true });
     await convert("public/model.pt2", { output });
     const { code } = await convert("public/input.npy", { output }).catch((error) => error);
+    const again = await folder.getFileHandle("model.pte");
+    const clashes = [
+      await convert("public/model.pt2", { output, externalWeights: again }).catch((error) => error.code),
+      await convert(await again.getFile(), { output }).catch((error) => error.code),
+    ];
     const bytes = new Uint8Array(await (await output.getFile()).arrayBuffer());
-    return { bytes, code, names: await Array.fromAsync(folder.keys()) };
+    return { bytes, code, clashes, names: await Array.fromAsync(folder.keys()) };
   });
   assertSameBytes(bytes, nativeProgram(DIGITS));
-  assert.deepEqual([code, names], ["format", ["model.pte"]]);
+  assert.deepEqual([code, clashes, names], ["format", ["usage", "usage"], ["model.pte"]]);
 });

@@ -53,7 +53,6 @@ onEachBuild({
     ptec.fails(2, /backends are xnnpack, portable/, "convert", DIGITS, "-o", "a.pte", "--backend", "gpu");
     ptec.fails(2, /--max-dim takes/, "convert", DIGITS, "-o", "a.pte", "--max-dim", "x=many");
     ptec.fails(2, /two methods are called `forward`/, "convert", DIGITS, DIGITS, "-o", "a.pte");
-    ptec.fails(2, /would replace the model/, "convert", ptec.write("m.pt2", digits), "-o", "m.pt2");
     ptec.fails(2, /passes are functionalize/, "opt", DIGITS, "--passes", "magic");
   },
 

@@ -16,6 +16,9 @@ class JsHost final : public Host {
     return outputOf(checkedIo(js::create(path.data(), path.size())));
   }
   Entry entryAt(const std::string& path) override { return static_cast<Entry>(js::entryAt(path.data(), path.size())); }
+  std::string identityOf(const std::string& path) override {
+    return readText(checkedIo(js::identityOf(path.data(), path.size())));
+  }
   std::vector<std::string> list(const std::string& folder) override {
     std::string text = readText(checkedIo(js::list(folder.data(), folder.size())));
     if (text.empty()) return {};
@@ -23,6 +26,9 @@ class JsHost final : public Host {
     return {names.begin(), names.end()};
   }
   void makeFolder(const std::string& path) override { checkedIo(js::makeFolder(path.data(), path.size())); }
+  void remove(std::span<const std::string> paths) override {
+    for (const std::string& path : paths) checkedIo(js::remove(path.data(), path.size()));
+  }
 
   void writeOutput(std::string_view text) override { checkedIo(js::print(1, text.data(), text.size())); }
   void writeError(std::string_view text) override { js::print(2, text.data(), text.size()); }

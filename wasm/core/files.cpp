@@ -31,6 +31,7 @@ class JsOutput final : public OutputFile {
   void write(uint64_t offset, Bytes bytes) override {
     checkedIo(js::write(file_, static_cast<double>(offset), bytes.data(), bytes.size()));
   }
+  void finish() override { checkedIo(js::finish(file_)); }
   void commit() override { checkedIo(js::commit(file_)); }
 
  private:

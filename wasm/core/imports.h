@@ -12,6 +12,7 @@ namespace ptec::js {
 PTEC_IMPORT(size) double size(int file);
 PTEC_IMPORT(read) int read(int file, double offset, void* destination, size_t size);
 PTEC_IMPORT(write) int write(int file, double offset, const void* source, size_t size);
+PTEC_IMPORT(finish) int finish(int file);
 PTEC_IMPORT(commit) int commit(int file);
 /// Discards a file that was written to but not committed.
 PTEC_IMPORT(close) void close(int file);
@@ -30,9 +31,12 @@ PTEC_IMPORT(open) int open(const char* path, size_t length);
 PTEC_IMPORT(create) int create(const char* path, size_t length);
 /// A `Host::Entry`.
 PTEC_IMPORT(entryAt) int entryAt(const char* path, size_t length);
+/// A file that holds the identity.
+PTEC_IMPORT(identityOf) int identityOf(const char* path, size_t length);
 /// A file that holds the names, with slashes between them.
 PTEC_IMPORT(list) int list(const char* path, size_t length);
 PTEC_IMPORT(makeFolder) int makeFolder(const char* path, size_t length);
+PTEC_IMPORT(remove) int remove(const char* path, size_t length);
 PTEC_IMPORT(print) int print(int stream, const char* text, size_t length);
 PTEC_IMPORT(coreCount) int coreCount();
 PTEC_IMPORT(peakMemory) double peakMemory();

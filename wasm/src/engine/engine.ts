@@ -10,8 +10,10 @@ export interface System {
   open(path: string): Reader;
   create(path: string): Writer;
   entryAt(path: string): "missing" | "file" | "folder";
+  identityOf(path: string): string;
   list(folder: string): string[];
   makeFolder(path: string): void;
+  remove(path: string): void;
   print(stream: number, bytes: Uint8Array): void;
   coreCount(): number;
   peakMemory(): number;
@@ -104,6 +106,7 @@ export class Engine {
         this.#attempt(() => reader(file).read(offset, this.#bytes(address, size))),
       write: (file: number, offset: number, address: number, size: number) =>
         this.#attempt(() => writer(file).write(offset, this.#bytes(address, size))),
+      finish: (file: number) => this.#attempt(() => writer(file).finish?.()),
       commit: (file: number) => this.#attempt(() => writer(file).commit?.()),
       close: (file: number) => this.#attempt(() => this.close(file)),
       lastError: () => this.add(textReader(this.#lastError)),
@@ -123,8 +126,10 @@ export class Engine {
       open: onPath((path) => this.add(system.open(path))),
       create: onPath((path) => this.add(system.create(path))),
       entryAt: onPath((path) => ENTRIES[system.entryAt(path)]),
+      identityOf: onPath((path) => this.add(textReader(system.identityOf(path)))),
       list: onPath((path) => this.add(textReader(system.list(path).join("/")))),
       makeFolder: onPath(system.makeFolder),
+      remove: onPath(system.remove),
       print: (stream: number, address: number, size: number) =>
         this.#attempt(() => system.print(stream, this.#bytes(address, size))),
       coreCount: system.coreCount,

@@ -8,6 +8,8 @@ export interface Reader {
 /** Bytes that are skipped over read as zero. It may be closed without `commit`. */
 export interface Writer {
   write(offset: number, source: Uint8Array): void;
+  /** Ends the writing; `commit` does so too. */
+  finish?(): void;
   commit?(): void;
   close?(): void;
 }

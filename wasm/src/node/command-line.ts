@@ -3,7 +3,17 @@ import { Engine, type System } from "../engine/engine.js";
 import type { Writer } from "../engine/files.js";
 import { ThreadPool } from "../engine/threads.js";
 import { fs, os } from "./builtins.js";
-import { attempt, createFile, destinationOf, discard, finish, openFile, statusOf } from "./files.js";
+import {
+  attempt,
+  createFile,
+  destinationOf,
+  discard,
+  finish,
+  identityOf,
+  openFile,
+  remove,
+  statusOf,
+} from "./files.js";
 import { spawnThread } from "./workers.js";
 
 /** Node's streams would hold the text back until the command ends. A full pipe may answer "try again". */
@@ -23,6 +33,7 @@ function create(path: string): Writer {
   const file = createFile(destination);
   return {
     write: file.write,
+    finish: file.finish,
     commit() {
       file.commit();
       finish(destination);
@@ -37,6 +48,8 @@ function create(path: string): Writer {
 const system: System = {
   open: openFile,
   create,
+  identityOf,
+  remove,
   entryAt(path) {
     const status = statusOf(path);
     if (!status) return "missing";

@@ -23,6 +23,22 @@ export function statusOf(path: string): import("node:fs").Stats | undefined {
   }
 }
 
+/** Equal for all paths to one file, whether it exists or is still to be made. Empty for a device or a folder. */
+export function identityOf(path: string): string {
+  const exactStatusOf = (entry: string) => (statusOf(entry) ? fs.statSync(entry, { bigint: true }) : undefined);
+  const file = exactStatusOf(path);
+  if (file) return file.isFile() ? `${file.dev}:${file.ino}` : "";
+  const folder = exactStatusOf(paths.dirname(path));
+  // The usual file systems of macOS and Windows ignore case.
+  const name = process.platform === "linux" ? paths.basename(path) : paths.basename(path).toLowerCase();
+  return folder ? `${folder.dev}:${folder.ino}/${name}` : "";
+}
+
+/** A file or an empty folder. */
+export function remove(path: string): void {
+  attempt("remove", path, () => (fs.lstatSync(path).isDirectory() ? fs.rmdirSync(path) : fs.unlinkSync(path)));
+}
+
 export function openFile(path: string): Reader {
   const status = attempt("read", path, () => fs.statSync(path));
   if (status.isDirectory()) throw new Error(`${path} is a folder, where a file is needed`);
@@ -54,8 +70,9 @@ export function destinationOf(path: string): Destination {
   if (path === "") throw new Error("the name of the file to write is empty");
   const existing = statusOf(path);
   if (existing && !existing.isFile()) return { path };
-  const to = existing ? fs.realpathSync(path) : path;
-  const from = paths.join(paths.dirname(to), `.ptec-${process.pid}-${Math.random().toString(36).slice(2)}.part`);
+  // Node's own `realpath` and `join` take "link/.." for ".", which is another folder than the system's.
+  const to = existing ? fs.realpathSync.native(path) : path;
+  const from = `${paths.dirname(to)}${paths.sep}.ptec-${process.pid}-${Math.random().toString(36).slice(2)}.part`;
   return { path, rename: { from, to } };
 }
 
@@ -72,6 +89,11 @@ export function createFile({ path, rename }: Destination): Required<Writer> {
   const deviceFlags = fs.constants.O_WRONLY | fs.constants.O_NONBLOCK;
   const file = attempt("write", path, () => fs.openSync(rename?.from ?? path, rename ? "wx" : deviceFlags));
   let isOpen = true;
+  function close() {
+    if (!isOpen) return;
+    isOpen = false;
+    attempt("write", path, () => fs.closeSync(file));
+  }
   return {
     write(offset, source) {
       for (let done = 0; done < source.length; ) {
@@ -79,12 +101,8 @@ export function createFile({ path, rename }: Destination): Required<Writer> {
         done += attempt("write", path, () => fs.writeSync(file, part, 0, part.length, offset + done));
       }
     },
-    commit() {
-      isOpen = false;
-      attempt("write", path, () => fs.closeSync(file));
-    },
-    close() {
-      if (isOpen) fs.closeSync(file);
-    },
+    finish: close,
+    commit: close,
+    close,
   };
 }

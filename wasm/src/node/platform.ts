@@ -2,8 +2,8 @@ import { fileURLToPath } from "node:url";
 import type { FileSpec } from "../engine/protocol.js";
 import { fail } from "../errors.js";
 import { type Destination, download, type NamedFile, nameOf, type PendingOutput, type Platform } from "../platform.js";
-import { fs, os, path as paths } from "./builtins.js";
-import { destinationOf, discard, finish } from "./files.js";
+import { fs, os } from "./builtins.js";
+import { destinationOf, discard, finish, identityOf } from "./files.js";
 import { spawn } from "./workers.js";
 
 /** A worker cannot read a Blob without waiting, so it gets the bytes. */
@@ -21,7 +21,8 @@ async function prepare(output: Destination, others: readonly FileSpec[]): Promis
   if (typeof output !== "string" && !(output instanceof URL)) fail("usage", "in Node an output must be a path");
   const path = output instanceof URL ? fileURLToPath(output) : output;
   if (path === "") fail("usage", "the name of the file to write is empty");
-  if (others.some((other) => "path" in other && paths.resolve(other.path) === paths.resolve(path))) {
+  const identity = identityOf(path);
+  if (identity && others.some((other) => "path" in other && identityOf(other.path) === identity)) {
     fail("usage", `writing ${path} would replace another file of this conversion; name another output`);
   }
   const destination = destinationOf(path);
