@@ -1,30 +1,22 @@
 #include "passes/fold_affine.h"
 
-#include <cmath>
 #include <ranges>
+
+#include "ir/structure.h"
+#include "passes/fold_hazards.h"
+#include "passes/rewrite.h"
 
 namespace ptec {
 namespace {
-
-bool isFinite(const Constant& constant) {
-  OwnedTensor tensor = constant.load();
-  std::vector<double> values(tensor.view().numel());
-  convertElements(tensor.dtype, tensor.data.data(), 1, DType::F64, values.data(), std::ssize(values));
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
 
 /// A layer whose result reaches nothing but one arithmetic node, perhaps by way of reshapes and permutes.
 class Layer {
  public:
   /// `factor` gets the node's other operand, with one element for each of the layer's channels or one in all.
   static std::optional<Layer> before(const Node& node, Builder& b, Val& factor) {
-    bool commutes = node.is("aten::mul.Tensor") || node.is("aten::add.Tensor");
-    Value *x = node.input(0), *other = node.input(1);
-    if (!x || !other) return std::nullopt;
-    if (commutes && x->constant) std::swap(x, other);
-    if (!other->constant || !isFloat(x->type.dtype) || x->type != node.result()->type ||
-        other->type.dtype != x->type.dtype)
-      return std::nullopt;
+    std::optional<AffineStep> step = AffineStep::of(node);
+    if (!step || step->operand->type != node.result()->type) return std::nullopt;
+    Value *x = step->operand, *other = step->constant;
 
     Layer layer(b);
     const Value* value = x;
@@ -33,9 +25,9 @@ class Layer {
       layer.moves_.push_back(value->producer);
     }
     layer.node_ = value->producer;
-    if (value->uses != 1 || !(value->from("aten::convolution") || value->from("ptec::linear"))) return std::nullopt;
-    if (!layer.weight().value()->constant || (layer.bias() && !layer.bias().value()->constant)) return std::nullopt;
+    if (value->uses != 1 || !layer.node_ || !isLayerWithConstants(*layer.node_)) return std::nullopt;
     if (!layer.variesOnlyByChannel(other->type.shape, x->type.rank())) return std::nullopt;
+    if (layer.bias() && !isModestShift(*layer.bias().value()->constant)) return std::nullopt;
     factor = b[other].flatten();
     return layer;
   }
@@ -97,25 +89,54 @@ class Layer {
   std::vector<const Node*> moves_;
 };
 
-}  // namespace
-
 Vals foldScale(const Node& node, Builder& b) {
-  Val factor;
-  std::optional<Layer> layer = Layer::before(node, b, factor);
+  Val operand;
+  std::optional<Layer> layer = Layer::before(node, b, operand);
   // A weight that something else reads would have to be stored twice.
   if (!layer || layer->weight().value()->uses > 1) return {};
-  if (node.is("aten::div.Tensor")) factor = 1 / factor;
-  // Infinity times a weight of 0 would be NaN.
-  if (!isFinite(*factor.value()->constant)) return {};
-  return layer->rebuild(layer->scaledWeight(factor), layer->bias() ? layer->bias() * factor : Val());
+  bool divides = node.is("aten::div.Tensor");
+  Val factor = divides ? 1 / operand : operand, bias = layer->bias();
+  if (!isModestFactor(*factor.value()->constant)) return {};
+  // Where the input is 0 the result is the bias, which so stays exactly the model's.
+  if (bias) bias = divides ? bias / operand : bias * operand;
+  if (bias && !isModestShift(*bias.value()->constant)) return {};
+  return layer->rebuild(layer->scaledWeight(factor), bias);
 }
 
 Vals foldShift(const Node& node, Builder& b) {
   Val shift;
   std::optional<Layer> layer = Layer::before(node, b, shift);
   if (!layer || !node.args().arg("alpha").isNumber() || node.args().number("alpha") != 1) return {};
+  if (!isModestShift(*shift.value()->constant)) return {};
   if (node.is("aten::sub.Tensor")) shift = -shift;
   return layer->rebuild(layer->weight(), layer->bias() ? layer->bias() + shift : shift.expand({layer->channels()}));
+}
+
+void findStepsToKeep(const Graph& graph, std::vector<Node*>& kept) {
+  std::ranges::copy(stepsToKeep(graph), std::back_inserter(kept));
+  for (const Node* node : graph.nodes) {
+    if (node->is(kDelegate)) continue;
+    for (const auto& body : node->bodies) findStepsToKeep(*body, kept);
+  }
+}
+
+constexpr Rule kRules[] = {
+    {"fold-scale", "aten::mul.Tensor", foldScale},
+    {"fold-divisor", "aten::div.Tensor", foldScale},
+    {"fold-shift", "aten::add.Tensor", foldShift},
+    {"fold-negative-shift", "aten::sub.Tensor", foldShift},
+};
+
+}  // namespace
+
+void foldAffine(Graph& graph) {
+  // A rule sees only what comes before its node, so the steps that have to stay are pinned while the rules run.
+  std::vector<Node*> kept;
+  findStepsToKeep(graph, kept);
+  std::erase_if(kept, [](const Node* node) { return node->pinned; });
+  for (Node* node : kept) node->pinned = true;
+  rewrite(graph, kRules);
+  for (Node* node : kept) node->pinned = false;
 }
 
 }  // namespace ptec

@@ -1,14 +1,12 @@
-// Rules that move a constant scale or shift into the weights of the convolution or linear layer before it.
-// Batch norm is one of each.
+// Moves arithmetic with constants into the convolution or linear layer before it.
 #pragma once
 
-#include "ir/builder.h"
+#include "ir/graph.h"
 
 namespace ptec {
 
-/// For `mul` and `div`.
-Vals foldScale(const Node& node, Builder& b);
-/// For `add` and `sub`.
-Vals foldShift(const Node& node, Builder& b);
+/// Folds `layer * constant`, `/`, `+` and `-` into the layer's weight and bias, here and in the bodies, except where
+/// the other order of rounding would show in the result.
+void foldAffine(Graph& graph);
 
 }  // namespace ptec

@@ -93,10 +93,6 @@ constexpr Rule kRules[] = {
     {"drop-factor-of-one", "aten::mul.Tensor", dropFactorOfOne},
     {"drop-divisor-of-one", "aten::div.Tensor", dropFactorOfOne},
     {"drop-broadcast", "", dropBroadcast},
-    {"fold-scale", "aten::mul.Tensor", foldScale},
-    {"fold-divisor", "aten::div.Tensor", foldScale},
-    {"fold-shift", "aten::add.Tensor", foldShift},
-    {"fold-negative-shift", "aten::sub.Tensor", foldShift},
 };
 
 Vals expandLate(const Node& node, Builder& b) {
@@ -108,7 +104,13 @@ constexpr Rule kExpandLate[] = {{"expand-late", "", expandLate}};
 
 }  // namespace
 
-void simplify(Method& method) { rewrite(*method.graph, kRules); }
+void simplify(Method& method) {
+  rewrite(*method.graph, kRules);
+  foldAffine(*method.graph);
+  // The reshapes on the two sides of a folded step now meet.
+  rewrite(*method.graph, kRules);
+}
+
 void expandLateOperators(Graph& graph) { rewrite(graph, kExpandLate); }
 void decompose(Method& method) { expandLateOperators(*method.graph); }
 
