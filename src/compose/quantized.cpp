@@ -26,16 +26,23 @@ Dims lastDims(int64_t count) {
   return dims;
 }
 
-/// The scale and zero point that cover the values along `dims`, and 0.
-Vals fitGrid(Val x, const Dims& dims, int64_t min, int64_t max, double smallestScale) {
-  Val low = -(-x).amax(dims, true).op("relu"), high = x.amax(dims, true).op("relu");
-  Val scale = ((high - low) / (max - min)).op("clamp", smallestScale);
-  return {scale, (min - (low / scale).op("round")).op("clamp", min, max)};
-}
+/// The range of the values along some dims, and of 0, and the scale that covers it in `steps` steps.
+struct Coverage {
+  Coverage(Val x, const Dims& dims, int64_t steps, double smallestScale)
+      : low(-(-x).amax(dims, true).op("relu")),
+        high(x.amax(dims, true).op("relu")),
+        scale(((high - low) / steps).op("clamp", smallestScale)) {}
+
+  /// The zero point that puts `low` at `min`.
+  Val zeroPoint(int64_t min, int64_t max) const { return (min - (low / scale).op("round")).op("clamp", min, max); }
+
+  Val low, high, scale;
+};
 
 Val roundToOwnGrid(Val x, int64_t dims) {
-  Vals grid = fitGrid(x, lastDims(dims), Grid::kMin, Grid::kMax, 0x1p-40);
-  return (toSteps(x, grid[0], grid[1], Grid::kMin, Grid::kMax) - grid[1]) * grid[0];
+  Coverage grid(x, lastDims(dims), Grid::kMax - Grid::kMin, 0x1p-40);
+  Val zeroPoint = grid.zeroPoint(Grid::kMin, Grid::kMax);
+  return (toSteps(x, grid.scale, zeroPoint, Grid::kMin, Grid::kMax) - zeroPoint) * grid.scale;
 }
 
 Val widen(Val weight, Val scales) {
@@ -111,10 +118,10 @@ Val asNarrowWeight(const Call& c) {
                                                    scales.to(DType::F32), isInt4 ? 4 : 8})[0];
 }
 
-/// A quantize and its dequantize only round.
+/// A quantize and its dequantize, with fixed parameters, only round.
 Val asRounding(const Call& c) {
   const Node* source = c.input().value()->producer;
-  if (!source || !source->op->name.starts_with("quantized_decomposed::quantize_per_t") ||
+  if (!source || !source->is("quantized_decomposed::quantize_per_tensor") || !c.all()[1].isNumber() ||
       source->input()->type.dtype != DType::F32)
     return {};
   auto spell = [](const Arg& arg) {
@@ -123,15 +130,23 @@ Val asRounding(const Call& c) {
   if (spell(source->arguments[1]) != spell(c.all()[1]) || spell(source->arguments[2]) != spell(c.all()[2])) return {};
   Val x = c.b[source->input()];
   int64_t min = source->args().integer("quant_min"), max = source->args().integer("quant_max");
-  if (c.all()[1].isNumber()) {
-    int64_t shift = c.self().dtype == DType::U8 ? Grid::kMin : 0;
-    return x.op(kRoundToGrid,
-                Grid{static_cast<float>(c.number("scale")), c.integer("zero_point") + shift, min + shift, max + shift});
-  }
+  int64_t shift = c.self().dtype == DType::U8 ? Grid::kMin : 0;
+  return x.op(kRoundToGrid,
+              Grid{static_cast<float>(c.number("scale")), c.integer("zero_point") + shift, min + shift, max + shift});
+}
+
+/// Tells a layer that reads `result` which grid the model chose for it at run time, if that is how it came about.
+Val withChosenGrid(const Call& c, Val result) {
   const Node* chooser = scaleOf(c).value()->producer;
-  bool isOwn = chooser && chooser->op->name.starts_with("quantized_decomposed::choose_qparams") &&
-               chooser->input() == x.value() && max - min == Grid::kMax - Grid::kMin;
-  return isOwn ? x.op(kRoundToOwnGrid, chooser->args().has("eps") ? x.rank() : 1) : Val();
+  bool isChosen = chooser && chooser->op->name.starts_with("quantized_decomposed::choose_qparams") && zeroPointOf(c) &&
+                  zeroPointOf(c).value()->producer == chooser && !c.has("axis") && !c.has("group_size");
+  DType steps = c.self().dtype;
+  if (!isChosen || result.dtype() != DType::F32 || (steps != DType::I8 && steps != DType::U8)) return result;
+  auto valueOf = [&](int64_t step) {
+    int64_t stored = steps == DType::U8 ? step - Grid::kMin : step;
+    return along(c, (stored - zeroPointOf(c)) * scaleOf(c), result).to(DType::F32);
+  };
+  return result.op(kOnChosenGrid, valueOf(Grid::kMin), valueOf(Grid::kMax));
 }
 
 Vals dequantize(Call& c) {
@@ -140,15 +155,21 @@ Vals dequantize(Call& c) {
   if (Val known = asNarrowWeight(c)) return known.to(dtype);
   if (Val known = asRounding(c)) return known.to(dtype);
   Val x = inGroups(c, c.input().to(DType::F32)), zeroPoint = inGroups(c, along(c, zeroPointOf(c), x));
-  return ((zeroPoint ? x - zeroPoint : x) * inGroups(c, along(c, scaleOf(c), x))).to(dtype).view(c.self().shape);
+  Val values = (zeroPoint ? x - zeroPoint : x) * inGroups(c, along(c, scaleOf(c), x));
+  return withChosenGrid(c, values.to(dtype).view(c.self().shape));
 }
 
-Vals chooseParameters(Call& c) {
-  bool perToken = !c.has("eps");
-  Val x = perToken ? c.input() : c.input().flatten();
-  Vals grid = perToken ? fitGrid(x, {-1}, Grid::kMin, Grid::kMax, 0x1p-23)
-                       : fitGrid(x, {-1}, c.integer("quant_min"), c.integer("quant_max"), c.number("eps"));
-  return {grid[0].to(DType::F64), grid[1].to(DType::I64)};
+Vals choosePerTensor(Call& c) {
+  int64_t min = c.integer("quant_min"), max = c.integer("quant_max");
+  Coverage grid(c.input().flatten(), {-1}, max - min, c.number("eps"));
+  return {grid.scale.to(DType::F64), grid.zeroPoint(min, max).to(DType::I64)};
+}
+
+Vals choosePerToken(Call& c) {
+  Coverage grid(c.input(), {-1}, Grid::kMax - Grid::kMin, 0x1p-23);
+  Val low = grid.low / grid.scale, high = grid.high / grid.scale;
+  Val zeroPoint = where((Grid::kMin + low) + (Grid::kMax + high) > 0, Grid::kMin - low, Grid::kMax - high);
+  return {grid.scale.to(DType::F64), zeroPoint.op("clamp", Grid::kMin, Grid::kMax).op("round").to(DType::I64)};
 }
 
 Types inferDequantize(const Args& a) { return {a.self().with(DType::F32)}; }
@@ -163,6 +184,9 @@ constexpr OpDef kQuantized[] = {
     {.schema = "ptec::round_to_own_grid(Tensor self, int dims) -> Tensor",
      .traits = Late,
      .decompose = [](Call& c) -> Vals { return roundToOwnGrid(c.input(), c.integer("dims")); }},
+    {.schema = "ptec::on_chosen_grid(Tensor self, Tensor low, Tensor high) -> Tensor",
+     .traits = Late,
+     .decompose = [](Call& c) -> Vals { return c.input(); }},
     {.schema = "ptec::dequantize(Tensor weight, Tensor? scales, int bits) -> Tensor",
      .traits = Late,
      .infer = inferDequantize,
@@ -216,10 +240,10 @@ constexpr OpDef kQuantized[] = {
     {.schema = PTEC_PT2E "choose_qparams.tensor(Tensor input, int quant_min, int quant_max, float eps, ScalarType "
                          "dtype) -> (Tensor, Tensor)",
      .traits = Late,
-     .decompose = chooseParameters},
+     .decompose = choosePerTensor},
     {.schema = PTEC_PT2E "choose_qparams_per_token_asymmetric(Tensor input, ScalarType dtype) -> (Tensor, Tensor)",
      .traits = Late,
-     .decompose = chooseParameters},
+     .decompose = choosePerToken},
 };
 
 #undef PTEC_LIMITS

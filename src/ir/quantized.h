@@ -10,6 +10,8 @@ namespace ptec {
 constexpr std::string_view kRoundToGrid = "ptec::round_to_grid";
 /// `round_to_own_grid(self, dims)` does so with a grid that fits the last `dims` dims, chosen at run time.
 constexpr std::string_view kRoundToOwnGrid = "ptec::round_to_own_grid";
+/// `on_chosen_grid(self, low, high)` is `self`, which the model has rounded to the 256 steps from `low` to `high`.
+constexpr std::string_view kOnChosenGrid = "ptec::on_chosen_grid";
 /// `dequantize(weight, scales, bits)` widens a constant. `scales` has one column for each group of a row.
 constexpr std::string_view kDequantize = "ptec::dequantize";
 /// Layers with such a weight. They round their input to `input_grid`, or to its own grid if `dynamic`, or not at all.

@@ -39,6 +39,53 @@ Vals fuseFloatLayer(const Node& layer, Builder& b) {
   return narrowWeightOf(layer) ? Vals(fuse(layer, {}, {}, b)) : Vals();
 }
 
+/// `count` more input channels after those of a constant weight.
+Val withZeros(Val constant, int64_t count) {
+  Dims sizes = fixedDims(constant.shape());
+  sizes[1] = count;
+  Builder& b = constant.builder();
+  Val columns = b.constant(Constant::stored(constant.dtype(), sizes, [=, dtype = constant.dtype()]() -> Blob {
+    Buffer bytes(byteCount(dtype, sizes));
+    std::ranges::fill(bytes.bytes(), 0);
+    return bytes;
+  }));
+  return cat({constant, columns}, 1);
+}
+
+/// Integer kernels fit a grid of their own to each row or image. Given the two ends of the model's grid as further
+/// channels, whose weights are 0, they find that very grid, and so round nothing a second time.
+Vals keepChosenGrid(const Node& layer, Builder& b) {
+  const Node* widening = narrowWeightOf(layer);
+  const Node* chosen = widening && widening->input("scales") ? layer.input()->from(kOnChosenGrid) : nullptr;
+  if (!chosen) return {};
+  Val x = b[chosen->input()], low = b[chosen->input("low")], high = b[chosen->input("high")];
+  Val weight = b[widening->input()], scales = b[widening->input("scales")];
+  bool isLinear = layer.is("ptec::linear");
+  if (!weight.value()->constant || !scales.value()->constant) return {};
+  if (!isLinear && (layer.args().integer("groups") > 1 || low.numel() != 1)) return {};
+
+  // Group-wise weights grow by a whole group.
+  bool isGroupWise = scales.size(1) != 1;
+  int64_t added = isGroupWise ? (weight.size(1) / scales.size(1)).fixed() : 2;
+  if (added < 2 || (isGroupWise && !isLinear)) return {};
+  int dim = isLinear ? x.rank() - 1 : 1;
+  auto channels = [&](Val end, int64_t count) {
+    Shape shape = x.shape();
+    shape[dim] = count;
+    return end.expand(shape);
+  };
+  Val padded = cat({x, channels(low, 1), channels(high, added - 1)}, dim);
+  weight = b.constant(Constant::keptNarrow(withZeros(weight, added).value()->constant));
+  if (isGroupWise) scales = cat({scales, scales.slice(1, 0, 1)}, 1);
+
+  std::vector<Arg> args = layer.arguments;
+  args[0] = padded.op(kRoundToOwnGrid, isLinear ? 1 : 3);
+  args[layer.op->find("weight")] = b.append(*widening->op, {weight, scales, widening->arguments[2]})[0];
+  return b.append(*layer.op, std::move(args));
+}
+
+Vals dropChosenGrid(const Node& node, Builder& b) { return b[node.input()]; }
+
 /// Rounding after a clamp is rounding to fewer steps.
 Grid clamped(Grid grid, std::pair<float, float> bounds) {
   auto stepOf = [&](float bound) {
@@ -97,25 +144,27 @@ Vals fuseEmbedding(const Node& node, Builder& b) {
 
 constexpr Rule kRules[] = {
     {"reshape-narrow-weight", "aten::view_copy", reshapeNarrowWeight},
-
     {"fuse-static-layer", kRoundToGrid, fuseStaticLayer},
     {"fuse-embedding", "aten::embedding", fuseEmbedding},
 };
 
 /// For the layers that are left, whose results are not rounded.
-constexpr Rule kLastRules[] = {{"fuse-float-layer", "", fuseFloatLayer}};
+constexpr Rule kFloatRules[] = {{"keep-chosen-grid", "", keepChosenGrid}, {"fuse-float-layer", "", fuseFloatLayer}};
+constexpr Rule kLastRules[] = {{"drop-chosen-grid", kOnChosenGrid, dropChosenGrid}};
 
 }  // namespace
 
 void fuseQuantized(Method& method) {
   rewrite(*method.graph, kRules);
+  rewrite(*method.graph, kFloatRules);
   rewrite(*method.graph, kLastRules);
 }
 
 bool isQuantized(const Method& method) {
   bool found = false;
-  method.graph->forEachNode(
-      [&](const Node& node) { found |= node.is(kRoundToGrid) || node.is(kRoundToOwnGrid) || node.is(kDequantize); });
+  method.graph->forEachNode([&](const Node& node) {
+    found |= node.is(kRoundToGrid) || node.is(kRoundToOwnGrid) || node.is(kOnChosenGrid) || node.is(kDequantize);
+  });
   return found;
 }
 

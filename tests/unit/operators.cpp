@@ -71,7 +71,7 @@ TEST_CASE("every operator has a case") {
   for (const Op& op : allOps().all()) {
     // No call in PyTorch stands for control flow, or for what only ptec's quantizer introduces.
     bool isQuantizers = op.name.starts_with("ptec::round_to_") || op.name.starts_with("ptec::quantized_") ||
-                        op.name == "ptec::dequantize";
+                        op.name == "ptec::dequantize" || op.name == "ptec::on_chosen_grid";
     bool isExempt = isQuantizers || (!op.kernel && !op.decompose);
     CHECK_MESSAGE((isExempt || covered.contains(&op)), format("run tests/operators/record.py to cover {}", op.name));
   }

@@ -62,7 +62,14 @@ export_once pt2e "$PTEC_STOCK_PYTHON" $scripts/pt2e.py $cases/pt2e
 export_once pt2e-executorch "$PTEC_STOCK_PYTHON" $scripts/executorch_files.py $cases/pt2e $cases/pt2e-executorch mobilenet_v2 --backend xnnpack --no-calls
 verify_quantized() { build/native/bin/ptec verify "$1/model.pt2" "$2" --call "$1/call_0" --min-snr 20; }
 for case in "$cases"/pt2e/*/; do
-  build/native/bin/ptec convert "$case/model.pt2" -o $cases/pt2e/model.pte | grep '(100%)' || die "$case is not wholly delegated"
+  summary=$(build/native/bin/ptec convert "$case/model.pt2" -o $cases/pt2e/model.pte)
+  if [[ $case == */dynamic_* ]]; then
+    # XNNPACK cannot choose the model's grid, but the layers must stay there.
+    [[ $summary != *ptec::quantized_* ]] || die "$case has a layer that is not delegated"
+    check $cases/pt2e "$(basename "$case")"
+  else
+    [[ $summary == *'(100%)'* ]] || die "$case is not wholly delegated"
+  fi
   verify_quantized "$case" $cases/pt2e/model.pte
 done
 verify_quantized $cases/pt2e/mobilenet_v2 $cases/pt2e-executorch/mobilenet_v2/xnnpack.pte
