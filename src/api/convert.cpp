@@ -42,12 +42,22 @@ void functionalizeAll(Model& model, const PassManager& passes) {
   problems.throwIfAny();
 }
 
-void applyQuantization(Method& method, const ConvertOptions& options, Recipe& recipe) {
+QuantizationLoss quantizeAndMeasure(Method& method, const ConvertOptions& options, Recipe& recipe) {
+  const Sample* sample = nullptr;
+  if (auto example = options.examples.find(method.name); example != options.examples.end()) sample = &example->second;
   if (recipe.mode == Quantization::Int8) {
     auto samples = options.calibration.find(method.name);
     calibrate(method, samples == options.calibration.end() ? std::span<const Sample>() : samples->second, recipe);
+    sample = &samples->second.front();
   }
-  quantize(method, recipe);
+  QuantizationLoss loss = measureLoss(method, sample, [&] { quantize(method, recipe); });
+  loss.source = recipe.mode == Quantization::Int8 ? "the first calibration call" : "the archive's example";
+  return loss;
+}
+
+void applyQuantization(Method& method, const ConvertOptions& options, Conversion& conversion) {
+  if (conversion.recipe.mode != Quantization::None)
+    conversion.losses.push_back(quantizeAndMeasure(method, options, conversion.recipe));
   fuseQuantized(method);
   mergeCommonCalls(method);
 }
@@ -68,7 +78,7 @@ void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conv
   require(!wasQuantized || recipe.mode == Quantization::None, Code::Unsupported,
           "the model is quantized already; convert it without --quantize");
   if (wasQuantized || recipe.mode != Quantization::None) {
-    options.passManager.run({"quantize", "", [&](Method& m) { applyQuantization(m, options, recipe); }}, method);
+    options.passManager.run({"quantize", "", [&](Method& m) { applyQuantization(m, options, conversion); }}, method);
   }
   auto delegate = [&](Method& m) {
     if (options.nnapi) nameValuesAsPorts(m);
@@ -132,6 +142,17 @@ void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& 
   if (backend == "nnapi") nnapi = configured(NnapiOptions());
   configuredTarget = nnapi ? nnapiTarget(*nnapi) : cudaTarget(configured(CudaOptions()));
   targets[0] = configuredTarget.get();
+}
+
+void ConvertOptions::takeExamples(std::span<const ModelFile> files, const Model& model) {
+  if (quantization == Quantization::None || quantization == Quantization::Int8 || files.size() != model.size()) return;
+  for (size_t i = 0; i < files.size(); ++i) {
+    try {
+      if (Sample example = exampleInputs(files[i].source); !example.empty()) examples[model[i].name] = example;
+    } catch (const Error&) {
+      examples.erase(model[i].name);  // The program does not depend on an example, even one that cannot be read.
+    }
+  }
 }
 
 void optimize(Method& method, const PassManager& passes) {

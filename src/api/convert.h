@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/load_model.h"
+#include "api/quantization_loss.h"
 #include "backends/nnapi/target/target.h"
 #include "emit/write_program.h"
 #include "partition/partition.h"
@@ -18,6 +19,8 @@ std::vector<const Target*> targetsOf(std::string_view backend);
 struct ConvertOptions : WriteOptions {
   /// Sets `targets`. `settings` are what the command line gives as `--BACKEND-NAME VALUE`.
   void useBackend(std::string_view backend, const CompileOptions& settings = {});
+  /// Fills in `examples` from the files that `model` was loaded from, if quantization needs them.
+  void takeExamples(std::span<const ModelFile> files, const Model& model);
 
   std::vector<const Target*> targets = targetsOf(backendNames()[0]);
   /// Refuse a model that needs an operator which the stock ExecuTorch runtime lacks.
@@ -27,6 +30,8 @@ struct ConvertOptions : WriteOptions {
   std::vector<std::string> quantizationExcludes;
   /// For `Quantization::Int8`: typical inputs, by method.
   std::map<std::string, std::vector<Sample>> calibration;
+  /// By method, inputs on which to measure what quantization loses. A method's calibration data comes first.
+  std::map<std::string, Sample> examples;
   /// Run after the built-in optimisations, before partitioning.
   std::vector<Pass> extraPasses;
   /// Its hooks see every pass, including "partition".
@@ -43,6 +48,8 @@ struct Conversion : WrittenProgram {
   /// Operators and backends that only ptec's runtime has.
   std::vector<std::string> ownOperators;
   Recipe recipe;
+  /// One for each method, if the options ask for quantization.
+  std::vector<QuantizationLoss> losses;
 };
 
 /// The built-in optimisations, for a functionalized method.

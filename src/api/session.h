@@ -34,6 +34,10 @@ class Session {
     return program_->method(method).mutatedInput(position);
   }
 
+  /// The present value of a buffer that the signature lists as state.
+  std::optional<Tensor> state(std::string_view method, std::string_view name) const {
+    return program_->method(method).state(name);
+  }
   /// Gives every mutable buffer the value that it had when the program was loaded.
   void resetState() { program_->resetState(); }
 

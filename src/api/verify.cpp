@@ -1,7 +1,10 @@
 #include "api/verify.h"
 
-#include "api/convert.h"
+#include "api/verify_diagnosis.h"
+#include "api/verify_inputs.h"
+#include "api/verify_limits.h"
 #include "passes/interpret.h"
+#include "passes/passes.h"
 #include "quantize/fuse.h"
 #include "runtime/program_file.h"
 #include "support/json.h"
@@ -9,133 +12,219 @@
 namespace ptec {
 namespace {
 
-using Layer = Verification::Layer;
+using Kind = Verification::Kind;
+using Result = Verification::Result;
 
-std::string keyOf(const Location& loc) { return format("{} {}", loc.node, loc); }
-
-/// The model as conversion has it before quantizing and partitioning.
-Method optimized(const Method& original) {
-  Method method = functionalized(original);
-  optimize(method, {});
-  return method;
+bool writes(const Method& method, size_t input) {
+  return std::ranges::count(method.outputs, input, &Output::writes) > 0;
 }
 
-/// Keeps the results of each node's last instruction.
-class ProgramTrace final : public Observer {
- public:
-  struct Entry {
-    std::vector<OwnedTensor> results;
-    bool isDelegated = false;
-  };
+bool accepts(const Method& method, std::span<const VerifyCall> calls) {
+  try {
+    Interpreter interpreter(method);
+    for (const VerifyCall& call : calls) interpreter.run(call.inputs);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
-  void finishedInstruction(size_t, std::string_view name, const Loc& where, std::span<Slot* const> results) override {
-    if (!where || results.empty()) return;
-    Entry& entry = entries[keyOf(*where)] = {{}, name.find("::") == std::string_view::npos};
-    for (const Slot* result : results) entry.results.push_back(OwnedTensor::copyOf(result->tensor));
+class Verifier {
+ public:
+  Verifier(const Method& original, const SourcePtr& program, Session& session, const VerifyOptions& options)
+      : original_(original),
+        method_(functionalized(original)),
+        signature_(session.signature(original.name)),
+        session_(session),
+        options_(options),
+        tolerances_(roundingTolerances(method_)) {
+    ProgramFile file(program);
+    showsState_ = file.hasMetadata;
+    if (file.namedData.contains(kRecipeKey)) recipe_ = Recipe::parse(file.namedData[kRecipeKey].read().text());
+    report_.isQuantized = recipe_.mode != Quantization::None || isQuantized(method_);
   }
 
-  std::unordered_map<std::string, Entry> entries;
+  /// The example, and the calls that make up for what it cannot show.
+  std::vector<VerifyCall> callsAround(const VerifyCall& example) {
+    std::vector<VerifyCall> calls;
+    // Fixed grids fit only the data that they were calibrated on.
+    if (recipe_.mode != Quantization::Int8 && !isQuantized(method_)) calls = callsInPlaceOf(example.inputs);
+    if (!calls.empty())
+      report_.notes.emplace_back("the archive's example is flat or not finite, so alone it proves little or nothing");
+    calls.push_back(example);
+    if (hasState()) calls.push_back({.inputs = example.inputs, .source = example.source + " again"});
+    return calls;
+  }
+
+  Verification run(std::span<const VerifyCall> calls) {
+    require(
+        !calls.empty(), Code::Input,
+        "there is nothing to verify on: the model was saved without example inputs; give some with --call or --input");
+    bool hasWrites =
+        std::ranges::any_of(method_.outputs, [](const Output& output) { return output.writes.has_value(); });
+    if (hasWrites || std::ranges::any_of(calls, [](const VerifyCall& call) { return call.expected.empty(); }))
+      reference_.emplace(original_);
+    // Without its bias corrections, which a program does not carry, this is if anything the noisier of the two.
+    if (recipe_.mode != Quantization::None && !options_.minSnr && !options_.tolerance)
+      simulation_.emplace(quantizedCopy(original_, recipe_));
+    session_.resetState();
+    for (const VerifyCall& call : calls) compareCall(call);
+    judge();
+
+    findBlindSpots(calls, signature_, report_);
+    if (hasState() && !showsState_)
+      report_.notes.emplace_back("the program does not name its state, so only what that does to outputs was compared");
+    std::vector<std::string> others = session_.methodNames();
+    std::erase(others, method_.name);
+    if (!others.empty()) report_.notes.push_back(format("other methods were not run: {}", join(others)));
+    diagnose(calls);
+    return std::move(report_);
+  }
+
+ private:
+  bool hasState() const { return std::ranges::count(method_.inputs, Role::State, &Input::role) > 0; }
+
+  void compareCall(const VerifyCall& call) {
+    // The interpreter is slow, and a fault beyond quantization shows at once.
+    constexpr size_t kSimulatedCalls = 2;
+    if (report_.calls.size() == kSimulatedCalls) simulation_.reset();
+    report_.calls.push_back(call.source);
+    std::span<const Tensor> actual = session_.run(method_.name, viewsOf(call.inputs));
+    // The interpreters take every call, to keep their state in step.
+    std::vector<OwnedTensor> expected, simulated;
+    if (reference_) expected = reference_->run(call.inputs);
+    if (simulation_) simulated = simulation_->run(call.inputs);
+    if (!call.expected.empty()) expected = call.expected;
+    require(actual.size() == expected.size() && actual.size() == tolerances_.outputs.size(), Code::Mismatch,
+            "the program gives {} outputs, but {} are expected; was it converted from this model?", actual.size(),
+            actual.size() == expected.size() ? tolerances_.outputs.size() : expected.size());
+    for (size_t i = 0; i < actual.size(); ++i) {
+      add({.name = signature_.outputs[i].name, .hasExpected = !call.expected.empty()}, actual[i], expected[i],
+          tolerances_.outputs[i]);
+      if (simulation_) limits_.back().simulated = compare(simulated[i].view(), expected[i].view());
+    }
+    for (size_t i = 0, position = 0; i < method_.inputs.size(); ++i) {
+      if (method_.inputs[i].role == Role::User) {
+        compareInput(i, position++, call);
+      } else if (showsState_ && writes(method_, i)) {
+        compareState(i);
+      }
+    }
+  }
+
+  /// `input` counts the method's inputs, and `position` only the user's.
+  void compareInput(size_t input, size_t position, const VerifyCall& call) {
+    if (position >= signature_.inputs.size()) return;
+    const Port& port = signature_.inputs[position];
+    if (!port.mutated && !writes(method_, input)) return;
+    const OwnedTensor& given = call.inputs[position];
+    add({.kind = Kind::MutatedInput, .name = port.name},
+        port.mutated ? session_.mutatedInput(method_.name, position) : given.view(),
+        writes(method_, input) ? reference_->writtenTo(input) : given, tolerances_.inputs[input]);
+  }
+
+  void compareState(size_t input) {
+    const std::string& name = method_.inputs[input].name;
+    std::optional<Tensor> actual = session_.state(method_.name, name);
+    const OwnedTensor& expected = reference_->writtenTo(input);
+    add({.kind = Kind::State, .name = name}, actual.value_or(expected.view()), expected, tolerances_.inputs[input]);
+    if (!actual) report_.results.back().difference.problem = "the program does not keep this buffer between calls";
+  }
+
+  void add(Result result, const Tensor& actual, const OwnedTensor& expected, double tolerance) {
+    result.call = report_.calls.size() - 1;
+    result.isInteger = !isFloat(expected.dtype);
+    result.difference = compare(actual, expected.view());
+    report_.results.push_back(std::move(result));
+    constexpr double kQuantizedAgreement = 0.99;
+    ResultLimits limits{.tolerance = options_.tolerance.value_or(tolerance),
+                        .minAgreement = options_.minAgreement.value_or(report_.isQuantized ? kQuantizedAgreement : 1)};
+    if (report_.isQuantized && !options_.tolerance) limits.minSnr = options_.minSnr.value_or(defaultSnr(recipe_.mode));
+    limits_.push_back(std::move(limits));
+  }
+
+  void judge() {
+    // Fewer than this say little about their own variance.
+    constexpr double kFewElements = 8;
+    std::map<std::pair<Kind, std::string>, Spread> overAllCalls;
+    for (const Result& result : report_.results)
+      overAllCalls[{result.kind, result.name}].add(result.difference.ordinary);
+    for (size_t i = 0; i < limits_.size(); ++i) {
+      Result& result = report_.results[i];
+      const Spread &own = result.difference.ordinary, &all = overAllCalls[{result.kind, result.name}];
+      result.snr = result.difference.snrAgainst(own.count < kFewElements && all.count >= kFewElements ? all : own);
+      result.fault = limits_[i].faultOf(result);
+    }
+  }
+
+  void diagnose(std::span<const VerifyCall> calls) {
+    if (recipe_.mode != Quantization::None) report_.worstLayers = findWorstLayers(original_, recipe_, calls[0]);
+    auto failed = std::ranges::find(report_.results, false, &Result::matches);
+    if (failed == report_.results.end() || report_.isQuantized) return;
+    double tolerance = limits_[failed - report_.results.begin()].tolerance;
+    report_.firstDivergence = findDivergence(original_, session_, calls.first(failed->call + 1), tolerance);
+  }
+
+  const Method& original_;
+  Method method_;
+  const MethodMetadata& signature_;
+  Session& session_;
+  const VerifyOptions& options_;
+  RoundingTolerances tolerances_;
+  bool showsState_ = false;
+  Recipe recipe_;
+  /// The model, and the model rounded as the program's recipe says.
+  std::optional<Interpreter> reference_, simulation_;
+  Verification report_;
+  /// One for each of the report's results.
+  std::vector<ResultLimits> limits_;
 };
 
-/// Runs `calls` again on both sides, and compares them node by node in the last.
-std::optional<Layer> findDivergence(const Method& original, Session& session, std::span<const VerifyCall> calls,
-                                    const VerifyOptions& options) {
-  Interpreter interpreter(optimized(original));
-  session.resetState();
-  for (const VerifyCall& call : calls.first(calls.size() - 1)) {
-    session.run(original.name, viewsOf(call.inputs));
-    interpreter.run(call.inputs);
-  }
-  ProgramTrace trace;
-  session.run(original.name, viewsOf(calls.back().inputs), &trace);
-
-  // The two sides need not split a node into the same steps, so it agrees if any pair of their results does.
-  std::vector<std::string> order;
-  std::unordered_map<std::string, Layer> closest;
-  interpreter.observer = [&](const Value& value, OwnedTensor& tensor) {
-    const Loc& loc = value.producer ? value.producer->loc : nullptr;
-    auto entry = loc ? trace.entries.find(keyOf(*loc)) : trace.entries.end();
-    if (entry == trace.entries.end()) return;
-    for (const OwnedTensor& result : entry->second.results) {
-      if (result.dtype != tensor.dtype || result.sizes != tensor.sizes) continue;
-      Difference difference = compare(result.view(), tensor.view());
-      if (difference.problem.empty() && difference.share <= options.tolerance.value_or(defaultTolerance(tensor.dtype)))
-        difference = {};
-      auto [known, isNew] = closest.try_emplace(entry->first, loc, difference, entry->second.isDelegated);
-      if (isNew) order.push_back(entry->first);
-      if (difference.problem.empty() && difference.share <= known->second.difference.share)
-        known->second.difference = difference;
-    }
-  };
-  interpreter.run(calls.back().inputs);
-  for (const std::string& key : order) {
-    const Layer& layer = closest.at(key);
-    if (layer.difference.share > 0 || !layer.difference.problem.empty()) return layer;
-  }
-  return std::nullopt;
-}
-
-/// Each layer's result is put right after it is measured, so that no layer is blamed for those before it.
-std::vector<Layer> findWorstLayers(const Method& original, const Recipe& recipe, const VerifyCall& call) {
-  constexpr size_t kReported = 5;
-  Method method = optimized(original);
-  std::unordered_map<std::string, std::optional<OwnedTensor>> exact;
-  method.graph->forEachNode([&](const Node& node) {
-    if (node.op->find("weight") >= 0 && !node.is("aten::native_layer_norm"))
-      exact[node.result()->name = format("layer {}", exact.size())];
-  });
-  Interpreter floats(method);
-  floats.observer = [&](const Value& value, OwnedTensor& tensor) {
-    if (auto found = exact.find(value.name); found != exact.end() && !found->second) found->second = tensor;
-  };
-  floats.run(call.inputs);
-
-  quantize(method, recipe);
-  std::vector<Layer> layers;
-  Interpreter quantized(method);
-  quantized.observer = [&](const Value& value, OwnedTensor& tensor) {
-    auto found = exact.find(value.name);
-    if (found == exact.end() || !found->second || !value.producer || found->second->sizes != tensor.sizes) return;
-    Difference difference = compare(tensor.view(), found->second->view());
-    if (difference.largest > 0) layers.push_back({value.producer->loc, difference});
-    tensor = *std::exchange(found->second, std::nullopt);
-  };
-  quantized.run(call.inputs);
-  std::ranges::stable_sort(layers, {}, [](const Layer& layer) { return layer.difference.snr; });
-  layers.resize(std::min(layers.size(), kReported));
-  return layers;
-}
-
-void writeDifference(JsonWriter& out, const Difference& difference) {
+void writeDifference(JsonWriter& out, const Difference& difference, double snr) {
   out.field("problem", difference.problem);
   out.field("largest_error", difference.largest);
-  out.field("relative_error", difference.share);
-  out.field("snr_db", difference.snr);
+  out.field("relative_error", difference.strictShare);
+  out.field("snr_db", snr);
 }
 
-void writeLayer(JsonWriter& out, const Layer& layer) {
+void writeLayer(JsonWriter& out, const Verification::Layer& layer) {
   out.field("location", layer.loc ? toString(*layer.loc) : "");
   out.field("module", layer.loc ? layer.loc->module : "");
   out.field("delegated", layer.isDelegated);
-  writeDifference(out, layer.difference);
+  writeDifference(out, layer.difference, layer.snr());
 }
 
 }  // namespace
 
-bool Verification::passed() const { return std::ranges::all_of(outputs, &Output::matches); }
+std::string_view toString(Kind kind) {
+  constexpr std::string_view kNames[] = {"output", "state", "input"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+bool Verification::matches() const { return std::ranges::all_of(results, &Result::matches); }
 
 std::string Verification::toJson() const {
   JsonWriter out;
+  auto writeResult = [&](const Result& result) {
+    out.field("call", result.call);
+    out.field("kind", toString(result.kind));
+    out.field("name", result.name);
+    out.field("reference", result.hasExpected ? "expected" : "graph");
+    out.field("matches", result.matches());
+    out.field("fault", result.fault);
+    writeDifference(out, result.difference, result.snr);
+  };
+  std::vector<Result> outputs, written;
+  for (const Result& result : results) (result.kind == Kind::Output ? outputs : written).push_back(result);
   out.object([&] {
     out.field("passed", passed());
+    out.field("verdict", passed() ? "passed" : (matches() ? "inconclusive" : "mismatch"));
     out.field("quantized", isQuantized);
-    out.key("outputs").objects(outputs, [&](const Output& output) {
-      out.field("call", output.call);
-      out.field("name", output.name);
-      out.field("reference", output.hasExpected ? "expected" : "graph");
-      out.field("matches", output.matches);
-      writeDifference(out, output.difference);
-    });
+    out.key("calls").array(calls);
+    out.key("outputs").objects(outputs, writeResult);
+    out.key("written").objects(written, writeResult);
+    out.key("blind_spots").array(blindSpots);
+    out.key("notes").array(notes);
     if (firstDivergence) out.key("first_divergence").object([&] { writeLayer(out, *firstDivergence); });
     out.key("worst_layers").objects(worstLayers, [&](const Layer& layer) { writeLayer(out, layer); });
   });
@@ -144,41 +233,22 @@ std::string Verification::toJson() const {
 
 Verification verify(const Method& original, const SourcePtr& program, Session& session,
                     std::span<const VerifyCall> calls, const VerifyOptions& options) {
-  require(
-      !calls.empty(), Code::Input,
-      "there is nothing to verify on: the model was saved without example inputs; give some with --call or --input");
-  ProgramFile file(program);
-  Recipe recipe =
-      file.namedData.contains(kRecipeKey) ? Recipe::parse(file.namedData[kRecipeKey].read().text()) : Recipe();
-  Verification verification{.isQuantized = recipe.mode != Quantization::None || isQuantized(functionalized(original))};
+  return Verifier(original, program, session, options).run(calls);
+}
 
-  std::optional<Interpreter> interpreter;
-  if (std::ranges::any_of(calls, [](const VerifyCall& call) { return call.expected.empty(); }))
-    interpreter.emplace(original);
-  session.resetState();
-  for (size_t k = 0; k < calls.size(); ++k) {
-    std::span<const Tensor> actual = session.run(original.name, viewsOf(calls[k].inputs));
-    // The interpreter takes every call, to keep its state in step.
-    std::vector<OwnedTensor> expected = interpreter ? interpreter->run(calls[k].inputs) : std::vector<OwnedTensor>();
-    if (!calls[k].expected.empty()) expected = calls[k].expected;
-    require(actual.size() == expected.size(), Code::Mismatch,
-            "the program gives {} outputs, but {} are expected; was it converted from this model?", actual.size(),
-            expected.size());
-    for (size_t i = 0; i < actual.size(); ++i) {
-      Difference difference = compare(actual[i], expected[i].view());
-      bool isClose = verification.isQuantized && !options.tolerance
-                         ? difference.snr >= options.minSnr
-                         : difference.share <= options.tolerance.value_or(defaultTolerance(actual[i].dtype));
-      verification.outputs.push_back({k, session.signature(original.name).outputs[i].name, !calls[k].expected.empty(),
-                                      difference, isClose && difference.problem.empty()});
-    }
+Verification verifyOnExample(const Method& original, const SourcePtr& program, Session& session,
+                             const std::vector<OwnedTensor>& example, const VerifyOptions& options) {
+  Verifier verifier(original, program, session, options);
+  if (example.empty() && !session.signature(original.name).inputs.empty()) return verifier.run({});
+  VerifyCall own{.inputs = example, .source = "the archive's example"};
+  std::vector<VerifyCall> calls = verifier.callsAround(own);
+  try {
+    return verifier.run(calls);
+  } catch (const Error&) {
+    if (calls.size() == 1 || accepts(original, calls)) throw;
   }
-
-  auto failed = std::ranges::find(verification.outputs, false, &Verification::Output::matches);
-  if (recipe.mode != Quantization::None) verification.worstLayers = findWorstLayers(original, recipe, calls[0]);
-  if (failed != verification.outputs.end() && !verification.isQuantized)
-    verification.firstDivergence = findDivergence(original, session, calls.first(failed->call + 1), options);
-  return verification;
+  // The model itself refuses the added calls, as one does whose cache is full.
+  return verify(original, program, session, {&own, 1}, options);
 }
 
 }  // namespace ptec

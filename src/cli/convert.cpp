@@ -116,6 +116,8 @@ void printPlan(const Conversion& conversion, Targets targets, Host& host) {
         formatBytes(conversion.arenaBytes + conversion.stateBytes),
         formatBytes(conversion.liveBytes + conversion.stateBytes));
   printDelegation(conversion, targets, host);
+  for (const QuantizationLoss& loss : conversion.losses)
+    print(host, "  accuracy   {}{}", conversion.losses.size() > 1 ? loss.method + ": " : "", loss.summary());
 }
 
 void runConvert(const Arguments& arguments, Host& host) {
@@ -128,6 +130,7 @@ void runConvert(const Arguments& arguments, Host& host) {
   for (const std::string& operand : arguments.operands()) files.push_back(openModel(operand, arguments, host));
   Model model = loadModel(files, arguments);
   readCalibration(model, arguments, host, options);
+  options.takeExamples(files, model);
   std::unique_ptr<OutputFile> program = host.create(path),
                               weights = weightsPath.empty() ? nullptr : host.create(weightsPath);
   options.externalWeights = weights.get();

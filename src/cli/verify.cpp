@@ -15,37 +15,54 @@ std::optional<double> numberOption(const Arguments& arguments, std::string_view 
   return number;
 }
 
-std::string describe(const Difference& difference) {
+using Result = Verification::Result;
+
+std::string describe(const Difference& difference, double snr) {
   if (!difference.problem.empty()) return difference.problem;
-  return difference.largest == 0 ? "exact"
-                                 : format("largest error {:.2e} ({:.1e} of its range), {:.1f} dB", difference.largest,
-                                          difference.share, difference.snr);
+  if (difference.unequal == 0) return "exact";
+  return format("largest error {:.2e} ({:.1e} of its range), {:.1f} dB", difference.largest, difference.strictShare,
+                snr);
+}
+
+void printResult(const Result& result, Host& host) {
+  const Difference& difference = result.difference;
+  bool countsElements = result.isInteger && difference.unequal > 0 && difference.problem.empty();
+  std::string name =
+      result.kind == Verification::Kind::Output ? result.name : format("{} {}", result.kind, result.name);
+  print(host, "{:8} call {} {}: {}, against {}{}", result.matches() ? "ok" : "MISMATCH", result.call, name,
+        countsElements ? format("{} of {} elements differ", difference.unequal, difference.count)
+                       : describe(difference, result.snr),
+        result.hasExpected ? "the expected answer" : "the original graph",
+        result.matches() || !difference.problem.empty() ? "" : "; " + result.fault);
 }
 
 void printReport(const Verification& verification, Host& host) {
-  for (const Verification::Output& output : verification.outputs) {
-    print(host, "{:8} call {} {}: {}, against {}", output.matches ? "ok" : "MISMATCH", output.call, output.name,
-          describe(output.difference), output.hasExpected ? "the expected answer" : "the original graph");
-  }
+  for (const Result& result : verification.results) printResult(result, host);
   if (!verification.worstLayers.empty())
     print(host, "The noisiest layers, which --quantize-exclude can keep in float32:");
   for (const Verification::Layer& layer : verification.worstLayers)
-    print(host, "  {:5.1f} dB  {}", layer.difference.snr, layer.loc ? toString(*layer.loc) : "");
+    print(host, "  {:5.1f} dB  {}", layer.snr(), layer.loc ? toString(*layer.loc) : "");
+  for (size_t k = 0; k < verification.calls.size(); ++k) print(host, "Call {} used {}.", k, verification.calls[k]);
+  for (const std::string& note : verification.notes) print(host, "Note: {}.", note);
+  if (verification.passed()) print(host, "Passed.");
 }
 
 [[noreturn]] void failWithCause(const Verification& verification) {
-  auto wrong = std::ranges::count(verification.outputs, false, &Verification::Output::matches);
-  Error error(Code::Mismatch, format("{} of {} outputs do not match", wrong, verification.outputs.size()));
+  require(!verification.matches(), Code::Input,
+          "these inputs prove nothing: {}; give typical ones with --call or --input",
+          join(verification.blindSpots, ", and "));
+  auto wrong = std::ranges::count(verification.results, false, &Result::matches);
+  Error error(Code::Mismatch, format("{} of {} results do not match", wrong, verification.results.size()));
   if (const auto& layer = verification.firstDivergence) {
     error.notes.push_back(format("The first node that diverges is `{}`, {}: {}.", layer->loc->node, *layer->loc,
-                                 describe(layer->difference)));
+                                 describe(layer->difference, layer->snr())));
     if (layer->isDelegated)
       error.notes.emplace_back(
           "It ends a delegate call, so the cause may be earlier in that call; --backend portable shows every node.");
   } else if (verification.isQuantized) {
     error.notes.emplace_back(
-        "Quantization costs more than --min-snr allows; calibrate on more typical inputs, or exclude the noisiest "
-        "layers.");
+        "If the program comes from this model, quantization costs more than these limits allow; calibrate on more "
+        "typical inputs, exclude the noisiest layers, or choose a wider mode.");
   } else {
     error.notes.emplace_back(
         "No node that the two share diverges, so check that the program and the expected answers come from this "
@@ -55,8 +72,10 @@ void printReport(const Verification& verification, Host& host) {
 }
 
 void runVerify(const Arguments& arguments, Host& host) {
-  VerifyOptions options{numberOption(arguments, "--tolerance")};
-  options.minSnr = numberOption(arguments, "--min-snr").value_or(options.minSnr);
+  VerifyOptions options{.tolerance = numberOption(arguments, "--tolerance"),
+                        .minSnr = numberOption(arguments, "--min-snr"),
+                        .minAgreement = numberOption(arguments, "--min-agreement")};
+  require(options.minAgreement.value_or(1) <= 1, Code::Usage, "--min-agreement takes a share from 0 to 1");
   ModelFile file = openModel(arguments.operands()[0], arguments, host);
   Model model = loadModel(std::array{file}, arguments);
   Session session = loadSession(arguments.operands()[1], arguments, host);
@@ -67,14 +86,17 @@ void runVerify(const Arguments& arguments, Host& host) {
 
   std::vector<VerifyCall> calls;
   for (CallInputs& call : readCalls(session.signature(name), arguments, host)) {
-    calls.push_back({std::move(call.tensors),
-                     call.folder.empty() ? std::vector<OwnedTensor>() : readNumbered(call.folder, "expected", host)});
+    if (call.folder.empty()) {
+      calls.push_back({.inputs = std::move(call.tensors), .source = join(arguments.all(kInputOption.name))});
+    } else {
+      calls.push_back({std::move(call.tensors), readNumbered(call.folder, "expected", host), call.folder});
+    }
   }
-  if (calls.empty()) calls.push_back({exampleInputs(file.source)});
-  if (calls[0].inputs.empty() && !session.signature(name).inputs.empty() && !arguments.has(kCallOption.name))
-    calls.clear();
 
-  Verification verification = verify(method, programIn(host.open(arguments.operands()[1])), session, calls, options);
+  SourcePtr program = programIn(host.open(arguments.operands()[1]));
+  Verification verification = calls.empty()
+                                  ? verifyOnExample(method, program, session, exampleInputs(file.source), options)
+                                  : verify(method, program, session, calls, options);
   arguments.has("--json") ? print(host, "{}", verification.toJson()) : printReport(verification, host);
   if (!verification.passed()) failWithCause(verification);
 }
@@ -85,7 +107,8 @@ constexpr Option kOptions[] = {
     kInputOption,
     kMethodOption,
     {"--tolerance", "SHARE", "the largest error, as a share of an output's range (default: 1e-4 for float32)"},
-    {"--min-snr", "DB", "what a quantized program must reach instead (default: 10)"},
+    {"--min-snr", "DB", "what a quantized program must reach instead (default: 15 to 40, by its mode)"},
+    {"--min-agreement", "SHARE", "how much of an integer output must be equal (default: 1, or 0.99 if quantized)"},
     {"--json", "", "print JSON"},
     kThreadsOption,
     kDataOption,

@@ -16,6 +16,10 @@ LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vecto
       outputs_(plan.outputs.size()),
       outputNumbers_(plan.outputs.size()) {
   for (int value : plan.inputs) inputs_.push_back({value, plan.tensor(value) ? values_.output(value) : Variable()});
+  // The buffers are the first values in their arena; any later ones are other names for their bytes.
+  for (int value = 0; value < std::ssize(plan.values) && state_.size() < signature_.state.size(); ++value) {
+    if (plan.tensor(value) && plan.tensor(value)->arena == kStateArena) state_.push_back(values_.tensor(value).tensor);
+  }
   instructions_.reserve(plan.instructions.size());
   for (const InstructionPlan& instruction : plan.instructions) {
     instructions_.push_back(locate(instruction.where, [&] { return bind(plan, instruction, kernels); }));
@@ -68,6 +72,11 @@ const Tensor& LoadedMethod::mutatedInput(size_t position) const {
   require(position < inputs_.size() && signature_.inputs[position].mutated, Code::Usage, "{} does not mutate input {}",
           signature_.name, position);
   return values_.tensor(inputs_[position].value).tensor;
+}
+
+std::optional<Tensor> LoadedMethod::state(std::string_view name) const {
+  size_t position = std::ranges::find(signature_.state, name) - signature_.state.begin();
+  return position < state_.size() ? std::optional(state_[position]) : std::nullopt;
 }
 
 void LoadedMethod::setInput(size_t position, const Tensor& given) {

@@ -27,6 +27,8 @@ class LoadedMethod {
   std::span<const Tensor> run(std::span<const Tensor> inputs, Observer* observer = nullptr);
   /// What the last call left in an input that the signature marks as mutated.
   const Tensor& mutatedInput(size_t position) const;
+  /// The present value of a buffer that the signature lists as state.
+  std::optional<Tensor> state(std::string_view name) const;
 
  private:
   struct Instruction {
@@ -57,6 +59,8 @@ class LoadedMethod {
   LoopLimits limits_;
   std::vector<Instruction> instructions_;
   std::vector<Input> inputs_;
+  /// In the order of the signature's names.
+  std::vector<Tensor> state_;
   std::vector<int> outputValues_;
   std::vector<Tensor> outputs_;
   /// Room for the outputs that are numbers.

@@ -118,10 +118,19 @@ onEachBuild({
     ptec.fails(1, /expected answers come from this model/, "verify", DIGITS, "a.pte", "--call", "call");
   },
 
+  "verify names its inputs, and does not pass on those that prove nothing"(ptec) {
+    ptec.succeeds("convert", DIGITS, "-o", "a.pte");
+    assert.match(ptec.succeeds("verify", DIGITS, "a.pte"), /Call 0 used the archive's example\.\nPassed\./);
+    const words = ["verify", DIGITS, "a.pte", "--input", ptec.write("x.npy", npy(new Array(64).fill(0), [1, 1, 8, 8]))];
+    ptec.fails(1, /these inputs prove nothing/, ...words);
+    const { passed, verdict, calls } = JSON.parse(ptec.run(...words, "--json").stdout);
+    assert.deepEqual([passed, verdict, calls], [false, "inconclusive", ["x.npy"]]);
+  },
+
   "quantizes, and reports the cost"(ptec) {
     ptec.succeeds("convert", DIGITS, "-o", "float.pte");
     for (const mode of ["int8", "int8-dynamic", "int4", "fp16"]) {
-      ptec.succeeds(
+      const summary = ptec.succeeds(
         "convert",
         DIGITS,
         "-o",
@@ -130,6 +139,7 @@ onEachBuild({
         mode,
         ...(mode === "int8" ? ["--calibration", SEVEN] : []),
       );
+      assert.match(summary, /accuracy +\d+\.\d dB of signal to noise in \w+, on the/);
       assert.ok(ptec.read("a.pte").length < 0.6 * ptec.read("float.pte").length, mode);
       const { outputs, worst_layers } = JSON.parse(ptec.succeeds("verify", DIGITS, "a.pte", "--call", SEVEN, "--json"));
       assert.ok(outputs[0].snr_db > 30, mode);

@@ -66,6 +66,10 @@ void writeConversion(JsonWriter& reply, const Conversion& conversion) {
   reply.field("delegate_calls", conversion.delegateCalls);
   reply.field("delegated", conversion.assignments.size() - undelegated);
   reply.key("not_in_stock_runtime").array(conversion.ownOperators);
+  reply.key("quantization_loss").objects(conversion.losses, [&](const QuantizationLoss& loss) {
+    reply.field("method", loss.method);
+    reply.field("summary", loss.summary());
+  });
   reply.key("left_out").objects(leftOut(conversion), [&](const LeftOut& group) {
     reply.field("op", group.op);
     reply.field("reason", group.reason);
@@ -81,6 +85,7 @@ void convertModel(Json arguments, JsonWriter& reply) {
     files.push_back({sourceFrom(file), std::string(file["method"].string())});
   Model model = modelFrom(files, arguments);
   addCalibration(arguments["calibration"], model, options);
+  options.takeExamples(files, model);
   std::optional<ModelDescription> description;
   if (arguments["describe"].boolean()) description.emplace(model);
 
@@ -123,15 +128,15 @@ void verifyProgram(Json arguments, JsonWriter& reply) {
     calls.push_back({inputsFrom(call["inputs"], signature.inputs)});
     if (Json expected = call.find("expected")) calls.back().expected = inputsFrom(expected, signature.outputs);
   }
-  if (calls.empty()) {
-    std::vector<OwnedTensor> inputs = exampleInputs(file.source);
-    if (inputs.size() == signature.inputs.size()) calls.push_back({std::move(inputs)});
-  }
   VerifyOptions options;
   if (Json tolerance = arguments.find("tolerance")) options.tolerance = tolerance.number();
   if (Json snr = arguments.find("minSnr")) options.minSnr = snr.number();
+  if (Json agreement = arguments.find("minAgreement")) options.minAgreement = agreement.number();
   report("verify");
-  reply.raw(verify(method, program, session, calls, options).toJson());
+  Verification verification = calls.empty()
+                                  ? verifyOnExample(method, program, session, exampleInputs(file.source), options)
+                                  : verify(method, program, session, calls, options);
+  reply.raw(verification.toJson());
 }
 
 void choices(Json, JsonWriter& reply) {

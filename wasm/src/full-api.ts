@@ -28,7 +28,7 @@ export type {
 export type { Call, Pass } from "./graphs.js";
 export type { Argument, Size, TensorType, Traced, Tracer } from "./tracer.js";
 export type { Tree } from "./tree.js";
-export type { Difference, LayerDifference, Verification, VerifyOptions } from "./verification.js";
+export type { ComparedResult, Difference, LayerDifference, Verification, VerifyOptions } from "./verification.js";
 
 export interface Choices {
   /** The first of each is the default. */

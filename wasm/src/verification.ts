@@ -8,19 +8,21 @@ export interface VerifyOptions extends LoadOptions, CallOptions {
   /** By default the archive's example. Without `expected`, the reference interpreter runs the original graph. */
   calls?: readonly { inputs: Inputs; expected?: Inputs }[];
   method?: string;
-  /** The largest `relativeError` that passes; by default it follows each output's dtype. */
+  /** The largest `relativeError` that passes; by default it follows the dtypes that lead to each result. */
   tolerance?: number;
-  /** The `snrDb` that a quantized program must reach instead; by default 10. */
+  /** The `snrDb` that a quantized program must reach instead; by default 15 to 40, by its mode. */
   minSnr?: number;
+  /** The share of an integer result that must be equal; by default 1, or 0.99 in a quantized program. */
+  minAgreement?: number;
 }
 
 export interface Difference {
   /** Why the two cannot be close at all, such as different shapes; empty if they can. */
   problem: string;
   largestError: number;
-  /** `largestError` as a share of the expected tensor's largest magnitude. */
+  /** `largestError` as a share of the expected tensor's largest magnitude, masks such as -1e9 aside. */
   relativeError: number;
-  /** Signal to noise; infinite if the two are equal. */
+  /** Signal to noise, with the mean not counted as signal; infinite if the two are equal. */
   snrDb: number;
 }
 
@@ -31,10 +33,30 @@ export interface LayerDifference extends Difference {
   delegated: boolean;
 }
 
+export interface ComparedResult extends Difference {
+  call: number;
+  kind: "output" | "state" | "input";
+  name: string;
+  reference: "expected" | "graph";
+  matches: boolean;
+  /** The limit that it breaks; empty if it matches. */
+  fault: string;
+}
+
 export interface Verification {
   passed: boolean;
+  /** "inconclusive" if everything matches, but on inputs that could not show a fault. */
+  verdict: "passed" | "mismatch" | "inconclusive";
   quantized: boolean;
-  outputs: (Difference & { call: number; name: string; reference: "expected" | "graph"; matches: boolean })[];
+  /** Where each call's inputs came from. */
+  calls: string[];
+  outputs: ComparedResult[];
+  /** The state and the inputs that the model writes to, after each call. */
+  written: ComparedResult[];
+  /** Why a match on these calls proves nothing. */
+  blindSpots: string[];
+  /** What else they leave untested. */
+  notes: string[];
   /** After a mismatch, the first node whose result differs from the model's. */
   firstDivergence?: LayerDifference;
   /** For a quantized program, the layers that add most noise. */
@@ -43,12 +65,13 @@ export interface Verification {
 
 export async function verify(connections: Connections, model: Source, program: Source, options: VerifyOptions) {
   const attached = new Attachments(connections.platform, options.signal);
-  const { calls = [], method, tolerance, minSnr } = options;
+  const { calls = [], method, tolerance, minSnr, minAgreement } = options;
   const request = {
     request: "verify",
     method,
     tolerance,
     minSnr,
+    minAgreement,
     calls: calls.map(({ inputs, expected }) => ({
       inputs: attached.inputs(inputs),
       expected: expected && attached.inputs(expected),
@@ -61,6 +84,7 @@ export async function verify(connections: Connections, model: Source, program: S
   // JSON has no infinity and no NaN, so those arrive as their names.
   for (const each of [
     ...value.outputs,
+    ...value.written,
     ...value.worstLayers,
     ...(value.firstDivergence ? [value.firstDivergence] : []),
   ]) {

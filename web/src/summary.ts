@@ -44,19 +44,33 @@ export function summaryView(program: ProgramDescription, conversion?: Conversion
       Inputs: ports((method) => method.inputs),
       Outputs: ports((method) => method.outputs),
       Runs: [`${counted(program.delegateCalls, "delegate call")} and ${counted(program.kernelCalls, "kernel call")}`],
+      Accuracy: conversion?.quantizationLoss.map(({ summary }) => summary) ?? [],
       Runtime: [runtimeText(program)],
     }),
     conversion && leftOutView(conversion),
   ];
 }
 
-export function verificationView({ passed, quantized, outputs, firstDivergence }: Verification): HTMLElement {
-  const error = Math.max(0, ...outputs.map((output) => output.relativeError));
-  const snr = Math.min(...outputs.map((output) => output.snrDb));
-  const measure = quantized
-    ? `signal to noise ${snr.toFixed(1)} dB`
-    : `largest error ${error.toExponential(1)} of an output's range`;
-  const detail = outputs.find((output) => output.problem)?.problem ?? (error === 0 ? "exactly" : measure);
+function measureText({ quantized, outputs, written }: Verification): string {
+  const results = [...outputs, ...written];
+  const problem = results.find((result) => result.problem)?.problem;
+  if (problem) return problem;
+  const error = Math.max(0, ...results.map((result) => result.relativeError));
+  if (error === 0) return "exactly";
+  const snr = Math.min(...results.map((result) => result.snrDb));
+  return quantized ? `signal to noise ${snr.toFixed(1)} dB` : `largest error ${error.toExponential(1)} of its range`;
+}
+
+export function verificationView(verification: Verification): HTMLElement {
+  const { passed, verdict, quantized, calls, blindSpots, notes, firstDivergence } = verification;
+  if (verdict === "inconclusive") {
+    return html(
+      "p",
+      { class: "notice verdict", role: "status" },
+      html("strong", {}, "Not checked"),
+      `: ${blindSpots.join(", and ")}. Run it on typical inputs.`,
+    );
+  }
   const next = quantized
     ? " Try another quantization, or calibrate on more typical inputs."
     : " Try the portable backend, and please report the model.";
@@ -64,8 +78,8 @@ export function verificationView({ passed, quantized, outputs, firstDivergence }
     "p",
     { class: `notice verdict ${passed ? "good" : "bad"}`, role: "status" },
     html("strong", {}, passed ? "Matches the original graph" : "Does not match the original graph"),
-    ` (${detail}).`,
+    ` (${measureText(verification)}), on ${calls.join(", then ")}.`,
     firstDivergence && ` It first differs at ${firstDivergence.location}.`,
-    !passed && next,
+    passed ? notes.map((note) => ` Note: ${note}.`).join("") : next,
   );
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -140,6 +140,17 @@ test("inspect names unbounded dims, and takes limits for them", async () => {
   assert.deepEqual(loweredGraph.at(-1).results, ["float32[n, 2]"]);
 });
 
+test("an output is neither the model nor the other output, by any name", async () => {
+  const model = fileWith("model.pt2", readFileSync(DIGITS));
+  const folder = dirname(model);
+  symlinkSync(folder, join(folder, "here"));
+  const refusal = { code: "usage", message: /would replace/ };
+  await assert.rejects(ptec.convert(model, { output: join(folder, "here/model.pt2") }), refusal);
+  const outputs = { output: join(folder, "a.pte"), externalWeights: join(folder, "here/a.pte") };
+  await assert.rejects(ptec.convert(model, outputs), refusal);
+  assertSameBytes(readFileSync(model), readFileSync(DIGITS));
+});
+
 test("verify passes a program, and fails a wrong answer", async () => {
   assert.equal((await ptec.verify(DIGITS, native)).passed, true);
   const inputs = [await ptec.readNpy(DIGITS_INPUT)];
@@ -148,6 +159,6 @@ test("verify passes a program, and fails a wrong answer", async () => {
   });
   assert.deepEqual([right.passed, right.outputs[0].reference], [true, "expected"]);
   const wrong = await ptec.verify(DIGITS, native, { calls: [{ inputs, expected: [new Float32Array(10).fill(0.1)] }] });
-  assert.equal(wrong.passed, false);
+  assert.deepEqual([wrong.passed, wrong.verdict], [false, "mismatch"]);
   assert.ok(wrong.outputs[0].largestError > 0.8);
 });
