@@ -47,7 +47,8 @@ bool canBeViewedAs(const MemoryLayout& base, const Shape& sizes) {
   for (size_t d = sizes.size(); d-- > 0;) ends.push_back(ends.back() * sizes[d]);
   Sym end = 1;
   for (size_t i = 0; i < runs.size(); i += 2) {
-    if (std::ranges::count(ends, end *= runs[i]) == 0) return false;
+    end *= runs[i];
+    if (std::ranges::count(ends, end) == 0) return false;
   }
   return true;
 }

@@ -4,6 +4,7 @@
 #include "ir/structure.h"
 #include "passes/passes.h"
 #include "passes/replay.h"
+#include "support/checks.h"
 
 namespace ptec {
 namespace {
@@ -28,7 +29,10 @@ class ToAten final : public Replay {
   Vals restoreAssertion(const Node& node, Val failed) {
     Graph& graph = builder().graph;
     Val holds = failed.sum({0}).eq(0);
-    graph.addNode(graph.ops()["aten::_assert_async.msg"], {holds, node.loc ? node.loc->op : ""}, {}, node.loc);
+    std::string message = node.loc ? node.loc->op : "";
+    if (message.starts_with(kCheckPrefix))
+      message = message.substr(kCheckPrefix.size(), message.size() - kCheckPrefix.size() - 1);
+    graph.addNode(graph.ops()["aten::_assert_async.msg"], {holds, message}, {}, node.loc);
     return {};
   }
 };
