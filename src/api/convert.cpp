@@ -145,10 +145,12 @@ void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& 
 }
 
 void ConvertOptions::takeExamples(std::span<const ModelFile> files, const Model& model) {
-  if (quantization == Quantization::None || quantization == Quantization::Int8 || files.size() != model.size()) return;
-  for (size_t i = 0; i < files.size(); ++i) {
+  if (quantization == Quantization::None || quantization == Quantization::Int8) return;
+  if (files.size() != 1 && files.size() != model.size()) return;
+  for (size_t i = 0; i < model.size(); ++i) {
     try {
-      if (Sample example = exampleInputs(files[i].source); !example.empty()) examples[model[i].name] = example;
+      Sample example = exampleInputs(files[files.size() == 1 ? 0 : i].source, model[i].name);
+      if (!example.empty()) examples[model[i].name] = example;
     } catch (const Error&) {
       examples.erase(model[i].name);  // The program does not depend on an example, even one that cannot be read.
     }

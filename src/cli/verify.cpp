@@ -95,7 +95,7 @@ void runVerify(const Arguments& arguments, Host& host) {
 
   SourcePtr program = programIn(host.open(arguments.operands()[1]));
   Verification verification = calls.empty()
-                                  ? verifyOnExample(method, program, session, exampleInputs(file.source), options)
+                                  ? verifyOnExample(method, program, session, exampleInputs(file.source, name), options)
                                   : verify(method, program, session, calls, options);
   arguments.has("--json") ? print(host, "{}", verification.toJson()) : printReport(verification, host);
   if (!verification.passed()) failWithCause(verification);

@@ -78,6 +78,12 @@ onEachBuild({
       ptec.succeeds("convert", ...separately, "-o", "b.pte");
       assert.ok(ptec.read("a.pte").equals(ptec.read("b.pte")), operand);
     }
+    // Only the second program keeps its example, so only it can be verified.
+    entries.delete("model/data/sample_inputs/model.pt");
+    ptec.write("both.pt2", zip(entries));
+    ptec.succeeds("convert", "both.pt2", "-o", "a.pte");
+    ptec.succeeds("verify", "both.pt2", "a.pte", "--method", "again");
+    ptec.fails(1, /without example inputs/, "verify", "both.pt2", "a.pte", "--method", "forward");
   },
 
   "refuses a guard that it cannot check"(ptec) {

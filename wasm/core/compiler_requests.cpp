@@ -119,8 +119,10 @@ void verifyProgram(Json arguments, JsonWriter& reply) {
   Model model = modelFrom({&file, 1}, arguments);
   SourcePtr program = sourceFrom(arguments["program"]);
   Session session(program, loadOptionsFrom(arguments));
-  Method& method = model[0];
-  method.name = methodFrom(arguments, session);
+  std::string name(methodFrom(arguments, session));
+  auto named = std::ranges::find(model, name, &Method::name);
+  Method& method = named != model.end() ? *named : model[0];
+  method.name = name;
   const MethodMetadata& signature = session.signature(method.name);
 
   std::vector<VerifyCall> calls;
@@ -134,7 +136,7 @@ void verifyProgram(Json arguments, JsonWriter& reply) {
   if (Json agreement = arguments.find("minAgreement")) options.minAgreement = agreement.number();
   report("verify");
   Verification verification = calls.empty()
-                                  ? verifyOnExample(method, program, session, exampleInputs(file.source), options)
+                                  ? verifyOnExample(method, program, session, exampleInputs(file.source, name), options)
                                   : verify(method, program, session, calls, options);
   reply.raw(verification.toJson());
 }
