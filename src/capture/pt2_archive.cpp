@@ -15,6 +15,15 @@ Dims dimsOf(Json integers) {
   return dims;
 }
 
+/// The value that a dynamic integer input had on export.
+std::optional<int64_t> exampleInteger(Json graph, Json argument) {
+  Json name = argument.find("as_sym_int") ? argument["as_sym_int"].find("as_name") : Json();
+  if (!name) return std::nullopt;
+  Json size = graph["sym_int_values"][name.string()].variant();
+  if (size.key() == "as_int") return size.integer();
+  return size.find("hint") ? std::optional(size["hint"]["as_int"].integer()) : std::nullopt;
+}
+
 /// A complex tensor's layout, counted in parts.
 StoredTensor asPairs(StoredTensor stored) {
   for (int64_t& stride : stored.strides) stride = checkedMul<int64_t>(stride, 2);
@@ -154,6 +163,17 @@ std::vector<OwnedTensor> Pt2Archive::exampleInputs() const {
   if (!holdsData(examplesPath_)) return inputs;
   for (const ArchivedTensor& named : readTorchFile(store_.zip().open(examplesPath_)))
     inputs.push_back(named.tensor->load());
+  size_t position = 0;
+  for (Json spec : program()["graph_module"]["signature"]["input_specs"].items()) {
+    Json argument = spec.find("user_input") ? spec["user_input"]["arg"] : Json();
+    if (!argument || position > inputs.size()) continue;
+    if (std::optional<int64_t> example = exampleInteger(program()["graph_module"]["graph"], argument)) {
+      inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(position++),
+                    OwnedTensor::copyOf({DType::I64, {}, &*example}));
+    } else if (argument.find("as_tensor")) {
+      ++position;
+    }
+  }
   return inputs;
 }
 

@@ -27,7 +27,7 @@ class Pt2Archive {
   Json program() const { return program_->root(); }
   /// A parameter, buffer or constant, by its qualified name.
   ArchivedTensor tensor(std::string_view name);
-  /// The tensors among the example inputs, flattened; none if the archive was saved without them.
+  /// The tensors and dynamic integers among the example inputs, flattened; none if the archive was saved without them.
   std::vector<OwnedTensor> exampleInputs() const;
 
  private:
