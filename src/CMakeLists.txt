@@ -26,7 +26,7 @@ add_subdirectory(backends/aot/target)
 ptec_layer(emit USES ptec_partition ptec_runtime)
 ptec_layer(compiler SOURCES api/compare.cpp api/convert.cpp api/describe_model.cpp
   api/load_model.cpp api/package.cpp api/quantization_loss.cpp api/recorded.cpp
-  api/verify.cpp api/verify_diagnosis.cpp api/verify_inputs.cpp api/verify_limits.cpp
+  api/verify.cpp api/verify_diagnosis.cpp api/verify_inputs.cpp api/verify_limits.cpp api/verify_model.cpp
   USES ptec_compose ptec_save ptec_quantize ptec_xnnpack_target ptec_nnapi_target ptec_cuda_target ptec_aot_target
   ptec_emit ptec_session)
 

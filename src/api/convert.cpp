@@ -146,13 +146,15 @@ void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& 
 
 void ConvertOptions::takeExamples(std::span<const ModelFile> files, const Model& model) {
   if (quantization == Quantization::None || quantization == Quantization::Int8) return;
+  // Otherwise it is not plain which file a method came from.
   if (files.size() != 1 && files.size() != model.size()) return;
   for (size_t i = 0; i < model.size(); ++i) {
+    const std::string& name = model[i].name;
     try {
-      Sample example = exampleInputs(files[files.size() == 1 ? 0 : i].source, model[i].name);
-      if (!example.empty()) examples[model[i].name] = example;
+      Sample example = exampleInputs(files[files.size() == 1 ? 0 : i].source, name);
+      if (!example.empty()) examples[name] = std::move(example);
     } catch (const Error&) {
-      examples.erase(model[i].name);  // The program does not depend on an example, even one that cannot be read.
+      examples.erase(name);  // The program does not depend on an example, even one that cannot be read.
     }
   }
 }

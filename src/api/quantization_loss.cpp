@@ -38,7 +38,7 @@ double workOf(const Method& method, const Sample& sample) {
 
 std::string whyNotMeasure(const Method& method, const Sample* sample) {
   constexpr double kMostWork = 5e9;
-  if (!sample) return "the model has no example inputs";
+  if (!sample) return "no example inputs were found";
   return workOf(method, *sample) > kMostWork ? "that would take long" : "";
 }
 

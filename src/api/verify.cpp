@@ -74,9 +74,6 @@ class Verifier {
     findBlindSpots(calls, signature_, report_);
     if (hasState() && !showsState_)
       report_.notes.emplace_back("the program does not name its state, so only what that does to outputs was compared");
-    std::vector<std::string> others = session_.methodNames();
-    std::erase(others, method_.name);
-    if (!others.empty()) report_.notes.push_back(format("other methods were not run: {}", join(others)));
     diagnose(calls);
     return std::move(report_);
   }

@@ -1,5 +1,4 @@
-#include "api/verify.h"
-
+#include "api/verify_model.h"
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/models.h"
@@ -71,6 +70,18 @@ void printReport(const Verification& verification, Host& host) {
   throw error;
 }
 
+std::vector<VerifyCall> callsFrom(const Arguments& arguments, const MethodMetadata& signature, Host& host) {
+  std::vector<VerifyCall> calls;
+  for (CallInputs& call : readCalls(signature, arguments, host)) {
+    if (call.folder.empty()) {
+      calls.push_back({.inputs = std::move(call.tensors), .source = join(arguments.all(kInputOption.name))});
+    } else {
+      calls.push_back({std::move(call.tensors), readNumbered(call.folder, "expected", host), call.folder});
+    }
+  }
+  return calls;
+}
+
 void runVerify(const Arguments& arguments, Host& host) {
   VerifyOptions options{.tolerance = numberOption(arguments, "--tolerance"),
                         .minSnr = numberOption(arguments, "--min-snr"),
@@ -79,24 +90,13 @@ void runVerify(const Arguments& arguments, Host& host) {
   ModelFile file = openModel(arguments.operands()[0], arguments, host);
   Model model = loadModel(std::array{file}, arguments);
   Session session = loadSession(arguments.operands()[1], arguments, host);
-  std::string name = file.method.empty() ? chosenMethod(session, arguments) : file.method;
-  auto named = std::ranges::find(model, name, &Method::name);
-  Method& method = named != model.end() ? *named : model[0];
-  method.name = name;
-
-  std::vector<VerifyCall> calls;
-  for (CallInputs& call : readCalls(session.signature(name), arguments, host)) {
-    if (call.folder.empty()) {
-      calls.push_back({.inputs = std::move(call.tensors), .source = join(arguments.all(kInputOption.name))});
-    } else {
-      calls.push_back({std::move(call.tensors), readNumbered(call.folder, "expected", host), call.folder});
-    }
+  VerifyRequest request{.method = file.method.empty() ? arguments.text(kMethodOption.name, "") : file.method};
+  if (arguments.has(kCallOption.name) || arguments.has(kInputOption.name)) {
+    if (request.method.empty()) request.method = chosenMethod(session, arguments);
+    request.calls = callsFrom(arguments, session.signature(request.method), host);
   }
-
   SourcePtr program = programIn(host.open(arguments.operands()[1]));
-  Verification verification = calls.empty()
-                                  ? verifyOnExample(method, program, session, exampleInputs(file.source, name), options)
-                                  : verify(method, program, session, calls, options);
+  Verification verification = verifyModel(model, file.source, program, session, request, options);
   arguments.has("--json") ? print(host, "{}", verification.toJson()) : printReport(verification, host);
   if (!verification.passed()) failWithCause(verification);
 }
@@ -105,7 +105,7 @@ constexpr Option kOptions[] = {
     {"--call", "DIR", "a folder of input_0.npy, ... and perhaps expected_0.npy, ... (default: the archive's example)",
      true},
     kInputOption,
-    kMethodOption,
+    {"--method", "NAME", "the method to run (default: forward on given inputs, and all on their examples)"},
     {"--tolerance", "SHARE", "the largest error, as a share of an output's range (default: 1e-4 for float32)"},
     {"--min-snr", "DB", "what a quantized program must reach instead (default: 15 to 40, by its mode)"},
     {"--min-agreement", "SHARE", "how much of an integer output must be equal (default: 1, or 0.99 if quantized)"},

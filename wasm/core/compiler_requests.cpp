@@ -2,7 +2,7 @@
 #include "api/describe.h"
 #include "api/describe_model.h"
 #include "api/json_parts.h"
-#include "api/verify.h"
+#include "api/verify_model.h"
 #include "files.h"
 #include "graph_requests.h"
 #include "imports.h"
@@ -110,7 +110,8 @@ void inspect(Json arguments, JsonWriter& reply) {
 }
 
 void examples(Json arguments, JsonWriter& reply) {
-  reply.objects(exampleInputs(sourceFrom(arguments["source"])),
+  Json method = arguments.find("method");
+  reply.objects(exampleInputs(sourceFrom(arguments["source"]), method ? method.string() : ""),
                 [&](const OwnedTensor& tensor) { giveTensor(reply, tensor.view()); });
 }
 
@@ -119,26 +120,19 @@ void verifyProgram(Json arguments, JsonWriter& reply) {
   Model model = modelFrom({&file, 1}, arguments);
   SourcePtr program = sourceFrom(arguments["program"]);
   Session session(program, loadOptionsFrom(arguments));
-  std::string name(methodFrom(arguments, session));
-  auto named = std::ranges::find(model, name, &Method::name);
-  Method& method = named != model.end() ? *named : model[0];
-  method.name = name;
-  const MethodMetadata& signature = session.signature(method.name);
-
-  std::vector<VerifyCall> calls;
+  VerifyRequest request;
+  if (arguments.find("method") || !arguments["calls"].items().empty()) request.method = methodFrom(arguments, session);
   for (Json call : arguments["calls"].items()) {
-    calls.push_back({inputsFrom(call["inputs"], signature.inputs)});
-    if (Json expected = call.find("expected")) calls.back().expected = inputsFrom(expected, signature.outputs);
+    const MethodMetadata& signature = session.signature(request.method);
+    request.calls.push_back({inputsFrom(call["inputs"], signature.inputs)});
+    if (Json expected = call.find("expected")) request.calls.back().expected = inputsFrom(expected, signature.outputs);
   }
   VerifyOptions options;
   if (Json tolerance = arguments.find("tolerance")) options.tolerance = tolerance.number();
   if (Json snr = arguments.find("minSnr")) options.minSnr = snr.number();
   if (Json agreement = arguments.find("minAgreement")) options.minAgreement = agreement.number();
   report("verify");
-  Verification verification = calls.empty()
-                                  ? verifyOnExample(method, program, session, exampleInputs(file.source, name), options)
-                                  : verify(method, program, session, calls, options);
-  reply.raw(verification.toJson());
+  reply.raw(verifyModel(model, file.source, program, session, request, options).toJson());
 }
 
 void choices(Json, JsonWriter& reply) {

@@ -45,7 +45,7 @@ export interface FullApi extends Omit<RuntimeApi, "inspect">, GraphApi {
   /** Compares a program's answers with its model's. A mismatch is a result, not an error. */
   verify(model: Source, program: Source, options?: VerifyOptions): Promise<Verification>;
   /** The inputs that a model was exported with; none if it was saved without them. */
-  exampleInputs(model: Source, options?: CallOptions): Promise<Tensor[]>;
+  exampleInputs(model: Source, options?: CallOptions & { method?: string }): Promise<Tensor[]>;
   /** The values that `backend` and `quantize` take. */
   choices(): Promise<Choices>;
 }
@@ -65,7 +65,7 @@ export function fullApi(connections: Connections): FullApi {
     },
 
     async exampleInputs(model, options = {}) {
-      const request = { request: "example-inputs" };
+      const request = { request: "example-inputs", method: options.method };
       const { value, buffers } = await askAbout<Omit<Tensor, "data">[]>(connections, model, request, options);
       return tensorsOf(value, buffers);
     },
