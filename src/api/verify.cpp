@@ -82,9 +82,10 @@ class Verifier {
   bool hasState() const { return std::ranges::count(method_.inputs, Role::State, &Input::role) > 0; }
 
   void compareCall(const VerifyCall& call) {
-    // The interpreter is slow, and a fault beyond quantization shows at once.
+    // The interpreter is slow, and a fault beyond quantization shows at once in floats.
     constexpr size_t kSimulatedCalls = 2;
-    if (report_.calls.size() == kSimulatedCalls) simulation_.reset();
+    bool givesIntegers = std::ranges::count(report_.results, true, &Result::isInteger) > 0;
+    if (report_.calls.size() == kSimulatedCalls && !givesIntegers) simulation_.reset();
     report_.calls.push_back(call.source);
     std::span<const Tensor> actual = session_.run(method_.name, viewsOf(call.inputs));
     // The interpreters take every call, to keep their state in step.
@@ -133,9 +134,8 @@ class Verifier {
     result.isInteger = !isFloat(expected.dtype);
     result.difference = compare(actual, expected.view());
     report_.results.push_back(std::move(result));
-    constexpr double kQuantizedAgreement = 0.99;
-    ResultLimits limits{.tolerance = options_.tolerance.value_or(tolerance),
-                        .minAgreement = options_.minAgreement.value_or(report_.isQuantized ? kQuantizedAgreement : 1)};
+    ResultLimits limits{.tolerance = options_.tolerance.value_or(tolerance), .minAgreement = options_.minAgreement};
+    if (!report_.isQuantized && !limits.minAgreement) limits.minAgreement = 1;
     if (report_.isQuantized && !options_.tolerance) limits.minSnr = options_.minSnr.value_or(defaultSnr(recipe_.mode));
     limits_.push_back(std::move(limits));
   }
@@ -143,14 +143,26 @@ class Verifier {
   void judge() {
     // Fewer than this say little about their own variance.
     constexpr double kFewElements = 8;
-    std::map<std::pair<Kind, std::string>, Spread> overAllCalls;
-    for (const Result& result : report_.results)
-      overAllCalls[{result.kind, result.name}].add(result.difference.ordinary);
+    struct Totals {
+      Spread spread;
+      Disagreement disagreement;
+    };
+    std::map<std::pair<Kind, std::string>, Totals> overAllCalls;
+    for (size_t i = 0; i < limits_.size(); ++i) {
+      const Result& result = report_.results[i];
+      auto& [spread, disagreement] = overAllCalls[{result.kind, result.name}];
+      spread.add(result.difference.ordinary);
+      disagreement.count += static_cast<double>(result.difference.count);
+      disagreement.inProgram += static_cast<double>(result.difference.unequal);
+      if (limits_[i].simulated) disagreement.simulated += static_cast<double>(limits_[i].simulated->unequal);
+    }
     for (size_t i = 0; i < limits_.size(); ++i) {
       Result& result = report_.results[i];
-      const Spread &own = result.difference.ordinary, &all = overAllCalls[{result.kind, result.name}];
+      const auto& [all, disagreement] = overAllCalls[{result.kind, result.name}];
+      const Spread& own = result.difference.ordinary;
       result.snr = result.difference.snrAgainst(own.count < kFewElements && all.count >= kFewElements ? all : own);
-      result.fault = limits_[i].faultOf(result);
+      result.fault = result.isInteger ? limits_[i].faultOf(result.difference, disagreement)
+                                      : limits_[i].faultOf(result.difference, result.snr);
     }
   }
 

@@ -20,7 +20,7 @@ struct VerifyOptions {
   std::optional<double> tolerance;
   /// A quantized program cannot be that close, so it needs only this many decibels; by default they follow its mode.
   std::optional<double> minSnr;
-  /// The share of an integer result's elements that must be equal; by default all, or 0.99 in a quantized program.
+  /// The share of an integer result's elements that must be equal; by default all, or most in a quantized program.
   std::optional<double> minAgreement;
 };
 

@@ -18,25 +18,30 @@ double toleranceOf(const Node& node) {
 
 }  // namespace
 
-std::string ResultLimits::faultOf(const Verification::Result& result) const {
-  const Difference& difference = result.difference;
+std::string ResultLimits::faultOf(const Difference& difference, const Disagreement& overAllCalls) const {
+  if (!difference.problem.empty() || difference.unequal == 0) return difference.problem;
+  // Quantization moves the closest calls, and not quite the same ones in every kernel.
+  constexpr double kMostAgreement = 0.99, kLeastAgreement = 0.9;
+  const auto& [count, inProgram, inSimulation] = overAllCalls;
+  double needed = minAgreement.value_or(std::max(kMostAgreement - 2 * inSimulation / count, kLeastAgreement));
+  if ((count - inProgram) / count >= needed) return "";
+  if (needed == 1) return "all must be equal";
+  return format("{:.1f}% are equal over all calls, and {:.1f}% must be (--min-agreement)",
+                100 * (count - inProgram) / count, 100 * needed);
+}
+
+std::string ResultLimits::faultOf(const Difference& difference, double snr) const {
   if (!difference.problem.empty()) return difference.problem;
-  if (result.isInteger) {
-    auto equal = static_cast<double>(difference.count - difference.unequal);
-    if (equal >= minAgreement * static_cast<double>(difference.count)) return "";
-    return minAgreement == 1 ? "all must be equal"
-                             : format("{:g}% must be equal (--min-agreement)", 100 * minAgreement);
-  }
   if (difference.strictShare <= tolerance) return "";
   if (!minSnr) return format("the limit is {:.1e} (--tolerance)", tolerance);
-  if (!(result.snr >= *minSnr)) return format("it needs {:g} dB (--min-snr)", *minSnr);
+  if (!(snr >= *minSnr)) return format("it needs {:g} dB (--min-snr)", *minSnr);
 
   // Noise that a few elements make up, as after a softmax, differs too much from one rounding to another.
   constexpr double kFewErrors = 4, kMarginInDecibels = 10;
   double errors = difference.ordinary.count * difference.ordinaryNoise / (difference.largest * difference.largest);
   if (!simulated || errors < kFewErrors) return "";
   double explained = simulated->snrAgainst(simulated->ordinary);
-  if (result.snr >= explained - kMarginInDecibels) return "";
+  if (snr >= explained - kMarginInDecibels) return "";
   return format("quantizing this model gives {:.1f} dB, so something else is wrong", explained);
 }
 

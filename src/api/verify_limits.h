@@ -6,11 +6,21 @@
 
 namespace ptec {
 
-struct ResultLimits {
-  /// The limit that `result` breaks, or nothing.
-  std::string faultOf(const Verification::Result& result) const;
+/// How many elements of an integer result differ from the model's, over all calls.
+struct Disagreement {
+  double count = 0, inProgram = 0;
+  /// Under quantization alone, where that is known.
+  double simulated = 0;
+};
 
-  double tolerance = 0, minAgreement = 1;
+struct ResultLimits {
+  /// The limit that a float or an integer result breaks, or nothing.
+  std::string faultOf(const Difference& difference, double snr) const;
+  std::string faultOf(const Difference& difference, const Disagreement& overAllCalls) const;
+
+  double tolerance = 0;
+  /// If there is none, it follows what quantization explains.
+  std::optional<double> minAgreement;
   /// In a quantized program, this passes a result that is not within `tolerance`.
   std::optional<double> minSnr;
   /// What quantization alone does to this result, where that is known.

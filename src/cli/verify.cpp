@@ -108,7 +108,7 @@ constexpr Option kOptions[] = {
     {"--method", "NAME", "the method to run (default: forward on given inputs, and all on their examples)"},
     {"--tolerance", "SHARE", "the largest error, as a share of an output's range (default: 1e-4 for float32)"},
     {"--min-snr", "DB", "what a quantized program must reach instead (default: 15 to 40, by its mode)"},
-    {"--min-agreement", "SHARE", "how much of an integer output must be equal (default: 1, or 0.99 if quantized)"},
+    {"--min-agreement", "SHARE", "how much of an integer output must be equal (default: 1, less if quantized)"},
     {"--json", "", "print JSON"},
     kThreadsOption,
     kDataOption,

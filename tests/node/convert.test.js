@@ -127,6 +127,17 @@ onEachBuild({
     assert.deepEqual([passed, verdict, calls], [false, "inconclusive", ["x.npy"]]);
   },
 
+  "verify runs every method, unless one is named"(ptec) {
+    const method = (name, op) =>
+      `graph ${name}(buffer %n: f32[1] = [7]) { %y = inplace aten::${op}.Tensor(%n, 2); return %y }\n`;
+    ptec.write("right.ir", method("forward", "add") + method("grow", "mul"));
+    ptec.succeeds("convert", "right.ir", "-o", "a.pte");
+    assert.match(ptec.succeeds("verify", "right.ir", "a.pte"), /in forward.*in grow/s);
+    ptec.succeeds("convert", ptec.write("wrong.ir", method("forward", "add") + method("grow", "div")), "-o", "a.pte");
+    ptec.fails(1, /4 of 8 results do not match/, "verify", "right.ir", "a.pte");
+    assert.match(ptec.succeeds("verify", "right.ir", "a.pte", "--method", "forward"), /were not run: grow/);
+  },
+
   "quantizes, and reports the cost"(ptec) {
     ptec.succeeds("convert", DIGITS, "-o", "float.pte");
     for (const mode of ["int8", "int8-dynamic", "int4", "fp16"]) {

@@ -175,6 +175,14 @@ TEST_CASE("labels have to be equal, not close") {
   CHECK(Pair(text, "900", "901").onNoise({.minAgreement = 0}).passed());
 }
 
+TEST_CASE("labels may change as often as quantization explains") {
+  Pair pair(network("%y = aten::argmax(%scores, 1); return %y"), "", "", Quantization::Int8Dynamic);
+  Dice dice(3);
+  Calls calls = randomCalls(pair.model, dice, 20);
+  CHECK(pair.on(calls).passed());
+  CHECK_FALSE(pair.on(calls, {.minAgreement = 1}).passed());
+}
+
 TEST_CASE("only the outputs that pass through float16 get its tolerance") {
   constexpr std::string_view kText = R"(graph(%x: f32[64]) {
     %s = aten::mul.Tensor(%x, $); %h = aten::_to_copy(%s, f16); %a = aten::_to_copy(%h, f32)

@@ -12,7 +12,7 @@ export interface VerifyOptions extends LoadOptions, CallOptions {
   tolerance?: number;
   /** The `snrDb` that a quantized program must reach instead; by default 15 to 40, by its mode. */
   minSnr?: number;
-  /** The share of an integer result that must be equal; by default 1, or 0.99 in a quantized program. */
+  /** The share of an integer result that must be equal; by default 1, or 0.9 to 0.99 in a quantized program. */
   minAgreement?: number;
 }
 
