@@ -88,8 +88,8 @@ std::vector<VerifyCall> callsInPlaceOf(const std::vector<OwnedTensor>& example) 
   std::vector<VerifyCall> calls;
   if (std::ranges::none_of(example, needsReplacing)) return calls;
   std::minstd_rand engine(1);  // NOLINT(bugprone-random-generator-seed): a verdict has to repeat
-  // Positive values suit roots and logarithms, and the others show what activations do.
-  for (double low : {0.0, -1.0}) {
+  // Positive values suit roots and logarithms. Negative ones show what activations do, but must not cancel in sums.
+  for (double low : {0.0, -0.5}) {
     VerifyCall call{.inputs = example, .source = format("generated inputs from {:g} to 1", low)};
     for (OwnedTensor& input : call.inputs) {
       if (needsReplacing(input)) input = randomLike(input, low, engine);

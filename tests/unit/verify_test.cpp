@@ -141,7 +141,7 @@ TEST_CASE("an example of NaN or zeros proves nothing, so verify makes up inputs"
     CHECK_FALSE(Pair(kScale, "2", "3").onExample(example).matches());
     Verification right = Pair(kScale, "2", "2").onExample(example);
     CHECK(right.passed());
-    CHECK(join(right.calls) == "generated inputs from 0 to 1, generated inputs from -1 to 1, the archive's example");
+    CHECK(join(right.calls) == "generated inputs from 0 to 1, generated inputs from -0.5 to 1, the archive's example");
   }
 }
 
