@@ -19,6 +19,22 @@ function withFirstWeightChanged() {
   return zip(entries.set(path, weight));
 }
 
+/** The example is pickled as a tensor with attributes, as after an export with `Dim.DYNAMIC`. */
+function withMarkedExample() {
+  const entries = unzip(digits);
+  const path = [...entries.keys()].find((name) => name.includes("sample_inputs/"));
+  const example = unzip(entries.get(path));
+  const picklePath = [...example.keys()].find((name) => name.endsWith("data.pkl"));
+  const rebuild = /ctorch._utils\n_rebuild_tensor_v2\n(.*)R/s;
+  const pickle = example.get(picklePath).toString("latin1");
+  assert.match(pickle, rebuild);
+  const marked = pickle.replace(
+    rebuild,
+    "ctorch._tensor\n_rebuild_from_type_v2\n(ctorch._utils\n_rebuild_tensor_v2\nctorch\nTensor\n$1}tR",
+  );
+  return zip(entries.set(path, zip(example.set(picklePath, Buffer.from(marked, "latin1")))));
+}
+
 onEachBuild({
   "converts, inspects and verifies the example"(ptec) {
     assert.match(ptec.succeeds("convert", DIGITS, "-o", "a.pte"), /delegated +7 of 7/);
@@ -125,6 +141,11 @@ onEachBuild({
     ptec.fails(1, /these inputs prove nothing/, ...words);
     const { passed, verdict, calls } = JSON.parse(ptec.run(...words, "--json").stdout);
     assert.deepEqual([passed, verdict, calls], [false, "inconclusive", ["x.npy"]]);
+  },
+
+  "verify finds an example that the export has marked"(ptec) {
+    ptec.succeeds("convert", ptec.write("m.pt2", withMarkedExample()), "-o", "a.pte");
+    assert.match(ptec.succeeds("verify", "m.pt2", "a.pte"), /used the archive's example/);
   },
 
   "verify runs every method, unless one is named"(ptec) {
