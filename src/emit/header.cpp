@@ -68,9 +68,9 @@ class ProgramSerializer {
     for (const Plan& plan : contents_.plans) methods.push_back(writeMethod(plan));
 
     std::map<std::string_view, Extent> named = contents_.attachments;
-    contents_.forEachDelegateWeight([&](const ConstantPtr& constant) {
-      if (!contents_.internal.contains(*constant)) return;
-      const StoredWeight& weight = contents_.internal[*constant];
+    contents_.forEachDelegateWeight([&](const CompiledPartition::Weight& use) {
+      if (!contents_.internal.contains(*use.constant)) return;
+      const StoredWeight& weight = contents_.internal.named(use);
       named[weight.key] = {weight.offset, weight.size};
     });
     std::vector<Offset<pte::NamedData>> namedData;
@@ -226,10 +226,10 @@ void Contents::forEachTensorWithData(FunctionRef<void(const TensorValue&)> visit
   }
 }
 
-void Contents::forEachDelegateWeight(FunctionRef<void(const ConstantPtr&)> visit) const {
+void Contents::forEachDelegateWeight(FunctionRef<void(const CompiledPartition::Weight&)> visit) const {
   for (const Plan& plan : plans) {
     for (const PlanDelegate& delegate : plan.delegates) {
-      for (const CompiledPartition::Weight& weight : delegate.partition.weights) visit(weight.constant);
+      for (const CompiledPartition::Weight& weight : delegate.partition.weights) visit(weight);
     }
   }
 }
@@ -246,9 +246,10 @@ std::vector<uint8_t> tensorDataHeader(const Contents& contents) {
     if (contents.external.contains(*tensor.data))
       byKey[externalKey(contents, tensor)] = {&contents.external[*tensor.data], &tensor.type};
   });
-  contents.forEachDelegateWeight([&](const ConstantPtr& constant) {
-    if (contents.external.contains(*constant))
-      byKey[contents.external[*constant].key] = {&contents.external[*constant], nullptr};
+  contents.forEachDelegateWeight([&](const CompiledPartition::Weight& use) {
+    if (!contents.external.contains(*use.constant)) return;
+    const StoredWeight& weight = contents.external.named(use);
+    byKey[weight.key] = {&weight, nullptr};
   });
 
   FlatBufferBuilder b;

@@ -14,13 +14,11 @@ struct Extent {
 
 /// Everything that a header describes.
 struct Contents {
-  /// Where `constant` is stored, in whichever file holds it.
-  const StoredWeight& locate(const Constant& constant) const {
-    return (external.contains(constant) ? external : internal)[constant];
-  }
+  /// That of whichever file holds `constant`.
+  const WeightStore& storeOf(const Constant& constant) const { return external.contains(constant) ? external : internal; }
   /// Calls `visit` for each tensor that has data, and for each delegate's weight.
   void forEachTensorWithData(FunctionRef<void(const TensorValue&)> visit) const;
-  void forEachDelegateWeight(FunctionRef<void(const ConstantPtr&)> visit) const;
+  void forEachDelegateWeight(FunctionRef<void(const CompiledPartition::Weight&)> visit) const;
 
   std::vector<Plan> plans;
   StateLayout state;

@@ -194,7 +194,10 @@ class MethodPlanner {
   void emitDelegate(const Node& node) {
     LoweredModule lowered(node);
     Indices inputs = indicesOf(node.inputs("operands"));
-    code_.callDelegate({std::string(lowered.backend()), lowered.options(), lowered.compile(targets_)},
+    CompiledPartition compiled = lowered.compile(targets_);
+    for (const ConstantPtr& constant : compiled.constantInputs)
+      inputs.push_back(code_.add(TensorValue{.type = constant->type(), .data = constant}));
+    code_.callDelegate({std::string(lowered.backend()), lowered.options(), std::move(compiled)},
                        joined(inputs, allocateResults(node)));
   }
 

@@ -1,7 +1,7 @@
 // The weights of one file. They are loaded, hashed and written one at a time, and equal bytes are stored once.
 #pragma once
 
-#include "ir/constant.h"
+#include "partition/target.h"
 
 namespace ptec::emit {
 
@@ -23,17 +23,32 @@ class WeightStore {
   const StoredWeight& operator[](const Constant& constant) const {
     return weights_[positions_.at(constant.identity())];
   }
+  /// For a weight that a delegate looks up by key. Its constant must have been added.
+  void addNamed(const CompiledPartition::Weight& weight);
+  const StoredWeight& named(const CompiledPartition::Weight& weight) const;
   uint64_t totalBytes() const;
 
   /// Calls `written` with each weight's size.
   void write(Sink& sink, uint64_t base, FunctionRef<void(uint64_t)> written);
+  /// Follows `write`, in every store that `keyOf` asks for the content key of a constant.
+  void writeNamed(Sink& sink, uint64_t base, FunctionRef<std::string(const Constant&)> keyOf);
   /// The end of the last weight.
   uint64_t end() const { return end_; }
 
  private:
+  struct Named {
+    CompiledPartition::Weight use;
+    StoredWeight stored;
+  };
+
+  /// Returns the offset of `bytes`.
+  uint64_t append(Sink& sink, uint64_t base, Bytes bytes);
+
   std::vector<ConstantPtr> constants_;
   std::vector<StoredWeight> weights_;
   std::unordered_map<std::string_view, size_t> positions_;
+  std::vector<Named> named_;
+  std::unordered_map<std::string, size_t> namedPositions_;
   uint64_t end_ = 0;
 };
 

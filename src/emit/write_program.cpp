@@ -74,16 +74,18 @@ class ProgramWriter {
   /// Runtimes load kernels' constants and initial state as ranges from the start, so those go first.
   void collectWeights() {
     constexpr uint64_t kSmallestExternal = 1024;
-    auto add = [&](const ConstantPtr& constant) {
+    auto add = [&](const ConstantPtr& constant) -> WeightStore& {
       bool isExternal = options_.externalWeights && constant->byteSize() >= kSmallestExternal &&
                         !contents_.internal.contains(*constant);
-      (isExternal ? contents_.external : contents_.internal).add(constant);
+      WeightStore& store = isExternal ? contents_.external : contents_.internal;
+      store.add(constant);
+      return store;
     };
     contents_.forEachTensorWithData([&](const TensorValue& tensor) {
       if (tensor.stateOffset) contents_.internal.add(tensor.data);
     });
     contents_.forEachTensorWithData([&](const TensorValue& tensor) { add(tensor.data); });
-    contents_.forEachDelegateWeight(add);
+    contents_.forEachDelegateWeight([&](const CompiledPartition::Weight& weight) { add(weight.constant).addNamed(weight); });
   }
 
   void writeWeights() {
@@ -92,8 +94,12 @@ class ProgramWriter {
       if (options_.progress) options_.progress(done += bytes, total);
     };
     contents_.internal.write(sink_, contents_.segmentBase, report);
-    if (options_.externalWeights)
+    auto keyOf = [&](const Constant& constant) { return contents_.storeOf(constant)[constant].key; };
+    if (options_.externalWeights) {
       contents_.external.write(*options_.externalWeights, contents_.externalSegmentBase, report);
+      contents_.external.writeNamed(*options_.externalWeights, contents_.externalSegmentBase, keyOf);
+    }
+    contents_.internal.writeNamed(sink_, contents_.segmentBase, keyOf);
     contents_.segmentBytes = contents_.internal.end();
   }
 
@@ -101,8 +107,8 @@ class ProgramWriter {
     auto extent = contents_.blobs.begin();
     for (Plan& plan : contents_.plans) {
       for (auto& [id, options, partition] : plan.delegates) {
-        for (const auto& [constant, keyOffset] : partition.weights)
-          std::ranges::copy(contents_.locate(*constant).key, &partition.blob[keyOffset]);
+        for (const CompiledPartition::Weight& weight : partition.weights)
+          std::ranges::copy(contents_.storeOf(*weight.constant).named(weight).key, &partition.blob[weight.keyOffset]);
         *extent++ = append(partition.blob);
       }
     }

@@ -31,8 +31,11 @@ class Partitioner {
     }
     graph_.nodes.clear();
     for (const auto& [stage, nodes] : stages) {
-      stage % owners_ == 0 ? void(graph_.nodes.insert(graph_.nodes.end(), nodes.begin(), nodes.end()))
-                           : outline(nodes, targetOf(stage));
+      if (stage % owners_ == 0) {
+        graph_.nodes.insert(graph_.nodes.end(), nodes.begin(), nodes.end());
+      } else {
+        outlineInParts(nodes, targetOf(stage));
+      }
     }
   }
 
@@ -190,8 +193,31 @@ class Partitioner {
     }
   }
 
+  /// A constant counts once for each use, since a target may need it in several layouts.
+  static size_t argumentCount(std::span<Node* const> nodes) {
+    size_t count = 0;
+    std::unordered_map<const Value*, int64_t> innerUses;
+    for (const Node* node : nodes) {
+      node->forEachInput([&](const Value* input) {
+        auto [uses, isFromOutside] = innerUses.try_emplace(input, 0);
+        ++uses->second;
+        if (isFromOutside || input->constant) ++count;
+      });
+      for (const Value* result : node->results) innerUses[result] = 0;
+    }
+    for (const Node* node : nodes)
+      count += std::ranges::count_if(node->results, [&](const Value* result) { return result->uses > innerUses[result]; });
+    return count;
+  }
+
+  void outlineInParts(std::span<Node* const> nodes, const Target& target) {
+    if (nodes.size() == 1 || argumentCount(nodes) <= target.maxArguments()) return outline(nodes, target);
+    outlineInParts(nodes.first(nodes.size() / 2), target);
+    outlineInParts(nodes.subspan(nodes.size() / 2), target);
+  }
+
   /// Appends a delegate node that takes over the results of `nodes`.
-  void outline(const std::vector<Node*>& nodes, const Target& target) {
+  void outline(std::span<Node* const> nodes, const Target& target) {
     std::unique_ptr<Graph> body = graph_.sibling();
     std::unordered_map<const Value*, Value*> inner;
     Operands operands;

@@ -17,9 +17,15 @@ struct CompiledPartition {
     ConstantPtr constant;
     /// Where in `blob` the writer puts the weight's key, of `kContentKeyLength` characters, once it has hashed it.
     size_t keyOffset;
+    /// A runtime may keep the packed form of a weight under its key, for every model that it loads. So the key also
+    /// covers these: a description of how the weight is packed, and the other `weights` that are packed with it.
+    std::string packing;
+    std::vector<ConstantPtr> packedWith;
   };
   std::vector<uint8_t> blob;
   std::vector<Weight> weights;
+  /// Tensors that each call is given after the partition's own inputs.
+  std::vector<ConstantPtr> constantInputs;
 };
 
 class Target {
@@ -35,6 +41,8 @@ class Target {
   /// Whether each symbol in a partition must follow from a dim of one of its inputs. Empty tensors are added to carry
   /// those that do not, so the target must refuse a node with a symbol that has no bounds.
   virtual bool needsEverySymbol() const { return false; }
+  /// How many inputs, constants and results one partition may have together. A larger one is cut up.
+  virtual size_t maxArguments() const { return SIZE_MAX; }
   virtual Refusal refuses(const Node& node) const = 0;
   /// `partition` holds only nodes that were not refused. Its outputs are distinct results of those nodes.
   virtual CompiledPartition compile(const Graph& partition) const = 0;

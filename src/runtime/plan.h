@@ -1,6 +1,8 @@
 // One method of a .pte, decoded. Every index in it is in range, and every planned tensor lies inside its arena.
 #pragma once
 
+#include <map>
+
 #include "ops/arg.h"
 #include "runtime/metadata.h"
 
@@ -57,6 +59,8 @@ struct DelegatePlan {
   std::string id;
   FileRange blob;
   std::vector<std::pair<std::string, std::string>> specs;
+  /// The inputs that are constants in every call, by position. `Program` finds them before it loads the delegate.
+  std::map<size_t, TensorPlan> constantInputs;
 };
 
 struct MethodPlan {

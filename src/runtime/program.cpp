@@ -19,6 +19,20 @@ ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backe
   return file;
 }
 
+void findConstantInputs(MethodPlan& method) {
+  std::vector<int> calls(method.delegates.size());
+  for (const InstructionPlan& call : method.instructions) {
+    if (call.kind != InstructionPlan::Kind::Delegate) continue;
+    std::map<size_t, TensorPlan>& constants = method.delegates[call.target].constantInputs;
+    constants.clear();
+    if (++calls[call.target] > 1) continue;  // The calls may differ.
+    for (size_t i = 0; i < call.args.size(); ++i) {
+      const TensorPlan* tensor = method.tensor(call.args[i]);
+      if (tensor && tensor->arena == 0 && tensor->hasContents()) constants[i] = *tensor;
+    }
+  }
+}
+
 }  // namespace
 
 const Backend* findBackend(std::span<const Backend> backends, std::string_view id) {
@@ -46,7 +60,8 @@ Program::Program(const SourcePtr& source, std::span<const Backend> backends, con
 Program::Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options)
     : threads_(options.threads), context_(threads_), budget_(options.memoryLimit), memory_(file, budget_) {
   for (const SourcePtr& data : options.data) file.namedData.addTensorDataFile(data);
-  for (const MethodPlan& plan : file.methods) {
+  for (MethodPlan& plan : file.methods) {
+    findConstantInputs(plan);
     ValueTable values(plan, methods_.size(), memory_, file.namedData);
     std::vector<std::unique_ptr<Delegate>> delegates;
     for (const DelegatePlan& delegate : plan.delegates) {

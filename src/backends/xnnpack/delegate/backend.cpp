@@ -15,6 +15,7 @@ class Loader final : public DelegateLoader {
 
   std::unique_ptr<Delegate> load(const DelegatePlan& plan, const NamedData& weights) override {
     Graph graph(plan.blob, &weights);
+    graph.bindConstants(plan.constantInputs, weights);
     // Weights are packed by these sizes, so they have to be checked first.
     std::vector<Tensor> declared = declaredTensors(graph);
     for (size_t i = 0; i < declared.size(); ++i) graph.values[i].sizes = declared[i].sizes;

@@ -312,6 +312,25 @@ Graph::Graph(const FileRange& blob, const NamedData* weights) {
   }
 }
 
+void Graph::bindConstants(const std::map<size_t, TensorPlan>& constants, const NamedData& weights) {
+  std::vector<bool> isPacked(values.size());
+  for (const Node& node : nodes) {
+    if (node.kind == Operation::BatchMatrixMultiply) isPacked[node.inputs[1]] = true;
+  }
+  for (int index : inputs) {
+    Value& value = values[index];
+    auto found = constants.find(value.argument);
+    if (found == constants.end() || (value.sizes.product() != 1 && !isPacked[index])) continue;
+    const TensorPlan& given = found->second;
+    if (value.dtype != DataType::F32 || given.dtype != DType::F32 || !given.order.empty() ||
+        given.bytes() != value.bytes(value.sizes))
+      continue;
+    value.contents = given.externalKey ? weights.contentsOf(given) : given.contents;
+    value.argument = Value::kInternal;
+  }
+  std::erase_if(inputs, [&](int index) { return values[index].contents.has_value(); });
+}
+
 bool Graph::hasConstantWeights(const Node& node) const {
   return std::all_of(node.inputs.begin() + 1, node.inputs.end(),
                      [&](int value) { return values[value].contents.has_value(); });

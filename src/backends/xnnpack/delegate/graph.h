@@ -70,6 +70,9 @@ struct Node {
 struct Graph {
   /// With no `weights`, constants are left without contents, which is enough to describe the graph.
   Graph(const FileRange& blob, const NamedData* weights);
+  /// Turns into constants those of `constants` that a step can make use of at load: the numbers that patterns are
+  /// recognised by, and the right sides of products, which are packed.
+  void bindConstants(const std::map<size_t, TensorPlan>& constants, const NamedData& weights);
   /// Whether all of a node's inputs but the first are constants.
   bool hasConstantWeights(const Node& node) const;
   size_t inputCount() const { return values[outputs[0]].argument; }

@@ -8,7 +8,7 @@ namespace {
 
 using flatbuffers::Offset;
 
-constexpr uint32_t kInputFlag = 1, kOutputFlag = 2, kMaxExternals = 4096;
+constexpr uint32_t kInputFlag = 1, kOutputFlag = 2;
 constexpr uint16_t kHeaderLength = 30;
 constexpr uint32_t kGraphOffset = 32, kAlignment = 16;
 /// The offset of a constant that is named data.
@@ -44,11 +44,11 @@ Id BlobWriter::addTensor(const Shape& dims) {
 }
 
 uint32_t BlobWriter::store(ConstantPtr constant) {
-  constants_.push_back(std::move(constant));
-  return narrow<uint32_t>(constants_.size());
+  weights_.push_back({std::move(constant)});
+  return narrow<uint32_t>(weights_.size());
 }
 
-Id BlobWriter::addConstant(ConstantPtr constant) {
+Id BlobWriter::addWeight(ConstantPtr constant) {
   Id id = addTensor(constant->type().shape);
   if (constant->type().dtype == DType::F16) tensors_[id].dtype = DataType::F16;
   tensors_[id].constant = store(std::move(constant));
@@ -66,6 +66,15 @@ Id BlobWriter::addScaled(ScaledConstant constant) {
   return id;
 }
 
+void BlobWriter::notePacking(Id filter, Id bias, std::string_view settings) {
+  const TensorInfo& info = tensors_[filter];
+  CompiledPartition::Weight& weight = weights_[info.constant - 1];
+  weight.packing = format("{} {} {}", settings, EnumNameDataType(info.dtype), info.dims);
+  weight.packedWith.clear();
+  if (info.scales != 0) weight.packedWith.push_back(weights_[info.scales - 1].constant);
+  if (bias != kNoId) weight.packedWith.push_back(weights_[tensors_[bias].constant - 1].constant);
+}
+
 Id BlobWriter::setGrid(Id id, std::optional<Grid> grid) {
   if (grid) tensors_[id].dtype = DataType::QInt8;
   tensors_[id].grid = grid;
@@ -80,14 +89,16 @@ Id BlobWriter::setOwnGrid(Id id, int rowDims) {
 
 Id BlobWriter::addInput(const Shape& dims) {
   Id id = addTensor(dims);
-  tensors_[id].externalId = narrow<uint32_t>(inputs_.size());
   tensors_[id].flags = kInputFlag;
   return inputs_.emplace_back(id);
 }
 
+Id BlobWriter::addConstantInput(ConstantPtr constant) {
+  return addInput(constantInputs_.emplace_back(std::move(constant))->type().shape);
+}
+
 void BlobWriter::addOutput(Id id) {
   if (!tensors_[id].node || tensors_[id].flags != 0) id = addUnary(Operation::Copy, id, Shape(dimsOf(id)));
-  tensors_[id].externalId = narrow<uint32_t>(inputs_.size() + outputs_.size());
   tensors_[id].flags = kOutputFlag;
   outputs_.push_back(id);
 }
@@ -154,13 +165,15 @@ Offset<Value> BlobWriter::writeValue(Id id) {
   if (info.scales == 0) return CreateValue(builder_, Content::Tensor, tensor.Union());
   // The stock runtime reads the list of scales even when they are in a constant.
   auto none = builder_.CreateVector(std::vector<float>());
-  auto count = narrow<uint32_t>(constants_[info.scales - 1]->type().numel().fixed());
+  auto count = narrow<uint32_t>(weights_[info.scales - 1].constant->type().numel().fixed());
   if (info.groupSize == 0) return quantized(CreatePerChannel(builder_, none, info.dim, info.scales, count));
   return quantized(CreatePerGroup(builder_, none, info.dim, narrow<int32_t>(info.groupSize), info.scales, count));
 }
 
 CompiledPartition BlobWriter::finish() {
-  size_t externals = inputs_.size() + outputs_.size();
+  uint32_t externals = 0;
+  for (Id id : inputs_) tensors_[id].externalId = externals++;
+  for (Id id : outputs_) tensors_[id].externalId = externals++;
   require(externals <= kMaxExternals, Code::Unsupported,
           "an XNNPACK partition has {} inputs and outputs, but the format allows {}; use --backend portable", externals,
           kMaxExternals);
@@ -174,19 +187,18 @@ CompiledPartition BlobWriter::finish() {
   for (Id id = 0; id < tensors_.size(); ++id) values.push_back(writeValue(id));
   std::vector<Offset<Constant>> constants{CreateConstant(builder_)};
   std::vector<Offset<flatbuffers::String>> keys;
-  for (const ConstantPtr& constant : constants_) {
+  for (const CompiledPartition::Weight& weight : weights_) {
     keys.push_back(builder_.CreateString(std::string(kContentKeyLength, '0')));
-    constants.push_back(CreateConstant(builder_, kNamed, constant->byteSize(), keys.back()));
+    constants.push_back(CreateConstant(builder_, kNamed, weight.constant->byteSize(), keys.back()));
   }
   FinishGraphBuffer(builder_,
                     CreateGraphDirect(builder_, "0", &nodes, &values, externals, &inputs_, &outputs_, &constants));
 
-  CompiledPartition compiled{withHeader({builder_.GetBufferPointer(), builder_.GetSize()})};
   for (size_t i = 0; i < keys.size(); ++i) {
     // A builder's offsets count back from the end, and a string starts with its length.
-    compiled.weights.push_back({constants_[i], kGraphOffset + builder_.GetSize() - keys[i].o + sizeof(uint32_t)});
+    weights_[i].keyOffset = kGraphOffset + builder_.GetSize() - keys[i].o + sizeof(uint32_t);
   }
-  return compiled;
+  return {withHeader({builder_.GetBufferPointer(), builder_.GetSize()}), weights_, constantInputs_};
 }
 
 }  // namespace ptec::xnn

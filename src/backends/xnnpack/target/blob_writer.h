@@ -9,6 +9,8 @@ namespace ptec::xnn {
 
 using Id = uint32_t;
 constexpr Id kNoId = 0xFFFFFFFF;
+/// The most inputs and outputs that ExecuTorch allows a blob.
+constexpr uint32_t kMaxExternals = 4096;
 
 /// Integers with a scale for each channel, or for each group of a row.
 struct ScaledConstant {
@@ -22,10 +24,15 @@ struct ScaledConstant {
 class BlobWriter {
  public:
   Id addTensor(const Shape& dims);
-  Id addConstant(ConstantPtr constant);
+  /// Only the filter and the bias of a layer may be weights. With its weight cache on, ExecuTorch before 1.6 frees
+  /// the weights of a blob once XNNPACK has packed those two, so any other constant has to be an input.
+  Id addWeight(ConstantPtr constant);
   Id addScaled(ScaledConstant constant);
-  /// Inputs, and then outputs, must be added in the order of the delegate call's arguments.
+  /// Notes that a layer, whose `settings` are described in any form, packs `filter` together with `bias`.
+  void notePacking(Id filter, Id bias, std::string_view settings);
+  /// In the order of the delegate call's arguments: the partition's inputs, then constants, then outputs.
   Id addInput(const Shape& dims);
+  Id addConstantInput(ConstantPtr constant);
   void addOutput(Id id);
   const Shape& dimsOf(Id id) const { return tensors_[id].dims; }
 
@@ -79,7 +86,8 @@ class BlobWriter {
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<TensorInfo> tensors_;
   std::vector<NodeInfo> nodes_;
-  std::vector<ConstantPtr> constants_;
+  std::vector<CompiledPartition::Weight> weights_;
+  std::vector<ConstantPtr> constantInputs_;
   std::vector<Id> inputs_, outputs_;
 };
 

@@ -3,6 +3,15 @@
 #include "ops/infer.h"
 
 namespace ptec::xnn {
+namespace {
+
+/// A layer's operator and its arguments other than tensors: its geometry, and the grids of its input and result.
+std::string settingsOf(const IrNode& node) {
+  auto spell = [](const Arg& arg) { return toString(arg, [](const Operand&) { return std::string("tensor"); }); };
+  return format("{}({})", node.op->name, join(node.arguments, ", ", spell));
+}
+
+}  // namespace
 
 Refusal refusesImage(const IrNode& node) {
   const Type& image = node.input()->type;
@@ -33,6 +42,7 @@ Id ConvolutionLayout::add(const LayerTensors& tensors) const {
   Args a = node_.args();
   Dims padding = perDim(a, "padding", 2), stride = perDim(a, "stride", 2), dilation = perDim(a, "dilation", 2);
   Dims extra = operation == Operation::TransposedConvolution ? perDim(a, "output_padding", 2) : Dims{0, 0};
+  lowering_.blob.notePacking(tensors.filter, tensors.bias, settingsOf(node_));
   return lowering_.blob.addNode(operation, inOrder(node_.result()->type.shape, nhwc()), [&](auto& b, Id result) {
     return CreateConvolution(b, padding[0], padding[1], padding[0], padding[1], filter.size(1).fixed(),
                              filter.size(2).fixed(), stride[0], stride[1], dilation[0], dilation[1], inputs_, outputs_,
@@ -40,7 +50,17 @@ Id ConvolutionLayout::add(const LayerTensors& tensors) const {
   });
 }
 
+Id addFilter(const IrNode& node, Val filter, Lowering& l) {
+  const IrValue* bias = node.input("bias");
+  return l.addWeight(filter.value()->constant, settingsOf(node) + (bias ? bias->constant->identity() : ""));
+}
+
+Id addBias(const IrNode& node, Lowering& l) {
+  return node.input("bias") ? l.addWeight(node.input("bias")->constant) : kNoId;
+}
+
 Id addLinear(const IrNode& node, const LayerTensors& tensors, const Order& order, Lowering& l) {
+  l.blob.notePacking(tensors.filter, tensors.bias, settingsOf(node));
   return l.blob.addNode(Operation::FullyConnected, inOrder(node.result()->type.shape, order), [&](auto& b, Id result) {
     return CreateFullyConnected(b, tensors.input, tensors.filter, tensors.bias, result);
   });

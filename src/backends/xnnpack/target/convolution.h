@@ -26,7 +26,9 @@ class ConvolutionLayout {
   int64_t groups_, inputs_, outputs_;
 };
 
-inline Id addBias(const IrNode& node, Lowering& l) { return node.input("bias") ? l.get(node.input("bias")) : kNoId; }
+/// The float weights of a layer. `filter` is already in XNNPACK's order.
+Id addFilter(const IrNode& node, Val filter, Lowering& l);
+Id addBias(const IrNode& node, Lowering& l);
 
 Id addLinear(const IrNode& node, const LayerTensors& tensors, const Order& order, Lowering& l);
 

@@ -25,7 +25,7 @@ Refusal refusesConvolution(const IrNode& node) {
 
 void convolution(const IrNode& node, Lowering& l) {
   ConvolutionLayout layout(node, l);
-  l.set(node.result(), layout.add({l.get(node.input(), nhwc()), l.addConstant(layout.filter), addBias(node, l)}),
+  l.set(node.result(), layout.add({l.get(node.input(), nhwc()), addFilter(node, layout.filter, l), addBias(node, l)}),
         nhwc());
 }
 
@@ -113,8 +113,8 @@ void softmax(const IrNode& node, Lowering& l) {
 
 void linear(const IrNode& node, Lowering& l) {
   Order order = l.orderForLinear(node.input());
-  l.set(node.result(),
-        addLinear(node, {l.get(node.input(), order), l.get(node.input("weight")), addBias(node, l)}, order, l), order);
+  LayerTensors tensors{l.get(node.input(), order), addFilter(node, l.constantOf(node.input("weight")), l), addBias(node, l)};
+  l.set(node.result(), addLinear(node, tensors, order, l), order);
 }
 
 /// XNNPACK wants both operands of one rank, and a batch dim.

@@ -13,6 +13,13 @@ Layout::Id Lowering::dequantize(Id tensor) {
   return blob.gridOf(tensor) ? blob.addUnary(Operation::Convert, tensor, Shape(blob.dimsOf(tensor))) : tensor;
 }
 
+Id Lowering::addWeight(const ConstantPtr& constant, std::string_view packing) {
+  require(constant != nullptr, Code::Internal, "a weight for a delegate did not fold");
+  auto [found, isNew] = weights_.try_emplace(format("{} {}", constant->identity(), packing));
+  if (isNew) found->second = blob.addWeight(constant);
+  return found->second;
+}
+
 Id Lowering::getOnGrid(const IrValue* value, const Order& order, const Grid& grid) {
   Id held = getAsHeld(value, order);
   bool isInRange = needsNoClamp(value, grid);

@@ -22,10 +22,13 @@ class Lowering final : public Layout {
   Id getOnGrid(const IrValue* value, const Order& order, const Grid& grid);
   Id getOnOwnGrid(const IrValue* value, const Order& order, int rowDims);
 
+  /// A float filter or bias. Layers that would pack it alike, and so have the same `packing`, share it.
+  Id addWeight(const ConstantPtr& constant, std::string_view packing = "");
+
   BlobWriter blob;
 
  private:
-  Id store(const ConstantPtr& constant) override { return blob.addConstant(constant); }
+  Id store(const ConstantPtr& constant) override { return blob.addConstantInput(constant); }
   Id transpose(Id tensor, const Dims& permutation) override { return blob.addTranspose(tensor, permutation); }
   bool canReshapeTo(const Shape& dims) const override { return isReshapeTarget(dims); }
   Id reshape(Id tensor, const Shape& dims) override { return blob.addReshape(tensor, dims); }
@@ -33,6 +36,7 @@ class Lowering final : public Layout {
 
   /// By the id that each was converted from.
   std::unordered_map<Id, Id> ownGrids_;
+  std::unordered_map<std::string, Id> weights_;
 };
 
 /// One operator: when XNNPACK matches PyTorch on it, and how to write it.

@@ -85,10 +85,15 @@ ConstantPtr packInt4(ConstantPtr steps) {
   });
 }
 
+/// With a float input, some releases of XNNPACK multiply the bias by the weights' scales too.
+bool addsBiasSeparately(const IrNode& node) {
+  return node.input("bias") && node.input("scales") && !node.args().flag("dynamic") && !node.args().has("input_grid");
+}
+
 /// The tensors of a layer whose `filter` is already in XNNPACK's order, with its outputs along `channelDim`.
 LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Order& order, int rowDims, Lowering& l) {
   Val bias = node.input("bias") ? l.constantOf(node.input("bias")) : Val();
-  if (!node.input("scales")) return {l.get(node.input(), order), l.addConstant(filter), addBias(node, l)};
+  if (!node.input("scales")) return {l.get(node.input(), order), addFilter(node, filter, l), addBias(node, l)};
 
   Val scales = l.constantOf(node.input("scales")).flatten();
   Id weights = isGroupWise(node)
@@ -99,7 +104,7 @@ LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Ord
   std::optional<Grid> grid = Grid::of(node.args(), "input_grid");
   if (!grid)
     return {node.args().flag("dynamic") ? l.getOnOwnGrid(node.input(), order, rowDims) : l.get(node.input(), order),
-            weights, addBias(node, l)};
+            weights, addsBiasSeparately(node) ? kNoId : addBias(node, l)};
   Id input = l.getOnGrid(node.input(), order, *grid);
   if (!bias) return {input, weights, kNoId};
   Val steps = scales * grid->scale;
@@ -116,12 +121,9 @@ void setResult(const IrNode& node, Id result, const Order& order, Lowering& l) {
 void linear(const IrNode& node, Lowering& l) {
   Order order = l.orderForLinear(node.input());
   LayerTensors tensors = tensorsOf(node, l.constantOf(node.input("weight")), 0, order, 1, l);
-  // With a float input, some releases of XNNPACK multiply the bias by the weights' scales too.
-  bool isWeightOnly = node.input("scales") && !node.args().flag("dynamic") && !node.args().has("input_grid");
-  Id separateBias = isWeightOnly ? std::exchange(tensors.bias, kNoId) : kNoId;
   Id result = addLinear(node, tensors, order, l);
-  if (separateBias != kNoId)
-    result = l.blob.addBinary(Operation::Add, result, separateBias, Shape(l.blob.dimsOf(result)));
+  if (addsBiasSeparately(node))
+    result = l.blob.addBinary(Operation::Add, result, l.get(node.input("bias")), Shape(l.blob.dimsOf(result)));
   setResult(node, result, order, l);
 }
 
