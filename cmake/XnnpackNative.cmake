@@ -24,4 +24,12 @@ block()
   # so a ragged last row comes out wrong.
   set_source_files_properties("${PTEC_XNNPACK_SOURCE}/src/configs/gemm-config.c" DIRECTORY "${PTEC_XNNPACK_SOURCE}"
     PROPERTIES COMPILE_OPTIONS "-UXNN_ENABLE_AVX512VNNIGFNI;-UXNN_ENABLE_AVX512AMX")
+  # XNNPACK always asks pthreadpool to flush subnormal numbers to zero, which PyTorch does not do.
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/keep_subnormals.h" CONTENT [[
+#include <pthreadpool.h>
+#undef PTHREADPOOL_FLAG_DISABLE_DENORMALS
+#define PTHREADPOOL_FLAG_DISABLE_DENORMALS 0
+]])
+  set_source_files_properties("${PTEC_XNNPACK_SOURCE}/src/operator-run.c" DIRECTORY "${PTEC_XNNPACK_SOURCE}"
+    PROPERTIES COMPILE_OPTIONS "-include;${PROJECT_BINARY_DIR}/keep_subnormals.h")
 endblock()

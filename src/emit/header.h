@@ -15,7 +15,9 @@ struct Extent {
 /// Everything that a header describes.
 struct Contents {
   /// That of whichever file holds `constant`.
-  const WeightStore& storeOf(const Constant& constant) const { return external.contains(constant) ? external : internal; }
+  const WeightStore& storeOf(const Constant& constant) const {
+    return external.contains(constant) ? external : internal;
+  }
   /// Calls `visit` for each tensor that has data, and for each delegate's weight.
   void forEachTensorWithData(FunctionRef<void(const TensorValue&)> visit) const;
   void forEachDelegateWeight(FunctionRef<void(const CompiledPartition::Weight&)> visit) const;

@@ -85,7 +85,8 @@ class ProgramWriter {
       if (tensor.stateOffset) contents_.internal.add(tensor.data);
     });
     contents_.forEachTensorWithData([&](const TensorValue& tensor) { add(tensor.data); });
-    contents_.forEachDelegateWeight([&](const CompiledPartition::Weight& weight) { add(weight.constant).addNamed(weight); });
+    contents_.forEachDelegateWeight(
+        [&](const CompiledPartition::Weight& weight) { add(weight.constant).addNamed(weight); });
   }
 
   void writeWeights() {

@@ -206,7 +206,8 @@ class Partitioner {
       for (const Value* result : node->results) innerUses[result] = 0;
     }
     for (const Node* node : nodes)
-      count += std::ranges::count_if(node->results, [&](const Value* result) { return result->uses > innerUses[result]; });
+      count +=
+          std::ranges::count_if(node->results, [&](const Value* result) { return result->uses > innerUses[result]; });
     return count;
   }
 

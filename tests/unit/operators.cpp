@@ -39,8 +39,8 @@ void checkPrograms(std::string_view backend, bool varies) {
   const char* folder = std::getenv("PTEC_OPERATOR_PROGRAMS");
   auto problemOf = [&](const OperatorCase& each) {
     std::string problem;
-    // Only the portable backend promises PyTorch's answers for inf and NaN.
-    if (backend != "portable" && !each.hasOnlyFiniteInputs()) return problem;
+    // NNAPI leaves it to each driver what becomes of inf and NaN.
+    if (backend == "nnapi" && !each.hasOnlyFiniteInputs()) return problem;
     CaseModel call(each, varies);
     MemorySink program;
     ConvertOptions options;

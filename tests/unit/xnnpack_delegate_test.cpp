@@ -1,7 +1,8 @@
-// Our own kernels, on every instruction set that this processor has, against XNNPACK running the same graph.
+// Our own products, on every instruction set that this processor has, against XNNPACK running the same graph.
 #include <cmath>
 
 #include "backends/xnnpack/delegate/backend.h"
+#include "backends/xnnpack/delegate/engine.h"
 #include "program_builder.h"
 #include "testing.h"
 
@@ -24,21 +25,39 @@ Call randomCall(const std::vector<Dims>& shapes) {
   return call;
 }
 
-/// Checks the results of `calls`, and that the graph ran as `steps`.
+struct Run {
+  std::vector<OwnedTensor> results;
+  std::string steps;
+};
+
+Run runOn(Session& session, const Call& call) {
+  StepNames observed;
+  Run run;
+  for (const Tensor& result : session.run("forward", viewsOf(call), &observed)) {
+    run.results.push_back(OwnedTensor::copyOf(result));
+  }
+  run.steps = join(observed.names);
+  return run;
+}
+
+/// Checks the results of `calls` against XNNPACK's products, and that ours ran as `steps`.
 void compare(const SourcePtr& program, const std::vector<Call>& calls, const std::string& steps) {
-  int last = xnnpackVariantCount() - 1;
-  Session reference(program, {}, std::array{xnnpackBackend(last)});
-  for (int variant = 0; variant < last; ++variant) {
+  std::vector<xnn::run::Variant> variants = xnn::run::supportedVariants();
+  auto borrowed = std::ranges::find(variants, false, &xnn::run::Variant::hasOwnProducts) - variants.begin();
+  Session reference(program, {}, std::array{xnnpackBackend(borrowed)});
+  REQUIRE(variants.size() > 1);
+  for (int variant = 0; variant < std::ssize(variants); ++variant) {
+    if (variant == borrowed) continue;
     for (int threads : {1, 3}) {
       CAPTURE(variant);
       CAPTURE(threads);
       Session session(program, {.threads = threads}, std::array{xnnpackBackend(variant)});
       for (const Call& call : calls) {
-        StepNames observed;
-        std::span<const Tensor> expected = reference.run("forward", viewsOf(call));
-        std::span<const Tensor> actual = session.run("forward", viewsOf(call), &observed);
-        for (size_t i = 0; i < expected.size(); ++i) CHECK(relativeError(actual[i], expected[i]) < 1e-5);
-        CHECK(join(observed.names) == steps);
+        Run expected = runOn(reference, call), actual = runOn(session, call);
+        for (size_t i = 0; i < expected.results.size(); ++i) {
+          CHECK(relativeError(actual.results[i].view(), expected.results[i].view()) < 1e-5);
+        }
+        CHECK(actual.steps == steps);
       }
     }
   }

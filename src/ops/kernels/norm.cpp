@@ -57,8 +57,14 @@ template <class T>
 std::pair<T, T> normalizeRow(std::span<const T> x, const T* weight, const T* bias, double epsilon, T* y) {
   auto count = static_cast<double>(x.size());
   auto mean = static_cast<T>(sumOf(x) / count);
-  double variance = sumOf<T>(x, [mean](T value) { return (value - mean) * (value - mean); }) / count;
-  auto scale = static_cast<T>(1 / std::sqrt(variance + epsilon));
+  // Sums in T are quicker, and over a short run they do not drift.
+  constexpr size_t kRun = 1024;
+  double squares = 0;
+  for (size_t first = 0; first < x.size(); first += kRun) {
+    squares += sumOf<T>(x.subspan(first, std::min(kRun, x.size() - first)),
+                        [mean](T value) { return (value - mean) * (value - mean); });
+  }
+  auto scale = static_cast<T>(1 / std::sqrt(squares / count + epsilon));
   for (size_t i = 0; i < x.size(); ++i) {
     T value = (x[i] - mean) * scale;
     if (weight) value *= weight[i];

@@ -47,6 +47,8 @@ class Runs {
   struct Run {
     int64_t first, count;
     T* weights;
+    /// 0 where one input stands in for both neighbours. PyTorch weighs it twice, which shows on an infinity.
+    int64_t step = 1;
   };
 
   Runs(const Kernel& k, int dim, Filter filter)
@@ -59,7 +61,7 @@ class Runs {
     } else {
       step_ = factorOf(k, dim) > 0 && inputs_ != outputs_ ? T(1 / factorOf(k, dim)) : T(inputs_) / T(outputs_);
     }
-    int64_t longest = filter == Filter::Box ? inputs_ / outputs_ + 2 : inside(2 * step_) + 3;
+    int64_t longest = filter == Filter::Box ? 0 : inside(2 * step_) + 3;
     T* weights = k.scratch<T>((Sym(longest) * outputs_).fixed());
     for (int64_t i = 0; i < outputs_; ++i) {
       Run& run = runs_[i] = {0, 1, weights + i * longest};
@@ -82,8 +84,9 @@ class Runs {
   void linear(int64_t i, Run& run) const {
     T source = std::max<T>(alignsCorners_ ? T(i) * step_ : (T(i) + T(0.5)) * step_ - T(0.5), 0);
     run.first = inside(source);
-    run.count = run.first + 1 < inputs_ && inputs_ != outputs_ ? 2 : 1;
-    run.weights[1] = run.count == 2 ? source - T(run.first) : 0;
+    run.count = 2;
+    run.step = run.first + 1 < inputs_ && inputs_ != outputs_ ? 1 : 0;
+    run.weights[1] = std::min<T>(source - T(run.first), 1);
     run.weights[0] = 1 - run.weights[1];
   }
 
@@ -100,7 +103,6 @@ class Runs {
   void box(int64_t i, Run& run) const {
     run.first = (Sym(i) * inputs_).fixed() / outputs_;
     run.count = ceilDiv(Sym(i + 1) * inputs_, outputs_).fixed() - run.first;
-    std::fill_n(run.weights, run.count, 1 / T(run.count));
   }
 
   int64_t inputs_, outputs_;
@@ -108,6 +110,16 @@ class Runs {
   Run* runs_;
   T step_;
 };
+
+/// Adds first and divides last, as PyTorch does, so that the mean of ones is one.
+template <class T>
+T meanOfBox(const T* first, int64_t height, int64_t width, int64_t rowStride) {
+  T sum = 0;
+  for (int64_t y = 0; y < height; ++y) {
+    for (int64_t x = 0; x < width; ++x) sum += first[y * rowStride + x];
+  }
+  return sum / T(height) / T(width);
+}
 
 template <class T>
 void resizePlanes(const Kernel& k, Filter filter) {
@@ -120,12 +132,18 @@ void resizePlanes(const Kernel& k, Filter filter) {
     for (int64_t line = begin; line < end; ++line) {
       const auto& row = rows[line % outRows];
       T* out = result.data() + line * length;
+      const T* top = input + (line / outRows * height + row.first) * width;
+      if (filter == Filter::Box) {
+        for (int64_t x = 0; x < length; ++x)
+          out[x] = meanOfBox(top + columns[x].first, row.count, columns[x].count, width);
+        continue;
+      }
       for (int64_t y = 0; y < row.count; ++y) {
-        const T* source = input + (line / outRows * height + row.first + y) * width;
+        const T* source = top + y * row.step * width;
         for (int64_t x = 0; x < length; ++x) {
           const auto& column = columns[x];
           T sum = source[column.first] * column.weights[0];
-          for (int64_t j = 1; j < column.count; ++j) sum += source[column.first + j] * column.weights[j];
+          for (int64_t j = 1; j < column.count; ++j) sum += source[column.first + j * column.step] * column.weights[j];
           out[x] = y == 0 ? sum * row.weights[0] : out[x] + sum * row.weights[y];
         }
       }

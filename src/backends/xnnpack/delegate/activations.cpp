@@ -9,6 +9,12 @@ namespace {
 
 constexpr int kMaxDepth = 5;
 
+constexpr std::pair<Operation, Curve> kSingleNodes[] = {
+    {Operation::Gelu, Curve::Gelu},           {Operation::Sigmoid, Curve::Sigmoid},
+    {Operation::Tanh, Curve::Tanh},           {Operation::Exp, Curve::Exp},
+    {Operation::Hardswish, Curve::Hardswish}, {Operation::Elu, Curve::Elu},
+    {Operation::LeakyRelu, Curve::LeakyRelu}};
+
 /// Coefficients, by the powers of the input and of the gate: the sigmoid or tanh.
 using Polynomial = std::map<std::pair<int, int>, double>;
 
@@ -56,17 +62,17 @@ struct Expansion {
     return result;
   }
 
-  Activation classify(int value) {
+  Curve classify(int value) {
     constexpr double kLinear = 0.7978845608028654, kCubic = kLinear * 0.044715;
     std::optional<Polynomial> outer = expand(value), inner = expand(gate.inputs[0]);
     if (gate.kind == Operation::Tanh) {
       bool isGelu =
           isClose(outer, {{{1, 0}, 0.5}, {{1, 1}, 0.5}}) && isClose(inner, {{{1, 0}, kLinear}, {{3, 0}, kCubic}});
-      return isGelu ? Activation::TanhGelu : Activation::None;
+      return isGelu ? Curve::TanhGelu : Curve::None;
     }
-    if (!isClose(outer, {{{1, 1}, 1}})) return Activation::None;
-    if (isClose(inner, {{{1, 0}, 1}})) return Activation::Silu;
-    return isClose(inner, {{{1, 0}, 2 * kLinear}, {{3, 0}, 2 * kCubic}}) ? Activation::TanhGelu : Activation::None;
+    if (!isClose(outer, {{{1, 1}, 1}})) return Curve::None;
+    if (isClose(inner, {{{1, 0}, 1}})) return Curve::Silu;
+    return isClose(inner, {{{1, 0}, 2 * kLinear}, {{3, 0}, 2 * kCubic}}) ? Curve::TanhGelu : Curve::None;
   }
 
   /// Whether the matched nodes are all that read the input and each other.
@@ -89,8 +95,10 @@ struct Expansion {
 }  // namespace
 
 std::optional<ActivationMatch> matchActivation(const Uses& uses, int value) {
-  if (const Node* gelu = uses.floatWriter(value, Operation::Gelu)) {
-    return ActivationMatch{Activation::Gelu, gelu->inputs[0], uses.readers(gelu->inputs[0]) == 1};
+  for (auto [kind, curve] : kSingleNodes) {
+    if (const Node* node = uses.floatWriter(value, kind)) {
+      return ActivationMatch{{curve, node->factor}, node->inputs[0], uses.readers(node->inputs[0]) == 1};
+    }
   }
   std::set<int> terms;
   collectTerms(uses, value, 3, terms);
@@ -100,16 +108,17 @@ std::optional<ActivationMatch> matchActivation(const Uses& uses, int value) {
     if (!gate) continue;
     for (int input : terms) {
       Expansion expansion{uses, input, *gate};
-      Activation activation = expansion.classify(value);
-      if (activation != Activation::None) return ActivationMatch{activation, input, expansion.isClosed(value)};
+      Curve curve = expansion.classify(value);
+      if (curve != Curve::None) return ActivationMatch{{curve}, input, expansion.isClosed(value)};
     }
   }
   return std::nullopt;
 }
 
 std::string_view toString(Activation activation) {
-  constexpr std::array<std::string_view, 4> kNames{"", "Silu", "Gelu", "TanhGelu"};
-  return kNames[static_cast<size_t>(activation)];
+  constexpr std::string_view kNames[] = {"",     "Silu", "Gelu",      "TanhGelu", "Sigmoid",
+                                         "Tanh", "Exp",  "Hardswish", "Elu",      "LeakyRelu"};
+  return kNames[static_cast<size_t>(activation.curve)];
 }
 
 }  // namespace ptec::xnn::run

@@ -1,5 +1,7 @@
 #include "backends/xnnpack/delegate/attention.h"
 
+#include <cmath>
+
 namespace ptec::xnn::run {
 namespace {
 
@@ -96,7 +98,7 @@ class Matcher {
     if (!node) node = own(value, Divide);
     for (int side = 0; node && side < (node->kind == Multiply ? 2 : 1); ++side) {
       std::optional<float> factor = uses_.number(node->inputs[1 - side]);
-      if (!factor || uses_.sizes(node->inputs[side]) != uses_.sizes(value)) continue;
+      if (!factor || !std::isnormal(*factor) || uses_.sizes(node->inputs[side]) != uses_.sizes(value)) continue;
       found_.scale *= node->kind == Multiply ? *factor : 1 / *factor;
       value = node->inputs[side];
       return true;

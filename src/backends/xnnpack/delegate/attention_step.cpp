@@ -1,38 +1,14 @@
+#include <cmath>
+
 #include "backends/xnnpack/delegate/attention.h"
 #include "backends/xnnpack/delegate/matrix.h"
+#include "backends/xnnpack/delegate/matrix_layout.h"
 #include "support/checked.h"
 
 namespace ptec::xnn::run {
 namespace {
 
-/// Where each matrix of a batch lies.
-struct Layout {
-  Layout() = default;
-  Layout(const Dims& sizes, const Dims& strides) {
-    int rank = sizes.size();
-    rows = sizes[rank - 2];
-    columns = sizes[rank - 1];
-    rowStride = strides[rank - 2];
-    columnStride = strides[rank - 1];
-    for (int64_t matrix = 0; matrix < sizes.product(0, rank - 2); ++matrix) {
-      int64_t offset = 0, rest = matrix;
-      for (int d = rank - 3; d >= 0; rest /= sizes[d--]) offset += rest % sizes[d] * strides[d];
-      offsets.push_back(offset);
-    }
-  }
-
-  bool is(size_t count, size_t height, size_t width) const {
-    return offsets.size() == count && rows == height && columns == width;
-  }
-  float* row(const Tensor& tensor, size_t matrix, size_t index) const {
-    return tensor.as<float>() + offsets[matrix] + index * rowStride;
-  }
-
-  std::vector<size_t> offsets;
-  size_t rows = 0, columns = 0, rowStride = 0, columnStride = 0;
-};
-
-Layout layoutOf(const MatrixBatch& batch, Tensors tensors) {
+MatrixLayout layoutOf(const MatrixBatch& batch, Tensors tensors) {
   const Dims& stored = tensors[batch.stored].sizes;
   Dims order = batch.permutation, all = contiguousStrides(stored), sizes, strides;
   if (batch.isTransposed) std::swap(order[order.size() - 1], order[order.size() - 2]);
@@ -43,7 +19,7 @@ Layout layoutOf(const MatrixBatch& batch, Tensors tensors) {
   return {sizes, strides};
 }
 
-Layout layoutOf(const Broadcast& broadcast, Tensors tensors) {
+MatrixLayout layoutOf(const Broadcast& broadcast, Tensors tensors) {
   const Dims& sizes = tensors[broadcast.against].sizes;
   return {sizes, broadcastStrides(tensors[broadcast.value].sizes, sizes.size())};
 }
@@ -60,6 +36,23 @@ class AttentionStep final : public Step {
   AttentionStep(Engine& engine, const AttentionMatch& match)
       : Step("Attention", inputsOf(match), {match.result.stored}), engine_(engine), match_(match) {}
 
+  bool fits(Tensors tensors) const override {
+    MatrixLayout queries = layoutOf(match_.queries, tensors), keys = layoutOf(match_.keys, tensors),
+                 values = layoutOf(match_.values, tensors);
+    size_t heads = queries.offsets.size(), rows = queries.rows, length = keys.columns, width = values.columns;
+    auto holdMatrices = [&](std::span<const int> chain, size_t columns) {
+      return std::ranges::all_of(chain, [&](int value) {
+        const Tensor& tensor = tensors[value];
+        return tensor.size(-1) == columns && tensor.size(-2) == rows &&
+               tensor.numel() == uint64_t{heads} * rows * columns;
+      });
+    };
+    return length > 0 && queries.columns > 0 && keys.is(heads, queries.columns, length) &&
+           values.is(heads, length, width) && layoutOf(match_.result, tensors).is(heads, rows, width) &&
+           holdMatrices(match_.scores, length) && holdMatrices(match_.products, width) &&
+           (!match_.mask || tensors[match_.mask->value].size(-1) == length);
+  }
+
   uint64_t prepare(Tensors tensors) override {
     queries_ = layoutOf(match_.queries, tensors);
     keys_ = layoutOf(match_.keys, tensors);
@@ -67,7 +60,6 @@ class AttentionStep final : public Step {
     result_ = layoutOf(match_.result, tensors);
     if (match_.mask) mask_ = layoutOf(*match_.mask, tensors);
     if (match_.rowFactor) factor_ = layoutOf(*match_.rowFactor, tensors);
-    checkShapes(tensors);
     // Each part packs its head's keys and values again, so heads are cut up only if the threads need that.
     size_t heads = queries_.offsets.size();
     size_t parts = heads % engine_.threads == 0 ? 1 : divideUp(4 * engine_.threads, heads);
@@ -98,23 +90,6 @@ class AttentionStep final : public Step {
  private:
   static constexpr size_t kBlockRows = 48;
 
-  /// The pattern was matched on the largest sizes. A model whose dims vary in step keeps to it at all sizes.
-  void checkShapes(Tensors tensors) const {
-    size_t heads = queries_.offsets.size(), rows = queries_.rows, keys = keys_.columns, width = values_.columns;
-    bool fits = keys > 0 && queries_.columns > 0 && keys_.is(heads, queries_.columns, keys) &&
-                values_.is(heads, keys, width) && result_.is(heads, rows, width) &&
-                (!match_.mask || mask_.columnStride == 1 || keys == 1);
-    auto holds = [&](int value, size_t columns) {
-      const Tensor& tensor = tensors[value];
-      return tensor.size(-1) == columns && tensor.size(-2) == rows &&
-             tensor.numel() == uint64_t{heads} * rows * columns;
-    };
-    for (int value : match_.scores) fits = fits && holds(value, keys);
-    for (int value : match_.products) fits = fits && holds(value, width);
-    check(fits, "attention cannot take the queries {}, keys {} and values {}", tensors[inputs[0]].sizes,
-          tensors[inputs[1]].sizes, tensors[inputs[2]].sizes);
-  }
-
   /// Leaves out the last keys if the mask hides them from all these rows, as it does the unused part of a cache.
   size_t visibleKeys(Tensors tensors, size_t head, size_t top, size_t bottom) const {
     if (!match_.mask) return keys_.columns;
@@ -125,10 +100,32 @@ class AttentionStep final : public Step {
       while (end > visible && mask[end - 1] == -kUnbounded) --end;
       visible = end;
     }
-    return visible;
+    size_t hidden = keys_.columns - visible;
+    // A NaN or an infinity shows through any mask.
+    bool canSkip = isModest(keys_.row(tensors[match_.keys.stored], head, 0) + visible * keys_.columnStride,
+                            {hidden, keys_.columnStride}, {keys_.rows, keys_.rowStride}) &&
+                   isModest(values_.row(tensors[match_.values.stored], head, visible), {hidden, values_.rowStride},
+                            {values_.columns, values_.columnStride});
+    return canSkip ? visible : keys_.columns;
   }
 
-  static PackedMatrix pack(PackedMatrix matrix, const Layout& layout, const Tensor& tensor, size_t head,
+  struct Extent {
+    size_t count, stride;
+  };
+
+  /// Whether a matrix holds only numbers that are far from overflowing.
+  bool isModest(const float* first, Extent outer, Extent inner) const {
+    if (outer.stride < inner.stride) std::swap(outer, inner);
+    size_t run = inner.stride == 1 ? inner.count : 1;
+    for (size_t i = 0; i < outer.count; ++i) {
+      for (size_t j = 0; j < inner.count; j += run) {
+        if (!(engine_.peak(first + i * outer.stride + j * inner.stride, run) < 0x1p48F)) return false;
+      }
+    }
+    return true;
+  }
+
+  static PackedMatrix pack(PackedMatrix matrix, const MatrixLayout& layout, const Tensor& tensor, size_t head,
                            float* memory) {
     for (size_t panel = 0; panel < matrix.panelCount(); ++panel) {
       matrix.packPanel(panel, layout.row(tensor, head, 0), layout.rowStride, layout.columnStride, memory);
@@ -143,20 +140,33 @@ class AttentionStep final : public Step {
     std::array<float, kBlockRows> factors;
     for (size_t i = 0; i < count; ++i) {
       const float* mask = match_.mask ? mask_.row(tensors[match_.mask->value], head, top + i) : nullptr;
-      factors[i] = 1 / engine_.kernels.exponentiate(scores + i * scoreStride_, keys.columns, match_.scale, mask);
-      if (match_.rowFactor) factors[i] *= *factor_.row(tensors[match_.rowFactor->value], head, top + i);
+      float* row = scores + i * scoreStride_;
+      factors[i] = engine_.kernels.exponentiate(row, row, keys.columns, match_.scale, mask);
     }
     float* result = result_.row(tensors[outputs[0]], head, top);
     values.multiply({scores, scoreStride_, count, result, result_.rowStride});
+    std::array<float, kBlockRows> peaks;
+    engine_.kernels.findPeaks(result, count, result_.rowStride, values.columns, peaks.data());
     for (size_t i = 0; i < count; ++i) {
-      float factor = factors[i];
-      for (float& x : std::span(result + i * result_.rowStride, values.columns)) x *= factor;
+      float *weights = scores + i * scoreStride_, *row = result + i * result_.rowStride;
+      if (std::isfinite(peaks[i])) {
+        scale(row, values.columns, factors[i]);
+      } else {
+        // Scaling the weights instead takes longer, but overflows only where the graph does.
+        scale(weights, keys.columns, factors[i]);
+        values.multiply({weights, scoreStride_, 1, row, result_.rowStride});
+      }
+      if (match_.rowFactor) scale(row, values.columns, *factor_.row(tensors[match_.rowFactor->value], head, top + i));
     }
+  }
+
+  static void scale(float* row, size_t count, float factor) {
+    for (float& x : std::span(row, count)) x *= factor;
   }
 
   Engine& engine_;
   AttentionMatch match_;
-  Layout queries_, keys_, values_, result_, mask_, factor_;
+  MatrixLayout queries_, keys_, values_, result_, mask_, factor_;
   size_t partRows_ = 0, scoreStride_ = 0, threadFloats_ = 0;
 };
 

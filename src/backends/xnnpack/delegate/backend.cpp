@@ -8,10 +8,8 @@ namespace {
 
 class Loader final : public DelegateLoader {
  public:
-  Loader(const LoadContext& context, const VectorKernels* kernels)
-      : context_(context), library_(context), workspace_(context.budget) {
-    if (kernels) engine_.emplace(*kernels, context);
-  }
+  Loader(const LoadContext& context, Variant variant)
+      : context_(context), library_(context), engine_(variant, context), workspace_(context.budget) {}
 
   std::unique_ptr<Delegate> load(const DelegatePlan& plan, const NamedData& weights) override {
     Graph graph(plan.blob, &weights);
@@ -19,14 +17,14 @@ class Loader final : public DelegateLoader {
     // Weights are packed by these sizes, so they have to be checked first.
     std::vector<Tensor> declared = declaredTensors(graph);
     for (size_t i = 0; i < declared.size(); ++i) graph.values[i].sizes = declared[i].sizes;
-    std::vector<StepPtr> steps = selectSteps(graph, library_, engine_ ? &*engine_ : nullptr);
+    std::vector<StepPtr> steps = selectSteps(graph, library_, engine_);
     return std::make_unique<Partition>(std::move(graph), std::move(steps), workspace_, context_.budget);
   }
 
  private:
   LoadContext context_;
   Library library_;
-  std::optional<Engine> engine_;
+  Engine engine_;
   Workspace workspace_;
 };
 
@@ -42,12 +40,11 @@ DelegateOutline outline(const DelegatePlan& plan) {
 
 namespace ptec {
 
-int xnnpackVariantCount() { return static_cast<int>(xnn::run::supportedKernels().size()) + 1; }
+int xnnpackVariantCount() { return static_cast<int>(xnn::run::supportedVariants().size()); }
 
 Backend xnnpackBackend(int variant) {
   auto open = [variant](const LoadContext& context) {
-    std::vector<const xnn::run::VectorKernels*> kernels = xnn::run::supportedKernels();
-    return std::make_unique<xnn::run::Loader>(context, variant < std::ssize(kernels) ? kernels[variant] : nullptr);
+    return std::make_unique<xnn::run::Loader>(context, xnn::run::supportedVariants().at(variant));
   };
   return {"XnnpackBackend", open, xnn::run::outline, true};
 }

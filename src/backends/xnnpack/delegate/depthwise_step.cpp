@@ -1,4 +1,4 @@
-#include "backends/xnnpack/delegate/engine.h"
+#include "backends/xnnpack/delegate/steps.h"
 
 namespace ptec::xnn::run {
 namespace {

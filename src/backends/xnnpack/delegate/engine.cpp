@@ -19,15 +19,19 @@ constexpr uint64_t kHugePage = 1;
 
 }  // namespace
 
-std::vector<const VectorKernels*> supportedKernels() {
-  std::vector<const VectorKernels*> kernels;
-#if defined(__wasm_simd128__)
-  kernels.push_back(&kWasmKernels);
-#elif defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) kernels.push_back(&kAvx512Kernels);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) kernels.push_back(&kAvx2Kernels);
+std::vector<Variant> supportedVariants() {
+  Variant own{&kBaselineKernels}, borrowed{.kernels = &kBaselineKernels, .hasOwnProducts = false};
+#if defined(__x86_64__)
+  std::vector<Variant> variants;
+  if (__builtin_cpu_supports("avx512f")) variants.push_back({&kAvx512Kernels});
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) variants.push_back({&kAvx2Kernels});
+  variants.insert(variants.end(), {own, borrowed});
+  return variants;
+#elif defined(__wasm__)
+  return {own, borrowed};
+#else
+  return {borrowed, own};
 #endif
-  return kernels;
 }
 
 LargeBuffer::LargeBuffer(uint64_t size) : size_(size) {
@@ -40,15 +44,32 @@ LargeBuffer::LargeBuffer(uint64_t size) : size_(size) {
 #endif
 }
 
-Engine::Engine(const VectorKernels& kernels, const LoadContext& context)
-    : kernels(kernels), threads(pthreadpool_get_threads_count(context.threads.handle())), context_(context) {}
+Engine::Engine(Variant variant, const LoadContext& context)
+    : kernels(*variant.kernels),
+      hasOwnProducts(variant.hasOwnProducts),
+      threads(pthreadpool_get_threads_count(context.threads.handle())),
+      context_(context) {}
 
 void Engine::parallel(size_t count, FunctionRef<void(size_t, size_t)> task) const {
   auto call = [](void* context, size_t thread, size_t index) {
     (*static_cast<decltype(task)*>(context))(index, thread);
   };
-  pthreadpool_parallelize_1d_with_thread(context_.threads.handle(), call, &task, count,
-                                         PTHREADPOOL_FLAG_DISABLE_DENORMALS);
+  pthreadpool_parallelize_1d_with_thread(context_.threads.handle(), call, &task, count, /*flags=*/0);
+}
+
+void Engine::parallelParts(size_t count, size_t floats, FunctionRef<void(size_t, size_t)> task) const {
+  constexpr size_t kPartFloats = 8 << 10;
+  size_t length = divideUp(kPartFloats, std::max<size_t>(floats, 1));
+  parallel(divideUp(count, length), [&](size_t part, size_t) {
+    size_t first = part * length;
+    task(first, std::min(length, count - first));
+  });
+}
+
+float Engine::peak(const float* x, size_t count) const {
+  float largest = 0;
+  kernels.findPeaks(x, 1, 0, count, &largest);
+  return largest;
 }
 
 float* Engine::allocate(uint64_t count) {
@@ -65,13 +86,12 @@ float* Engine::allocate(uint64_t count) {
   return reinterpret_cast<float*>(blocks_.back().data() + std::exchange(used_, used_ + bytes));
 }
 
-const float* Engine::packed(const Value& constant, std::string form, uint64_t count,
-                            FunctionRef<void(const float*, float*)> fill) {
+const float* Engine::packed(const Value& constant, std::string form, uint64_t count, FunctionRef<void(float*)> fill) {
   const FileRange& range = constant.contents.value();
   const float*& known = packed_[{range.source, range.offset, std::move(form) + toString(constant.sizes)}];
   if (!known) {
     float* memory = allocate(count);
-    fill(reinterpret_cast<const float*>(range.read().aligned(sizeof(float)).data()), memory);
+    fill(memory);
     known = memory;
   }
   return known;
@@ -79,7 +99,7 @@ const float* Engine::packed(const Value& constant, std::string form, uint64_t co
 
 const float* Engine::plain(const Value& constant) {
   int64_t count = constant.sizes.product();
-  return packed(constant, "plain", count, [&](const float* in, float* out) { std::copy_n(in, count, out); });
+  return packed(constant, "plain", count, [&](float* out) { std::copy_n(Elements(constant).data(), count, out); });
 }
 
 const float* Engine::biasOf(const Graph& graph, const Node& node, size_t channels) {

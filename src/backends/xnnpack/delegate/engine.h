@@ -8,8 +8,17 @@
 
 namespace ptec::xnn::run {
 
-/// The kernels that this processor can run, the fastest first. With none, XNNPACK runs everything.
-std::vector<const VectorKernels*> supportedKernels();
+constexpr size_t divideUp(size_t count, size_t size) { return (count + size - 1) / size; }
+
+/// One way to run a graph on this processor.
+struct Variant {
+  const VectorKernels* kernels;
+  /// If not, XNNPACK runs convolutions, matrix products and attention, except where its sums would be too long.
+  bool hasOwnProducts = true;
+};
+
+/// The fastest first. There are at least two.
+std::vector<Variant> supportedVariants();
 
 /// Memory for something large and long-lived, on huge pages where the system has them.
 class LargeBuffer {
@@ -26,15 +35,20 @@ class LargeBuffer {
 
 class Engine {
  public:
-  Engine(const VectorKernels& kernels, const LoadContext& context);
+  Engine(Variant variant, const LoadContext& context);
 
   /// Calls `task(index, thread)`, which must not throw, for each index below `count`.
   void parallel(size_t count, FunctionRef<void(size_t, size_t)> task) const;
+  /// Cuts `count` items of `floats` elements each into parts that are worth a task, and calls `task(first, count)`.
+  void parallelParts(size_t count, size_t floats, FunctionRef<void(size_t, size_t)> task) const;
+  /// The largest magnitude among `count` floats, or NaN if there is one.
+  float peak(const float* x, size_t count) const;
 
+  /// Memory that lasts as long as the program.
+  float* allocate(uint64_t count);
   /// `count` floats that `fill` makes from a constant, once for each constant and `form`, in all of a program's
   /// methods.
-  const float* packed(const Value& constant, std::string form, uint64_t count,
-                      FunctionRef<void(const float* elements, float* packed)> fill);
+  const float* packed(const Value& constant, std::string form, uint64_t count, FunctionRef<void(float*)> fill);
   /// A constant's elements as they are.
   const float* plain(const Value& constant);
   /// The bias of a node that has `channels` results, or zeros.
@@ -44,15 +58,24 @@ class Engine {
   size_t padded(size_t count) const { return (count + kernels.lanes - 1) / kernels.lanes * kernels.lanes; }
 
   const VectorKernels& kernels;
+  const bool hasOwnProducts;
   const size_t threads;
 
  private:
-  float* allocate(uint64_t count);
-
   LoadContext context_;
   std::map<std::tuple<SourcePtr, uint64_t, std::string>, const float*> packed_;
   std::vector<LargeBuffer> blocks_;
   uint64_t used_ = 0, total_ = 0;
+};
+
+/// The elements of a float32 constant, read from its file.
+class Elements {
+ public:
+  explicit Elements(const Value& constant) : blob_(constant.contents.value().read().aligned(sizeof(float))) {}
+  const float* data() const { return reinterpret_cast<const float*>(blob_.data()); }
+
+ private:
+  Blob blob_;
 };
 
 /// The nodes that follow a convolution or a product, and are applied to its sums before they are stored.
@@ -68,16 +91,9 @@ struct Epilogue {
   int output;
   std::optional<int> addend;
   float min = -kUnbounded, max = kUnbounded;
-  Activation activation = Activation::None;
+  Activation activation;
   /// " + Add + Silu"
   std::string name;
 };
-
-// Each of these takes a float32 node with constant weights, and gives null if it is not the kind that it does.
-StepPtr makeProductStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue);
-StepPtr makeWinogradStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue);
-StepPtr makeDepthwiseStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue);
-
-StepPtr makeActivationStep(Engine& engine, Activation activation, int input, int output);
 
 }  // namespace ptec::xnn::run

@@ -16,6 +16,8 @@ constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 enum Flag : uint8_t {
   /// A fully connected layer's filter is [in, out]; a matrix product's right side is [..., n, k].
   TransposedWeights = 0x01,
+  /// A resize puts its first pixel on the first of the image, as TensorFlow once did.
+  AlignStarts = 0x04,
   AlignCorners = 0x08,
   KeepDims = 0x40,
 };

@@ -127,7 +127,7 @@ xnn_status defineNode(xnn_subgraph_t graph, const Node& n, std::span<const uint3
 #pragma GCC diagnostic pop
     case ResizeBilinear:
       return xnn_define_static_resize_bilinear_2d(graph, sizes.items[0], sizes.items[1], in[0], out[0],
-                                                  n.flags & (AlignCorners | XNN_FLAG_TENSORFLOW_LEGACY_MODE));
+                                                  n.flags & (AlignCorners | AlignStarts));
     case Softmax: return xnn_define_softmax(graph, in[0], out[0], 0);
     case Transpose: return xnn_define_static_transpose(graph, sizes.count, sizes.data(), in[0], out[0], 0);
     case Pad: return xnn_define_static_constant_pad(graph, offsets.data(), sizes.data(), n.factor, in[0], out[0], 0);

@@ -20,11 +20,9 @@ void PackedMatrix::multiply(const Rows& rows, size_t first, size_t last) const {
     for (size_t top = 0; top < depth; top += step) {
       size_t height = std::min(step, depth - top);
       Finish finish = top + height == depth ? whole : Finish();
-      finish.bias = top == 0 ? whole.bias : nullptr;
-      finish.addend = top == 0 ? whole.addend : rows.c + left;
       const float* piece = data + left * depth + top * width;
       kernels->multiply({rows.a + top, rows.aStride, piece, rows.count, height, count, rows.c + left, rows.cStride,
-                         finish, piece + height * width});
+                         top > 0, finish, piece + height * width});
     }
   }
 }

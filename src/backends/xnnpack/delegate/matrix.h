@@ -4,8 +4,6 @@
 
 namespace ptec::xnn::run {
 
-constexpr size_t divideUp(size_t count, size_t size) { return (count + size - 1) / size; }
-
 /// The right side of a product, cut into panels of columns that lie one after another.
 struct PackedMatrix {
   size_t panelCount() const { return divideUp(columns, kernels->panelWidth); }

@@ -66,11 +66,7 @@ std::vector<Tensor> declaredTensors(const Graph& graph) {
 }
 
 Partition::Partition(Graph graph, std::vector<StepPtr> steps, Workspace& workspace, MemoryBudget& budget)
-    : graph_(std::move(graph)),
-      steps_(std::move(steps)),
-      workspace_(workspace),
-      tensors_(declaredTensors(graph_)),
-      scratchOffsets_(steps_.size()) {
+    : graph_(std::move(graph)), steps_(std::move(steps)), workspace_(workspace), tensors_(declaredTensors(graph_)) {
   for (const Value& value : graph_.values) {
     storageOf_.push_back(storages_.size());
     storages_.push_back({static_cast<int>(storages_.size()), value.argument});
@@ -84,22 +80,23 @@ Partition::Partition(Graph graph, std::vector<StepPtr> steps, Workspace& workspa
     Storage& shared = storages_[storageOf_[node.output()] = storageOf_[node.inputs[0]]];
     if (shared.argument == Value::kInternal && !graph_.values[shared.value].contents) shared.argument = output.argument;
   }
-  auto markRead = [&](int value, size_t step) {
-    Storage& storage = storages_[storageOf_[value]];
-    storage.lastReader = step;
-    if (const std::optional<FileRange>& contents = graph_.values[storage.value].contents;
-        contents && !storage.constant.data()) {
-      budget.spend(contents->size, "weights");
-      storage.constant = contents->read().aligned(sizeof(float));
-    }
-  };
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    for (int value : steps_[i]->outputs) markRead(value, i);
-    for (int value : steps_[i]->inputs) markRead(value, i);
+  for (const StepPtr& step : steps_) {
+    readConstants(step->inputs, budget);
+    if (step->fallback) readConstants(step->fallback->inputs, budget);
   }
-  for (int value : graph_.outputs) markRead(value, steps_.size());
+  readConstants(graph_.outputs, budget);
   // So that a file that was read into memory can leave it.
   for (Value& value : graph_.values) value.contents.reset();
+}
+
+void Partition::readConstants(std::span<const int> values, MemoryBudget& budget) {
+  for (int value : values) {
+    Storage& storage = storageOf(value);
+    const std::optional<FileRange>& contents = graph_.values[storage.value].contents;
+    if (!contents || storage.constant.data()) continue;
+    budget.spend(contents->size, "weights");
+    storage.constant = contents->read().aligned(sizeof(float));
+  }
 }
 
 void Partition::takeInputSizes(std::span<Slot* const> inputs) {
@@ -117,30 +114,48 @@ void Partition::takeInputSizes(std::span<Slot* const> inputs) {
 }
 
 void Partition::prepare() {
+  schedule();
   // Planning the tensors alone first refuses absurd sizes before XNNPACK allocates anything for them.
-  std::vector<uint64_t> scratchBytes(steps_.size());
-  planMemory(scratchBytes);
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    if (scratchOffsets_[i]) scratchBytes[i] = steps_[i]->prepare(tensors_);
-  }
-  planMemory(scratchBytes);
+  planMemory();
+  for (Scheduled& entry : schedule_) entry.scratchBytes = entry.step->prepare(tensors_);
+  planMemory();
   isPrepared_ = true;
 }
 
-void Partition::planMemory(std::span<const uint64_t> scratchBytes) {
+void Partition::schedule() {
+  schedule_.clear();
+  std::vector<bool> isNeeded(storages_.size());
+  for (int value : graph_.outputs) isNeeded[storageOf_[value]] = true;
+  for (auto given = steps_.rbegin(); given != steps_.rend(); ++given) {
+    Step* step = given->get();
+    bool isWanted = std::ranges::any_of(step->outputs, [&](int value) { return isNeeded[storageOf_[value]]; });
+    if (!isWanted || tensors_[step->outputs[0]].numel() == 0) continue;
+    if (!step->fits(tensors_)) step = step->fallback.get();
+    for (int value : step->inputs) isNeeded[storageOf_[value]] = true;
+    schedule_.push_back({step});
+  }
+  std::ranges::reverse(schedule_);
+
+  for (size_t i = 0; i < schedule_.size(); ++i) {
+    for (int value : schedule_[i].step->outputs) storageOf(value).lastReader = i;
+    for (int value : schedule_[i].step->inputs) storageOf(value).lastReader = i;
+  }
+  for (int value : graph_.outputs) storageOf(value).lastReader = schedule_.size();
+}
+
+void Partition::planMemory() {
   FirstFit memory;
   std::multimap<size_t, uint64_t> live;
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    const Step& step = *steps_[i];
-    for (int value : step.outputs) {
-      Storage& storage = storages_[storageOf_[value]];
+  for (size_t i = 0; i < schedule_.size(); ++i) {
+    Scheduled& entry = schedule_[i];
+    for (int value : entry.step->outputs) {
+      Storage& storage = storageOf(value);
       if (storage.argument != Value::kInternal) continue;
       storage.offset = memory.take(graph_.values[value].bytes(tensors_[value].sizes));
       live.emplace(storage.lastReader, storage.offset);
     }
-    uint64_t scratch = memory.take(scratchBytes[i]);
-    memory.release(scratch);
-    scratchOffsets_[i] = tensors_[step.outputs[0]].numel() > 0 ? std::optional(scratch) : std::nullopt;
+    entry.scratchOffset = memory.take(entry.scratchBytes);
+    memory.release(entry.scratchOffset);
     for (; !live.empty() && live.begin()->first <= i; live.erase(live.begin())) memory.release(live.begin()->second);
   }
   workspace_.reserve(memory.peak);
@@ -180,11 +195,9 @@ void Partition::run(std::span<Slot* const> inputs, std::span<Slot* const> output
                            : storage.argument == Value::kInternal ? workspace_.data() + storage.offset
                                                                   : argument(storage.argument).tensor.data;
   }
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    const std::optional<uint64_t>& scratch = scratchOffsets_[i];
-    if (!scratch) continue;
-    steps_[i]->run(tensors_, workspace_.data() + *scratch);
-    if (observer) observer->finishedStep(steps_[i]->name, tensors_[steps_[i]->outputs[0]].sizes);
+  for (const Scheduled& entry : schedule_) {
+    entry.step->run(tensors_, workspace_.data() + entry.scratchOffset);
+    if (observer) observer->finishedStep(entry.step->name, tensors_[entry.step->outputs[0]].sizes);
   }
   for (int value : graph_.outputs) finishOutput(value, argument(graph_.values[value].argument));
 }

@@ -33,13 +33,23 @@ class Partition final : public Delegate {
     /// The argument whose memory it is, or `Value::kInternal`.
     int argument = Value::kInternal;
     Blob constant;
+    /// A place in the schedule.
     size_t lastReader = 0;
     uint64_t offset = 0;
   };
 
+  /// A step that the present sizes call for.
+  struct Scheduled {
+    Step* step;
+    uint64_t scratchBytes = 0, scratchOffset = 0;
+  };
+
+  Storage& storageOf(int value) { return storages_[storageOf_[value]]; }
+  void readConstants(std::span<const int> values, MemoryBudget& budget);
   void takeInputSizes(std::span<Slot* const> inputs);
   void prepare();
-  void planMemory(std::span<const uint64_t> scratchBytes);
+  void schedule();
+  void planMemory();
   void sizeOutput(int value, Slot& slot) const;
   void finishOutput(int value, const Slot& slot) const;
 
@@ -50,8 +60,7 @@ class Partition final : public Delegate {
   std::vector<Storage> storages_;
   /// By value.
   std::vector<size_t> storageOf_;
-  /// By step; none for a step whose result is empty.
-  std::vector<std::optional<uint64_t>> scratchOffsets_;
+  std::vector<Scheduled> schedule_;
   bool isPrepared_ = false;
 };
 

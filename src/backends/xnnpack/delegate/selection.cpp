@@ -2,6 +2,7 @@
 
 #include "backends/xnnpack/delegate/activations.h"
 #include "backends/xnnpack/delegate/attention.h"
+#include "backends/xnnpack/delegate/steps.h"
 
 namespace ptec::xnn::run {
 namespace {
@@ -58,6 +59,9 @@ class WeightedMatcher {
 
   StepPtr makeStep(const Node& node, const Epilogue& epilogue) const {
     if (!hasFilter(node.kind) || !uses_.graph.hasConstantWeights(node)) return nullptr;
+    // XNNPACK keeps one running sum for each result, which drifts on flat data.
+    constexpr int64_t kLongestRunningSum = 16 << 10;
+    if (!engine_.hasOwnProducts && uses_.sizes(node.inputs[0]).back() <= kLongestRunningSum) return nullptr;
     for (auto make : {makeWinogradStep, makeDepthwiseStep, makeProductStep}) {
       if (StepPtr step = make(engine_, uses_.graph, node, epilogue)) return step;
     }
@@ -69,14 +73,6 @@ class WeightedMatcher {
   int result_;
 };
 
-StepPtr ownStep(const Uses& uses, Engine& engine, int result) {
-  if (std::optional<AttentionMatch> attention = matchAttention(uses, result))
-    return makeAttentionStep(engine, *attention);
-  std::optional<ActivationMatch> activation = matchActivation(uses, result);
-  if (StepPtr step = WeightedMatcher(uses, engine, result).match(activation)) return step;
-  return activation ? makeActivationStep(engine, activation->activation, activation->input, result) : nullptr;
-}
-
 /// A tensor that is quantized by row has scales that only XNNPACK can hold, so each step that reads one also makes it.
 const Node* rowQuantizer(const Uses& uses, int value) {
   const Node* node = uses.writer(value);
@@ -84,9 +80,30 @@ const Node* rowQuantizer(const Uses& uses, int value) {
   return quantizes ? node : nullptr;
 }
 
+/// A step that holds at any sizes.
+StepPtr stepFor(const Uses& uses, const Node& node, Library& library, Engine& engine) {
+  std::optional<ActivationMatch> activation = matchActivation(uses, node.output());
+  if (StepPtr step = WeightedMatcher(uses, engine, node.output()).match(activation)) return step;
+  if (activation) return makeActivationStep(engine, activation->activation, activation->input, node.output());
+  if (uses.isFloat(node)) {
+    for (auto make : {makeBinaryStep, makeUnaryStep, makeSoftmaxStep, makePoolStep, makeMeanStep, makeResizeStep,
+                      makeBatchProductStep}) {
+      if (StepPtr step = make(engine, uses.graph, node)) return step;
+    }
+  }
+  return makeLibraryStep(engine, library, uses.graph, node, rowQuantizer(uses, node.inputs[0]));
+}
+
+/// A step for several nodes that may not hold at all sizes, or null.
+StepPtr patternFor(const Uses& uses, const Node& node, Engine& engine) {
+  if (StepPtr step = matchStagedMean(engine, uses, node)) return step;
+  std::optional<AttentionMatch> attention = engine.hasOwnProducts ? matchAttention(uses, node.output()) : std::nullopt;
+  return attention ? makeAttentionStep(engine, *attention) : nullptr;
+}
+
 }  // namespace
 
-std::vector<StepPtr> selectSteps(const Graph& graph, Library& library, Engine* engine) {
+std::vector<StepPtr> selectSteps(const Graph& graph, Library& library, Engine& engine) {
   Uses uses(graph);
   std::vector<StepPtr> steps;
   std::vector<bool> isNeeded(graph.values.size());
@@ -98,9 +115,13 @@ std::vector<StepPtr> selectSteps(const Graph& graph, Library& library, Engine* e
       isNeeded[node->inputs[0]] = true;
       continue;
     }
-    StepPtr step = engine ? ownStep(uses, *engine, node->output()) : nullptr;
-    if (!step) step = library.makeStep(graph, *node, rowQuantizer(uses, node->inputs[0]));
+    StepPtr step = stepFor(uses, *node, library, engine);
     for (int value : step->inputs) isNeeded[value] = true;
+    if (StepPtr pattern = patternFor(uses, *node, engine)) {
+      for (int value : pattern->inputs) isNeeded[value] = true;
+      pattern->fallback = std::move(step);
+      step = std::move(pattern);
+    }
     steps.push_back(std::move(step));
   }
   std::ranges::reverse(steps);

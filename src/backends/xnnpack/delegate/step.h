@@ -16,6 +16,8 @@ class Step {
   Step(const Step&) = delete;
   virtual ~Step() = default;
 
+  /// A pattern is matched on the largest sizes, and may not hold at others. Then `fallback` runs instead.
+  virtual bool fits(Tensors /*tensors*/) const { return true; }
   /// Called when the sizes have changed and been checked, unless the result is empty. Returns the scratch bytes needed.
   virtual uint64_t prepare(Tensors tensors) = 0;
   virtual void run(Tensors tensors, void* scratch) = 0;
@@ -23,6 +25,8 @@ class Step {
   std::string name;
   /// The values that it reads and writes at run time, which leaves out the weights that it has packed.
   std::vector<int> inputs, outputs;
+  /// Runs the pattern's last node alone.
+  std::unique_ptr<Step> fallback;
 };
 using StepPtr = std::unique_ptr<Step>;
 

@@ -1,6 +1,9 @@
 // 3 x 3 convolutions by Winograd's algorithm: tiles of the image are transformed, each point of the transform is one
 // matrix product over the channels, and the results are transformed back. That takes up to four times fewer multiplies.
-#include "backends/xnnpack/delegate/matrix.h"
+// It also mixes the rounding errors of a tile's pixels, so data on which that would show is convolved directly.
+#include "backends/xnnpack/delegate/product_step.h"
+#include "backends/xnnpack/delegate/steps.h"
+#include "backends/xnnpack/delegate/winograd_limits.h"
 #include "support/checked.h"
 
 namespace ptec::xnn::run {
@@ -12,7 +15,8 @@ size_t tileCount(const Dims& image, size_t tile) {
 
 class WinogradStep final : public Step {
  public:
-  WinogradStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue, size_t tile)
+  WinogradStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue, size_t tile,
+               const float* taps)
       : Step("Winograd" + epilogue.name, epilogue.inputsWith(node.inputs[0]), {epilogue.output}),
         engine_(engine),
         transforms_(tile == 2 ? engine.kernels.winograd2 : engine.kernels.winograd4),
@@ -21,10 +25,11 @@ class WinogradStep final : public Step {
         tile_(tile),
         points_((tile + 2) * (tile + 2)),
         weights_{&engine.kernels, narrow<size_t>(node.groupInputs), narrow<size_t>(node.groupOutputs)},
-        bias_(engine.biasOf(graph, node, weights_.columns)) {
+        bias_(engine.biasOf(graph, node, weights_.columns)),
+        direct_(engine, node, epilogue, {&engine.kernels, 9 * weights_.depth, weights_.columns}, bias_) {
     weights_.data =
         engine.packed(graph.values[node.inputs[1]], format("winograd {}", tile), points_ * pointStride(weights_.size()),
-                      [&](const float* filter, float* packed) { transformFilter(filter, packed); });
+                      [&](float* packed) { transformFilter(taps, packed); });
   }
 
   uint64_t prepare(Tensors tensors) override {
@@ -34,10 +39,22 @@ class WinogradStep final : public Step {
     size_t perTile = points_ * (weights_.depth + weights_.columns);
     tiles_ = tileCount(tensors[node_.output()].sizes, tile_);
     blockTiles_ = divideUp(tiles_, divideUp(tiles_, std::max(kBlockFloats * engine_.threads / perTile, kFewestTiles)));
-    return sizeof(float) * points_ * (uint64_t{inputStride()} + resultStride());
+    peaks_.resize(narrow<size_t>(tensors[inputs[0]].sizes.product(0, 3)));
+    return std::max(sizeof(float) * points_ * (uint64_t{inputStride()} + resultStride()), direct_.prepare(tensors));
   }
 
   void run(Tensors tensors, void* scratch) override {
+    const Tensor& image = tensors[inputs[0]];
+    size_t channels = weights_.depth;
+    engine_.parallelParts(peaks_.size(), channels, [&](size_t first, size_t count) {
+      engine_.kernels.findPeaks(image.as<float>() + first * channels, count, channels, channels, &peaks_[first]);
+    });
+    convolveTiles(tensors, scratch);
+    redoUnsuitableRows(tensors, scratch);
+  }
+
+ private:
+  void convolveTiles(Tensors tensors, void* scratch) const {
     const Tensor& image = tensors[inputs[0]];
     Tensor result{DType::F32, tensors[node_.output()].sizes, tensors[outputs[0]].data};
     Finish finish = epilogue_.finish(tensors, bias_);
@@ -64,7 +81,40 @@ class WinogradStep final : public Step {
     }
   }
 
- private:
+  /// Convolves directly each row of tiles that has one that does not suit Winograd's algorithm.
+  void redoUnsuitableRows(Tensors tensors, void* scratch) {
+    const Dims &image = tensors[inputs[0]].sizes, &result = tensors[node_.output()].sizes;
+    Dims peaks{image[0], image[1], image[2], 1};
+    size_t height = result[1], width = result[2], across = divideUp(width, tile_), down = divideUp(height, tile_);
+    auto suitsRow = [&](size_t row) {
+      for (size_t tile = row * across; tile < (row + 1) * across; ++tile) {
+        auto [offset, patch] = locate(peaks, result, tile, node_.rows.before, node_.columns.before, 2);
+        if (!patchSuitsWinograd(&peaks_[offset], patch, tile_)) return false;
+      }
+      return true;
+    };
+    auto firstPixel = [&](size_t row) { return (row / down * height + row % down * tile_) * width; };
+    for (size_t row = 0, rows = tiles_ / across; row < rows; ++row) {
+      size_t first = row;
+      while (row < rows && !suitsRow(row)) ++row;
+      if (row == first) continue;
+      if (!direct_.weights.data) recoverFilter();
+      direct_.runRows(tensors, scratch, firstPixel(first), firstPixel(row));
+    }
+  }
+
+  /// Most programs never need the plain filter, so it is not kept.
+  void recoverFilter() {
+    size_t depth = weights_.depth, panelWidth = engine_.kernels.panelWidth;
+    float* taps = engine_.allocate(direct_.weights.size());
+    engine_.parallel(weights_.panelCount(), [&](size_t panel, size_t) {
+      size_t left = panel * panelWidth, columns = std::min(panelWidth, weights_.columns - left);
+      transforms_.recoverFilter(weights_.data + left * depth, pointStride(weights_.size()), taps + left * 9 * depth,
+                                depth * engine_.padded(columns));
+    });
+    direct_.weights.data = taps;
+  }
+
   /// An odd number of cache lines, so that the points of one transform do not compete for the same cache set.
   static uint64_t pointStride(uint64_t floats) { return alignUp(floats, 32) + 16; }
   size_t inputStride() const { return pointStride(blockTiles_ * engine_.padded(weights_.depth)); }
@@ -105,7 +155,10 @@ class WinogradStep final : public Step {
   /// Those of the first point.
   PackedMatrix weights_;
   const float* bias_;
+  ProductStep direct_;
   size_t tiles_ = 0, blockTiles_ = 0;
+  /// The largest magnitude in each pixel of the image.
+  std::vector<float> peaks_;
 };
 
 }  // namespace
@@ -122,11 +175,11 @@ StepPtr makeWinogradStep(Engine& engine, const Graph& graph, const Node& node, c
   const Dims& result = graph.values[node.output()].sizes;
   if (std::min(node.groupInputs, node.groupOutputs) < kFewestChannels || std::min(result[1], result[2]) < 2)
     return nullptr;
-  for (size_t tile : {4, 2}) {
-    if (tileCount(result, tile) >= kFewestTiles)
-      return std::make_unique<WinogradStep>(engine, graph, node, epilogue, tile);
-  }
-  return nullptr;
+  size_t tile = tileCount(result, 4) >= kFewestTiles ? 4 : 2;
+  if (tileCount(result, tile) < kFewestTiles) return nullptr;
+  Elements filter(graph.values[node.inputs[1]]);
+  if (!filterSuitsWinograd(filter.data(), node.groupOutputs, node.groupInputs)) return nullptr;
+  return std::make_unique<WinogradStep>(engine, graph, node, epilogue, tile, filter.data());
 }
 
 }  // namespace ptec::xnn::run

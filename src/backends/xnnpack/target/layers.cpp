@@ -5,7 +5,7 @@
 namespace ptec::xnn {
 namespace {
 
-constexpr uint32_t kTransposeRight = 0x1, kAlignCorners = 0x8, kKeepDims = 0x40;
+constexpr uint32_t kTransposeRight = 0x1, kAlignCorners = 0x8;
 
 Shape nhwcDims(const IrValue* image) { return inOrder(image->type.shape, nhwc()); }
 
@@ -43,6 +43,14 @@ Refusal refusesPool(const IrNode& node) {
                 "XNNPACK pads dilated windows differently");
 }
 
+/// PyTorch keeps one running sum for each window. Over a large one it drifts, and only the same order drifts alike.
+Refusal refusesAveragePool(const IrNode& node) {
+  constexpr int64_t kLargestWindow = 256;
+  if (Refusal refusal = refusesPool(node); !refusal.empty()) return refusal;
+  return unless(PoolWindow(node.args(), 2).kernel.product() <= kLargestWindow,
+                "XNNPACK rounds the sum of so large a window differently");
+}
+
 template <Operation operation>
 void pool(const IrNode& node, Lowering& l) {
   PoolWindow window(node.args(), 2);
@@ -60,25 +68,6 @@ void pool(const IrNode& node, Lowering& l) {
                       window.stride[1], window.dilation[0], window.dilation[1], x, result);
   });
   l.set(node.result(), l.blob.setGrid(pooled, l.blob.gridOf(x)), nhwc());
-}
-
-Refusal refusesMean(const IrNode& node) {
-  Args a = node.args();
-  return unless(a.self().rank() == 4 && reducedDims(a).count() == 2 &&
-                    (a.flag("keepdim") || isReshapeTarget(node.result()->type.shape)),
-                "XNNPACK averages only over two of four dims");
-}
-
-void mean(const IrNode& node, Lowering& l) {
-  DimSet reduced = reducedDims(node.args());
-  Dims kept, spatial;
-  for (int d = 0; d < 4; ++d) (reduced[d] ? spatial : kept).push_back(d);
-  Order order{kept[0], spatial[0], spatial[1], kept[1]};
-  const Shape& shape = node.input()->type.shape;
-  Id means = l.blob.addUnary(Operation::GlobalAveragePool, l.get(node.input(), order),
-                             {shape[kept[0]], 1, 1, shape[kept[1]]}, kKeepDims);
-  if (node.args().flag("keepdim")) return l.set(node.result(), means, order);
-  l.set(node.result(), l.blob.addReshape(means, node.result()->type.shape), plainOrder(2));
 }
 
 Refusal refusesResize(const IrNode& node) {
@@ -113,7 +102,8 @@ void softmax(const IrNode& node, Lowering& l) {
 
 void linear(const IrNode& node, Lowering& l) {
   Order order = l.orderForLinear(node.input());
-  LayerTensors tensors{l.get(node.input(), order), addFilter(node, l.constantOf(node.input("weight")), l), addBias(node, l)};
+  LayerTensors tensors{l.get(node.input(), order), addFilter(node, l.constantOf(node.input("weight")), l),
+                       addBias(node, l)};
   l.set(node.result(), addLinear(node, tensors, order, l), order);
 }
 
@@ -151,8 +141,7 @@ void product(const IrNode& node, Lowering& l) {
 constexpr Row kRows[] = {
     {"aten::convolution", refusesConvolution, convolution},
     {"aten::max_pool2d", refusesPool, pool<Operation::MaxPool>},
-    {"aten::avg_pool2d", refusesPool, pool<Operation::AveragePool>},
-    {"aten::mean.dim", refusesMean, mean},
+    {"aten::avg_pool2d", refusesAveragePool, pool<Operation::AveragePool>},
     {"aten::upsample_bilinear2d.vec", refusesResize, resize},
     {"aten::_softmax", nullptr, softmax},
     {"ptec::linear", refusesWeights, linear},

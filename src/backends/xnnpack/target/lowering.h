@@ -49,6 +49,7 @@ struct Row {
 
 std::span<const Row> elementwiseRows();
 std::span<const Row> layerRows();
+std::span<const Row> meanRows();
 std::span<const Row> movementRows();
 std::span<const Row> quantizedRows();
 

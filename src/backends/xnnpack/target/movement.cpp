@@ -48,6 +48,10 @@ void select(const IrNode& node, Lowering& l) {
   l.setReshaped(node.result(), row, without(a.dim(), l.orderOf(node.input())));
 }
 
+Refusal refusesCat(const IrNode& node) {
+  return unless(node.inputs("tensors").size() <= kMaxExternals / 2, "it joins more tensors than a delegate can take");
+}
+
 void cat(const IrNode& node, Lowering& l) {
   constexpr Operation kByCount[] = {Operation::Concatenate2, Operation::Concatenate3, Operation::Concatenate4,
                                     Operation::Concatenate5};
@@ -105,7 +109,7 @@ constexpr Row kRows[] = {
     {"aten::view_copy", refusesView, view},
     {"aten::slice_copy.Tensor", refusesSlice, slice},
     {"aten::select_copy.int", refusesSlice, select},
-    {"aten::cat", nullptr, cat},
+    {"aten::cat", refusesCat, cat},
     {"aten::constant_pad_nd", refusesCropping, pad},
     {"aten::expand_copy", refusesExpand, expand},
 };

@@ -20,7 +20,7 @@ class XnnpackTarget final : public Target {
  public:
   XnnpackTarget() {
     for (std::span<const xnn::Row> family :
-         {xnn::elementwiseRows(), xnn::layerRows(), xnn::movementRows(), xnn::quantizedRows()}) {
+         {xnn::elementwiseRows(), xnn::layerRows(), xnn::meanRows(), xnn::movementRows(), xnn::quantizedRows()}) {
       for (const xnn::Row& row : family) rows_[row.op] = &row;
     }
   }

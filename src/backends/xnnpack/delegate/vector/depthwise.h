@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/xnnpack/delegate/vector/vec.h"
+#include "backends/xnnpack/delegate/vector/curves.h"
 
 namespace ptec::xnn::run {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h

@@ -1,20 +1,27 @@
 // The inner loops of our own float32 steps. kernels.cpp is compiled once for each instruction set.
 // Strides count floats. Any pointer may be read a vector past its last element, as `kReadSlack` allows.
+// All of them treat NaN, infinities and subnormal numbers as PyTorch does.
 #pragma once
 
 #include <cstddef>
 
 namespace ptec::xnn::run {
 
-enum class Activation : unsigned char { None, Silu, Gelu, TanhGelu };
+enum class Curve : unsigned char { None, Silu, Gelu, TanhGelu, Sigmoid, Tanh, Exp, Hardswish, Elu, LeakyRelu };
+
+struct Activation {
+  Curve curve = Curve::None;
+  /// ELU's alpha, or leaky ReLU's slope.
+  float factor = 0;
+};
 
 /// What is done to a sum before it is stored, in this order.
 struct Finish {
   const float* bias = nullptr;
-  /// Laid out as the result is. It may be the result itself.
+  /// Laid out as the result is.
   const float* addend = nullptr;
   float min = -__builtin_inff(), max = __builtin_inff();
-  Activation activation = Activation::None;
+  Activation activation;
 };
 
 /// C = A B for one panel of B.
@@ -26,6 +33,8 @@ struct PanelProduct {
   size_t rows, depth, columns;
   float* c;
   size_t cStride;
+  /// Whether C holds the sums of earlier parts of the depth.
+  bool accumulates;
   Finish finish;
   /// The next panel, to be brought into the cache meanwhile.
   const float* upcoming;
@@ -42,6 +51,36 @@ struct DepthwiseRow {
   Finish finish;
 };
 
+enum class Arithmetic : unsigned char { Add, Subtract, Multiply, Divide, Minimum, Maximum, Prelu };
+
+/// Two matrices, combined element by element into a dense one.
+struct Combination {
+  struct Operand {
+    const float* first;
+    /// `columnStride` is 0 or 1.
+    size_t rowStride, columnStride;
+  };
+  Arithmetic arithmetic;
+  Operand left, right;
+  float* result;
+  size_t rows, columns;
+  float min = -__builtin_inff(), max = __builtin_inff();
+};
+
+/// The pixels of an NHWC image that are pooled into one.
+struct PoolArea {
+  const float* first;
+  size_t rows, rowStride, columns, columnStride, channels;
+  float* result;
+  float min, max;
+};
+
+/// Two places along one dim of an image, and the share of each in what lies between them.
+struct Neighbours {
+  size_t offsets[2];
+  float weights[2];
+};
+
 /// A square of pixels in an NHWC image, of which only rows [top, bottom) and columns [left, right) exist.
 struct Patch {
   size_t top, bottom, left, right;
@@ -52,6 +91,8 @@ struct Patch {
 struct WinogradKernels {
   /// `taps` holds nine runs of `count` floats, which is a whole number of vectors.
   void (*transformFilter)(const float* taps, size_t count, float* points, size_t pointStride);
+  /// Its inverse. A tap that is lost in the rounding of its neighbours comes back as zero.
+  void (*recoverFilter)(const float* points, size_t pointStride, float* taps, size_t count);
   /// `first` is the pixel at (top, left).
   void (*transformInput)(const float* first, const Patch& patch, float* points, size_t pointStride);
   void (*transformResult)(const float* points, size_t pointStride, float* first, const Patch& patch, const Finish&);
@@ -66,9 +107,18 @@ struct VectorKernels {
   /// For square filters of 3, 5 or 7, with strides of 1 or 2.
   void (*depthwise)(const DepthwiseRow&);
   void (*activate)(Activation activation, const float* x, float* y, size_t count);
-  /// Replaces x with exp(x * scale + mask - their maximum), and returns the sum. `mask` may be null.
-  /// The row is padded to whole vectors.
-  float (*exponentiate)(float* row, size_t count, float scale, const float* mask);
+  void (*clamp)(const float* x, float* y, size_t count, float min, float max);
+  void (*combine)(const Combination&);
+  /// Makes y the softmax of x * scale + mask, but for a factor, which it returns. `mask` may be null.
+  float (*exponentiate)(const float* x, float* y, size_t count, float scale, const float* mask);
+  void (*maxPool)(const PoolArea&);
+  void (*averagePool)(const PoolArea&);
+  /// Makes one row of a resized NHWC image, of `width` pixels.
+  void (*interpolate)(const float* image, const Neighbours& row, const Neighbours* columns, size_t width,
+                      size_t channels, float* result);
+  void (*sumColumns)(const float* x, size_t rows, size_t stride, size_t columns, double* sums);
+  /// The largest magnitude in each row, or NaN if it has one.
+  void (*findPeaks)(const float* x, size_t rows, size_t stride, size_t columns, float* peaks);
   /// Copies `runs` runs of `count` floats, and may overwrite the vector after each.
   void (*gather)(const float* source, size_t sourceStride, float* target, size_t targetStride, size_t runs,
                  size_t count);
@@ -76,6 +126,6 @@ struct VectorKernels {
 };
 
 // Each build defines those that suit its processor.
-extern const VectorKernels kAvx512Kernels, kAvx2Kernels, kWasmKernels;
+extern const VectorKernels kAvx512Kernels, kAvx2Kernels, kBaselineKernels;
 
 }  // namespace ptec::xnn::run

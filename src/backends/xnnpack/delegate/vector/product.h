@@ -1,7 +1,7 @@
 // Matrix products, a tile of registers at a time.
 #pragma once
 
-#include "backends/xnnpack/delegate/vector/vec.h"
+#include "backends/xnnpack/delegate/vector/curves.h"
 
 namespace ptec::xnn::run {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
@@ -13,14 +13,7 @@ PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]
   const float *a = p.a + row * aStride, *b = p.panel;
   float* c = p.c + row * cStride;
 
-  Vec sums[Rows][Vectors];
-  PTEC_UNROLL
-  for (size_t v = 0; v < Vectors; ++v) {
-    Vec bias = finish.bias ? load(finish.bias + v * kLanes) : Vec{};
-    PTEC_UNROLL
-    for (size_t r = 0; r < Rows; ++r) sums[r][v] = bias;
-  }
-
+  Vec sums[Rows][Vectors] = {};
   for (size_t k = 0; k < depth; ++k, b += Vectors * kLanes) {
 #ifndef __wasm__
     __builtin_prefetch(upcoming + k * kLanes, 0, 2);
@@ -36,13 +29,17 @@ PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]
     }
   }
 
-  if (const float* addend = finish.addend) {
+  // These come last, so that a large one does not swallow the products one by one.
+  auto add = [&](const float* terms, size_t stride) __attribute__((always_inline)) {
     PTEC_UNROLL
     for (size_t r = 0; r < Rows; ++r) {
       PTEC_UNROLL
-      for (size_t v = 0; v < Vectors; ++v) sums[r][v] += load(addend + (row + r) * cStride + v * kLanes);
+      for (size_t v = 0; v < Vectors; ++v) sums[r][v] += load(terms + r * stride + v * kLanes);
     }
-  }
+  };
+  if (p.accumulates) add(c, cStride);
+  if (finish.bias) add(finish.bias, 0);
+  if (finish.addend) add(finish.addend + row * cStride, cStride);
   Vec low = splat(finish.min), high = splat(finish.max);
   size_t rest = p.columns - (Vectors - 1) * kLanes;
   PTEC_UNROLL

@@ -4,7 +4,7 @@
 
 #if defined(__wasm_simd128__)
 #include <wasm_simd128.h>
-#else
+#elif defined(__AVX512F__)
 #include <immintrin.h>
 #endif
 
@@ -26,7 +26,7 @@ constexpr size_t kLanes = 4, kTileRows = 4, kTileVectors = 2;
 #endif
 
 using Vec = float __attribute__((vector_size(4 * kLanes)));
-using Bits = unsigned __attribute__((vector_size(4 * kLanes)));
+using Bits = int __attribute__((vector_size(4 * kLanes)));
 
 template <class V = Vec>
 PTEC_INLINE V load(const float* source) {
@@ -72,57 +72,34 @@ PTEC_INLINE Vec atMost(Vec x, Vec high) { return high < x ? high : x; }
 
 PTEC_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
-/// Within 2 units in the last place; 0 below -87.7, and infinite above 88.4.
-PTEC_INLINE Vec exp(Vec x) {
-  constexpr float kRounder = 0x1.8p23F + 127;  // Adding this leaves the biased exponent in the low bits.
-  x = atMost(atLeast(x, splat(-88)), splat(88.7F));
-  Vec shifted = madd(x, 1.44269504F, splat(kRounder)), n = shifted - kRounder;
-  Vec r = madd(n, -0x1.7f7d1cp-20F, madd(n, -0x1.62e4p-1F, x));
-  Vec sum = madd(r, 1.0F / 720, splat(1.0F / 120));
-  sum = madd(madd(madd(madd(madd(sum, r, 1.0F / 24), r, 1.0F / 6), r, 0.5F), r, 1), r, 1);
-  return sum * __builtin_bit_cast(Vec, __builtin_bit_cast(Bits, shifted) << 23);
-}
+PTEC_INLINE Bits bitsOf(Vec x) { return __builtin_bit_cast(Bits, x); }
+PTEC_INLINE Vec fromBits(Bits bits) { return __builtin_bit_cast(Vec, bits); }
+PTEC_INLINE Vec magnitude(Vec x) { return fromBits(bitsOf(x) & 0x7FFFFFFF); }
 
-/// x times the normal distribution function. erfc is the Chebyshev fit of Numerical Recipes, good to 1.2e-7 of itself.
-PTEC_INLINE Vec gelu(Vec x) {
-  constexpr float kFit[] = {-0.82215223F, 1.48851587F, -1.13520398F, 0.27886807F, -0.18628806F,
-                            0.09678418F,  0.37409196F, 1.00002368F,  -1.26551223F};
-  Vec z = __builtin_bit_cast(Vec, __builtin_bit_cast(Bits, x) & 0x7FFFFFFF) * 0.70710678F;
-  Vec t = 1 / madd(z, 0.5F, splat(1)), sum = splat(0.17087277F);
+/// Both keep a NaN in either operand. A comparison that holds sets every bit, which is a NaN.
+PTEC_INLINE Vec maximum(Vec a, Vec b) { return fromBits(bitsOf(atLeast(a, b)) | (b != b)); }  // NOLINT(*-redundant-*)
+PTEC_INLINE Vec minimum(Vec a, Vec b) { return fromBits(bitsOf(atMost(a, b)) | (b != b)); }   // NOLINT(*-redundant-*)
+
+/// The first `count` lanes of `v`, and `filler` in the others.
+PTEC_INLINE Vec firstLanes(Vec v, size_t count, float filler) {
+  if (count >= kLanes) return v;
+  Bits positions{};
   PTEC_UNROLL
-  for (float coefficient : kFit) sum = madd(sum, t, coefficient);
-  Vec tail = t * 0.5F * exp(madd(z, -z, sum));
-  return x * (x < 0 ? tail : 1 - tail);
+  for (size_t i = 0; i < kLanes; ++i) positions[i] = static_cast<int>(i);
+  return positions < static_cast<int>(count) ? v : splat(filler);
 }
 
-template <Activation activation>
-PTEC_INLINE Vec activated(Vec x) {
-  if constexpr (activation == Activation::Gelu) return gelu(x);
-  if constexpr (activation == Activation::Silu) return x / (1 + exp(-x));
-  // (1 + tanh(u)) / 2 is sigmoid(2u).
-  return x / (1 + exp(x * madd(x * x, -0.0713548163F, splat(-1.59576912F))));
-}
-
-template <Activation activation>
-void activateRows(const float* x, float* y, size_t rows, size_t stride, size_t count) {
-  for (; rows > 0; --rows, x += stride, y += stride) {
-    size_t i = 0;
-    for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-      Vec first = activated<activation>(load(x + i)), second = activated<activation>(load(x + i + kLanes));
-      store(y + i, first);
-      store(y + i + kLanes, second);
-    }
-    for (; i < count; i += kLanes) storeSome(y + i, activated<activation>(load(x + i)), count - i);
+/// Combines the lanes pairwise.
+template <class Combine>
+PTEC_INLINE float reduce(Vec v, Combine combine) {
+  PTEC_UNROLL
+  for (size_t half = kLanes / 2; half > 0; half /= 2) {
+    Vec swapped{};
+    PTEC_UNROLL
+    for (size_t i = 0; i < kLanes; ++i) swapped[i] = v[i ^ half];
+    v = combine(v, swapped);
   }
-}
-
-inline void activateRows(Activation activation, const float* x, float* y, size_t rows, size_t stride, size_t count) {
-  switch (activation) {
-    case Activation::Silu: return activateRows<Activation::Silu>(x, y, rows, stride, count);
-    case Activation::Gelu: return activateRows<Activation::Gelu>(x, y, rows, stride, count);
-    case Activation::TanhGelu: return activateRows<Activation::TanhGelu>(x, y, rows, stride, count);
-    case Activation::None: return;
-  }
+  return v[0];
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 // columns of a square and then to its rows.
 #pragma once
 
-#include "backends/xnnpack/delegate/vector/vec.h"
+#include "backends/xnnpack/delegate/vector/curves.h"
 
 namespace ptec::xnn::run {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
@@ -18,6 +18,11 @@ struct Winograd<2> {
     y[1] = (g[0] + g[2] + g[1]) * 0.5F;
     y[2] = (g[0] + g[2] - g[1]) * 0.5F;
     y[3] = g[2];
+  }
+  static PTEC_INLINE void recover(const Vec* y, Vec* g) {
+    g[0] = y[0];
+    g[1] = y[1] - y[2];
+    g[2] = y[3];
   }
   static PTEC_INLINE void input(const Vec* d, Vec* y) {
     y[0] = d[0] - d[2];
@@ -35,9 +40,9 @@ struct Winograd<2> {
 template <>
 struct Winograd<4> {
   static constexpr float kA = 0.625F, kB = 1.5F, kA2 = kA * kA, kB2 = kB * kB;
+  static constexpr float kScaleA = 1 / (2 * kA2 * (kA2 - kB2)), kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
 
   static PTEC_INLINE void filter(const Vec* g, Vec* y) {
-    constexpr float kScaleA = 1 / (2 * kA2 * (kA2 - kB2)), kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
     Vec evenA = madd(g[2], kA2, g[0]), evenB = madd(g[2], kB2, g[0]);
     y[0] = g[0] * (1 / (kA2 * kB2));
     y[1] = madd(g[1], kA, evenA) * kScaleA;
@@ -45,6 +50,11 @@ struct Winograd<4> {
     y[3] = madd(g[1], kB, evenB) * kScaleB;
     y[4] = madd(g[1], -kB, evenB) * kScaleB;
     y[5] = g[2];
+  }
+  static PTEC_INLINE void recover(const Vec* y, Vec* g) {
+    g[0] = y[0] * (kA2 * kB2);
+    g[1] = (y[1] - y[2]) * (1 / (2 * kA * kScaleA));
+    g[2] = y[5];
   }
   static PTEC_INLINE void input(const Vec* d, Vec* y) {
     Vec evenA = madd(d[2], -kB2, d[4]), oddA = madd(d[1], -kB2, d[3]);
@@ -95,6 +105,20 @@ void transformFilter(const float* taps, size_t count, float* points, size_t poin
 }
 
 template <size_t Tile>
+void recoverFilter(const float* points, size_t pointStride, float* taps, size_t count) {
+  for (size_t i = 0; i < count; i += kLanes) {
+    Vec square[9], largest{};
+    transformSquare<Tile + 2, 3, Winograd<Tile>::recover>(
+        [&](size_t y, size_t x) { return load(points + (y * (Tile + 2) + x) * pointStride + i); },
+        [&](size_t y, size_t x, Vec v) { square[3 * y + x] = v; });
+    for (Vec tap : square) largest = atLeast(largest, magnitude(tap));
+    for (size_t t = 0; t < 9; ++t) {
+      store(taps + t * count + i, magnitude(square[t]) < largest * 0x1p-20F ? Vec{} : square[t]);
+    }
+  }
+}
+
+template <size_t Tile>
 void transformInput(const float* first, const Patch& patch, float* points, size_t pointStride) {
   constexpr size_t kSide = Tile + 2;
   const Patch p = patch;
@@ -122,7 +146,8 @@ void transformResult(const float* points, size_t pointStride, float* first, cons
         [&](size_t y, size_t x, Vec v) {
           if (y >= p.bottom || x >= p.right) return;
           size_t at = y * p.rowStride + x * p.channels + c;
-          v += addend ? bias + load(addend + at) : bias;
+          v += bias;
+          if (addend) v += load(addend + at);
           storeSome(first + at, atMost(atLeast(v, low), high), p.channels - c);
         });
   }
@@ -130,7 +155,8 @@ void transformResult(const float* points, size_t pointStride, float* first, cons
 }
 
 template <size_t Tile>
-constexpr WinogradKernels kWinograd{transformFilter<Tile>, transformInput<Tile>, transformResult<Tile>};
+constexpr WinogradKernels kWinograd{transformFilter<Tile>, recoverFilter<Tile>, transformInput<Tile>,
+                                    transformResult<Tile>};
 
 }  // namespace
 }  // namespace ptec::xnn::run

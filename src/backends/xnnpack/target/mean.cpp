@@ -1,0 +1,94 @@
+// XNNPACK keeps one running float32 sum for a mean, which is a percent off over two million like numbers. So a long
+// mean is written as a mean of short ones.
+#include "backends/xnnpack/target/lowering.h"
+#include "ops/infer.h"
+
+namespace ptec::xnn {
+namespace {
+
+constexpr uint32_t kKeepDims = 0x40;
+/// The most numbers in a mean that stays whole, in a stage where there is a choice, and in any stage.
+constexpr int64_t kShortMean = 256, kShortRun = 64, kLongestRun = 4096;
+
+/// The order that puts the two averaged dims in the middle.
+Order imageOrder(const IrNode& node) {
+  DimSet reduced = reducedDims(node.args());
+  Dims kept, spatial;
+  for (int d = 0; d < 4; ++d) (reduced[d] ? spatial : kept).push_back(d);
+  return {kept[0], spatial[0], spatial[1], kept[1]};
+}
+
+bool isShort(const Shape& image) { return (image[1] * image[2]).upperBound() <= kShortMean; }
+bool hasFixedPixels(const Shape& image) { return (image[1] * image[2] * image[3]).isConstant(); }
+
+/// Factors of `count`, which are short runs unless it has a large prime factor.
+std::vector<int64_t> runsOf(int64_t count) {
+  std::vector<int64_t> runs;
+  for (; count > 1; count /= runs.back()) {
+    int64_t run = kShortRun;
+    while (count % run != 0) --run;
+    if (run == 1) {
+      run = kShortRun;
+      while (run <= kLongestRun && count % run != 0) ++run;
+    }
+    runs.push_back(run <= kLongestRun ? run : count);
+  }
+  return runs;
+}
+
+Refusal refusesMean(const IrNode& node) {
+  Args a = node.args();
+  if (a.self().rank() != 4 || reducedDims(a).count() != 2 ||
+      !(a.flag("keepdim") || isReshapeTarget(node.result()->type.shape)))
+    return "XNNPACK averages only over two of four dims";
+  Shape image = inOrder(a.self().shape, imageOrder(node));
+  if (isShort(image)) return "";
+  int64_t longest = hasFixedPixels(image) ? std::ranges::max(runsOf((image[1] * image[2]).fixed()))
+                                          : std::max(image[1].upperBound(), image[2].upperBound());
+  return unless(longest <= kLongestRun && isReshapeTarget(node.result()->type.shape),
+                "XNNPACK's sum of so many numbers would drift");
+}
+
+/// Averages over the two dims before the last.
+Id addPool(Id x, Lowering& l) {
+  Shape dims = l.blob.dimsOf(x);
+  dims.end()[-2] = dims.end()[-3] = 1;
+  return l.blob.addUnary(Operation::GlobalAveragePool, x, dims, kKeepDims);
+}
+
+Id averageByRuns(Id x, const Shape& image, Lowering& l) {
+  int64_t rest = (image[1] * image[2]).fixed();
+  for (int64_t run : runsOf(rest)) {
+    rest /= run;
+    x = addPool(l.blob.addReshape(x, {image[0] * rest, run, 1, image[3]}), l);
+  }
+  return x;
+}
+
+Id averageRowsThenColumns(Id x, const Shape& image, Lowering& l) {
+  // A reshape cannot add a dim where several sizes vary, but broadcasting can.
+  Id one = l.addConstant(l.folder().full(Shape(5, 1), 1, DType::F32));
+  Id lifted = l.blob.addBinary(Operation::Multiply, x, one, {1, image[0], image[1], image[2], image[3]});
+  Id rows = addPool(l.blob.addTranspose(lifted, {1, 2, 0, 3, 4}), l);
+  Id means = addPool(l.blob.addTranspose(rows, {0, 2, 1, 3, 4}), l);
+  return l.blob.addReshape(means, {image[0], 1, 1, image[3]});
+}
+
+void mean(const IrNode& node, Lowering& l) {
+  Order order = imageOrder(node);
+  Shape image = inOrder(node.input()->type.shape, order);
+  Id x = l.get(node.input(), order);
+  Id means = isShort(image)          ? addPool(x, l)
+             : hasFixedPixels(image) ? averageByRuns(x, image, l)
+                                     : averageRowsThenColumns(x, image, l);
+  if (node.args().flag("keepdim")) return l.set(node.result(), means, order);
+  l.set(node.result(), l.blob.addReshape(means, node.result()->type.shape), plainOrder(2));
+}
+
+constexpr Row kRows[] = {{"aten::mean.dim", refusesMean, mean}};
+
+}  // namespace
+
+std::span<const Row> meanRows() { return kRows; }
+
+}  // namespace ptec::xnn
