@@ -20,14 +20,14 @@ bool allElements(const Constant& constant, FunctionRef<bool(double)> holds) {
   return true;
 }
 
-/// Infinite if any element is not finite.
-double largestMagnitude(const Constant& constant) {
-  double largest = 0;
+/// The element that is farthest from 0; infinite if any is not finite.
+double extremeOf(const Constant& constant) {
+  double extreme = 0;
   bool isFinite = allElements(constant, [&](double value) {
-    largest = std::max(largest, std::abs(value));
+    if (std::abs(value) > std::abs(extreme)) extreme = value;
     return std::isfinite(value);
   });
-  return isFinite ? largest : math::kInfinity;
+  return isFinite ? extreme : math::kInfinity;
 }
 
 /// The largest power of two that divides a finite value other than 0.
@@ -56,20 +56,30 @@ bool keepsExact(const Node& node, const Constant& constant) {
   return allElements(constant, [](double x) { return x != 0 && std::isfinite(x) && lowestBitOf(x) == std::abs(x); });
 }
 
-/// What lies between a layer and a value that only rearranges, scales and shifts its result.
-struct Chain {
-  struct Shift {
-    Node* node;
-    /// Scaled by the steps since.
-    double magnitude;
-  };
+/// What one shift and the steps after it add to a value, each constant counting as its extreme element.
+struct Offset {
+  void follow(const Node& step, double constant) {
+    if (step.is("aten::mul.Tensor") || step.is("aten::div.Tensor")) {
+      double factor = step.is("aten::mul.Tensor") ? constant : 1 / constant;
+      sum *= factor;
+      peak *= std::abs(factor);
+      return;
+    }
+    sum += step.is("aten::sub.Tensor") ? -constant : constant;
+    peak = std::max(peak, std::abs(sum));
+  }
+  /// Adding a number and taking it away again rounds to that number's precision, which a bias of 0 would not.
+  bool cancels() const { return std::abs(sum) < peak / 256; }
 
-  const Node* layer = nullptr;
-  std::vector<Shift> shifts;
+  Node* first = nullptr;
+  double sum = 0, peak = 0;
 };
 
-/// Adding a number and taking it away again rounds to that number's precision, which a bias of 0 would not.
-bool mayCancel(double earlier, double later) { return later > 0 && std::abs(earlier - later) <= later / 256; }
+/// What lies between a layer and a value that only rearranges, scales and shifts its result.
+struct Chain {
+  const Node* layer = nullptr;
+  std::vector<Offset> offsets;
+};
 
 }  // namespace
 
@@ -88,10 +98,10 @@ bool isLayerWithConstants(const Node& node) {
   return node.input("weight")->constant && (!node.input("bias") || node.input("bias")->constant);
 }
 
-bool isModestShift(const Constant& shift) { return largestMagnitude(shift) <= 64; }
+bool isModestShift(const Constant& shift) { return std::abs(extremeOf(shift)) <= 64; }
 
 bool isModestFactor(const Constant& factor) {
-  double largest = largestMagnitude(factor);
+  double largest = std::abs(extremeOf(factor));
   return largest == 0 || (largest >= 0x1p-20 && largest <= 0x1p20);
 }
 
@@ -114,15 +124,12 @@ std::vector<Node*> stepsToKeep(const Graph& graph) {
     if (step) {
       const Constant& constant = *step->constant->constant;
       if (!keepsExact(*node, constant) && hasCoarseWeight(chain.layer)) kept.push_back(node);
-      double magnitude = largestMagnitude(constant);
-      for (Chain::Shift& earlier : chain.shifts) {
-        if (!step->isShift) {
-          earlier.magnitude *= node->is("aten::div.Tensor") ? 1 / magnitude : magnitude;
-        } else if (mayCancel(earlier.magnitude, magnitude)) {
-          kept.push_back(earlier.node);
-        }
+      if (step->isShift) chain.offsets.push_back({.first = node});
+      double extreme = extremeOf(constant);
+      for (Offset& offset : chain.offsets) {
+        offset.follow(*node, extreme);
+        if (offset.cancels()) kept.push_back(offset.first);
       }
-      if (step->isShift) chain.shifts.push_back({node, magnitude});
     }
     chains[node->result()] = std::move(chain);
   }

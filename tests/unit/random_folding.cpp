@@ -39,7 +39,7 @@ double elementOf(Data data, Dice& dice) {
 
 Val step(Val y, Dice& dice) {
   double shift = oneOf(dice, {0.1, 0.5, 3, 40, 1e4, 0x1.8p23});
-  switch (dice.roll(0, 7)) {
+  switch (dice.roll(0, 9)) {
     case 0: return y * oneOf(dice, {0, 0.1, -0.7, 0.25, 3});
     case 1: return y / oneOf(dice, {3, 9, 255, 4});
     case 2: return y + 0.1;
@@ -47,6 +47,8 @@ Val step(Val y, Dice& dice) {
     case 4: return y + shift - shift;
     case 5: return ((y + shift) * 2.0).transpose(0, 1).op("sub.Tensor", 2 * shift).transpose(0, 1);
     case 6: return y * 1e30 * 1e30 * 1e-30 * 1e-30;
+    case 7: return y + shift - shift / 2 - shift / 2;
+    case 8: return y - shift - shift + 2 * shift;
     default: return y * 1e-22 * 1e-22 * 1e22 * 1e22;
   }
 }
@@ -86,7 +88,7 @@ TEST_CASE("folding keeps the answers on flat, offset, whole-number and non-finit
     }
   }
   // A pass that never folded would pass all of the above.
-  CHECK(folded > 60);
+  CHECK(folded > 40);
 }
 
 }  // namespace
