@@ -37,6 +37,12 @@ with_driver "$PTEC_STOCK_PYTHON" $scripts/nnapi.py $cases/zoo mobilenet_v2 resne
 say "Saving models again as .pt2"
 "$PTEC_TORCH_PYTHON" $scripts/round_trip.py $cases/zoo
 
+say "Checking random guards and writes"
+export_once properties "$PTEC_TORCH_PYTHON" $scripts/properties.py $cases/properties
+check $cases/properties
+check $cases/properties --stock
+[[ -z ${full:-} ]] || check_everywhere $cases/properties
+
 export_once pretrained "$PTEC_TORCH_PYTHON" $scripts/pretrained.py $cases/pretrained
 check $cases/pretrained
 check $cases/pretrained --cli "$in_node"
