@@ -45,13 +45,16 @@ Refusal refusesClamp(const IrNode& node) {
   return unless(bounds && bounds->first < bounds->second, "the lower bound is not below the upper");
 }
 
+Id addClamp(Id x, float min, float max, Lowering& l) {
+  Id result = l.blob.addUnary(Operation::Clamp, x, Shape(l.blob.dimsOf(x)));
+  l.blob.tryClamp(result, min, max);
+  return result;
+}
+
 void clamp(const IrNode& node, Lowering& l) {
   auto [min, max] = clampBounds(node).value();
-  inPlaceOrder(node, l, [&, min = min, max = max](Id x, const Shape& dims) {
-    if (ownsInput(node) && l.blob.tryClamp(x, min, max)) return x;
-    Id result = l.blob.addUnary(Operation::Clamp, x, dims);
-    l.blob.tryClamp(result, min, max);
-    return result;
+  inPlaceOrder(node, l, [&, min = min, max = max](Id x, const Shape&) {
+    return ownsInput(node) && l.blob.tryClamp(x, min, max) ? x : addClamp(x, min, max, l);
   });
 }
 
@@ -78,12 +81,13 @@ void binary(const IrNode& node, Lowering& l) {
 Refusal refusesAlpha(const IrNode& node) { return unless(node.args().number("alpha") == 1, "XNNPACK has no alpha"); }
 
 /// Runtimes differ in which shapes of slope their own PReLU takes, so it is max(x, 0) + slope min(x, 0).
+/// Those two are clamps, because XNNPACK's `Maximum` and `Minimum` lose a NaN on x86.
 void prelu(const IrNode& node, Lowering& l) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
   Order order = l.commonOrder(node);
   Shape dims = inOrder(node.result()->type.shape, order);
-  Id x = l.aligned(node.input(0), order), slope = l.aligned(node.input(1), order), zero = l.addNumber(0);
-  Id above = l.blob.addBinary(Operation::Maximum, x, zero, dims),
-     below = l.blob.addBinary(Operation::Minimum, x, zero, dims);
+  Id x = l.aligned(node.input(0), order), slope = l.aligned(node.input(1), order);
+  Id above = addClamp(x, 0, kInfinity, l), below = addClamp(x, -kInfinity, 0, l);
   l.set(node.result(),
         l.blob.addBinary(Operation::Add, above, l.blob.addBinary(Operation::Multiply, below, slope, dims), dims),
         order);
