@@ -22,12 +22,10 @@ Val byRunningStatistics(const Call& c) {
   return normalizedBy(c, c["running_mean"], (c["running_var"] + c["eps"]).op("rsqrt"));
 }
 
-/// Each row normalized, with its mean and the inverse of its deviation. The rows are centred first because the stock
-/// kernel subtracts squares, which loses the small variance of a nearly flat image.
+/// Each row normalized, with its mean and the inverse of its deviation.
 Vals normalizeRows(const Call& c, Val rows) {
-  Val mean = rows.mean({-1}, true);
-  Vals results = (rows - mean).ops("native_layer_norm", Shape{rows.size(-1)}, Arg(), Arg(), c.arg("eps"));
-  return {results[0], mean.squeeze(-1), results[2].squeeze(-1)};
+  Vals results = rows.ops("native_layer_norm", Shape{rows.size(-1)}, Arg(), Arg(), c.arg("eps"));
+  return {results[0], results[1].squeeze(-1), results[2].squeeze(-1)};
 }
 
 Vals byBatchStatistics(const Call& c) {

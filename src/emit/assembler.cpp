@@ -87,6 +87,14 @@ void Assembler::call(const std::string& op, Indices args) {
   append(Instruction::Kind::Kernel, operatorIndex(op), std::move(args));
 }
 
+void Assembler::callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> emit) {
+  int64_t first = std::ssize(plan_.instructions);
+  // The direct call has all its tensors in use at once.
+  for (Index arg : args) keepAlive(arg);
+  emit();
+  plan_.detours.push_back({first, std::ssize(plan_.instructions), operatorIndex(op), {args.begin(), args.end()}});
+}
+
 void Assembler::callDelegate(PlanDelegate delegate, Indices args) {
   plan_.delegates.push_back(std::move(delegate));
   append(Instruction::Kind::Delegate, narrow<Index>(plan_.delegates.size() - 1), std::move(args));

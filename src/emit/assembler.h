@@ -29,6 +29,8 @@ class Assembler {
   void keepAlive(Index value);
 
   void call(const std::string& op, Indices args);
+  /// Emits other instructions that have the effect of this call, and notes the call for runtimes that can make it.
+  void callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> emit);
   void callDelegate(PlanDelegate delegate, Indices args);
   /// Gives the instruction's position, so that a target further on can be set by `land`.
   size_t jumpUnless(Index condition, size_t target = 0);

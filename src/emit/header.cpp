@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "runtime/checksums.h"
 #include "runtime/metadata.h"
 #include "schemas/program_generated.h"
 #include "schemas/tensor_data_generated.h"
@@ -241,7 +242,9 @@ std::vector<uint8_t> tensorDataHeader(const Contents& contents) {
     const StoredWeight* weight;
     const Type* layout;
   };
-  std::map<std::string, Entry> byKey;
+  StoredWeight checksums{std::string(kDataChecksumsKey), contents.externalChecksums.offset,
+                         contents.externalChecksums.size};
+  std::map<std::string, Entry> byKey{{checksums.key, {&checksums, nullptr}}};
   contents.forEachTensorWithData([&](const TensorValue& tensor) {
     if (contents.external.contains(*tensor.data))
       byKey[externalKey(contents, tensor)] = {&contents.external[*tensor.data], &tensor.type};
@@ -269,8 +272,8 @@ std::vector<uint8_t> tensorDataHeader(const Contents& contents) {
   }
   ptd::FinishTensorDataBuffer(b, ptd::CreateTensorDataDirect(b, 0, &segments, &entries));
   constexpr uint64_t kExtensionBytes = 48;
-  return splice(
-      b, extensionOf("FH01", {kExtensionBytes, b.GetSize(), contents.externalSegmentBase, contents.external.end()}));
+  return splice(b, extensionOf("FH01", {kExtensionBytes, b.GetSize(), contents.externalSegmentBase,
+                                        contents.externalChecksums.end()}));
 }
 
 }  // namespace ptec::emit

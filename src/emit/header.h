@@ -9,6 +9,8 @@
 namespace ptec::emit {
 
 struct Extent {
+  uint64_t end() const { return offset + size; }
+
   uint64_t offset = 0, size = 0;
 };
 
@@ -29,6 +31,8 @@ struct Contents {
   std::vector<Extent> blobs;
   /// Named data other than weights.
   std::map<std::string_view, Extent> attachments;
+  /// The last segment of the .ptd.
+  Extent externalChecksums;
   /// Where the segments start in each file, and how many bytes they take in the program.
   uint64_t segmentBase = 0, externalSegmentBase = 0, segmentBytes = 0;
 };

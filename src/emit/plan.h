@@ -3,6 +3,7 @@
 
 #include "ir/method.h"
 #include "partition/target.h"
+#include "runtime/metadata.h"
 #include "support/memory_plan.h"
 
 namespace ptec::emit {
@@ -47,6 +48,7 @@ struct Plan {
   std::vector<PlanValue> values;
   Indices inputs, outputs;
   std::vector<Instruction> instructions;
+  std::vector<Detour> detours;
   /// "aten::add.out"
   std::vector<std::string> operators;
   std::vector<PlanDelegate> delegates;

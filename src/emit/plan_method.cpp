@@ -1,5 +1,6 @@
 // From the IR to instructions: out variants, views as aliases, control flow as jumps.
 #include "emit/assembler.h"
+#include "emit/detours.h"
 #include "emit/input_checks.h"
 #include "ir/structure.h"
 #include "partition/lowered_module.h"
@@ -188,7 +189,7 @@ class MethodPlanner {
     Indices outs = allocateResults(node);
     Index returned =
         outs.size() == 1 && !node.op->returnsList ? outs[0] : code_.add(ListValue{ListValue::Of::Tensors, outs});
-    code_.call(node.op->outName(), joined(joined(args, node.op->returnsList ? Indices{returned} : outs), {returned}));
+    callKernel(code_, node, joined(joined(args, node.op->returnsList ? Indices{returned} : outs), {returned}));
   }
 
   void emitDelegate(const Node& node) {

@@ -3,6 +3,7 @@
 #include "emit/write_program.h"
 
 #include "emit/header.h"
+#include "runtime/checksums.h"
 #include "runtime/metadata.h"
 #include "support/checked.h"
 
@@ -29,18 +30,21 @@ MethodMetadata describe(const Plan& plan) {
       metadata.outputs.push_back({method.outputs[i].name, plain(method.graph->outputs[i])});
   }
   for (const Instruction& instruction : plan.instructions) metadata.locations.push_back(instruction.loc);
+  metadata.detours = plan.detours;
   return metadata;
 }
 
 class ProgramWriter {
  public:
-  ProgramWriter(Sink& sink, const WriteOptions& options) : sink_(sink), options_(options) {}
+  ProgramWriter(Sink& sink, const WriteOptions& options) : sink_(sink), options_(options) {
+    if (options.externalWeights) externalSink_.emplace(*options.externalWeights);
+  }
 
   WrittenProgram run(const Model& model, Targets targets) {
     for (const Method& method : model) contents_.plans.push_back(planMethod(method, targets, contents_.state));
     collectWeights();
     contents_.blobs.resize(summarize().delegateCalls);
-    contents_.attachments[kMetadataKey];
+    for (std::string_view key : {kMetadataKey, kProgramChecksumsKey}) contents_.attachments[key];
     for (const auto& [key, text] : options_.attachments) contents_.attachments[key];
     contents_.segmentBase = roomFor(programHeader(contents_));
     if (options_.externalWeights) contents_.externalSegmentBase = roomFor(tensorDataHeader(contents_));
@@ -52,10 +56,14 @@ class ProgramWriter {
     contents_.attachments[kMetadataKey] = append(bytesOf(metadata.toJson()));
     for (const auto& [key, text] : options_.attachments) contents_.attachments[key] = append(bytesOf(text));
 
-    writeHeader(sink_, programHeader(contents_), contents_.segmentBase);
-    if (options_.externalWeights)
-      writeHeader(*options_.externalWeights, tensorDataHeader(contents_), contents_.externalSegmentBase);
-    return summarize();
+    finishProgram();
+    if (externalSink_) finishExternalWeights();
+    WrittenProgram written = summarize();
+    for (const Plan& plan : contents_.plans) {
+      for (const auto& [id, options, partition] : plan.delegates)
+        written.delegates.push_back({id, {memorySource(id, Buffer::copyOf(partition.blob)), 0, partition.blob.size()}});
+    }
+    return written;
   }
 
  private:
@@ -69,6 +77,21 @@ class ProgramWriter {
             room);
     header.resize(room);
     sink.write(0, header);
+  }
+
+  void finishProgram() {
+    Extent checksums{alignUp(contents_.segmentBytes, kSegmentAlignment), sink_.checksumBytes(contents_.segmentBase)};
+    contents_.attachments[kProgramChecksumsKey] = checksums;
+    contents_.segmentBytes = checksums.end();
+    writeHeader(sink_, programHeader(contents_), contents_.segmentBase);
+    sink_.finish(contents_.segmentBase + checksums.offset);
+  }
+
+  void finishExternalWeights() {
+    contents_.externalChecksums = {alignUp(contents_.external.end(), kSegmentAlignment),
+                                   externalSink_->checksumBytes(contents_.externalSegmentBase)};
+    writeHeader(*externalSink_, tensorDataHeader(contents_), contents_.externalSegmentBase);
+    externalSink_->finish(contents_.externalSegmentBase + contents_.externalChecksums.offset);
   }
 
   /// Runtimes load kernels' constants and initial state as ranges from the start, so those go first.
@@ -96,9 +119,9 @@ class ProgramWriter {
     };
     contents_.internal.write(sink_, contents_.segmentBase, report);
     auto keyOf = [&](const Constant& constant) { return contents_.storeOf(constant)[constant].key; };
-    if (options_.externalWeights) {
-      contents_.external.write(*options_.externalWeights, contents_.externalSegmentBase, report);
-      contents_.external.writeNamed(*options_.externalWeights, contents_.externalSegmentBase, keyOf);
+    if (externalSink_) {
+      contents_.external.write(*externalSink_, contents_.externalSegmentBase, report);
+      contents_.external.writeNamed(*externalSink_, contents_.externalSegmentBase, keyOf);
     }
     contents_.internal.writeNamed(sink_, contents_.segmentBase, keyOf);
     contents_.segmentBytes = contents_.internal.end();
@@ -124,17 +147,21 @@ class ProgramWriter {
 
   WrittenProgram summarize() const {
     WrittenProgram written{contents_.segmentBase + contents_.segmentBytes,
-                           contents_.externalSegmentBase + contents_.external.end(), 0, contents_.state.bytes()};
+                           contents_.externalSegmentBase + contents_.externalChecksums.end(), 0,
+                           contents_.state.bytes()};
     for (const Plan& plan : contents_.plans) {
       written.arenaBytes = std::max(written.arenaBytes, plan.arenaBytes);
       written.liveBytes = std::max(written.liveBytes, peakLiveBytes(plan.allocations));
       written.kernelCalls += std::ranges::count(plan.instructions, Instruction::Kind::Kernel, &Instruction::kind);
+      for (const Detour& detour : plan.detours) written.kernelCalls -= detour.end - detour.first - 1;
+      written.kernels.insert(written.kernels.end(), plan.operators.begin(), plan.operators.end());
       written.delegateCalls += std::ssize(plan.delegates);
     }
     return written;
   }
 
-  Sink& sink_;
+  ChecksummingSink sink_;
+  std::optional<ChecksummingSink> externalSink_;
   const WriteOptions& options_;
   Contents contents_;
 };

@@ -4,6 +4,7 @@
 
 #include "ir/method.h"
 #include "partition/target.h"
+#include "runtime/plan.h"
 
 namespace ptec {
 
@@ -23,6 +24,9 @@ struct WrittenProgram {
   /// The most that is in use at once in any arena, which no plan could go below.
   uint64_t liveBytes = 0;
   int64_t kernelCalls = 0, delegateCalls = 0;
+  /// What a runtime needs to have, over all methods.
+  std::vector<std::string> kernels;
+  std::vector<DelegatePlan> delegates;
 };
 
 /// Writes a .pte. Each method must be functionalized, and hold only kernels, control flow and delegates of `targets`.

@@ -52,6 +52,12 @@ void writeMethod(JsonWriter& out, const MethodMetadata& method, LocationTable& l
     for (const auto& [name, range] : symbols) out.key(name).array(std::array{range.min, range.max});
   });
   out.key("state").array(method.state);
+  out.key("detours").objects(method.detours, [&](const Detour& detour) {
+    out.field("first", detour.first);
+    out.field("end", detour.end);
+    out.field("op", detour.op);
+    out.key("args").array(detour.args);
+  });
   out.key("locations").array(method.locations, [&](const Loc& where) { out.value(locations.indexOf(where)); });
 }
 
@@ -80,6 +86,12 @@ std::vector<Port> parsePorts(Json ports, const Symbols& symbols) {
   return result;
 }
 
+Detour parseDetour(Json json) {
+  Detour detour{json["first"].integer(), json["end"].integer(), json["op"].integer()};
+  for (Json value : json["args"].items()) detour.args.push_back(value.integer());
+  return detour;
+}
+
 MethodMetadata parseMethod(Json json, const std::vector<Loc>& locations) {
   Symbols symbols;
   for (Json symbol : json["symbols"].items()) {
@@ -91,6 +103,7 @@ MethodMetadata parseMethod(Json json, const std::vector<Loc>& locations) {
   MethodMetadata method{std::string(json["name"].string()), parsePorts(json["inputs"], symbols),
                         parsePorts(json["outputs"], symbols)};
   for (Json name : json["state"].items()) method.state.emplace_back(name.string());
+  for (Json detour : json.find("detours").items()) method.detours.push_back(parseDetour(detour));
   for (Json entry : json["locations"].items()) {
     int64_t index = entry.integer();
     require(index < std::ssize(locations), Code::Format, "the program's metadata has no location {}", index);

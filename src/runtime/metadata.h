@@ -18,6 +18,14 @@ struct Port {
   bool mutated = false;
 };
 
+/// Instructions that avoid a fault of a stock kernel, and the one call that does the same on ptec's runtime.
+struct Detour {
+  int64_t first = 0, end = 0;
+  /// Indices among the method's operators and values.
+  int64_t op = 0;
+  std::vector<int64_t> args;
+};
+
 struct MethodMetadata {
   std::string name;
   std::vector<Port> inputs, outputs;
@@ -25,6 +33,8 @@ struct MethodMetadata {
   std::vector<Loc> locations;
   /// The names of the buffers that keep their values between calls.
   std::vector<std::string> state;
+  /// In the order of their instructions.
+  std::vector<Detour> detours;
 };
 
 struct Metadata {

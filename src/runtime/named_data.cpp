@@ -27,7 +27,7 @@ TensorPlan tensorLayout(int64_t dtype, const Dims& sizes, const Dims& order) {
   return tensor;
 }
 
-void NamedData::addTensorDataFile(const SourcePtr& source) {
+void NamedData::addTensorDataFile(const std::shared_ptr<const CheckedSource>& source) {
   constexpr uint64_t kHeaderSize = 48;
   Blob header = source->read(0, std::min(source->size(), kHeaderSize));
   require(header.size() == kHeaderSize && header.text().substr(4, 8) == "FT01FH01", Code::Format,
@@ -39,6 +39,7 @@ void NamedData::addTensorDataFile(const SourcePtr& source) {
   FileRange segmentBytes = subrange(file, field(32), file.size - field(32));
   auto segments = flat::items(root.segments());
   for (const ptd::Entry* item : flat::items(root.entries())) {
+    if (flat::text(item->key()) == kDataChecksumsKey) source->requireChecksums();
     const ptd::Segment* segment = flat::at(segments, item->segment(), "segment");
     Entry entry{subrange(segmentBytes, segment->offset(), segment->size())};
     if (const ptd::Layout* layout = item->layout()) {

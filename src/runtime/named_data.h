@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "runtime/checksums.h"
 #include "runtime/plan.h"
 
 namespace ptec {
@@ -13,7 +14,7 @@ FileRange subrange(const FileRange& whole, uint64_t offset, uint64_t size);
 class NamedData {
  public:
   void add(std::string key, FileRange bytes) { entries_.try_emplace(std::move(key), Entry{std::move(bytes)}); }
-  void addTensorDataFile(const SourcePtr& source);
+  void addTensorDataFile(const std::shared_ptr<const CheckedSource>& source);
 
   bool contains(std::string_view key) const { return entries_.contains(key); }
   FileRange operator[](std::string_view key) const { return entry(key).bytes; }

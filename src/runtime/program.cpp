@@ -59,7 +59,7 @@ Program::Program(const SourcePtr& source, std::span<const Backend> backends, con
 
 Program::Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options)
     : threads_(options.threads), context_(threads_), budget_(options.memoryLimit), memory_(file, budget_) {
-  for (const SourcePtr& data : options.data) file.namedData.addTensorDataFile(data);
+  for (const SourcePtr& data : options.data) file.addTensorDataFile(data);
   for (MethodPlan& plan : file.methods) {
     findConstantInputs(plan);
     ValueTable values(plan, methods_.size(), memory_, file.namedData);
@@ -71,6 +71,7 @@ Program::Program(ProgramFile file, std::span<const Backend> backends, const Load
     }
     methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops, *options.kernels);
   }
+  file.checkUnreadParts();
 }
 
 LoadedMethod& Program::method(std::string_view name) {

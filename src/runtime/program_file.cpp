@@ -2,6 +2,7 @@
 
 #include <schemas/program_generated.h>
 
+#include "runtime/detours.h"
 #include "runtime/flat.h"
 #include "runtime/signature.h"
 #include "support/limits.h"
@@ -221,19 +222,30 @@ bool ProgramFile::startsLikeProgram(const Source& source) {
   return source.size() >= 8 && source.read(4, 4).text() == pte::ProgramIdentifier();
 }
 
-ProgramFile::ProgramFile(const SourcePtr& source) {
+ProgramFile::ProgramFile(const SourcePtr& file) {
+  auto source = sources_.emplace_back(std::make_shared<CheckedSource>(file));
   if (!startsLikeProgram(*source)) refuseKindOfFile(*source);
   Container container(source);
   for (const pte::NamedData* entry : flat::items(container.root().named_data())) {
     namedData.add(flat::text(entry->key()), container.segment(entry->segment()));
   }
+  if (namedData.contains(kProgramChecksumsKey)) source->requireChecksums();
   hasMetadata = namedData.contains(kMetadataKey);
   Metadata metadata = hasMetadata ? Metadata::parse(namedData[kMetadataKey].read().text()) : Metadata();
   for (const pte::Method* method : flat::items(container.root().methods())) {
     MethodPlan& plan = methods.emplace_back(std::move(MethodDecoder(*method, container).plan));
     hasMetadata ? adoptSignature(plan, metadata) : deriveSignature(plan);
+    skipDetours(plan);
   }
   require(!methods.empty(), Code::Format, "{} has no methods", source->name());
+}
+
+void ProgramFile::addTensorDataFile(const SourcePtr& file) {
+  namedData.addTensorDataFile(sources_.emplace_back(std::make_shared<CheckedSource>(file)));
+}
+
+void ProgramFile::checkUnreadParts() const {
+  for (const auto& source : sources_) source->checkUnreadParts();
 }
 
 }  // namespace ptec

@@ -6,13 +6,20 @@ namespace ptec {
 
 /// A .pte, verified and decoded. No weights have been read, and no operator has been looked up.
 struct ProgramFile {
-  explicit ProgramFile(const SourcePtr& source);
+  explicit ProgramFile(const SourcePtr& file);
   static bool startsLikeProgram(const Source& source);
+
+  void addTensorDataFile(const SourcePtr& file);
+  /// What has been read has been checked. This compares the rest of each file with its checksums.
+  void checkUnreadParts() const;
 
   std::vector<MethodPlan> methods;
   NamedData namedData;
   /// Whether ptec wrote it, so that its methods share `kStateArena`.
   bool hasMetadata = false;
+
+ private:
+  std::vector<std::shared_ptr<const CheckedSource>> sources_;
 };
 
 }  // namespace ptec

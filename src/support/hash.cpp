@@ -15,4 +15,6 @@ std::string contentKey(Bytes bytes) {
   return format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
+uint64_t checksum(Bytes bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
 }  // namespace ptec

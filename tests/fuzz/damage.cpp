@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "files.h"
+#include "runtime/checksums.h"
 #include "support/zip.h"
 #include "support/zip_writer.h"
 
@@ -33,6 +34,14 @@ std::string& entryEnding(Entries& entries, std::string_view ending) {
   auto found = std::ranges::find_if(entries, [&](const auto& entry) { return entry.first.ends_with(ending); });
   require(found != entries.end(), Code::Internal, "no entry ends in {}", ending);
   return found->second;
+}
+
+std::string withoutChecksums(std::string_view file) {
+  std::string result(file);
+  for (std::string_view word : {kProgramChecksumsKey, kDataChecksumsKey, kChecksumsMarker}) {
+    if (size_t at = result.rfind(word); at != std::string::npos) result[at] = '-';
+  }
+  return result;
 }
 
 void mutateToken(std::string& text, std::mt19937& random) {

@@ -18,6 +18,9 @@ std::string zipped(const Entries& entries);
 /// The first entry whose path ends that way.
 std::string& entryEnding(Entries& entries, std::string_view ending);
 
+/// A .pte or .ptd as if it had no checksums, which would keep all damage from its parsers.
+std::string withoutChecksums(std::string_view file);
+
 /// Replaces a word with another from the same text, or a number with an awkward one.
 void mutateToken(std::string& text, std::mt19937& random);
 /// Changes a few bytes, as if they were small fields.

@@ -90,11 +90,14 @@ void usePt2(std::string_view input) {
   convertAndRun(zipped(entries));
 }
 
-void usePte(std::string_view input) { loadAndRun(sourceOf(input)); }
+void usePte(std::string_view input) {
+  succeeds([&] { ProgramFile(sourceOf(input)).checkUnreadParts(); });
+  loadAndRun(sourceOf(withoutChecksums(input)));
+}
 
 void usePtd(std::string_view input) {
   static const SourcePtr kProgram = sourceOf(repositoryFile(format("{}/program.pte", kExternalWeights)));
-  loadAndRun(kProgram, {sourceOf(input)});
+  loadAndRun(kProgram, {sourceOf(withoutChecksums(input))});
 }
 
 /// These are mostly JSON, whose length cannot change inside a .pte. XNNPACK's blob is left to that target.

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/plan.h"
+
+namespace ptec {
+
+/// Replaces each of the detours in the method's signature with its direct call.
+void skipDetours(MethodPlan& method);
+
+}  // namespace ptec
