@@ -8,7 +8,8 @@ add_subdirectory(backends/xnnpack/delegate)
 add_subdirectory(backends/nnapi/delegate)
 add_subdirectory(backends/cuda/delegate)
 add_subdirectory(backends/aot/delegate)
-ptec_layer(session SOURCES api/describe.cpp api/json_parts.cpp api/profile.cpp api/session.cpp api/timing.cpp
+ptec_layer(session SOURCES api/describe.cpp api/json_parts.cpp api/profile.cpp api/session.cpp
+  api/stock_release.cpp api/timing.cpp
   USES ptec_xnnpack_delegate ptec_nnapi_delegate ptec_cuda_delegate)
 
 ptec_layer(ir USES ptec_ops)

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "api/json_parts.h"
+#include "api/stock_release.h"
 
 namespace ptec {
 namespace {
@@ -130,6 +131,16 @@ struct ProgramFacts {
 
   std::string_view runtime() const { return !missing.empty() ? "other" : (notStock.empty() ? "any" : "ptec"); }
 
+  StockRelease oldestRelease() const {
+    std::vector<std::string> allKernels;
+    std::vector<DelegatePlan> allDelegates;
+    for (const MethodPlan& plan : file.methods) {
+      allKernels.insert(allKernels.end(), plan.operators.begin(), plan.operators.end());
+      allDelegates.insert(allDelegates.end(), plan.delegates.begin(), plan.delegates.end());
+    }
+    return oldestStockRelease(allKernels, allDelegates);
+  }
+
   ProgramFile file;
   std::vector<MethodFacts> methods;
   Counts kernels, delegates;
@@ -218,6 +229,7 @@ std::string describeProgramAsJson(const SourcePtr& source, std::span<const Backe
     out.field("bytes", source->size());
     out.field("written_by_ptec", facts.file.hasMetadata);
     out.field("runtime", facts.runtime());
+    if (facts.runtime() == "any") out.field("oldest_executorch", facts.oldestRelease().version);
     out.key("not_in_stock_runtime").array(facts.notStock);
     out.key("not_in_this_runtime").array(facts.missing);
     writeNames(out.key("operators"), facts.kernels);
@@ -237,7 +249,7 @@ std::string describeProgram(const SourcePtr& source, std::span<const Backend> ba
   } else if (!facts.notStock.empty()) {
     text += format("Runs only on ptec's runtime, because it needs {}\n", join(facts.notStock));
   } else {
-    text += "Runs on ptec's runtime and on ExecuTorch's\n";
+    text += format("Runs on ptec's runtime and on {}\n", facts.oldestRelease().describe());
   }
   for (const MethodFacts& method : facts.methods) text += methodText(method);
   text.pop_back();

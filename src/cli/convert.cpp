@@ -1,4 +1,5 @@
 #include "api/package.h"
+#include "api/stock_release.h"
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/models.h"
@@ -148,9 +149,9 @@ void runConvert(const Arguments& arguments, Host& host) {
     return print(host, "  runtime    NativeRT or AOTInductor's loader, asked for {}",
                  packageNames(arguments).ofDelegate());
   }
-  print(host, "  runtime    {}",
-        conversion.ownOperators.empty() ? "ptec or stock ExecuTorch"
-                                        : format("needs ptec's runtime, for {}", join(conversion.ownOperators)));
+  if (!conversion.ownOperators.empty())
+    return print(host, "  runtime    needs ptec's runtime, for {}", join(conversion.ownOperators));
+  print(host, "  runtime    ptec or stock {}", oldestStockRelease(conversion.kernels, conversion.delegates).describe());
 }
 
 constexpr Option kOptions[] = {

@@ -43,7 +43,7 @@ void printJson(Host& host) {
 
 void operators(const Arguments& arguments, Host& host) {
   if (arguments.has("--json")) return printJson(host);
-  printNames(host, "On any ExecuTorch runtime", [](const Op& op) { return !op.has(NotStock); });
+  printNames(host, "On ptec's runtime and ExecuTorch's", [](const Op& op) { return !op.has(NotStock); });
   printNames(host, "\nOn ptec's runtime alone, in some or all uses", [](const Op& op) { return op.has(NotStock); });
 }
 

@@ -2,6 +2,7 @@
 #include "api/describe.h"
 #include "api/describe_model.h"
 #include "api/json_parts.h"
+#include "api/stock_release.h"
 #include "api/verify_model.h"
 #include "files.h"
 #include "graph_requests.h"
@@ -66,6 +67,8 @@ void writeConversion(JsonWriter& reply, const Conversion& conversion) {
   reply.field("delegate_calls", conversion.delegateCalls);
   reply.field("delegated", conversion.assignments.size() - undelegated);
   reply.key("not_in_stock_runtime").array(conversion.ownOperators);
+  if (conversion.ownOperators.empty())
+    reply.field("oldest_executorch", oldestStockRelease(conversion.kernels, conversion.delegates).version);
   reply.key("quantization_loss").objects(conversion.losses, [&](const QuantizationLoss& loss) {
     reply.field("method", loss.method);
     reply.field("summary", loss.summary());

@@ -63,6 +63,8 @@ export interface Conversion {
   leftOut: { op: string; reason: string; count: number; location?: SourceLocation }[];
   /** If there are none, the stock ExecuTorch runtime runs the program too. */
   notInStockRuntime: string[];
+  /** The oldest release of ExecuTorch that runs the program, such as "1.1"; absent if none does. */
+  oldestExecutorch?: string;
   /** With `quantize`: what each method loses on its example or first calibration call, or why that is unknown. */
   quantizationLoss: { method: string; summary: string }[];
   model?: ModelDescription;

@@ -100,6 +100,8 @@ export interface ProgramDescription {
   /** "any" means ptec's or the stock ExecuTorch runtime; "other" that ptec's lacks something. */
   runtime: "any" | "ptec" | "other";
   notInStockRuntime: string[];
+  /** The oldest release of ExecuTorch that runs the program, such as "1.1"; absent if none does. */
+  oldestExecutorch?: string;
   notInThisRuntime: string[];
   operators: string[];
   delegates: string[];

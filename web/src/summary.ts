@@ -13,7 +13,7 @@ function runtimeText(program: ProgramDescription): string {
   const { runtime, notInStockRuntime, notInThisRuntime } = program;
   const device = neededDevice(program);
   if (device) return `ptec's, on ${device}; it cannot be run or checked here`;
-  if (runtime === "any") return "Stock ExecuTorch, or ptec's";
+  if (runtime === "any") return `Stock ExecuTorch ${program.oldestExecutorch} or later, or ptec's`;
   if (runtime === "ptec") return `ptec's only, because it needs ${notInStockRuntime.join(", ")}`;
   return `One that has ${notInThisRuntime.join(", ")}; it cannot run here`;
 }
