@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <set>
 
 #include "case_model.h"
 #include "dialects.h"
@@ -11,32 +12,41 @@ namespace {
 
 using codegen::Dialect;
 
-/// NVRTC takes minutes over all the cases, and the C++ kernels have the same text, so it usually gets a part of them.
+/// NVRTC takes minutes over all the cases, and the C++ kernels have the same text. So CUDA usually gets only those that
+/// add something: an operator that is recorded or, with dynamic sizes, one that a recorded operator is lowered to.
+bool addsOperator(std::set<const Op*>& seen, const CaseModel& call, bool varies) {
+  size_t before = seen.size();
+  if (!varies) seen.insert(call.source.op);
+  call.model[0].graph->forEachNode([&](const Node& node) { seen.insert(node.op); });
+  return seen.size() > before;
+}
+
 void checkOperators(Dialect dialect, bool varies) {
-  int stride = dialect == Dialect::Cpu || std::getenv("PTEC_FULL") ? 1 : (varies ? 13 : 5);
+  bool takesAll = dialect == Dialect::Cpu || std::getenv("PTEC_FULL");
+  std::set<const Op*> seen;
   std::map<const OperatorCase*, size_t> positions;
   std::vector<SourcePtr> programs;
-  auto convertCase = [&](const OperatorCase& each) {
-    if (each.lineNumber % stride != 0) return std::string();
-    Method method = std::move(CaseModel(each, varies).model[0]);
-    // This changes no value, but an operator that only moves a few elements would not be delegated on its own.
-    Builder b(*method.graph);
-    for (Value*& output : method.graph->outputs) {
-      if (output->type.rank() > 0) output = b[output].op("maximum", b[output]).value();
+  std::vector<std::string> refused = checkEachCase([&](const OperatorCase& each) {
+    CaseModel call(each, varies);
+    call.addArithmetic();
+    SourcePtr program = programOf(call.model[0], optionsFor(dialect));
+    if (!plansOf(program).empty() && (takesAll || addsOperator(seen, call, varies))) {
+      positions[&each] = programs.size();
+      programs.push_back(program);
     }
-    SourcePtr program = programOf(method, optionsFor(dialect));
-    if (!plansOf(program).empty()) positions[&each] = programs.size(), programs.push_back(program);
     return std::string();
-  };
-  checkEachCase(convertCase, varies);
-  CHECK(programs.size() > operatorCases().size() / stride / 2);
+  });
+  checkExpected(varies ? "refused-dynamic" : "refused", refused);
+  // The unit tests have the exact list for CUDA, whose generator the C++ kernels share.
+  REQUIRE(programs.size() > (takesAll ? operatorCases().size() / 2 : 0));
 
   std::vector<Backend> backends = compileTogether(dialect, programs);
-  checkEachCase([&](const OperatorCase& each) {
+  refused = checkEachCase([&](const OperatorCase& each) {
     if (!positions.contains(&each)) return std::string();
     CaseModel call(each, varies);
     return call.mismatch(Session(programs[positions[&each]], {}, backends).run("forward", call.inputs));
   });
+  CHECK_MESSAGE(refused.empty(), join(refused, "\n"));
 }
 
 void checkNetworks(Dialect dialect, uint32_t count) {

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Record PyTorch's answers for every operator that `ptec operators` lists, and update docs/operators.md.
 
-tests/unit/operators.cpp reads the cases: each line is one call and its results. A `?` marks a variant of a recipe, with
-other dtypes, extreme values, rank 0 or no elements, which ptec may refuse but must not get wrong.
+tests/unit/operators.cpp reads the cases: each line is one call and its results. Variants of a recipe have other dtypes,
+extreme values, rank 0 or no elements. The folder `expected` lists the cases that ptec refuses.
 """
 
 from __future__ import annotations
@@ -169,7 +169,7 @@ def lines_for(row: Row, every_variant: bool) -> Iterator[str]:
     others = [line for line in varied if line not in plain]
     if not every_variant:
         others = random.Random(row["name"]).sample(others, min(len(others), VARIANTS_PER_OPERATOR))
-    yield from (f"? {line}" for line in others)
+    yield from others
 
 
 def python_lines() -> Iterator[str]:

@@ -1,6 +1,10 @@
 #include "case_model.h"
 
+#include <cstdlib>
+#include <map>
+
 #include "compose/families.h"
+#include "files.h"
 #include "testing.h"
 
 namespace ptec {
@@ -14,16 +18,56 @@ bool fixesSizes(const Op& op) {
 
 }  // namespace
 
-void checkEachCase(FunctionRef<std::string(const OperatorCase&)> problemOf, bool anyMayBeRefused) {
+std::vector<std::string> checkEachCase(FunctionRef<std::string(const OperatorCase&)> problemOf) {
+  std::vector<std::string> refused;
   for (const OperatorCase& each : operatorCases()) {
     std::string problem;
     try {
       problem = problemOf(each);
     } catch (const Error& error) {
-      if (!(each.mayBeRefused || anyMayBeRefused) || error.code != Code::Unsupported) problem = error.message;
+      if (error.code == Code::Unsupported) {
+        refused.push_back(each.outline());
+      } else {
+        problem = error.message;
+      }
     }
     CHECK_MESSAGE(problem.empty(), format("{}\n  but {}", each.line, problem));
   }
+  return refused;
+}
+
+void checkExpected(std::string_view name, std::vector<std::string> lines) {
+  if (std::getenv("PTEC_OPERATOR_CASES")) {
+    MESSAGE(format("{}: {} lines, not compared, because the list is for the recorded cases", name, lines.size()));
+    return;
+  }
+  std::ranges::sort(lines);
+  std::string path = repositoryPath(format("tests/operators/expected/{}.txt", name));
+  if (std::getenv("PTEC_UPDATE")) {
+    std::unique_ptr<OutputFile> file = createFile(path);
+    file->write(0, bytesOf(join(lines, "", [](const std::string& line) { return line + "\n"; })));
+    return file->commit();
+  }
+  Blob contents = openFile(path)->readAll();
+  std::vector<std::string> listed, added, lost;
+  for (std::string_view line : split(contents.text(), "\n")) {
+    if (!line.empty()) listed.emplace_back(line);
+  }
+  std::ranges::set_difference(lines, listed, std::back_inserter(added));
+  std::ranges::set_difference(listed, lines, std::back_inserter(lost));
+  CHECK_MESSAGE(
+      (added.empty() && lost.empty()),
+      format("{} lacks:\n{}\nand should not have:\n{}\nIf that is intended, run ptec_tests with PTEC_UPDATE=1.", path,
+             join(added, "\n"), join(lost, "\n")));
+}
+
+std::vector<std::string> countByOperator(std::span<const OperatorCase* const> cases) {
+  std::map<std::string_view, int> counts;
+  for (const OperatorCase* each : cases) ++counts[each->op->name];
+  std::vector<std::string> lines;
+  lines.reserve(counts.size());
+  for (const auto& [name, count] : counts) lines.push_back(format("{} {}", name, count));
+  return lines;
 }
 
 const OwnedTensor& tensorOf(Operand* operand) { return static_cast<OperatorCase::Input*>(operand)->tensor; }
@@ -55,6 +99,13 @@ CaseModel::CaseModel(const OperatorCase& each, bool varies) : source(each) {
     method.graph->outputs.push_back(results[i].value());
     method.outputs.emplace_back();
     returned.push_back(i);
+  }
+}
+
+void CaseModel::addArithmetic() {
+  Builder b(*model[0].graph);
+  for (Value*& output : b.graph.outputs) {
+    if (output->type.rank() > 0) output = b[output].op("maximum", b[output]).value();
   }
 }
 

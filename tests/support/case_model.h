@@ -7,8 +7,13 @@
 
 namespace ptec {
 
-/// Reports each case for which `problemOf` gives a text or throws, unless that is a refusal which may be made.
-void checkEachCase(FunctionRef<std::string(const OperatorCase&)> problemOf, bool anyMayBeRefused = false);
+/// Reports each case for which `problemOf` gives a text or throws. Refusals are not reported but returned, as outlines.
+[[nodiscard]] std::vector<std::string> checkEachCase(FunctionRef<std::string(const OperatorCase&)> problemOf);
+
+/// Requires tests/operators/expected/`name`.txt to have exactly these lines, or writes them if PTEC_UPDATE is set.
+void checkExpected(std::string_view name, std::vector<std::string> lines);
+/// For each operator that has some among `cases`, a line with how many.
+std::vector<std::string> countByOperator(std::span<const OperatorCase* const> cases);
 
 const OwnedTensor& tensorOf(Operand* operand);
 /// Adds the call, on the values that `valueOf` gives for its tensors.
@@ -19,6 +24,8 @@ struct CaseModel {
   /// With `varies`, every size above 1 is a symbol, the same one for equal sizes.
   CaseModel(const OperatorCase& each, bool varies);
 
+  /// Changes no value, but makes an operator that only moves a few elements worth delegating.
+  void addArithmetic();
   /// Empty if these are PyTorch's answers.
   std::string mismatch(std::span<const Tensor> outputs) const;
 

@@ -58,7 +58,6 @@ bool areClose(const Tensor& actual, const Tensor& expected) {
 
 OperatorCase::OperatorCase(std::string_view line, int lineNumber) : line(line), lineNumber(lineNumber) {
   Scanner in(line, line);
-  mayBeRefused = in.accept("?");
   op = &allOps()[in.word(":.")];
   auto noSymbol = [&](std::string_view) -> Sym { in.refuse("a literal"); };
   auto input = [&](std::string_view dtypeName) -> Operand* {
@@ -85,6 +84,12 @@ std::string OperatorCase::mismatch(size_t index, const Tensor& actual) const {
   if (op->has(Random) || areClose(actual, wanted)) return "";
   return format("result {} is {{{}}}", index,
                 join(valuesOf(actual), ",", [](double x) { return format("{:.9g}", x); }));
+}
+
+std::string OperatorCase::outline() const {
+  std::string text;
+  for (std::string_view piece : split(line.substr(0, line.find(" -> ")), "}")) text += piece.substr(0, piece.find('{'));
+  return text;
 }
 
 bool OperatorCase::hasOnlyFiniteInputs() const {

@@ -15,12 +15,12 @@ struct OperatorCase {
 
   /// What is wrong with result `index`, judged as the conformance tests do; empty if nothing is.
   std::string mismatch(size_t index, const Tensor& actual) const;
+  /// The call without the elements of its tensors.
+  std::string outline() const;
   bool hasOnlyFiniteInputs() const;
 
   std::string_view line;
   int lineNumber;
-  /// A variant of a recipe, which ptec need not take.
-  bool mayBeRefused = false;
   const Op* op = nullptr;
   /// Their tensors are the `inputs`, in order.
   std::vector<Arg> args;

@@ -31,7 +31,7 @@ Files filesIn(std::string_view folder, std::string_view ending) {
 void forEachOperator(FunctionRef<void(Model&)> use) {
   std::set<const Op*> seen;
   for (const OperatorCase& each : operatorCases()) {
-    if (each.mayBeRefused || !seen.insert(each.op).second) continue;
+    if (!seen.insert(each.op).second) continue;
     errorOf([&] {
       CaseModel call(each, seen.size() % 3 == 0);
       use(call.model);

@@ -35,18 +35,28 @@ void saveForStockRuntime(const std::string& folder, const OperatorCase& each, co
   for (size_t i = 0; i < call.returned.size(); ++i) saveTensor("expected", i, each.expected[call.returned[i]]->view());
 }
 
+std::string listName(std::string_view stem, bool varies) { return format("{}{}", stem, varies ? "-dynamic" : ""); }
+
+bool isWhollyDelegated(const Conversion& conversion, const ConvertOptions& options) {
+  auto isTaken = [&](const Assignment& call) { return call.target == options.targets[0]->id(); };
+  return conversion.delegateCalls > 0 && std::ranges::all_of(conversion.assignments, isTaken);
+}
+
 void checkPrograms(std::string_view backend, bool varies) {
   const char* folder = std::getenv("PTEC_OPERATOR_PROGRAMS");
+  std::vector<const OperatorCase*> delegated;
   auto problemOf = [&](const OperatorCase& each) {
     std::string problem;
-    // NNAPI leaves it to each driver what becomes of inf and NaN.
-    if (backend == "nnapi" && !each.hasOnlyFiniteInputs()) return problem;
     CaseModel call(each, varies);
     MemorySink program;
     ConvertOptions options;
     options.targets = targetsOf(backend);
     if (backend == "nnapi") options.useBackend(backend, {{"feature-level", "8"}});
-    bool isStock = convert(call.model, program, options).ownOperators.empty();
+    Conversion conversion = convert(call.model, program, options);
+    bool isStock = conversion.ownOperators.empty();
+    if (isWhollyDelegated(conversion, options)) delegated.push_back(&each);
+    // NNAPI leaves it to each driver what becomes of inf and NaN.
+    if (backend == "nnapi" && !each.hasOnlyFiniteInputs()) return problem;
     if (!isStock && backend != "nnapi" && !each.op->has(NotStock)) problem = "its row lacks the trait NotStock";
     if (folder && isStock) {
       std::string name = format("{}-{}-{}-{}", each.op->name, each.lineNumber, backend, varies ? "varying" : "fixed");
@@ -55,17 +65,22 @@ void checkPrograms(std::string_view backend, bool varies) {
     Session session(memorySource("case", Buffer::copyOf(program.bytes())));
     return problem + call.mismatch(session.run("forward", call.inputs));
   };
-  checkEachCase(problemOf, varies);
+  checkExpected(listName("refused", varies), checkEachCase(problemOf));
+  if (backend != "portable")
+    checkExpected(listName(format("delegated-{}", backend), varies), countByOperator(delegated));
 }
 
 TEST_CASE("every operator has a case") {
   std::set<const Op*> covered;
   for (const OperatorCase& each : operatorCases()) {
-    if (each.mayBeRefused) continue;
-    covered.insert(each.op);
-    // PyTorch cannot answer for ptec's own operators, so they count when a case is lowered through them.
-    CaseModel(each, false).model[0].graph->forEachNode([&](const Node& node) {
-      if (node.op->name.starts_with("ptec::")) covered.insert(node.op);
+    // A case that is refused covers nothing.
+    errorOf([&] {
+      CaseModel call(each, false);
+      covered.insert(each.op);
+      // PyTorch cannot answer for ptec's own operators, so they count when a case is lowered through them.
+      call.model[0].graph->forEachNode([&](const Node& node) {
+        if (node.op->name.starts_with("ptec::")) covered.insert(node.op);
+      });
     });
   }
   for (const Op& op : allOps().all()) {
@@ -88,7 +103,7 @@ TEST_CASE("docs/operators.md lists the operators") {
 }
 
 TEST_CASE("kernels give PyTorch's answers") {
-  checkEachCase([](const OperatorCase& each) {
+  std::vector<std::string> refused = checkEachCase([](const OperatorCase& each) {
     std::string problem;
     // Like the stock kernel, ours leaves three-dimensional convolutions to their decomposition.
     if (!each.op->kernel || (each.op->name == "aten::convolution" && each.inputs[0].type.rank() == 5)) return problem;
@@ -97,10 +112,11 @@ TEST_CASE("kernels give PyTorch's answers") {
     for (size_t i = 0; i < results.size(); ++i) problem += each.mismatch(i, results[i].view());
     return problem;
   });
+  checkExpected("refused-by-kernel", refused);
 }
 
 TEST_CASE("calls on constants fold to PyTorch's answers") {
-  checkEachCase([](const OperatorCase& each) {
+  std::vector<std::string> refused = checkEachCase([](const OperatorCase& each) {
     std::string problem;
     if (each.op->has(Random)) return problem;
     Graph graph(allOps());
@@ -113,6 +129,7 @@ TEST_CASE("calls on constants fold to PyTorch's answers") {
     }
     return problem;
   });
+  checkExpected("refused", refused);
 }
 
 TEST_CASE("portable programs give PyTorch's answers") { checkPrograms("portable", false); }
@@ -123,6 +140,24 @@ TEST_CASE("XNNPACK programs with dynamic sizes give PyTorch's answers") { checkP
 TEST_CASE("NNAPI programs give PyTorch's answers, with fixed and dynamic sizes") {
   resetNnapiDriver();
   for (bool varies : {false, true}) checkPrograms("nnapi", varies);
+}
+
+// The codegen suite runs these; finding which they are needs no CUDA.
+TEST_CASE("the expected cases become generated kernels") {
+  for (bool varies : {false, true}) {
+    std::vector<const OperatorCase*> delegated;
+    std::vector<std::string> refused = checkEachCase([&](const OperatorCase& each) {
+      CaseModel call(each, varies);
+      call.addArithmetic();
+      MemorySink program;
+      ConvertOptions options;
+      options.targets = {targetsOf("cuda")[0]};
+      if (isWhollyDelegated(convert(call.model, program, options), options)) delegated.push_back(&each);
+      return std::string();
+    });
+    checkExpected(listName("refused", varies), refused);
+    checkExpected(listName("delegated-cuda", varies), countByOperator(delegated));
+  }
 }
 
 }  // namespace
