@@ -15,6 +15,10 @@ class Failure(Exception):
     """A case went wrong; the message says how."""
 
 
+class CallError(Failure):
+    """The runtime answered a call with an error, and neither crashed nor hung."""
+
+
 def numbered(folder: Path, stem: str) -> list[Path]:
     """Return STEM_0, STEM_1, ... in order, and insist that none is missing."""
     paths = sorted(folder.glob(f"{stem}_*"), key=lambda path: int(path.stem.rsplit("_", 1)[1]))

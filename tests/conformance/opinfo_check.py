@@ -14,6 +14,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from answers import Failure, load_arrays
+from exact_list import check_list
 from opinfo_rules import Rule, judge
 from runner import CASE_ERRORS, Refusal, Runner, one_line, parse_arguments
 
@@ -104,6 +105,7 @@ def main(words: list[str]) -> int:
     parser.add_argument("cases", type=Path)
     parser.add_argument("names", nargs="*", help="default: every entry")
     parser.add_argument("--min-pass", type=float, default=0, metavar="SHARE", help="of exportable entries, 0 to 1")
+    parser.add_argument("--expect", type=Path, metavar="FILE", help="the exact list of the entries that do not pass")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--verbose", action="store_true", help="list passes and refusals too")
     args = parse_arguments(parser, words, timeout=60)
@@ -126,5 +128,7 @@ def main(words: list[str]) -> int:
     too_few = share < args.min_pass or not exportable
     if too_few:
         print(f"FAIL  below the required {args.min_pass:.1%}" if exportable else "FAIL  nothing to check")
-    print(f"{tally['pass']} passed, {tally['WRONG'] + too_few} failed")
-    return 1 if tally["WRONG"] or too_few else 0
+    verdicts = {outcome.name: "" if outcome.verdict == "pass" else outcome.verdict for outcome in outcomes}
+    failed = tally["WRONG"] + too_few + (check_list(args.expect, verdicts) if args.expect else 0)
+    print(f"{tally['pass']} passed, {failed} failed")
+    return 1 if failed else 0

@@ -8,19 +8,26 @@ import json
 import shlex
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from answers import Failure, load_arrays, numbered
+from answers import CallError, Failure, load_arrays, numbered
 from stock_runtime import StockRuntime
 
 # Besides Failure, what missing or malformed output files raise.
 CASE_ERRORS = (Failure, OSError, ValueError, EOFError)
+RANDOM_KERNELS = {"aten::rand.out", "aten::randn.out", "aten::native_dropout.out"}
 
 
 class Refusal(Failure):
     """`convert` declined in the documented way: status 1, a cause, and no output file."""
+
+
+class NeedsNewerRelease(Failure):
+    """`inspect` names a later release of ExecuTorch than the one under test."""
 
 
 def parse_arguments(parser: argparse.ArgumentParser, words: list[str], timeout: float) -> argparse.Namespace:
@@ -88,28 +95,59 @@ class Runner:
                 raise Failure(f"{other_name}: {failure}") from failure
             if not filecmp.cmp(program, other, shallow=False):
                 raise Failure(f"{other_name} wrote different bytes")
-        if self.stock:
-            report = require_success(self.execute(self.args.cli, "inspect", program, "--json"), "inspect")
-            if missing := set(json.loads(report)["operators"]) - self.stock.operators:
-                raise Failure(f"neither portable nor primitive in ExecuTorch: {', '.join(sorted(missing))}")
         return program
+
+    def inspect(self, program: Path) -> dict[str, Any]:
+        return dict(json.loads(require_success(self.execute(self.args.cli, "inspect", program, "--json"), "inspect")))
 
     def run(self, program: Path, calls: list[Path], scratch: Path, foreign: bool = False) -> list[list[np.ndarray]]:
         """Return each call's outputs. A foreign program is one that ptec did not write."""
-        out = scratch / "out"
-        if self.stock:
-            self.stock.run(program, calls, out)
-        else:
-            hidden = shutil.ignore_patterns("expected_*")
-            copies = [shutil.copytree(call, scratch / call.name, ignore=hidden) for call in calls]
-            call_flags = [word for call in copies for word in ("--call", call)]
-            if self.args.backend == "aot":
-                call_flags.append("--allow-native-code")
-            require_success(self.execute(self.args.cli, "run", program, *call_flags, "--output-dir", out), "run")
-        outputs = [load_arrays(out / f"call_{k}", "output") for k in range(len(calls))]
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        outputs = (self.run_on_stock if self.stock else self.run_on_ptec)(program, calls, folder)
         if self.stock or foreign:
             return [without_mutated_inputs(arrays, call) for arrays, call in zip(outputs, calls, strict=True)]
         return outputs
+
+    def run_on_ptec(self, program: Path, calls: list[Path], scratch: Path) -> list[list[np.ndarray]]:
+        hidden = shutil.ignore_patterns("expected_*")
+        copies = [shutil.copytree(call, scratch / call.name, ignore=hidden) for call in calls]
+        call_flags = [word for call in copies for word in ("--call", call)]
+        if self.args.backend == "aot":
+            call_flags.append("--allow-native-code")
+        done = self.execute(self.args.cli, "run", program, *call_flags, "--output-dir", scratch / "out")
+        if done.returncode == 1:
+            raise CallError(f"run: {done.stderr.strip()}")
+        require_success(done, "run")
+        return load_outputs(scratch / "out", len(calls))
+
+    def run_on_stock(self, program: Path, calls: list[Path], scratch: Path) -> list[list[np.ndarray]]:
+        """Run with XNNPACK's weight cache off and then on, as phones have it. That must change no answer."""
+        assert self.stock
+        report = self.inspect(program)
+        if self.stock.is_older_than(release := report.get("oldest_executorch", "0.0")):
+            raise NeedsNewerRelease(f"needs ExecuTorch {release}")
+        if missing := set(report["operators"]) - set(self.stock.facts["operators"]):
+            raise Failure(f"neither portable nor primitive in ExecuTorch: {', '.join(sorted(missing))}")
+        self.stock.run(program, calls, scratch / "plain")
+        outputs = load_outputs(scratch / "plain", len(calls))
+        if report["delegates"] and self.stock.facts["switches_cache"]:
+            try:
+                self.stock.run(program, calls, scratch / "cached", weight_cache=True)
+            except Failure as failure:
+                raise Failure(f"with the weight cache: {failure}") from failure
+            if RANDOM_KERNELS.isdisjoint(report["operators"]):
+                require_equal(load_outputs(scratch / "cached", len(calls)), outputs)
+        return outputs
+
+
+def load_outputs(folder: Path, count: int) -> list[list[np.ndarray]]:
+    return [load_arrays(folder / f"call_{k}", "output") for k in range(count)]
+
+
+def require_equal(cached: list[list[np.ndarray]], plain: list[list[np.ndarray]]) -> None:
+    for k, (ours, theirs) in enumerate(zip(cached, plain, strict=True)):
+        if not all(np.array_equal(a, b, equal_nan=True) for a, b in zip(ours, theirs, strict=True)):
+            raise Failure(f"call {k}: the weight cache changes the answer")
 
 
 def require_success(done: subprocess.CompletedProcess[str], verb: str) -> str:

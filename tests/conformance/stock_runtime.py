@@ -18,7 +18,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from answers import Failure
+from answers import CallError, Failure
 
 START_UP_SECONDS = 120
 ROUTINE_LOG_LINE = re.compile(r"^\[cpuinfo_utils|arg \d+ with type id")
@@ -31,10 +31,19 @@ class StockRuntime:
         self.log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (see close)
 
     @cached_property
-    def operators(self) -> set[str]:
-        return set(self.ask(action="operators"))
+    def facts(self) -> dict[str, Any]:
+        """Its `version`, its `operators`, and whether it `switches_cache`."""
+        return dict(self.ask(action="describe"))
 
-    def run(self, program: Path, calls: list[Path], out: Path) -> None:
+    def is_older_than(self, release: str) -> bool:
+        def numbers(version: str) -> list[int]:
+            return [int(part) for part in version.split(".")[:2]]
+
+        return numbers(self.facts["version"]) < numbers(release)
+
+    def run(self, program: Path, calls: list[Path], out: Path, weight_cache: bool = False) -> None:
+        if self.facts["switches_cache"]:
+            self.ask(action="switch_weight_cache", enabled=weight_cache)
         self.ask(action="run", program=str(program), calls=list(map(str, calls)), out=str(out))
 
     def close(self) -> None:
@@ -54,7 +63,9 @@ class StockRuntime:
             python = os.environ.get("PTEC_STOCK_PYTHON", sys.executable)
             command = [python, str(Path(__file__).with_name("stock_worker.py"))]
             pipe = subprocess.PIPE
-            self.worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=self.log, text=True)
+            # glibc then overwrites what is freed, so that a weight that is used afterwards gives a wrong answer.
+            env = os.environ | {"MALLOC_PERTURB_": "165"}
+            self.worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=self.log, text=True, env=env)
         assert self.worker.stdin and self.worker.stdout
         print(json.dumps(request), file=self.worker.stdin, flush=True)
         if not select.select([self.worker.stdout], [], [], self.timeout)[0]:
@@ -67,7 +78,7 @@ class StockRuntime:
             raise Failure(f"stock runtime: died with status {status}: {self.last_words()}")
         reply = json.loads(line)
         if "error" in reply:
-            raise Failure(f"stock runtime: {reply['error']}: {self.last_words()}")
+            raise CallError(f"stock runtime: {reply['error']}: {self.last_words()}")
         return reply["result"]
 
     def last_words(self) -> str:

@@ -5,12 +5,14 @@ python -m unittest discover -s tests/conformance
 
 import io
 import json
+import os
 import shlex
 import sys
 import tempfile
 import unittest
 from contextlib import redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -18,7 +20,7 @@ import check
 import opinfo_check
 from answers import Failure
 from opinfo_rules import judge
-from runner import without_mutated_inputs
+from runner import require_equal, without_mutated_inputs
 
 # A converter whose "models" are words that say how it should behave; its programs return their input.
 STAND_IN = """
@@ -33,6 +35,7 @@ if verb == "convert":
     if behaviour in ("refuse", "litter"): sys.exit("unsupported operator")
 else:
     if behaviour == "late": sys.exit("unsupported operator")
+    if "beyond" in options[1] and behaviour in ("guarded", "fragile"): os._exit(1 if behaviour == "guarded" else 139)
     Path(options[3], "call_0").mkdir(parents=True)
     shutil.copy(Path(options[1], "input_0.npy"), Path(options[3], "call_0/output_0.npy"))
 """
@@ -46,6 +49,7 @@ def stand_in(salt="a"):
 class Verdicts(unittest.TestCase):
     def setUp(self):
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(mock.patch.dict(os.environ, PTEC_UPDATE=""))
 
     def case(self, name, behaviour="work", expected=ONES):
         call = self.root / name / "call_0"
@@ -73,6 +77,27 @@ class Verdicts(unittest.TestCase):
         self.entry("unexportable")
         self.assertEqual(self.outcome(opinfo_check, "--min-pass", "0.5"), (0, "1 passed, 0 failed"))
         self.assertEqual(self.outcome(opinfo_check, "--min-pass", "0.6"), (1, "1 passed, 1 failed"))
+
+    def test_refusals_must_be_the_listed_ones(self):
+        self.entry("right", "work")
+        self.entry("partly", "work", "refuse")
+        listing = self.root / "list.txt"
+        for text, status in [("partly  refused\n", 0), ("", 1), ("partly  refused\nright  refused\n", 1)]:
+            listing.write_text(text)
+            self.assertEqual(self.outcome(opinfo_check, "--expect", str(listing))[0], status)
+
+    def test_a_call_beyond_the_export_may_only_fail_or_be_right(self):
+        for behaviour, status in [("guarded", 0), ("work", 1), ("fragile", 1)]:
+            beyond = self.case(behaviour, behaviour).with_name("beyond_0")
+            beyond.mkdir()
+            np.save(beyond / "input_0.npy", ONES)
+            np.save(beyond / "expected_0.npy", -ONES)
+            self.assertEqual(self.outcome(check, behaviour)[0], status)
+
+    def test_the_weight_cache_may_change_nothing(self):
+        require_equal([[ONES * np.nan]], [[ONES * np.nan]])
+        with self.assertRaises(Failure):
+            require_equal([[ONES], [ONES + 1e-6]], [[ONES], [ONES]])
 
     def test_every_other_fault_is_wrong(self):
         for behaviour in ("crash", "late", "litter"):

@@ -27,6 +27,6 @@ models=(mobilenet_v2 resnet18 minilm unet recurrent cached_attention branching n
 
 say "Exporting models with PyTorch"
 export_once zoo "$PTEC_TORCH_PYTHON" $scripts/zoo.py $cases/zoo "${models[@]}"
-for registry in pitfalls features ${full:+layers more_models}; do
+for registry in pitfalls features faults ${full:+layers more_models}; do
   export_once $registry "$PTEC_TORCH_PYTHON" $scripts/$registry.py $cases/$registry
 done

@@ -20,12 +20,19 @@ if [[ -n ${full:-} ]]; then
   foreign=(mobilenet_v2 minilm gpt2 nested_io) slice=()
 fi
 
-for folder in $cases/{zoo,pitfalls,features} tests/archives ${full:+$cases/layers $cases/more_models}; do
+for folder in $cases/{zoo,pitfalls,features,faults} tests/archives ${full:+$cases/layers $cases/more_models}; do
   check_everywhere "$folder"
 done
-for folder in $cases/{pitfalls,features}; do
+for folder in $cases/{pitfalls,features,faults}; do
   check "$folder" --stock --backend portable
 done
+for mode in int8-dynamic int4 fp16; do
+  check $cases/faults twin_layers --stock --min-snr 15 -- --quantize $mode
+done
+check $cases/faults twin_layers --stock --min-snr 15 -- --quantize int8 --calibration $cases/faults/twin_layers/call_0
+
+say "Checking what is delegated"
+python $scripts/delegation.py $cases/zoo
 
 with_driver() { LD_LIBRARY_PATH=$PTEC_ROOT/build/native/nnapi-host "$@"; }
 for folder in $cases/{zoo,pitfalls,features}; do
@@ -59,7 +66,7 @@ check $cases/executorch-portable --program portable.pte
 say "Checking OpInfo samples"
 export_once opinfo "$PTEC_TORCH_PYTHON" $scripts/opinfo.py export $cases/opinfo "${slice[@]}"
 for backend in xnnpack portable; do
-  python $scripts/opinfo.py check $cases/opinfo --backend $backend --min-pass 0.7
+  python $scripts/opinfo.py check $cases/opinfo --backend $backend --expect $scripts/expected/opinfo.txt
 done
 
 say "Checking quantization"

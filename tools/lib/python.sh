@@ -52,3 +52,44 @@ use_samples() {
   export PTEC_SAMPLES=$PTEC_CACHE/samples
   once "$PTEC_SAMPLES" "$PTEC_ROOT/tools/lib/samples.txt" install_samples "$PTEC_SAMPLES"
 }
+
+# install_executorch FOLDER VERSION [PACKAGE...]: with those packages, or else on top of use_torch's.
+install_executorch() {
+  say "Installing ExecuTorch $2 from PyPI into $1"
+  if [[ $# -gt 2 ]]; then
+    local package from_conda=(pip pyyaml) from_pypi=()
+    for package in "${@:3}"; do
+      if [[ $package == *==* ]]; then from_pypi+=("$package"); else from_conda+=("$package"); fi
+    done
+    conda_create "$1" <(printf '%s\n' "${from_conda[@]}")
+    [[ ${#from_pypi[@]} == 0 ]] || "$1/bin/python" -m pip install --quiet --no-compile --root-user-action ignore "${from_pypi[@]}" >&2
+    pip_install "$1" <(echo "executorch==$2")
+  else
+    "$PTEC_TORCH_PYTHON" -m venv --clear --system-site-packages --without-pip "$1"
+    pip_install "$1" <(echo "executorch==$2" && grep -E '^(flatbuffers|ruamel|tabulate|torchao)' "${stock_pins[-1]}")
+  fi
+}
+
+# use_executorch VERSION: points PTEC_STOCK_PYTHON at a release that executorch-releases.txt lists.
+use_executorch() {
+  local row folder=$PTEC_CACHE/executorch-$1
+  read -ra row < <(awk -v version="$1" '$1 == version' "$PTEC_ROOT/tools/lib/executorch-releases.txt") ||
+    die "tools/lib/executorch-releases.txt has no release $1"
+  use_torch
+  once "$folder" <(echo "${row[*]}" && cat "${stock_pins[@]}") install_executorch "$folder" "${row[@]}"
+  export PTEC_STOCK_PYTHON=$folder/bin/python
+}
+
+# conda-forge is some releases behind, so this is PyPI's build, with the CUDA libraries that it cannot start without.
+install_newest_torch() {
+  say "Installing the newest PyTorch from PyPI into $1"
+  "$PTEC_TORCH_PYTHON" -m venv --clear "$1"
+  "$1/bin/python" -m pip install --quiet --no-compile --only-binary :all: --requirement "$PTEC_ROOT/tools/lib/newest-torch.txt" >&2
+}
+
+# Exports PTEC_NEWEST_TORCH_PYTHON, which is enough to export the small cases.
+use_newest_torch() {
+  use_torch
+  once "$PTEC_CACHE/newest-torch" "$PTEC_ROOT/tools/lib/newest-torch.txt" install_newest_torch "$PTEC_CACHE/newest-torch"
+  export PTEC_NEWEST_TORCH_PYTHON=$PTEC_CACHE/newest-torch/bin/python
+}
