@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/background_checks.h"
 #include "support/hash.h"
 
 namespace ptec {
@@ -69,10 +70,28 @@ void CheckedSource::requireChecksums() const {
           "{} is cut short or damaged: it does not end in its checksums; copy, download or convert it again", name());
 }
 
-void CheckedSource::checkUnreadParts() const {
+void CheckedSource::finishChecks() const {
+  if (background_) requireIntact(background_->finish());
+  background_.reset();
+  mayDefer_ = false;
   for (size_t i = 0; i < parts_.size(); ++i) {
     if (!isChecked_[i]) read(parts_[i].offset, 1);
   }
+}
+
+void CheckedSource::checkPart(size_t index, const Blob& padded) const {
+  constexpr uint64_t kWorthDeferring = 64 << 10;
+  auto isIntact = [part = parts_[index], padded] {
+    return hashOfPart(part.offset, padded.bytes().first(part.size)) == part.hash &&
+           std::ranges::none_of(padded.bytes().subspan(part.size), std::identity());
+  };
+  if (mayDefer_ && parts_[index].size >= kWorthDeferring) {
+    if (!background_) background_ = std::make_shared<BackgroundChecks>();
+    background_->add(isIntact);
+  } else {
+    requireIntact(isIntact());
+  }
+  isChecked_[index] = true;
 }
 
 Blob CheckedSource::readInside(uint64_t offset, size_t size) const {
@@ -85,11 +104,7 @@ Blob CheckedSource::readInside(uint64_t offset, size_t size) const {
   uint64_t end = std::max(offset + size, isChecked_[last] ? 0 : endOf(last));
   Blob blob = file_->read(start, end - start);
   for (size_t i = first; i <= last; ++i) {
-    if (isChecked_[i]) continue;
-    Bytes padded = blob.bytes().subspan(parts_[i].offset - start, endOf(i) - parts_[i].offset);
-    requireIntact(hashOfPart(parts_[i].offset, padded.first(parts_[i].size)) == parts_[i].hash &&
-                  std::ranges::none_of(padded.subspan(parts_[i].size), std::identity()));
-    isChecked_[i] = true;
+    if (!isChecked_[i]) checkPart(i, blob.slice(parts_[i].offset - start, endOf(i) - parts_[i].offset));
   }
   return blob.slice(offset - start, size);
 }

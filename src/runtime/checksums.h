@@ -34,7 +34,9 @@ class ChecksummingSink final : public Sink {
   std::vector<ChecksummedPart> parts_;
 };
 
-/// Checks each part of a file when it is first read, so that loading reads the file only once and uses no damaged byte.
+class BackgroundChecks;
+
+/// Checks each part of a file when it is first read, so that loading reads the file only once.
 /// A file without checksums is passed through.
 class CheckedSource final : public Source {
  public:
@@ -43,10 +45,15 @@ class CheckedSource final : public Source {
 
   /// For a file whose header has the key of the checksums.
   void requireChecksums() const;
-  void checkUnreadParts() const;
+  /// Until `finishChecks`, large parts are handed out while another thread is still checking them.
+  void checkInBackground() const { mayDefer_ = true; }
+  /// Returns once every byte has been checked, whether it was read or not.
+  void finishChecks() const;
 
  private:
   Blob readInside(uint64_t offset, size_t size) const override;
+  /// `padded` is the part with the zeros after it.
+  void checkPart(size_t index, const Blob& padded) const;
   void requireIntact(bool isIntact) const;
   /// Where the zeros after a part end.
   uint64_t endOf(size_t part) const { return part + 1 < parts_.size() ? parts_[part + 1].offset : checksumsOffset_; }
@@ -55,6 +62,8 @@ class CheckedSource final : public Source {
   std::vector<ChecksummedPart> parts_;
   uint64_t checksumsOffset_ = 0;
   mutable std::vector<bool> isChecked_;
+  mutable bool mayDefer_ = false;
+  mutable std::shared_ptr<BackgroundChecks> background_;
 };
 
 }  // namespace ptec

@@ -16,6 +16,8 @@ ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backe
         "Convert the model's .pt2 with `ptec convert`, or use the runtime that the file was made for.");
     throw error;
   }
+  for (const SourcePtr& data : options.data) file.addTensorDataFile(data);
+  file.checkInBackground();
   return file;
 }
 
@@ -59,7 +61,6 @@ Program::Program(const SourcePtr& source, std::span<const Backend> backends, con
 
 Program::Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options)
     : threads_(options.threads), context_(threads_), budget_(options.memoryLimit), memory_(file, budget_) {
-  for (const SourcePtr& data : options.data) file.addTensorDataFile(data);
   for (MethodPlan& plan : file.methods) {
     findConstantInputs(plan);
     ValueTable values(plan, methods_.size(), memory_, file.namedData);
@@ -71,7 +72,7 @@ Program::Program(ProgramFile file, std::span<const Backend> backends, const Load
     }
     methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops, *options.kernels);
   }
-  file.checkUnreadParts();
+  file.finishChecks();
 }
 
 LoadedMethod& Program::method(std::string_view name) {

@@ -244,8 +244,12 @@ void ProgramFile::addTensorDataFile(const SourcePtr& file) {
   namedData.addTensorDataFile(sources_.emplace_back(std::make_shared<CheckedSource>(file)));
 }
 
-void ProgramFile::checkUnreadParts() const {
-  for (const auto& source : sources_) source->checkUnreadParts();
+void ProgramFile::checkInBackground() const {
+  for (const auto& source : sources_) source->checkInBackground();
+}
+
+void ProgramFile::finishChecks() const {
+  for (const auto& source : sources_) source->finishChecks();
 }
 
 }  // namespace ptec

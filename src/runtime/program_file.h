@@ -10,8 +10,10 @@ struct ProgramFile {
   static bool startsLikeProgram(const Source& source);
 
   void addTensorDataFile(const SourcePtr& file);
-  /// What has been read has been checked. This compares the rest of each file with its checksums.
-  void checkUnreadParts() const;
+  /// From here on large weights are handed out before they have been checked, so `finishChecks` must follow.
+  void checkInBackground() const;
+  /// Compares all that is left of each file with its checksums.
+  void finishChecks() const;
 
   std::vector<MethodPlan> methods;
   NamedData namedData;

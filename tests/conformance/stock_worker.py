@@ -28,7 +28,9 @@ ATEN_PRIMITIVES = {"aten::_local_scalar_dense", "aten::sym_numel", "aten::sym_si
 CORE_LIBRARY = Path(str(files("executorch") / "lib/libexecutorch.so"))
 SET_OPTION = "_ZN10executorch7runtime10set_optionEPKcNS0_4SpanINS0_13BackendOptionEEE"
 # The binding of 1.4 needs this library, and does not say where it is.
-if (python_library := Path(sys.base_prefix, "lib/libpython3.12.so.1.0")).is_file() and version("executorch")[:4] == "1.4.":
+if (python_library := Path(sys.base_prefix, "lib/libpython3.12.so.1.0")).is_file() and version("executorch")[
+    :4
+] == "1.4.":
     ctypes.CDLL(str(python_library))
 # The public module of earlier packages imports the whole exporter, which needs many more packages.
 binding = import_module(f"executorch.extension.pybindings.{'' if CORE_LIBRARY.is_file() else '_'}portable_lib")

@@ -91,7 +91,7 @@ void usePt2(std::string_view input) {
 }
 
 void usePte(std::string_view input) {
-  succeeds([&] { ProgramFile(sourceOf(input)).checkUnreadParts(); });
+  succeeds([&] { ProgramFile(sourceOf(input)).finishChecks(); });
   loadAndRun(sourceOf(withoutChecksums(input)));
 }
 
