@@ -13,7 +13,7 @@ struct Release {
   std::string_view additions;
 };
 
-/// Newest first. `tools/test releases` runs programs on each.
+/// Newest first. `tools/test releases` runs programs on several of them.
 constexpr Release kReleases[] = {
     {"1.6", "aten::_upsample_bicubic2d_aa.out aten::bucketize.Scalar_out aten::bucketize.Tensor_out aten::cummin.out"},
     {"1.4", "executorch_prim::sym_int.Scalar executorch_prim::sym_ite.Scalar executorch_prim::sym_not.Scalar"},

@@ -2,7 +2,8 @@
 # Sourced by tools/test: our programs on other releases of ExecuTorch, and archives from the newest PyTorch.
 source tools/lib/cases.sh
 
-for release in $(awk '!/^#/ { print $1 }' tools/lib/executorch-releases.txt); do
+# The list has 0.2.0 too, the oldest that can be installed, for which ptec does not write.
+for release in 0.7.0 1.0.0 1.1.0 1.4.0 1.6.0; do
   say "Running on ExecuTorch $release"
   use_executorch "$release"
   for folder in $cases/{zoo,pitfalls,features,faults}; do
