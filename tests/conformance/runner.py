@@ -126,7 +126,7 @@ class Runner:
         report = self.inspect(program)
         if self.stock.is_older_than(release := report.get("oldest_executorch", "0.0")):
             raise NeedsNewerRelease(f"needs ExecuTorch {release}")
-        if self.stock.is_older_than("1.1") and any(x.ndim == 0 for x in load_arrays(calls[0], "input")):
+        if self.stock.is_older_than("1.2") and any(x.ndim == 0 for x in load_arrays(calls[0], "input")):
             raise NeedsNewerRelease("the Python binding of this release aborts on an input of rank 0")
         if missing := set(report["operators"]) - set(self.stock.facts["operators"]):
             raise Failure(f"neither portable nor primitive in ExecuTorch: {', '.join(sorted(missing))}")
