@@ -118,12 +118,13 @@ class Resampler {
     Val width = step().op("clamp", 1), center = ((outputs() + 0.5) * step()).unsqueeze(1);
     Val positions = (center - width * radius + 0.5).op("floor").op("clamp", 0) + b_.arange(taps, real_);
     Val distance = ((positions - center + 0.5) / width).op("abs");
-    Val weights = where((distance < radius) & (positions < s_.from), weightAt(distance), 0);
+    Val isTap = (distance < radius) & (positions < s_.from), weights = where(isTap, weightAt(distance), 0);
     Val total = weights.sum({1}, true);
     weights = weights / where(total.eq(0), 1, total);
     Shape spread(x.rank() - dim + 1, 1);
     std::ranges::copy(weights.shape(), spread.begin());
-    return (take(x, dim, inside(positions)) * weights.view(spread)).sum({dim + 1});
+    // A weight of 0 would not keep out a NaN.
+    return (where(isTap.view(spread), take(x, dim, inside(positions)), 0) * weights.view(spread)).sum({dim + 1});
   }
 
   Builder& b_;

@@ -62,13 +62,17 @@ Val trapezoids(const Call& c) {
 Vals integral(Call& c) { return trapezoids(c).sum({c.dim()}); }
 Vals runningIntegral(Call& c) { return trapezoids(c).op("cumsum", c.dim()); }
 
+enum class Spacing : uint8_t { Even, Uneven };
+
 /// The slope of the parabola through each element and its neighbours. `steps` lie between the elements.
-Val slopes(Val y, int dim, Val steps, int64_t edgeOrder) {
+Val slopes(Val y, int dim, Val steps, Spacing spacing, int64_t edgeOrder) {
   Val chords = difference(y, dim) / steps;
   Val bends = difference(chords, dim) / (head(steps, dim) + tail(steps, dim));
   auto first = [&](Val x) { return x.slice(dim, 0, 1); };
   auto last = [&](Val x) { return x.slice(dim, x.size(dim) - 1, x.size(dim)); };
-  Val inner = head(chords, dim) + bends * head(steps, dim);
+  // With even steps the middle element drops out, and must not leave its NaN behind.
+  Val inner = spacing == Spacing::Even ? (tail(tail(y, dim), dim) - head(head(y, dim), dim)) / (head(steps, dim) * 2)
+                                       : head(chords, dim) + bends * head(steps, dim);
   if (edgeOrder == 1) return cat({first(chords), inner, last(chords)}, dim);
   return cat({first(chords) - first(bends) * first(steps), inner, last(chords) + last(bends) * last(steps)}, dim);
 }
@@ -90,7 +94,8 @@ Vals gradient(Call& c) {
     } else {
       steps = c.b.full({y.size(dim) - 1}, spacing, y.dtype());
     }
-    results.push_back(slopes(y, dim, alongDim(steps, dim, y.rank()), c.integer("edge_order")));
+    results.push_back(slopes(y, dim, alongDim(steps, dim, y.rank()),
+                             spacing.is<Operands>() ? Spacing::Uneven : Spacing::Even, c.integer("edge_order")));
   }
   return results;
 }

@@ -121,6 +121,10 @@ FAULTS: Registry = {
         once(lambda m, x: (F.max_pool2d(x, 2), x.clamp(-1, 1), x.minimum(-x)), with_nan(randn(1, 4, 8, 8))),
         stock_fault="XNNPACK's minimum and maximum drop NaN",
     ),
+    "nan_stays_local": lambda: once(
+        lambda m, x: (torch.gradient(x, dim=3)[0], F.interpolate(x, (4, 3), mode="bilinear", antialias=True)),
+        with_nan(randn(1, 2, 6, 6)),
+    ),
     "subnormal_results": lambda: replace(
         once(lambda m, x: x.softmax(1).log(), torch.tensor([[1.0, -88.0, -89.0, 0.0]])),
         stock_fault="XNNPACK flushes subnormal numbers to zero",

@@ -169,12 +169,17 @@ TEST_CASE("awkward data: arithmetic that broadcasts, with bounds") {
   }
 }
 
-TEST_CASE("awkward data: pools, means and softmax") {
+TEST_CASE("awkward data: pools, resizing, means and softmax") {
   Shape image{2, 5, 9, 11};
   checkOnAwkwardData("MaxPool", Nearness::Own,
                      methodOf(image, [](Net&, Val x) { return x.op("max_pool2d", 3, 2, 1).op("relu"); }));
   checkOnAwkwardData("AveragePool", Nearness::Exact,
                      methodOf(image, [](Net&, Val x) { return x.op("avg_pool2d", 2, 2, 1); }));
+  for (const Dims& sizes : {Dims{20, 7}, Dims{9, 22}}) {
+    checkOnAwkwardData("ResizeBilinear", Nearness::Sum, methodOf(image, [&](Net&, Val x) {
+                         return x.op("upsample_bilinear2d.vec", sizes, sizes[0] == 9, Arg());
+                       }));
+  }
   checkOnAwkwardData("Softmax", Nearness::Own, methodOf({4, 3001}, [](Net&, Val x) { return x.op("softmax.int", 1); }));
   Sym height = Sym::symbol("h", {200, 300}), width = Sym::symbol("w", {200, 300});
   for (const Shape& shape : {image, Shape{2, 19, 24, 28}, Shape{1, 1, 251, 523}, Shape{1, 3, height, width}}) {

@@ -84,9 +84,9 @@ class Runs {
   void linear(int64_t i, Run& run) const {
     T source = std::max<T>(alignsCorners_ ? T(i) * step_ : (T(i) + T(0.5)) * step_ - T(0.5), 0);
     run.first = inside(source);
-    run.count = 2;
-    run.step = run.first + 1 < inputs_ && inputs_ != outputs_ ? 1 : 0;
-    run.weights[1] = std::min<T>(source - T(run.first), 1);
+    run.count = inputs_ != outputs_ ? 2 : 1;
+    run.step = run.first + 1 < inputs_ ? 1 : 0;
+    run.weights[1] = run.count == 2 ? std::min<T>(source - T(run.first), 1) : 0;
     run.weights[0] = 1 - run.weights[1];
   }
 

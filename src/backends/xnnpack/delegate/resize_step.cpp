@@ -13,7 +13,8 @@ void findNeighbours(int64_t from, int64_t to, size_t stride, uint32_t flags, std
     float position = alignsCentres ? std::max(scale * (float(i) + 0.5F) - 0.5F, 0.0F) : scale * float(i);
     int64_t before = std::min(static_cast<int64_t>(position), from - 1);
     int64_t after = from == to ? before : std::min(before + 1, from - 1);
-    float share = std::min(position - float(before), 1.0F);
+    // A dim that keeps its size is copied. A weight of 0 would make NaN of an infinity.
+    float share = from == to ? 0.5F : std::min(position - float(before), 1.0F);
     found.push_back({{size_t(before) * stride, size_t(after) * stride}, {1 - share, share}});
   }
 }
