@@ -25,7 +25,8 @@ void callWithWideResult(Assembler& code, const Node& node, Indices args) {
 }
 
 void addInFloat64(Assembler& code, const Node& node, Indices args) {
-  args[node.op->find("dtype")] = code.integer(Arg(DType::F64).as<Sym>());
+  // The stock `mean` adds in its result's dtype anyway, and logs a line on every call that names one.
+  args[node.op->find("dtype")] = node.is("aten::mean.dim") ? code.none() : code.integer(Arg(DType::F64).as<Sym>());
   callWithWideResult(code, node, std::move(args));
 }
 
