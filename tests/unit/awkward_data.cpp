@@ -62,12 +62,6 @@ class Net {
   uint32_t seed_ = 0;
 };
 
-struct StepNames final : Observer {
-  void finishedStep(std::string_view name, const Dims& /*sizes*/) override { names.emplace(name); }
-  void finishedInstruction(size_t, std::string_view, const Loc&, std::span<Slot* const>) override {}
-  std::set<std::string> names;
-};
-
 /// How near a finite result has to be.
 enum class Nearness : uint8_t {
   /// Within 2e-6 of itself.
@@ -125,8 +119,9 @@ void checkOnAwkwardData(const std::string& step, Nearness nearness, const Method
       CHECK(firstFault(actual, expected.view(), nearness, data) == "");
     }
   }
-  INFO(join(observed.names));
-  CHECK(observed.names.contains(step));
+  std::set<std::string> names(observed.names.begin(), observed.names.end());
+  INFO(join(names));
+  CHECK(names.contains(step));
 }
 
 template <class Body>

@@ -15,6 +15,13 @@ std::vector<float> floatsOf(const Tensor& tensor);
 /// The largest difference, as a share of `expected`'s largest magnitude; infinite for another shape, dtype or NaN.
 double relativeError(const Tensor& actual, const Tensor& expected);
 
+/// Notes the delegates' steps, in the order in which they run.
+struct StepNames final : Observer {
+  void finishedStep(std::string_view name, const Dims& /*sizes*/) override { names.emplace_back(name); }
+  void finishedInstruction(size_t, std::string_view, const Loc&, std::span<Slot* const>) override {}
+  std::vector<std::string> names;
+};
+
 /// Each function that makes a value returns its index.
 class ProgramBuilder {
  public:

@@ -13,12 +13,6 @@ using Op = xnn::Operation;
 using Window = XnnBuilder::Window;
 using Call = std::vector<OwnedTensor>;
 
-struct StepNames final : Observer {
-  void finishedStep(std::string_view name, const Dims& /*sizes*/) override { names.emplace_back(name); }
-  void finishedInstruction(size_t, std::string_view, const Loc&, std::span<Slot* const>) override {}
-  std::vector<std::string> names;
-};
-
 Call randomCall(const std::vector<Dims>& shapes) {
   Call call;
   for (const Dims& sizes : shapes) call.push_back(randomTensor(sizes, 100 + call.size()));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/xnnpack/delegate/steps.h"
+#include "support/math.h"
 
 namespace ptec::xnn::run {
 namespace {
@@ -13,8 +14,6 @@ constexpr bool kClampKeepsNan = true;
 #else
 constexpr bool kClampKeepsNan = false;
 #endif
-
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 class CheckedStep : public Step {
  public:
@@ -71,7 +70,7 @@ class CheckedProduct final : public CheckedStep {
     float *first = result.as<float>(), *second = others[outputs[0]].as<float>();
     for (int64_t i = 0, count = result.numel(); i < count; ++i) {
       bool isBias = bias_ && bias_[i % result.sizes.back()] == first[i];
-      if (std::isinf(first[i]) && first[i] == second[i] && !isBias) first[i] = kNan;
+      if (std::isinf(first[i]) && first[i] == second[i] && !isBias) first[i] = math::kNaN;
     }
   }
 
@@ -92,7 +91,7 @@ class CheckedRows final : public CheckedStep {
     int64_t from = input.numel() / rows, to = result.numel() / rows;
     for (int64_t row = 0; row < rows; ++row) {
       if (std::isfinite(engine_.peak(input.as<float>() + row * from, from))) continue;
-      std::fill_n(result.as<float>() + row * to, to, kNan);
+      std::fill_n(result.as<float>() + row * to, to, math::kNaN);
     }
   }
 

@@ -33,14 +33,14 @@ class WinogradStep final : public Step {
   }
 
   uint64_t prepare(Tensors tensors) override {
-    epilogue_.check(tensors, node_.output());
+    uint64_t directBytes = direct_.prepare(tensors);  // It checks the epilogue too.
     // A block's transforms should fit the cache, but each block reads all the weights.
     constexpr size_t kBlockFloats = 96 << 10, kFewestTiles = 56;
     size_t perTile = points_ * (weights_.depth + weights_.columns);
     tiles_ = tileCount(tensors[node_.output()].sizes, tile_);
     blockTiles_ = divideUp(tiles_, divideUp(tiles_, std::max(kBlockFloats * engine_.threads / perTile, kFewestTiles)));
     peaks_.resize(narrow<size_t>(tensors[inputs[0]].sizes.product(0, 3)));
-    return std::max(sizeof(float) * points_ * (uint64_t{inputStride()} + resultStride()), direct_.prepare(tensors));
+    return std::max(sizeof(float) * points_ * (uint64_t{inputStride()} + resultStride()), directBytes);
   }
 
   void run(Tensors tensors, void* scratch) override {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "backends/xnnpack/target/lowering.h"
+#include "support/math.h"
 
 namespace ptec::xnn {
 namespace {
@@ -83,11 +84,10 @@ Refusal refusesAlpha(const IrNode& node) { return unless(node.args().number("alp
 /// Runtimes differ in which shapes of slope their own PReLU takes, so it is max(x, 0) + slope min(x, 0).
 /// Those two are clamps, because XNNPACK's `Maximum` and `Minimum` lose a NaN on x86.
 void prelu(const IrNode& node, Lowering& l) {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
   Order order = l.commonOrder(node);
   Shape dims = inOrder(node.result()->type.shape, order);
   Id x = l.aligned(node.input(0), order), slope = l.aligned(node.input(1), order);
-  Id above = addClamp(x, 0, kInfinity, l), below = addClamp(x, -kInfinity, 0, l);
+  Id above = addClamp(x, 0, math::kInfinity, l), below = addClamp(x, -math::kInfinity, 0, l);
   l.set(node.result(),
         l.blob.addBinary(Operation::Add, above, l.blob.addBinary(Operation::Multiply, below, slope, dims), dims),
         order);
