@@ -1,7 +1,7 @@
 // POSIX files as the core's sources and sinks.
 #pragma once
 
-#include "api/host.h"
+#include "service/host.h"
 
 namespace ptec {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/host.h"
+#include "service/host.h"
 
 namespace ptec {
 

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "capture/file_kind.h"
+#include "compiler/import/file_kind.h"
 #include "libtorch/plugin.h"
 
 namespace ptec {

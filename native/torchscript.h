@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/recording.h"
+#include "compiler/import/recording.h"
 
 namespace ptec {
 

@@ -3,13 +3,13 @@
 
 #include <ptec/runtime.h>
 
-#include "api/convert.h"
-#include "capture/trace.h"
-#include "compose/families.h"
-#include "ir/copy.h"
-#include "ir/text.h"
-#include "partition/lowered_module.h"
-#include "passes/interpret.h"
-#include "passes/replay.h"
-#include "passes/rewrite.h"
-#include "save/write_pt2.h"
+#include "compiler/decompose/families.h"
+#include "compiler/export/pt2/write_pt2.h"
+#include "compiler/import/trace.h"
+#include "compiler/ir/copy.h"
+#include "compiler/ir/text.h"
+#include "compiler/partition/lowered_module.h"
+#include "compiler/passes/interpret.h"
+#include "compiler/passes/replay.h"
+#include "compiler/passes/rewrite.h"
+#include "service/convert.h"

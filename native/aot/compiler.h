@@ -1,7 +1,7 @@
 // Building and loading shared libraries.
 #pragma once
 
-#include "api/host.h"
+#include "service/host.h"
 
 namespace ptec {
 

@@ -1,9 +1,9 @@
 // Captures a `torch::nn::Module`, one of its methods, or any function of tensors.
 #pragma once
 
-#include "api/recorded.h"
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
 #include "recorder.h"
+#include "service/recorded.h"
 
 namespace ptec::libtorch {
 

@@ -5,7 +5,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/function_schema.h>
 
-#include "capture/pt2_archive.h"
+#include "compiler/import/pt2_archive.h"
 #include "recorder.h"
 
 namespace ptec::libtorch {

@@ -3,7 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "capture/recording.h"
+#include "compiler/import/recording.h"
 
 namespace ptec::libtorch {
 

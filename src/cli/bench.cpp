@@ -1,7 +1,7 @@
-#include "api/timing.h"
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/output_folder.h"
+#include "session/timing.h"
 #include "support/json.h"
 
 namespace ptec {

@@ -1,8 +1,8 @@
 #include "cli/calls.h"
 
-#include "api/package.h"
 #include "backends/aot/delegate/backend.h"
 #include "backends/aot/delegate/payload.h"
+#include "service/package.h"
 #include "support/npy.h"
 #include "support/zip.h"
 

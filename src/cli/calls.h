@@ -1,8 +1,8 @@
 // What the commands that run a program share: loading it, and reading its inputs from files.
 #pragma once
 
-#include "api/session.h"
 #include "cli/command.h"
+#include "session/session.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
 // What a command declares, and the parsed words that it is given.
 #pragma once
 
-#include "api/host.h"
+#include "service/host.h"
 
 namespace ptec {
 

@@ -1,8 +1,8 @@
-#include "api/package.h"
-#include "api/stock_release.h"
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/models.h"
+#include "service/package.h"
+#include "session/stock_release.h"
 
 namespace ptec {
 namespace {

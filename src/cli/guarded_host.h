@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "api/host.h"
+#include "service/host.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
-#include "api/describe.h"
-#include "api/describe_model.h"
 #include "cli/commands.h"
 #include "cli/models.h"
+#include "service/describe_model.h"
+#include "session/describe.h"
 
 namespace ptec {
 namespace {

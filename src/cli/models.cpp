@@ -1,9 +1,9 @@
 #include "cli/models.h"
 
-#include "api/recorded.h"
-#include "capture/file_kind.h"
 #include "cli/calls.h"
-#include "ir/text.h"
+#include "compiler/import/file_kind.h"
+#include "compiler/ir/text.h"
+#include "service/recorded.h"
 #include "support/npy.h"
 
 namespace ptec {

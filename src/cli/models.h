@@ -1,9 +1,9 @@
 // What the commands that read models share.
 #pragma once
 
-#include "api/load_model.h"
 #include "cli/command.h"
-#include "passes/passes.h"
+#include "compiler/passes/passes.h"
+#include "service/load_model.h"
 
 namespace ptec {
 

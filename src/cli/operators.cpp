@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
 #include "support/json.h"
 
 namespace ptec {

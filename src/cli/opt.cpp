@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/models.h"
-#include "ir/text.h"
-#include "save/write_pt2.h"
+#include "compiler/export/pt2/write_pt2.h"
+#include "compiler/ir/text.h"
 
 namespace ptec {
 namespace {

@@ -1,7 +1,7 @@
 // The folder that --output-dir names.
 #pragma once
 
-#include "api/host.h"
+#include "service/host.h"
 #include "support/tensor.h"
 
 namespace ptec {

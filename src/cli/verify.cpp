@@ -1,7 +1,7 @@
-#include "api/verify_model.h"
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/models.h"
+#include "service/verify/verify_model.h"
 
 namespace ptec {
 namespace {

@@ -2,9 +2,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "api/compare.h"
 #include "dialects.h"
 #include "released.h"
+#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "../cuda_host/controls.h"
-#include "api/session.h"
-#include "codegen/generate/generator.h"
+#include "compiler/codegen/generator.h"
 #include "running.h"
+#include "session/session.h"
 
 namespace ptec {
 

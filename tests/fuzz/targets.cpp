@@ -1,11 +1,11 @@
 #include "targets.h"
 
-#include "api/describe.h"
-#include "api/package.h"
 #include "backends/aot/delegate/payload.h"
 #include "backends/nnapi/delegate/envelope.h"
-#include "capture/file_kind.h"
-#include "codegen/plan/plan.h"
+#include "compiler/import/file_kind.h"
+#include "runtime/kernel_plan/kernel_plan.h"
+#include "service/package.h"
+#include "session/describe.h"
 #include "support/limits.h"
 #include "support/npy.h"
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
 #include "files.h"
 #include "testing.h"
 

@@ -1,8 +1,8 @@
 // The recorded operator cases as graphs.
 #pragma once
 
-#include "ir/builder.h"
-#include "ir/method.h"
+#include "compiler/ir/builder.h"
+#include "compiler/ir/method.h"
 #include "operator_case.h"
 
 namespace ptec {

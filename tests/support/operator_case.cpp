@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
 #include "files.h"
 #include "support/scanner.h"
 #include "testing.h"

@@ -1,6 +1,6 @@
 #include "random_network.h"
 
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
 #include "running.h"
 
 namespace ptec {

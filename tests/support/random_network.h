@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/method.h"
+#include "compiler/ir/method.h"
 
 namespace ptec {
 

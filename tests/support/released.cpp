@@ -1,9 +1,9 @@
 #include "released.h"
 
-#include "api/compare.h"
 #include "cli/calls.h"
 #include "native_host.h"
 #include "running.h"
+#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

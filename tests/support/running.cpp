@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "api/compare.h"
-#include "compose/families.h"
-#include "ir/text.h"
-#include "passes/interpret.h"
+#include "compiler/decompose/families.h"
+#include "compiler/ir/text.h"
+#include "compiler/passes/interpret.h"
+#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

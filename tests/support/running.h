@@ -3,8 +3,8 @@
 
 #include <random>
 
-#include "api/convert.h"
-#include "api/session.h"
+#include "service/convert.h"
+#include "session/session.h"
 
 namespace ptec {
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <future>
 
-#include "api/session.h"
 #include "files.h"
+#include "session/session.h"
 #include "support/npy.h"
 
 namespace ptec {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "backends/xnnpack/delegate/backend.h"
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
 #include "program_builder.h"
 #include "running.h"
 #include "testing.h"

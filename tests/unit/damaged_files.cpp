@@ -4,7 +4,7 @@
 
 #include "../fuzz/targets.h"
 #include "case_model.h"
-#include "ir/text.h"
+#include "compiler/ir/text.h"
 #include "native_host.h"
 #include "random_network.h"
 #include "running.h"

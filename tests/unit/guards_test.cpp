@@ -1,7 +1,7 @@
 // tests/conformance/properties.py tries random guards from the exporter itself.
-#include "capture/guards.h"
+#include "compiler/import/guards.h"
 
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
 #include "running.h"
 #include "testing.h"
 

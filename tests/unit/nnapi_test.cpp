@@ -1,7 +1,7 @@
-#include "api/describe.h"
-#include "api/session.h"
 #include "nnapi_driver.h"
 #include "running.h"
+#include "session/describe.h"
+#include "session/session.h"
 #include "testing.h"
 
 namespace ptec {

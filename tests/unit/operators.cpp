@@ -2,14 +2,14 @@
 #include <cstdlib>
 #include <set>
 
-#include "api/convert.h"
-#include "api/session.h"
 #include "case_model.h"
 #include "cli/command_line.h"
-#include "compose/families.h"
-#include "ir/evaluate.h"
+#include "compiler/decompose/families.h"
+#include "compiler/ir/evaluate.h"
 #include "native_host.h"
 #include "nnapi_driver.h"
+#include "service/convert.h"
+#include "session/session.h"
 #include "support/npy.h"
 #include "testing.h"
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "quantize/histogram.h"
-#include "quantize/weights.h"
+#include "compiler/quantize/histogram.h"
+#include "compiler/quantize/weights.h"
 
 namespace ptec {
 namespace {

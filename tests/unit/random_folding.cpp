@@ -1,11 +1,11 @@
 // Scales and shifts after a layer must give the same answers folded as not, on more than noise.
 #include <cmath>
 
-#include "api/compare.h"
-#include "compose/families.h"
-#include "ir/builder.h"
-#include "ir/text.h"
+#include "compiler/decompose/families.h"
+#include "compiler/ir/builder.h"
+#include "compiler/ir/text.h"
 #include "running.h"
+#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

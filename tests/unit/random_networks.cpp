@@ -1,8 +1,8 @@
-#include "api/compare.h"
-#include "ir/text.h"
+#include "compiler/ir/text.h"
 #include "nnapi_driver.h"
 #include "random_network.h"
 #include "running.h"
+#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

@@ -3,9 +3,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "api/convert.h"
-#include "api/session.h"
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
+#include "service/convert.h"
+#include "session/session.h"
 #include "testing.h"
 
 namespace ptec {

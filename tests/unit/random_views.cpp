@@ -1,8 +1,8 @@
 // Random programs of views, in-place writes and broadcasting. The oracle is a small strided tensor in this file,
 // which shares memory the way that PyTorch's does.
-#include "ir/text.h"
+#include "compiler/ir/text.h"
+#include "compiler/passes/passes.h"
 #include "ops/kernel.h"
-#include "passes/passes.h"
 #include "running.h"
 #include "testing.h"
 

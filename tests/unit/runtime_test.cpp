@@ -1,7 +1,7 @@
 #include <thread>
 
-#include "api/describe.h"
 #include "program_builder.h"
+#include "session/describe.h"
 #include "support/json.h"
 #include "testing.h"
 

@@ -1,9 +1,9 @@
 // What conversion does for ExecuTorch's runtime. The conformance tests run the results there.
-#include "api/describe.h"
-#include "api/stock_release.h"
 #include "files.h"
 #include "running.h"
 #include "runtime/program_file.h"
+#include "session/describe.h"
+#include "session/stock_release.h"
 #include "testing.h"
 
 namespace ptec {

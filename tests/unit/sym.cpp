@@ -1,6 +1,6 @@
 #include "support/sym.h"
 
-#include "capture/symbols.h"
+#include "compiler/import/symbols.h"
 #include "running.h"
 #include "support/checked.h"
 #include "support/scanner.h"

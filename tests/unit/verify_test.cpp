@@ -1,5 +1,5 @@
 // `verify` has to pass each model's own program, and fail a program that is a little different.
-#include "api/verify.h"
+#include "service/verify/verify.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "compose/families.h"
+#include "compiler/decompose/families.h"
 #include "native_host.h"
 #include "running.h"
 #include "testing.h"

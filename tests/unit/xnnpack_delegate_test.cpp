@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "backends/xnnpack/delegate/backend.h"
-#include "backends/xnnpack/delegate/engine.h"
+#include "cpu/engine.h"
 #include "program_builder.h"
 #include "testing.h"
 

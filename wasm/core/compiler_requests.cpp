@@ -1,13 +1,13 @@
 // Converting, describing and verifying models.
-#include "api/describe.h"
-#include "api/describe_model.h"
-#include "api/json_parts.h"
-#include "api/stock_release.h"
-#include "api/verify_model.h"
 #include "files.h"
 #include "graph_requests.h"
 #include "imports.h"
 #include "requests.h"
+#include "service/describe_model.h"
+#include "service/verify/verify_model.h"
+#include "session/describe.h"
+#include "session/json_parts.h"
+#include "session/stock_release.h"
 
 namespace ptec {
 namespace {

@@ -1,7 +1,7 @@
 // JavaScript's files as the core's sources and sinks. Each takes over its handle, and closes it.
 #pragma once
 
-#include "api/host.h"
+#include "service/host.h"
 
 namespace ptec {
 

@@ -1,13 +1,13 @@
 #include "graph_requests.h"
 
-#include "api/json_parts.h"
-#include "api/load_model.h"
+#include "compiler/export/pt2/write_pt2.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/replay.h"
 #include "files.h"
-#include "passes/passes.h"
-#include "passes/replay.h"
 #include "requests.h"
-#include "save/write_pt2.h"
 #include "script.h"
+#include "service/load_model.h"
+#include "session/json_parts.h"
 
 namespace ptec {
 namespace {

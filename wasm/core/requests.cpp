@@ -1,8 +1,8 @@
 #include "requests.h"
 
-#include "api/json_parts.h"
 #include "files.h"
 #include "imports.h"
+#include "session/json_parts.h"
 #include "support/limits.h"
 
 namespace ptec {

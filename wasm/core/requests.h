@@ -2,7 +2,7 @@
 // perhaps "shape" to that.
 #pragma once
 
-#include "api/session.h"
+#include "session/session.h"
 #include "support/json.h"
 
 namespace ptec {

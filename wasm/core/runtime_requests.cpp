@@ -1,11 +1,11 @@
 // Loading and running. Each instance of a module holds one program at a time.
 #include <malloc.h>
 
-#include "api/describe.h"
-#include "api/json_parts.h"
-#include "api/timing.h"
 #include "imports.h"
 #include "requests.h"
+#include "session/describe.h"
+#include "session/json_parts.h"
+#include "session/timing.h"
 #include "support/npy.h"
 
 namespace ptec {

@@ -1,1 +1,1 @@
-ptec_layer(aot_delegate FOLDER . USES ptec_plan)
+ptec_layer(aot_delegate FOLDER . USES ptec_runtime)

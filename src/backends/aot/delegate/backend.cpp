@@ -1,6 +1,6 @@
 #include "backends/aot/delegate/backend.h"
 
-#include "codegen/plan/frame.h"
+#include "runtime/kernel_plan/frame.h"
 
 namespace ptec::aot {
 namespace {

@@ -1,8 +1,8 @@
 // Runs generated kernels that a C++ compiler has built into a shared library.
 #pragma once
 
-#include "codegen/plan/plan.h"
 #include "runtime/delegate.h"
+#include "runtime/kernel_plan/kernel_plan.h"
 
 namespace ptec::aot {
 

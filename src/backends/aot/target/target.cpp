@@ -1,7 +1,7 @@
 #include "backends/aot/target/target.h"
 
 #include "backends/aot/delegate/backend.h"
-#include "codegen/generate/generator.h"
+#include "compiler/codegen/generator.h"
 #include "runtime/program_file.h"
 
 namespace ptec::aot {

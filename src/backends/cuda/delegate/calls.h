@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cuda/delegate/device.h"
-#include "codegen/plan/frame.h"
+#include "runtime/kernel_plan/frame.h"
 
 namespace ptec::cuda {
 

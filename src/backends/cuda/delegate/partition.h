@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/plan/frame.h"
+#include "runtime/kernel_plan/frame.h"
 
 namespace ptec::cuda {
 

@@ -2,7 +2,7 @@
 
 #include "backends/cuda/delegate/backend.h"
 #include "backends/cuda/delegate/compiler.h"
-#include "codegen/generate/generator.h"
+#include "compiler/codegen/generator.h"
 
 namespace ptec {
 namespace {

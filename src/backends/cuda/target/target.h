@@ -1,6 +1,6 @@
 #pragma once
 
-#include "partition/target.h"
+#include "compiler/partition/target.h"
 
 namespace ptec {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/nnapi/target/model_writer.h"
-#include "partition/inspection.h"
+#include "compiler/partition/inspection.h"
 
 namespace ptec::nnapi {
 

@@ -3,8 +3,8 @@
 
 #include "backends/nnapi/format.h"
 #include "backends/nnapi/target/target.h"
-#include "ir/quantized.h"
-#include "partition/layout.h"
+#include "compiler/ir/quantized.h"
+#include "compiler/partition/layout.h"
 
 namespace ptec::nnapi {
 

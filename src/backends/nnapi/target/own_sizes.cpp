@@ -1,6 +1,6 @@
 #include "backends/nnapi/target/own_sizes.h"
 
-#include "ir/builder.h"
+#include "compiler/ir/builder.h"
 
 namespace ptec::nnapi {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/graph.h"
+#include "compiler/ir/graph.h"
 
 namespace ptec::nnapi {
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "ir/method.h"
-#include "partition/target.h"
+#include "compiler/ir/method.h"
+#include "compiler/partition/target.h"
 
 namespace ptec {
 

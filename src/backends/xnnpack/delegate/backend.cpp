@@ -1,7 +1,7 @@
 #include "backends/xnnpack/delegate/backend.h"
 
-#include "backends/xnnpack/delegate/partition.h"
-#include "backends/xnnpack/delegate/selection.h"
+#include "cpu/partition.h"
+#include "cpu/selection.h"
 
 namespace ptec::xnn::run {
 namespace {

@@ -1,4 +1,4 @@
-#include "backends/xnnpack/delegate/graph.h"
+#include "cpu/graph.h"
 
 #include <unordered_map>
 

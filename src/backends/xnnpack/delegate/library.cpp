@@ -1,4 +1,4 @@
-#include "backends/xnnpack/delegate/library.h"
+#include "cpu/library.h"
 
 #include "backends/xnnpack/delegate/weights_cache.h"
 #include "support/checked.h"

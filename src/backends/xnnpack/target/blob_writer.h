@@ -1,8 +1,8 @@
 // Builds an XnnpackBackend blob. It knows tensors only by their ids and their dims in memory.
 #pragma once
 
-#include "ir/quantized.h"
-#include "partition/target.h"
+#include "compiler/ir/quantized.h"
+#include "compiler/partition/target.h"
 #include "schemas/xnnpack_generated.h"
 
 namespace ptec::xnn {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backends/xnnpack/target/blob_writer.h"
-#include "partition/inspection.h"
-#include "partition/layout.h"
+#include "compiler/partition/inspection.h"
+#include "compiler/partition/layout.h"
 
 namespace ptec::xnn {
 

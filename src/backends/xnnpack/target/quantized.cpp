@@ -1,5 +1,5 @@
 // Layers on narrow weights, and activations held as int8.
-#include "ir/quantized.h"
+#include "compiler/ir/quantized.h"
 
 #include <cmath>
 

@@ -1,0 +1,139 @@
+#include "compiler/codegen/algebra.h"
+
+#include "ops/infer.h"
+
+namespace ptec::codegen {
+namespace {
+
+/// Runs of dims, in two shapes, that hold the same number of elements.
+struct Group {
+  size_t fromEnd, toEnd;
+};
+
+std::vector<Group> groupsOf(const Shape& from, const Shape& to) {
+  std::vector<Group> groups;
+  size_t next = 0;
+  for (size_t i = 1; i < from.size(); ++i) {
+    for (size_t j = next; j <= to.size(); ++j) {
+      if (product(std::span(from).first(i)) != product(std::span(to).first(j))) continue;
+      groups.push_back({i, next = j});
+      break;
+    }
+  }
+  groups.push_back({from.size(), to.size()});
+  return groups;
+}
+
+/// Gives a position that has divisions a name, or a chain of reshapes would repeat them without end.
+Sym named(Body& body, const Sym& position, const Sym& size) {
+  auto isPlain = [](const Term& term) {
+    return std::ranges::all_of(term.factors, [](const auto& atom) { return atom->kind == Atom::Kind::Symbol; });
+  };
+  return std::ranges::all_of(position.terms(), isPlain) ? position
+                                                        : body.letPosition(spell(position), {0, size.upperBound() - 1});
+}
+
+Shape part(const Shape& shape, size_t begin, size_t end) { return {shape.begin() + begin, shape.begin() + end}; }
+
+}  // namespace
+
+Formula* reindexed(Fuser& f, Formula* x, Shape shape, std::function<Index(Body&, Index)> source) {
+  return f.derive(
+      x->type.with(std::move(shape)), {x}, 0,
+      [x, source = std::move(source)](Body& body, const Index& index) { return body.read(*x, source(body, index)); });
+}
+
+Formula* reshaped(Fuser& f, Formula* x, const Shape& shape) {
+  if (x->reshapeOf) x = x->reshapeOf;
+  const Shape& from = x->type.shape;
+  if (from == shape) return x;
+  f.assumeEqual(product(from), product(shape));
+  Formula* result =
+      reindexed(f, x, shape, [&from, shape, groups = groupsOf(from, shape)](Body& body, const Index& index) {
+        Index source;
+        size_t begin = 0;
+        for (const Group& group : groups) {
+          Shape sizes = part(shape, begin, group.toEnd);
+          Sym offset = named(body, offsetOf(part(index, begin, group.toEnd), sizes), product(sizes));
+          std::ranges::move(indexAt(offset, part(from, source.size(), group.fromEnd)), std::back_inserter(source));
+          begin = group.toEnd;
+        }
+        return source;
+      });
+  result->reshapeOf = x;
+  return result;
+}
+
+Formula* permuted(Fuser& f, Formula* x, const Dims& order) {
+  Shape shape;
+  Dims moved;
+  for (int64_t dim : order) {
+    shape.push_back(x->type.shape[dim]);
+    if (shape.back() != 1) moved.push_back(dim);
+  }
+  if (std::ranges::is_sorted(moved)) return reshaped(f, x, shape);
+  return reindexed(f, x, shape, [order](Body&, const Index& index) {
+    Index source(index.size());
+    for (int d = 0; d < order.size(); ++d) source[order[d]] = index[d];
+    return source;
+  });
+}
+
+Formula* broadcast(Fuser& f, Formula* x, const Shape& shape) {
+  const Shape& from = x->type.shape;
+  if (from == shape) return x;
+  for (size_t d = 0; d < from.size(); ++d)
+    f.assumeEqual((from[d] - 1) * (from[d] - shape[shape.size() - from.size() + d]), 0);
+  if (x->type.numel() == product(shape)) return reshaped(f, x, shape);
+  return reindexed(f, f.reread(x), shape, [&from, shape](Body&, const Index& index) {
+    size_t skipped = shape.size() - from.size();
+    Index source = part(index, skipped, index.size());
+    for (size_t d = 0; d < from.size(); ++d) {
+      // A size that varies may turn out to be 1.
+      if (from[d] != shape[skipped + d]) source[d] = from[d] == 1 ? 0 : clamped(source[d], from[d]);
+    }
+    return source;
+  });
+}
+
+Formula* converted(Fuser& f, Formula* x, DType dtype) {
+  if (x->type.dtype == dtype) return x;
+  return f.derive(x->type.with(dtype), {x}, 0, [x, dtype](Body& body, const Index& index) {
+    return body.let(dtype, cast(body.read(*x, index), x->type.dtype, dtype));
+  });
+}
+
+Formula* apply(Fuser& f, std::string_view pattern, DType dtype, const Formulas& operands, std::optional<DType> result) {
+  Type type{result.value_or(dtype)};
+  for (const Formula* operand : operands) type.shape = ptec::broadcast(type.shape, operand->type.shape);
+  Formulas spread;
+  for (Formula* operand : operands) spread.push_back(broadcast(f, converted(f, operand, dtype), type.shape));
+  return f.derive(type, spread, 1, [=, pattern = Text(pattern)](Body& body, const Index& index) {
+    std::vector<Text> values;
+    for (Formula* operand : spread) values.push_back(body.read(*operand, index));
+    return body.let(type.dtype, fillIn(pattern, values, dtype));
+  });
+}
+
+Formula* statistic(Fuser& f, Fold kind, Formula* x) {
+  Type type = x->type;
+  type.shape.back() = 1;
+  Formula* result = f.derive(type, {x}, 0, [x, kind](Body& body, Index index) {
+    return body.foldRow(kind, x->type.dtype, x->type.size(-1), [&](const Sym& column) {
+      index.back() = column;
+      return body.read(*x, index);
+    });
+  });
+  result->isStatistic = result->cost.hasStatistic = true;
+  result->cost.work = 0;
+  return result;
+}
+
+Sym clamped(const Sym& position, const Sym& size) { return max(min(position, size - 1), 0); }
+
+Text isInside(const Sym& position, const Sym& size) {
+  bool always = alwaysAtMost(0, position) && alwaysAtMost(position + 1, size);
+  return always ? "true" : format("isInside({}, {})", spell(position), spell(size));
+}
+
+}  // namespace ptec::codegen

@@ -1,0 +1,62 @@
+// The text of one kernel, while it is written.
+//
+// A kernel covers a tensor row by row. The lanes of a row first share the loops that give its statistics, such as a
+// sum or a maximum, and then share its columns. On a CPU a row has one lane.
+#pragma once
+
+#include "compiler/codegen/spelling.h"
+#include "runtime/kernel_plan/kernel_plan.h"
+
+namespace ptec::codegen {
+
+class Fuser;
+
+enum class Fold : uint8_t { Sum, Maximum, Minimum };
+
+class Body {
+ public:
+  /// Writes a kernel that puts each element of `formula` at `place(index)` in `buffer`.
+  Body(Fuser& fuser, Formula& formula, size_t buffer, FunctionRef<Sym(const Index&)> place);
+
+  /// Adds the kernel to `plan`, unless that has its like, and gives the step that launches it.
+  Step finish(Plan& plan) const;
+
+  Text read(Formula& formula, const Index& index);
+  /// A variable that holds `expression`. Equal expressions share one.
+  Text let(DType dtype, const Text& expression);
+  /// A variable that holds a position, which is within `range`.
+  Sym letPosition(const Text& expression, Range range);
+
+  /// Folds `element(0)` up to `element(count - 1)` in a loop of the current thread.
+  Text fold(Fold kind, DType dtype, const Sym& count, FunctionRef<Text(const Sym&)> element);
+  /// The same once for the row, shared among its lanes. Only a statistic's `element` may call this.
+  Text foldRow(Fold kind, DType dtype, const Sym& count, FunctionRef<Text(const Sym&)> element);
+
+ private:
+  struct Scope {
+    std::string lines;
+    std::unordered_map<Text, Text> variables;
+  };
+
+  Text newName(char prefix) { return format("{}{}", prefix, nameCount_++); }
+  void addLine(const std::string& line);
+  void addLoop(std::string_view macro, const Sym& count, FunctionRef<void(const Sym&)> contents);
+  Text accumulate(std::string_view macro, Fold kind, DType dtype, const Sym& count,
+                  FunctionRef<Text(const Sym&)> element);
+  Text elementOf(size_t buffer, const Sym& offset);
+  Text load(Formula& formula, const Index& index);
+
+  Fuser& fuser_;
+  std::string_view label_;
+  Sym rows_, columns_;
+  /// The current row's number, in terms of its indices.
+  Sym row_;
+  /// The first is the row's.
+  std::vector<Scope> scopes_{1};
+  std::unordered_map<const Formula*, Text> statistics_;
+  int64_t longestStatistic_ = 0;
+  std::vector<size_t> buffers_;
+  int nameCount_ = 0;
+};
+
+}  // namespace ptec::codegen

@@ -1,0 +1,60 @@
+// Decides which formulas are stored, and gathers the steps that store them.
+#pragma once
+
+#include "compiler/codegen/formula.h"
+#include "compiler/codegen/generator.h"
+
+namespace ptec::codegen {
+
+class Fuser;
+using Formulas = std::vector<Formula*>;
+/// Gives a formula for each of the node's results that is used.
+using Lowering = Formulas (*)(const Node&, Fuser&);
+
+class Fuser {
+ public:
+  Fuser(Graph& graph, std::vector<Range> symbols, DType libraryType);
+
+  void lower(const Node& node, Lowering lowering);
+  Generated finish();
+
+  Formula* operator[](const Value* value);
+  /// A tensor argument as it is, or a number as a tensor of `dtype` with no dims.
+  Formula* operand(const Arg& arg, DType dtype);
+  /// A float32 tensor in the dtype that libraries take.
+  Formula* libraryOperand(Value* value);
+  DType libraryType() const { return libraryType_; }
+
+  /// A formula whose `element` reads `operands`, and does `work` besides. Stores some of those if it would grow too
+  /// long.
+  Formula* derive(Type type, const Formulas& operands, int work, Formula::Element element);
+  /// Has each call check this, unless it is so for all sizes.
+  void assumeEqual(const Sym& a, const Sym& b);
+  /// Readies `formula` to have each element read many times.
+  Formula* reread(Formula* formula);
+
+  /// Gives the buffer that holds `formula`, after adding a step that fills it if there is none.
+  size_t store(Formula& formula);
+  /// A formula for a new buffer, which the caller must add steps to fill.
+  Formula* allocate(Type type);
+  void launch(Formula& formula, size_t buffer, FunctionRef<Sym(const Index&)> place);
+  /// Gives the result of a library's call on two operands.
+  Formula* call(decltype(Step::work) work, Formula& left, Formula& right, const Shape& result);
+
+ private:
+  Formula* addConstant(const ConstantPtr& constant);
+  void addOutput(const Value* value);
+  void planArena();
+
+  Graph& graph_;
+  DType libraryType_;
+  Generated result_;
+  Plan& plan_ = result_.plan;
+  std::deque<Formula> formulas_;
+  std::unordered_map<const Value*, Formula*> values_;
+  /// By the constant's identity.
+  std::unordered_map<std::string, size_t> weightBuffers_;
+  std::string_view label_;
+};
+
+}  // namespace ptec::codegen

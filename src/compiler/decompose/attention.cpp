@@ -1,0 +1,63 @@
+#include "compiler/decompose/families.h"
+#include "support/math.h"
+
+namespace ptec {
+namespace {
+
+/// Repeats each head of grouped keys or values until there are `heads`.
+Val repeatHeads(Val x, const Sym& heads) {
+  if (x.size(-3) == heads || x.size(-3) == 1) return x;
+  Shape shape = x.unsqueeze(-3).shape();
+  shape[shape.size() - 3] = heads / x.size(-3);
+  return x.unsqueeze(-3).expand(shape).flatten(-4, -3);
+}
+
+/// Softmax over `scores` plus a mask. As in PyTorch, a row that is masked throughout gives zeros rather than NaN.
+/// All of that is worked out on the mask alone, which layers share and which is often constant.
+Val attendMasked(Val scores, Val mask, Val values) {
+  Val visible = mask.dtype() == DType::Bool ? mask : mask.ne(-math::kInfinity);
+  Val live = visible.op("any.dim", -1, true), zero = scores.builder().full({}, 0, scores.dtype());
+  Val bias = mask.dtype() == DType::Bool ? where(visible | ~live, zero, -math::kInfinity) : where(live, mask, zero);
+  return (scores + bias.to(scores.dtype())).op("_softmax", -1, false).op("matmul", values) * live.to(scores.dtype());
+}
+
+Vals attention(Call& c) {
+  supportOnly(c.number("dropout_p") == 0, "attention with dropout is for training; call model.eval() before exporting");
+  Val query = c["query"], key = c["key"], value = c["value"], mask = c["attn_mask"];
+  if (c.has("enable_gqa") && c.flag("enable_gqa")) {
+    key = repeatHeads(key, query.size(-3));
+    value = repeatHeads(value, query.size(-3));
+  }
+  // Scaling the query, not the scores, lets the factor fold into the projection before it.
+  Val scale = c.has("scale") ? c["scale"] : c.b.full({}, query.size(-1), DType::F64).op("rsqrt");
+  Val scores = (query * scale).op("matmul", key.transpose(-2, -1));
+  if (c.flag("is_causal")) {
+    Val past = c.b.arange(query.size(-2)).unsqueeze(1) >= c.b.arange(key.size(-2));
+    scores = scores + where(past, c.b.full({}, 0, scores.dtype()), -math::kInfinity);
+    if (mask) mask = mask.dtype() == DType::Bool ? mask & past : where(past, mask, -math::kInfinity);
+  }
+  return mask ? attendMasked(scores, mask, value) : scores.op("_softmax", -1, false).op("matmul", value);
+}
+
+Vals safeSoftmax(Call& c) {
+  Val x = c.input().to(c.dtypeOr(c.self().dtype));
+  return where(x.ne(-math::kInfinity).op("any.dim", c.dim(), true), x.op("_softmax", c.dim(), false), 0);
+}
+
+constexpr OpDef kAttention[] = {
+    {.schema = "aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "
+               "float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
+     .traits = RoundsOnce,
+     .decompose = attention},
+    {.schema = "aten::_scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, float "
+               "dropout_p=0.0, bool is_causal=False, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor, Tensor)",
+     .traits = RoundsOnce,
+     .decompose = [](Call& c) -> Vals { return {attention(c)[0], Val()}; }},
+    {.schema = "aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", .decompose = safeSoftmax},
+};
+
+}  // namespace
+
+std::span<const OpDef> attentionOps() { return kAttention; }
+
+}  // namespace ptec

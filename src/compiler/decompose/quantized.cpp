@@ -1,0 +1,256 @@
+// The quantized operators of ir/quantized.h in plain arithmetic, and PyTorch's PT2E operators in terms of them.
+#include "compiler/ir/quantized.h"
+
+#include "compiler/decompose/families.h"
+
+namespace ptec {
+namespace {
+
+/// Before the cast to an integer dtype. PyTorch multiplies by the reciprocal, which can round differently.
+Val toSteps(Val x, Val scale, const Arg& zeroPoint, const Arg& min, const Arg& max) {
+  return ((x * (1 / scale)).op("round") + zeroPoint).op("clamp", min, max);
+}
+
+Val roundTo(Val x, const Grid& grid) {
+  Val scale = x.builder().number(grid.scale);
+  return toSteps(x, scale, 0, grid.min - grid.zeroPoint, grid.max - grid.zeroPoint) * scale;
+}
+
+Val roundIfGiven(Val x, const Call& c, std::string_view grid) {
+  return c.has(grid) ? roundTo(x, Grid::from(c.arg(grid))) : x;
+}
+
+Dims lastDims(int64_t count) {
+  Dims dims;
+  for (int64_t d = count; d > 0; --d) dims.push_back(-d);
+  return dims;
+}
+
+/// The range of the values along some dims, and of 0, and the scale that covers it in `steps` steps.
+struct Coverage {
+  Coverage(Val x, const Dims& dims, int64_t steps, double smallestScale)
+      : low(-(-x).amax(dims, true).op("relu")),
+        high(x.amax(dims, true).op("relu")),
+        scale(((high - low) / steps).op("clamp", smallestScale)) {}
+
+  /// The zero point that puts `low` at `min`.
+  Val zeroPoint(int64_t min, int64_t max) const { return (min - (low / scale).op("round")).op("clamp", min, max); }
+
+  Val low, high, scale;
+};
+
+Val roundToOwnGrid(Val x, int64_t dims) {
+  Coverage grid(x, lastDims(dims), Grid::kMax - Grid::kMin, 0x1p-40);
+  Val zeroPoint = grid.zeroPoint(Grid::kMin, Grid::kMax);
+  return (toSteps(x, grid.scale, zeroPoint, Grid::kMin, Grid::kMax) - zeroPoint) * grid.scale;
+}
+
+Val widen(Val weight, Val scales) {
+  Val wide = weight.to(DType::F32);
+  return scales ? (wide.view({scales.size(0), scales.size(1), -1}) * scales.unsqueeze(-1)).view(weight.shape()) : wide;
+}
+
+Val layerInput(const Call& c, int64_t dims) {
+  return c.flag("dynamic") ? roundToOwnGrid(c.input(), dims) : roundIfGiven(c.input(), c, "input_grid");
+}
+
+Vals linear(Call& c) {
+  Val x = layerInput(c, 1), weight = widen(c["weight"], c["scales"]);
+  // With the weight on the left it needs no transposing.
+  Shape shape = x.shape();
+  shape.back() = weight.size(0);
+  Val y = weight.op("matmul", x.view({-1, x.size(-1)}).transpose(0, 1)).transpose(0, 1).view(shape);
+  return roundIfGiven(c.has("bias") ? y + c["bias"] : y, c, "output_grid");
+}
+
+Vals convolution(Call& c) {
+  Val y = layerInput(c, 3).op("convolution", widen(c["weight"], c["scales"]), c["bias"], c.arg("stride"),
+                              c.arg("padding"), c.arg("dilation"), false, Dims{0, 0}, c.arg("groups"));
+  return roundIfGiven(y, c, "output_grid");
+}
+
+Vals add(Call& c) {
+  return roundIfGiven(roundIfGiven(c.input(), c, "input_grid") + roundIfGiven(c["other"], c, "other_grid"), c,
+                      "output_grid");
+}
+
+// ---- PT2E
+
+/// Shapes a scale or zero point so that it broadcasts against `x`.
+Val along(const Call& c, Val parameter, Val x) {
+  if (!parameter || !c.has("axis")) return parameter && parameter.numel() == 1 ? parameter.view({}) : parameter;
+  Shape shape(x.rank(), 1);
+  shape.at(c.dim("axis")) = parameter.numel();
+  return parameter.view(shape);
+}
+
+Val scaleOf(const Call& c) { return c.has("scale") ? c["scale"] : c["scales"]; }
+Val zeroPointOf(const Call& c) { return c.has("zero_point") ? c["zero_point"] : c["zero_points"]; }
+
+/// Group-wise operators see each group as a row.
+Val inGroups(const Call& c, Val x) { return c.has("group_size") && x ? x.view({scaleOf(c).numel(), -1}) : x; }
+
+Vals quantize(Call& c) {
+  Val x = inGroups(c, c.input().to(DType::F32));
+  Val scale = inGroups(c, along(c, scaleOf(c), x)), zeroPoint = inGroups(c, along(c, zeroPointOf(c), x));
+  // Per token and per group, PyTorch adds the zero point before it rounds, which moves ties.
+  Val steps = c.has("scales") && !c.has("axis")
+                  ? (x * (1 / scale) + zeroPoint).op("round").op("clamp", c.arg("quant_min"), c.arg("quant_max"))
+                  : toSteps(x, scale, zeroPoint, c.arg("quant_min"), c.arg("quant_max"));
+  return steps.to(c.dtypeOr(DType::I8)).view(c.self().shape);
+}
+
+bool isZero(Val zeroPoint) {
+  if (!zeroPoint) return true;
+  return zeroPoint.value()->constant && zeroPoint.ne(0).op("any").value()->constant->number() == 0.0;
+}
+
+/// Symmetric integer weights stay narrow, for the layer that reads them.
+Val asNarrowWeight(const Call& c) {
+  Val weight = c.input(), scales = scaleOf(c);
+  bool byRow = !c.has("axis") || c.dim("axis") == 0;
+  if (!weight.value()->constant || !scales.value()->constant || weight.dtype() != DType::I8 || weight.rank() < 2 ||
+      !byRow || !isZero(zeroPointOf(c)))
+    return {};
+  scales = scales.numel() == 1 ? scales.view({1, 1}).expand({weight.size(0), 1}) : scales.view({weight.size(0), -1});
+  bool isInt4 = c.integer("quant_min") >= -8 && c.integer("quant_max") <= 7;
+  return c.b.append(c.b.graph.ops()[kDequantize], {c.b.constant(Constant::keptNarrow(weight.value()->constant)),
+                                                   scales.to(DType::F32), isInt4 ? 4 : 8})[0];
+}
+
+/// A quantize and its dequantize, with fixed parameters, only round.
+Val asRounding(const Call& c) {
+  const Node* source = c.input().value()->producer;
+  if (!source || !source->is("quantized_decomposed::quantize_per_tensor") || !c.all()[1].isNumber() ||
+      source->input()->type.dtype != DType::F32)
+    return {};
+  auto spell = [](const Arg& arg) {
+    return toString(arg, [](const Operand& value) { return format("{}", static_cast<const void*>(&value)); });
+  };
+  if (spell(source->arguments[1]) != spell(c.all()[1]) || spell(source->arguments[2]) != spell(c.all()[2])) return {};
+  Val x = c.b[source->input()];
+  int64_t min = source->args().integer("quant_min"), max = source->args().integer("quant_max");
+  int64_t shift = c.self().dtype == DType::U8 ? Grid::kMin : 0;
+  return x.op(kRoundToGrid,
+              Grid{static_cast<float>(c.number("scale")), c.integer("zero_point") + shift, min + shift, max + shift});
+}
+
+/// Tells a layer that reads `result` which grid the model chose for it at run time, if that is how it came about.
+Val withChosenGrid(const Call& c, Val result) {
+  const Node* chooser = scaleOf(c).value()->producer;
+  bool isChosen = chooser && chooser->op->name.starts_with("quantized_decomposed::choose_qparams") && zeroPointOf(c) &&
+                  zeroPointOf(c).value()->producer == chooser && !c.has("axis") && !c.has("group_size");
+  DType steps = c.self().dtype;
+  if (!isChosen || result.dtype() != DType::F32 || (steps != DType::I8 && steps != DType::U8)) return result;
+  auto valueOf = [&](int64_t step) {
+    int64_t stored = steps == DType::U8 ? step - Grid::kMin : step;
+    return along(c, (stored - zeroPointOf(c)) * scaleOf(c), result).to(DType::F32);
+  };
+  return result.op(kOnChosenGrid, valueOf(Grid::kMin), valueOf(Grid::kMax));
+}
+
+Vals dequantize(Call& c) {
+  std::string_view given = c.has("out_dtype") ? "out_dtype" : "output_dtype";
+  DType dtype = c.has(given) ? dtypeFromCode(c.integer(given)) : DType::F32;
+  if (Val known = asNarrowWeight(c)) return known.to(dtype);
+  if (Val known = asRounding(c)) return known.to(dtype);
+  Val x = inGroups(c, c.input().to(DType::F32)), zeroPoint = inGroups(c, along(c, zeroPointOf(c), x));
+  Val values = (zeroPoint ? x - zeroPoint : x) * inGroups(c, along(c, scaleOf(c), x));
+  return withChosenGrid(c, values.to(dtype).view(c.self().shape));
+}
+
+Vals choosePerTensor(Call& c) {
+  int64_t min = c.integer("quant_min"), max = c.integer("quant_max");
+  Coverage grid(c.input().flatten(), {-1}, max - min, c.number("eps"));
+  return {grid.scale.to(DType::F64), grid.zeroPoint(min, max).to(DType::I64)};
+}
+
+Vals choosePerToken(Call& c) {
+  Coverage grid(c.input(), {-1}, Grid::kMax - Grid::kMin, 0x1p-23);
+  Val low = grid.low / grid.scale, high = grid.high / grid.scale;
+  Val zeroPoint = where((Grid::kMin + low) + (Grid::kMax + high) > 0, Grid::kMin - low, Grid::kMax - high);
+  return {grid.scale.to(DType::F64), zeroPoint.op("clamp", Grid::kMin, Grid::kMax).op("round").to(DType::I64)};
+}
+
+Types inferDequantize(const Args& a) { return {a.self().with(DType::F32)}; }
+
+#define PTEC_LIMITS ", int quant_min, int quant_max, ScalarType dtype"
+#define PTEC_PT2E "quantized_decomposed::"
+
+constexpr OpDef kQuantized[] = {
+    {.schema = "ptec::round_to_grid(Tensor self, float[] grid) -> Tensor",
+     .traits = Late,
+     .decompose = [](Call& c) -> Vals { return roundIfGiven(c.input(), c, "grid"); }},
+    {.schema = "ptec::round_to_own_grid(Tensor self, int dims) -> Tensor",
+     .traits = Late,
+     .decompose = [](Call& c) -> Vals { return roundToOwnGrid(c.input(), c.integer("dims")); }},
+    {.schema = "ptec::on_chosen_grid(Tensor self, Tensor low, Tensor high) -> Tensor",
+     .traits = Late,
+     .decompose = [](Call& c) -> Vals { return c.input(); }},
+    {.schema = "ptec::dequantize(Tensor weight, Tensor? scales, int bits) -> Tensor",
+     .traits = Late,
+     .infer = inferDequantize,
+     .decompose = [](Call& c) -> Vals { return widen(c.input(), c["scales"]); }},
+    {.schema = "ptec::quantized_linear(Tensor input, Tensor weight, Tensor? scales, int bits, Tensor? bias, bool "
+               "dynamic, float[]? "
+               "input_grid, float[]? output_grid) -> Tensor",
+     .traits = Late,
+     .decompose = linear},
+    {.schema = "ptec::quantized_convolution(Tensor input, Tensor weight, Tensor? scales, int bits, Tensor? bias, bool "
+               "dynamic, float[]? "
+               "input_grid, float[]? output_grid, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor",
+     .traits = Late,
+     .decompose = convolution},
+    {.schema = "ptec::quantized_add(Tensor self, Tensor other, float[] input_grid, float[] other_grid, float[] "
+               "output_grid) -> Tensor",
+     .traits = Late,
+     .decompose = add},
+
+    {.schema = PTEC_PT2E "quantize_per_tensor(Tensor input, float scale, int zero_point" PTEC_LIMITS ") -> Tensor",
+     .traits = Late,
+     .decompose = quantize},
+    {.schema =
+         PTEC_PT2E "quantize_per_tensor.tensor(Tensor input, Tensor scale, Tensor zero_point" PTEC_LIMITS ") -> Tensor",
+     .traits = Late,
+     .decompose = quantize},
+    {.schema = PTEC_PT2E "quantize_per_token(Tensor input, Tensor scales, Tensor zero_points" PTEC_LIMITS ") -> Tensor",
+     .traits = Late,
+     .decompose = quantize},
+    {.schema = PTEC_PT2E "quantize_per_channel(Tensor input, Tensor scales, Tensor zero_points, int axis" PTEC_LIMITS
+                         ") -> Tensor",
+     .decompose = quantize},
+    {.schema = PTEC_PT2E "quantize_per_channel_group(Tensor input, Tensor scales, Tensor zero_points" PTEC_LIMITS
+                         ", int group_size=128) -> Tensor",
+     .decompose = quantize},
+    {.schema = PTEC_PT2E "dequantize_per_tensor(Tensor input, float scale, int zero_point" PTEC_LIMITS
+                         ", *, ScalarType? out_dtype=None) -> Tensor",
+     .decompose = dequantize},
+    {.schema = PTEC_PT2E "dequantize_per_tensor.tensor(Tensor input, Tensor scale, Tensor zero_point" PTEC_LIMITS
+                         ", *, ScalarType? out_dtype=None) -> Tensor",
+     .decompose = dequantize},
+    {.schema = PTEC_PT2E "dequantize_per_token(Tensor input, Tensor scales, Tensor zero_points" PTEC_LIMITS
+                         ", ScalarType output_dtype=f32) -> Tensor",
+     .decompose = dequantize},
+    {.schema = PTEC_PT2E "dequantize_per_channel(Tensor input, Tensor scales, Tensor? zero_points, int axis" PTEC_LIMITS
+                         ", *, ScalarType? out_dtype=None) -> Tensor",
+     .decompose = dequantize},
+    {.schema = PTEC_PT2E "dequantize_per_channel_group(Tensor input, Tensor scales, Tensor? zero_points" PTEC_LIMITS
+                         ", int group_size=128, ScalarType output_dtype=f32) -> Tensor",
+     .decompose = dequantize},
+    {.schema = PTEC_PT2E "choose_qparams.tensor(Tensor input, int quant_min, int quant_max, float eps, ScalarType "
+                         "dtype) -> (Tensor, Tensor)",
+     .traits = Late,
+     .decompose = choosePerTensor},
+    {.schema = PTEC_PT2E "choose_qparams_per_token_asymmetric(Tensor input, ScalarType dtype) -> (Tensor, Tensor)",
+     .traits = Late,
+     .decompose = choosePerToken},
+};
+
+#undef PTEC_LIMITS
+#undef PTEC_PT2E
+
+}  // namespace
+
+std::span<const OpDef> quantizedOps() { return kQuantized; }
+
+}  // namespace ptec

@@ -1,0 +1,219 @@
+// Resizing. Nearest and linear resizing go to the 2-D kernels when the sizes alone tell where to sample.
+// The rest work one dim at a time, with tables of positions and weights that fold when the sizes are fixed.
+#include <cmath>
+
+#include "compiler/decompose/layers.h"
+#include "ops/scaled_size.h"
+
+namespace ptec {
+namespace {
+
+enum class Filter : uint8_t { Nearest, NearestExact, Linear, Cubic, SmoothLinear, SmoothCubic, SmoothLanczos };
+
+/// How one dim is resized.
+struct Stretch {
+  Sym from, to;
+  /// Set only if it samples at other places than `to / from` would.
+  std::optional<double> factor;
+  /// Goes with `factor`.
+  Val ignoresFactor;
+};
+
+Stretch stretchBy(const Sym& size, double factor) { return {size, scaledSize(size, factor), factor}; }
+
+bool followsFromSizes(const Stretch& s) {
+  if (s.from.isConstant() && s.to.isConstant()) {
+    return static_cast<double>(s.from.fixed()) * *s.factor == static_cast<double>(s.to.fixed());
+  }
+  constexpr int64_t kUnit = 1024;
+  double units = *s.factor * kUnit;
+  return units == std::floor(units) && s.from * static_cast<int64_t>(units) == s.to * kUnit;
+}
+
+bool alignsCorners(const Call& c) { return c.has("align_corners") && c.flag("align_corners"); }
+
+std::vector<Stretch> stretchesOf(const Call& c, int count) {
+  constexpr std::string_view kFactorNames[] = {"scales_d", "scales_h", "scales_w"};
+  checkRank(c.self(), count + 2, "a resized tensor");
+  size_t given =
+      c.has("output_size") ? c.syms("output_size").size() : c.arg("scale_factors").as<std::vector<double>>().size();
+  check(std::cmp_equal(given, count), "resizing {} dims needs as many sizes or factors, not {}", count, given);
+  std::vector<Stretch> stretches;
+  for (int d = 0; d < count; ++d) {
+    Sym size = c.self().size(2 + d);
+    std::string_view name = count == 1 ? "scales" : kFactorNames[3 - count + d];
+    Stretch s = c.has("output_size") ? Stretch{size, c.syms("output_size")[d], {}}
+                                     : stretchBy(size, c.arg("scale_factors").as<std::vector<double>>()[d]);
+    if (c.has(name) && c.number(name) > 0) s.factor = c.number(name);
+    if (s.factor && (alignsCorners(c) || followsFromSizes(s))) s.factor.reset();
+    check(mayBeAtMost(1, s.from) && mayBeAtMost(1, s.to), "a dim of size {} cannot be resized to {}", s.from, s.to);
+    stretches.push_back(s);
+  }
+  return stretches;
+}
+
+/// Resizes one dim. Coordinates are rounded in the same steps as PyTorch's, as that decides which element is nearest.
+class Resampler {
+ public:
+  Resampler(const Call& c, Stretch stretch)
+      : b_(c.b),
+        s_(std::move(stretch)),
+        alignsCorners_(alignsCorners(c)),
+        real_(c.self().dtype == DType::F64 ? DType::F64 : DType::F32) {}
+
+  Val apply(Val x, int dim, Filter filter) const {
+    if (s_.from == s_.to && !s_.factor) return x;
+    switch (filter) {
+      case Filter::Nearest: return take(x, dim, inside(outputs() * step()));
+      case Filter::NearestExact: return take(x, dim, inside((outputs() + 0.5) * step()));
+      case Filter::Linear: return linear(x, dim);
+      case Filter::Cubic: return cubic(x, dim);
+      case Filter::SmoothLinear: return smooth(x, dim, 1, [](Val distance) { return 1 - distance; });
+      case Filter::SmoothCubic: return smooth(x, dim, 2, [](Val distance) { return cubicWeight(distance, -0.5); });
+      default: return smooth(x, dim, 3, [](Val distance) { return distance.op("sinc") * (distance / 3).op("sinc"); });
+    }
+  }
+
+ private:
+  Val real(const Arg& value) const { return b_.full({}, value, real_); }
+  Val outputs() const { return b_.arange(s_.to, real_); }
+  Val inside(Val positions) const { return positions.to(DType::I64).op("clamp", 0, s_.from - 1); }
+
+  /// The distance between neighbouring outputs, in input elements.
+  Val step() const {
+    if (alignsCorners_) return real((s_.from - 1) * min(s_.to - 1, 1)) / real(max(s_.to - 1, 1));
+    Val bySizes = real(s_.from) / real(s_.to);
+    return s_.factor ? where(s_.ignoresFactor, bySizes, real(1 / *s_.factor)) : bySizes;
+  }
+
+  /// Where each output lies in the input, as a column.
+  Val sources() const { return (alignsCorners_ ? outputs() * step() : (outputs() + 0.5) * step() - 0.5).unsqueeze(1); }
+
+  /// Sums the elements at [outputs, taps] positions, by weight.
+  Val blend(Val x, int dim, Val positions, Val weights) const {
+    Val total;
+    for (int64_t tap = 0; tap < positions.size(1).fixed(); ++tap) {
+      Val term = take(x, dim, inside(positions.select(1, tap))) * alongDim(weights.select(1, tap), dim, x.rank());
+      total = total ? total + term : term;
+    }
+    return total;
+  }
+
+  Val linear(Val x, int dim) const {
+    Val source = sources().op("clamp", 0);
+    Val positions = source.op("floor") + b_.arange(2, real_);
+    return blend(x, dim, positions, 1 - (positions - source).op("abs"));
+  }
+
+  Val cubic(Val x, int dim) const {
+    Val source = sources(), positions = source.op("floor") + (b_.arange(4, real_) - 1);
+    return blend(x, dim, positions, cubicWeight((positions - source).op("abs"), -0.75));
+  }
+
+  /// Antialiasing widens a filter of this `radius` by as much as the dim shrinks.
+  Val smooth(Val x, int dim, int64_t radius, FunctionRef<Val(Val)> weightAt) const {
+    Sym widest = s_.factor ? Sym(static_cast<int64_t>(std::ceil(1 / *s_.factor)))
+                           : ceilDiv(s_.from, max(alignsCorners_ ? s_.to - 1 : s_.to, 1));
+    Sym taps = min(2 * radius * max(widest, 1) + 1, s_.from);
+    Val width = step().op("clamp", 1), center = ((outputs() + 0.5) * step()).unsqueeze(1);
+    Val positions = (center - width * radius + 0.5).op("floor").op("clamp", 0) + b_.arange(taps, real_);
+    Val distance = ((positions - center + 0.5) / width).op("abs");
+    Val isTap = (distance < radius) & (positions < s_.from), weights = where(isTap, weightAt(distance), 0);
+    Val total = weights.sum({1}, true);
+    weights = weights / where(total.eq(0), 1, total);
+    Shape spread(x.rank() - dim + 1, 1);
+    std::ranges::copy(weights.shape(), spread.begin());
+    // A weight of 0 would not keep out a NaN.
+    return (where(isTap.view(spread), take(x, dim, inside(positions)), 0) * weights.view(spread)).sum({dim + 1});
+  }
+
+  Builder& b_;
+  Stretch s_;
+  bool alignsCorners_;
+  DType real_;
+};
+
+Val resizePlanes(const Call& c, Val x, Filter filter, const Shape& sizes) {
+  if (withLast(x.shape(), sizes) == x.shape()) return x;
+  const OpTable& ops = c.b.graph.ops();
+  if (filter == Filter::Nearest) return c.b.append(ops["aten::upsample_nearest2d.vec"], {x, sizes, Arg()})[0];
+  return c.b.append(ops["aten::upsample_bilinear2d.vec"], {x, sizes, alignsCorners(c), Arg()})[0];
+}
+
+Val resizeByKernel(const Call& c, Filter filter, const Shape& sizes) {
+  Val x = c.input();
+  if (sizes.size() == 1) return resizePlanes(c, x.unsqueeze(2), filter, {1, sizes[0]}).squeeze(2);
+  if (sizes.size() == 2) return resizePlanes(c, x, filter, sizes);
+  Sym area = sizes[1] * sizes[2];
+  Val rows =
+      resizePlanes(c, x.flatten(1, 2), filter, {sizes[1], sizes[2]}).view({x.size(0), x.size(1), x.size(2), area});
+  return resizePlanes(c, rows, filter, {sizes[0], area}).view(withLast(x.shape(), sizes));
+}
+
+/// Whether PyTorch's CPU kernel takes a short cut for these sizes, which disregards the factor.
+Val takesShortCut(Builder& b, Filter filter, const Stretch& s, std::span<const Stretch> all) {
+  constexpr int64_t kSmallPlane = 128;
+  Val to = b.number(s.to), isSame = to.eq(s.from);
+  if (filter == Filter::Nearest && all.size() == 2) {
+    return (isSame | to.eq(2 * s.from)) & (b.number(all[0].to + all[1].to) <= kSmallPlane);
+  }
+  return filter <= Filter::NearestExact || filter == Filter::Cubic ? b.number(false) : isSame;
+}
+
+Val resizeWith(const Call& c, Filter filter, int count) {
+  supportOnly(isFloat(c.self().dtype) || filter <= Filter::NearestExact,
+              "interpolating integers is not supported; convert the tensor to float first");
+  std::vector<Stretch> stretches = stretchesOf(c, count);
+  Shape sizes;
+  for (Stretch& s : stretches) {
+    if (s.factor) s.ignoresFactor = takesShortCut(c.b, filter, s, stretches);
+    if (!s.factor) sizes.push_back(s.to);
+  }
+  // The stock kernel's linear weights are float32.
+  bool hasKernel = filter == Filter::Nearest || (filter == Filter::Linear && c.self().dtype != DType::F64);
+  if (hasKernel && std::ssize(sizes) == count) return resizeByKernel(c, filter, sizes);
+  Val x = c.input();
+  for (int d = count; d-- > 0;) x = Resampler(c, stretches[d]).apply(x, 2 + d, filter);
+  return x;
+}
+
+template <Filter filter, int count>
+Vals resize(Call& c) {
+  return resizeWith(c, filter, count);
+}
+
+// Each operator has a form with one factor for each dim, and a `.vec` form that takes the sizes or the factors.
+#define PTEC_FACTORS_1 "float? scales=None"
+#define PTEC_FACTORS_2 "float? scales_h=None, float? scales_w=None"
+#define PTEC_FACTORS_3 "float? scales_d=None, " PTEC_FACTORS_2
+#define PTEC_RESIZE(name, corners, filter, count)                                                                     \
+  {.schema =                                                                                                          \
+       "aten::" name "(Tensor self, SymInt[" #count "] output_size, " corners PTEC_FACTORS_##count ") -> Tensor",     \
+   .traits = RoundsOnce,                                                                                              \
+   .decompose = resize<Filter::filter, count>},                                                                       \
+  {                                                                                                                   \
+    .schema = "aten::" name ".vec(Tensor input, SymInt[]? output_size, " corners "float[]? scale_factors) -> Tensor", \
+    .traits = RoundsOnce, .decompose = resize<Filter::filter, count>                                                  \
+  }
+
+constexpr OpDef kResizes[] = {
+    PTEC_RESIZE("upsample_nearest1d", "", Nearest, 1),
+    PTEC_RESIZE("upsample_nearest2d", "", Nearest, 2),
+    PTEC_RESIZE("upsample_nearest3d", "", Nearest, 3),
+    PTEC_RESIZE("_upsample_nearest_exact1d", "", NearestExact, 1),
+    PTEC_RESIZE("_upsample_nearest_exact2d", "", NearestExact, 2),
+    PTEC_RESIZE("_upsample_nearest_exact3d", "", NearestExact, 3),
+    PTEC_RESIZE("upsample_linear1d", "bool align_corners, ", Linear, 1),
+    PTEC_RESIZE("upsample_bilinear2d", "bool align_corners, ", Linear, 2),
+    PTEC_RESIZE("upsample_trilinear3d", "bool align_corners, ", Linear, 3),
+    PTEC_RESIZE("upsample_bicubic2d", "bool align_corners, ", Cubic, 2),
+    PTEC_RESIZE("_upsample_bilinear2d_aa", "bool align_corners, ", SmoothLinear, 2),
+    PTEC_RESIZE("_upsample_bicubic2d_aa", "bool align_corners, ", SmoothCubic, 2),
+    PTEC_RESIZE("_upsample_lanczos2d_aa", "bool align_corners, ", SmoothLanczos, 2),
+};
+
+}  // namespace
+
+std::span<const OpDef> resizeOps() { return kResizes; }
+
+}  // namespace ptec

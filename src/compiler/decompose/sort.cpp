@@ -1,0 +1,212 @@
+// Sorting, and what rests on it. The only kernel is `topk`, which puts NaN above every number and orders ties freely.
+#include <bit>
+
+#include "compiler/decompose/idioms.h"
+#include "support/math.h"
+
+namespace ptec {
+namespace {
+
+struct Sorted {
+  Val values, indices;
+};
+
+/// Stable, as PyTorch's always is on the CPU: a second sort orders each run of equal values by position.
+Sorted sortAlong(Val x, int64_t dim, bool descending = false) {
+  if (x.rank() == 0 || x.numel() == 0) return {x, x.builder().full(x.shape(), 0, DType::I64)};
+  Sym size = x.size(dim);
+  Vals loose = x.to(x.dtype() == DType::Bool ? DType::U8 : x.dtype()).ops("topk", size, dim, descending);
+  Val runBase = startsRun(loose[0], dim, true).op("cumsum", dim) * size;
+  return {loose[0].to(x.dtype()), (runBase + loose[1]).op("topk", size, dim, false) - runBase};
+}
+
+Vals sort(Call& c) {
+  auto [values, indices] = sortAlong(c.input(), c.dim(), c.flag("descending"));
+  return {values, indices};
+}
+
+Vals argsort(Call& c) { return sort(c)[1]; }
+
+/// The value and the index of the element of each lane that has the given rank.
+Vals pickRanked(const Call& c, const Sorted& sorted, Val rank) {
+  auto pick = [&](Val x) { return x.op("gather", c.dim(), rank).view(reducedShape(c)); };
+  return {pick(sorted.values), pick(sorted.indices)};
+}
+
+Vals kthValue(Call& c) {
+  Val x = atLeastVector(c.input());
+  return pickRanked(c, sortAlong(x, c.dim()), c.b.full(withSize(x.shape(), c.dim(), 1), c.sym("k") - 1, DType::I64));
+}
+
+Val countNumbers(Val x, int64_t dim) { return (~x.op("isnan")).sum({dim}, true); }
+
+/// The lower of the two middle values. NaNs are sorted last, so the first of them follows the last number.
+template <bool ignoresNaN>
+Vals medianAlong(Call& c) {
+  Val x = atLeastVector(c.input()), numbers = countNumbers(x, c.dim());
+  Val middle = (numbers - 1).op("div.Tensor_mode", 2, "trunc");
+  return pickRanked(c, sortAlong(x, c.dim()), ignoresNaN ? middle : where(numbers < x.size(c.dim()), numbers, middle));
+}
+
+template <OpName alongOneDim>
+Vals medianOfAll(Call& c) {
+  if (c.self().numel() == 0) return c.b.full({}, math::kNaN, DType::F32).to(c.self().dtype);
+  return c.input().flatten().op(alongOneDim.text, 0);
+}
+
+/// The last element of the first of the longest runs.
+Vals mode(Call& c) {
+  Val x = atLeastVector(c.input()), positions = positionsAlong(x, c.dim());
+  Sorted sorted = sortAlong(x, c.dim());
+  Val runStart = where(startsRun(sorted.values, c.dim()), positions, 0).op("cummax", c.dim());
+  return pickRanked(c, sorted, (positions - runStart).op("argmax", c.dim(), true));
+}
+
+template <bool ignoresNaN>
+Vals quantile(Call& c) {
+  Val lanes = c.has("dim") ? atLeastVector(c.input()).movedim(c.dim(), -1) : c.input().flatten();
+  Val q = c["q"].to(lanes.dtype()), sorted = sortAlong(lanes, -1).values, numbers = countNumbers(lanes, -1);
+  c.b.assertTrue((q >= 0) & (q <= 1), "quantiles lie between 0 and 1");
+  Val rank = q.flatten() * maximum(numbers - 1, 0);
+  if (!ignoresNaN) rank = where(numbers < lanes.size(-1), lanes.size(-1) - 1, rank);
+
+  auto valueAt = [&](std::string_view rounding) { return sorted.op("gather", -1, rank.op(rounding).to(DType::I64)); };
+  std::string_view how = c.string("interpolation");
+  Val result = valueAt(how == "higher" ? "ceil" : (how == "nearest" ? "round" : "floor"));
+  if (how == "linear") result = result.op("lerp.Tensor", valueAt("ceil"), rank.op("frac"));
+  if (how == "midpoint") result = result.op("lerp.Scalar", valueAt("ceil"), 0.5);
+
+  Shape shape = reducedShape(c);
+  shape.insert(shape.begin(), q.shape().begin(), q.shape().end());
+  return result.movedim(-1, 0).view(shape);
+}
+
+/// A binary search that settles one bit of every answer in each step.
+Val search(const Call& c, Val sequence, Val values, bool right) {
+  DType dtype = resultType(std::array{sequence.type(), values.type()});
+  Val wanted = (sequence.rank() == 1 ? values.flatten() : values).to(dtype);
+  Val count = c.b.full(wanted.shape(), 0, DType::I64);
+  Sym size = sequence.size(-1);
+  sequence = sequence.to(dtype);
+  // An element past the end keeps the reads in range when the size varies down to zero.
+  if (mayEqual(size, 0)) sequence = sequence.op("constant_pad_nd", Shape{0, 1});
+  for (auto step = std::bit_floor(static_cast<uint64_t>(size.upperBound())); step > 0; step /= 2) {
+    Val next = minimum(count + step, size), probe = sequence.op("gather", -1, maximum(next - 1, 0));
+    count = where(right ? probe > wanted : probe >= wanted, count, next);
+  }
+  return count.view(values.shape()).to(c.flag("out_int32") ? DType::I32 : DType::I64);
+}
+
+Vals searchSorted(Call& c) {
+  Val sequence = c.has("sorter") ? c.input().op("gather", -1, c["sorter"]) : c.input();
+  return search(c, sequence, c["self"], c.flag("right") || (c.has("side") && c.string("side") == "right"));
+}
+
+/// The first of each run of equal slices along dim 0, the run of each slice, and the runs' lengths.
+Vals collapseRuns(Val x) {
+  Builder& b = x.builder();
+  Val starts = startsRun(x, 0).view({x.size(0), product(std::span(x.shape()).subspan(1))}).op("any.dim", 1);
+  Val firsts = starts.op("nonzero").squeeze(1);
+  Val bounds = cat({firsts, b.full({1}, x.size(0), DType::I64)}, 0);
+  return {x.op("index_select", 0, firsts), starts.op("cumsum", 0) - 1,
+          bounds.slice(0, 1, firsts.size(0) + 1) - bounds.slice(0, 0, firsts.size(0))};
+}
+
+/// Sorts by each column in turn, the most significant last.
+Val lexicographicOrder(Val x) {
+  constexpr int64_t kMaxColumns = 256;
+  int64_t columns = product(std::span(x.shape()).subspan(1)).fixed();
+  supportOnly(columns <= kMaxColumns, "unique cannot compare slices of more than {} elements", kMaxColumns);
+  Val rows = x.view({x.size(0), columns}), order = x.builder().arange(x.size(0));
+  for (int64_t column = columns; column-- > 0;)
+    order = order.op("gather", 0, sortAlong(rows.select(1, column).op("gather", 0, order), 0).indices);
+  return order;
+}
+
+template <bool sorts>
+Vals unique(Call& c) {
+  Val x = c.has("dim") ? atLeastVector(c.input()).movedim(c.dim(), 0) : c.input().flatten();
+  Val order = sorts ? lexicographicOrder(x) : Val();
+  Vals runs = collapseRuns(sorts ? x.op("index_select", 0, order) : x);
+  Val inverse = sorts ? runs[1].op("scatter.src", 0, order, runs[1]) : runs[1];
+  if (c.has("dim")) return {runs[0].movedim(0, c.dim()), inverse, runs[2]};
+  Val none = c.b.full({0}, 0, DType::I64);
+  return {runs[0], c.flag("return_inverse") ? inverse.view(c.self().shape) : none,
+          c.flag("return_counts") ? runs[2] : none};
+}
+
+Vals histogram(Call& c) {
+  Val x = c.input().flatten(), low = c["min"].to(x.dtype()), high = c["max"].to(x.dtype());
+  Sym bins = c.sym("bins");
+  if (c.number("min") == c.number("max") && x.numel() != 0) {
+    low = x.op("min");
+    high = x.op("max");
+  }
+  Val widening = low.eq(high).to(x.dtype());
+  low = low - widening;
+  high = high + widening;
+  Val inside = (x >= low) & (x <= high), bin = where(inside, (x - low) * bins / (high - low), 0).to(DType::I64);
+  return c.b.full({bins}, 0, x.dtype()).op("scatter_add", 0, minimum(bin, bins - 1), inside.to(x.dtype()));
+}
+
+constexpr OpDef kSorting[] = {
+    {.schema = "aten::sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor, Tensor)", .decompose = sort},
+    {.schema = "aten::sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor, Tensor)",
+     .decompose = sort},
+    {.schema = "aten::argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor", .decompose = argsort},
+    {.schema = "aten::argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor",
+     .decompose = argsort},
+    {.schema = "aten::msort(Tensor self) -> Tensor",
+     .decompose = [](Call& c) -> Vals { return sortAlong(c.input(), 0).values; }},
+    {.schema = "aten::kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor, Tensor)",
+     .decompose = kthValue},
+    {.schema = "aten::median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor, Tensor)",
+     .decompose = medianAlong<false>},
+    {.schema = "aten::nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor, Tensor)",
+     .decompose = medianAlong<true>},
+    {.schema = "aten::median(Tensor self) -> Tensor", .decompose = medianOfAll<"median.dim">},
+    {.schema = "aten::nanmedian(Tensor self) -> Tensor", .decompose = medianOfAll<"nanmedian.dim">},
+    {.schema = "aten::mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor, Tensor)", .decompose = mode},
+    {.schema = "aten::quantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str "
+               "interpolation='linear') -> Tensor",
+     .decompose = quantile<false>},
+    {.schema = "aten::quantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str "
+               "interpolation='linear') -> Tensor",
+     .decompose = quantile<false>},
+    {.schema = "aten::nanquantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str "
+               "interpolation='linear') -> Tensor",
+     .decompose = quantile<true>},
+    {.schema = "aten::nanquantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str "
+               "interpolation='linear') -> Tensor",
+     .decompose = quantile<true>},
+    {.schema = "aten::searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool "
+               "right=False, str? side=None, Tensor? sorter=None) -> Tensor",
+     .decompose = searchSorted},
+    {.schema = "aten::searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool "
+               "right=False, str? side=None, Tensor? sorter=None) -> Tensor",
+     .decompose = searchSorted},
+    {.schema =
+         "aten::bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor",
+     .decompose = [](Call& c) -> Vals { return search(c, c["boundaries"], c.input(), c.flag("right")); }},
+    {.schema =
+         "aten::bucketize.Scalar(Scalar self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor",
+     .decompose = [](Call& c) -> Vals { return search(c, c["boundaries"], c.input(), c.flag("right")); }},
+    {.schema = "aten::_unique2(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> "
+               "(Tensor, Tensor, Tensor)",
+     .decompose = unique<true>},
+    {.schema = "aten::unique_dim(Tensor self, int dim, bool sorted=True, bool return_inverse=False, bool "
+               "return_counts=False) -> (Tensor, Tensor, Tensor)",
+     .decompose = unique<true>},
+    {.schema = "aten::unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False, int? "
+               "dim=None) -> (Tensor, Tensor, Tensor)",
+     .decompose = unique<false>},
+    {.schema = "aten::histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor",
+     .traits = RoundsOnce,
+     .decompose = histogram},
+};
+
+}  // namespace
+
+std::span<const OpDef> sortOps() { return kSorting; }
+
+}  // namespace ptec

@@ -1,0 +1,186 @@
+#include "compiler/export/pte/assembler.h"
+
+#include "support/checked.h"
+
+namespace ptec::emit {
+namespace {
+
+constexpr size_t kNeverUsed = SIZE_MAX;
+
+void checkBounded(const Type& type) {
+  for (const Sym& size : type.shape) {
+    if (size.upperBound() != Range::kUnbounded) continue;
+    std::string open;
+    size.forEachSymbol([&](const Atom& symbol) {
+      if (symbol.range.max == Range::kUnbounded || open.empty()) open = symbol.text;
+    });
+    fail(Code::Unsupported,
+         "a tensor of type {} has a size with no maximum, so its memory cannot be planned; add --max-dim {}=N, or "
+         "bound it with torch._check in the model",
+         type, open);
+  }
+}
+
+}  // namespace
+
+Index Assembler::add(PlanValue value) {
+  plan_.values.push_back(std::move(value));
+  return narrow<Index>(plan_.values.size() - 1);
+}
+
+Index Assembler::none() { return none_ ? *none_ : none_.emplace(add({})); }
+Index Assembler::flag(bool value) {
+  std::optional<Index>& known = flags_[value ? 1 : 0];
+  return known ? *known : known.emplace(add(value));
+}
+
+Index Assembler::integers(const Shape& values) {
+  ListValue list{ListValue::Of::Ints};
+  for (const Sym& value : values) list.items.push_back(integer(value));
+  return add(std::move(list));
+}
+
+Index Assembler::allocate(const Type& type) {
+  checkBounded(type);
+  plan_.allocations.push_back({type.maxBytes(), kNeverUsed, 0});
+  return add(TensorValue{type, plan_.allocations.size() - 1});
+}
+
+Index Assembler::alias(Index base, const Type& type) {
+  checkBounded(type);
+  TensorValue view = tensor(base);
+  view.type = type;
+  view.isResized = false;
+  // Bounds are worked out dim by dim, so a view's can exceed its base's, and the runtime checks them.
+  if (view.allocation)
+    plan_.allocations[*view.allocation].bytes = std::max(plan_.allocations[*view.allocation].bytes, type.maxBytes());
+  return add(std::move(view));
+}
+
+bool Assembler::sharesBytes(Index a, Index b) const {
+  const TensorValue &x = tensor(a), &y = tensor(b);
+  return (x.allocation && x.allocation == y.allocation) || (x.stateOffset && x.stateOffset == y.stateOffset);
+}
+
+void Assembler::keepAlive(Index value) {
+  if (const auto* list = std::get_if<ListValue>(&plan_.values[value])) {
+    for (Index item : list->items) keepAlive(item);
+  } else if (const auto* used = std::get_if<TensorValue>(&plan_.values[value]); used && used->allocation) {
+    Allocation& allocation = plan_.allocations[*used->allocation];
+    allocation.first = std::min(allocation.first, position());
+    allocation.last = position();
+  }
+}
+
+void Assembler::append(Instruction::Kind kind, Index target, Indices args) {
+  for (Index arg : args) keepAlive(arg);
+  plan_.instructions.push_back({kind, target, std::move(args), loc});
+}
+
+Index Assembler::operatorIndex(const std::string& op) {
+  auto [found, isNew] = operators_.try_emplace(op, narrow<Index>(plan_.operators.size()));
+  if (isNew) plan_.operators.push_back(op);
+  return found->second;
+}
+
+void Assembler::call(const std::string& op, Indices args) {
+  append(Instruction::Kind::Kernel, operatorIndex(op), std::move(args));
+}
+
+void Assembler::callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> emit) {
+  int64_t first = std::ssize(plan_.instructions);
+  // The direct call has all its tensors in use at once.
+  for (Index arg : args) keepAlive(arg);
+  emit();
+  plan_.detours.push_back({first, std::ssize(plan_.instructions), operatorIndex(op), {args.begin(), args.end()}});
+}
+
+void Assembler::callDelegate(PlanDelegate delegate, Indices args) {
+  plan_.delegates.push_back(std::move(delegate));
+  append(Instruction::Kind::Delegate, narrow<Index>(plan_.delegates.size() - 1), std::move(args));
+}
+
+size_t Assembler::jumpUnless(Index condition, size_t target) {
+  append(Instruction::Kind::JumpFalse, narrow<Index>(target), {condition});
+  return position() - 1;
+}
+
+void Assembler::closeLoop(size_t start) {
+  size_t end = jumpUnless(flag(false), start);
+  for (Allocation& allocation : plan_.allocations) {
+    if (allocation.first < start && allocation.last >= start) allocation.last = end;
+  }
+}
+
+void Assembler::learnSizes(Index tensor) {
+  const Shape& shape = this->tensor(tensor).type.shape;
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (std::optional<Affine> size = asAffine(shape[d]))
+      sources_.try_emplace(size->symbol->text, tensor, static_cast<int64_t>(d), size->scale, size->offset);
+  }
+}
+
+void Assembler::conditionally(FunctionRef<void()> emit) {
+  auto sources = sources_;
+  auto computed = computed_;
+  emit();
+  sources_ = std::move(sources);
+  computed_ = std::move(computed);
+}
+
+Index Assembler::integer(const Sym& value) {
+  if (value.isConstant()) {
+    auto found = literals_.find(value.fixed());
+    return found != literals_.end() ? found->second : literals_[value.fixed()] = add(value.fixed());
+  }
+  std::string text = toString(value);
+  auto found = computed_.find(text);
+  if (found != computed_.end()) return found->second;
+  Index index = compute(value);
+  return computed_[text] = index;
+}
+
+Index Assembler::arithmetic(std::string_view op, Index left, Index right) {
+  Index result = add(int64_t{0});
+  call(format("executorch_prim::{}.Scalar", op), {left, right, result});
+  return result;
+}
+
+Index Assembler::compute(const Sym& value) {
+  std::optional<Index> sum;
+  for (const Term& term : value.terms()) {
+    Index product = compute(*term.factors[0]);
+    for (size_t i = 1; i < term.factors.size(); ++i) product = arithmetic("mul", product, compute(*term.factors[i]));
+    if (term.coefficient != 1) product = arithmetic("mul", product, integer(term.coefficient));
+    sum = sum ? arithmetic("add", *sum, product) : product;
+  }
+  return value.offset() == 0 ? sum.value() : arithmetic("add", sum.value(), integer(value.offset()));
+}
+
+Index Assembler::compute(const Atom& atom) {
+  if (auto found = computed_.find(atom.text); found != computed_.end()) return found->second;
+  if (atom.kind == Atom::Kind::Symbol) return computed_[atom.text] = readSymbol(atom);
+  Index left = integer(atom.left), right = integer(atom.right);
+  if (atom.kind == Atom::Kind::Min || atom.kind == Atom::Kind::Max) {
+    return computed_[atom.text] = arithmetic(atom.kind == Atom::Kind::Min ? "sym_min" : "sym_max", left, right);
+  }
+  Index quotient = arithmetic("floordiv", left, right);
+  // The stock remainder takes the dividend's sign, unlike Python's.
+  return computed_[atom.text] =
+             atom.kind == Atom::Kind::FloorDiv ? quotient : arithmetic("sub", left, arithmetic("mul", quotient, right));
+}
+
+Index Assembler::readSymbol(const Atom& symbol) {
+  auto found = sources_.find(symbol.text);
+  require(found != sources_.end(), Code::Unsupported,
+          "the size {} cannot be read from any input; give that dim a Dim of its own", symbol.text);
+  auto [tensor, dim, scale, offset] = found->second;
+  Index size = add(int64_t{0});
+  // Only the shape is read, so this does not keep the tensor's bytes alive.
+  plan_.instructions.push_back(
+      {Instruction::Kind::Kernel, operatorIndex("aten::sym_size.int"), {tensor, integer(dim), size}, loc});
+  if (offset != 0) size = arithmetic("sub", size, integer(offset));
+  return scale == 1 ? size : arithmetic("floordiv", size, integer(scale));
+}
+
+}  // namespace ptec::emit

@@ -1,0 +1,74 @@
+// Appends values and instructions to a plan, keeps track of when each allocation is in use, and computes sizes.
+#pragma once
+
+#include <map>
+
+#include "compiler/export/pte/plan.h"
+
+namespace ptec::emit {
+
+class Assembler {
+ public:
+  explicit Assembler(Plan& plan) : plan_(plan) {}
+
+  /// A value of its own, which instructions may overwrite.
+  Index add(PlanValue value);
+  Index none();
+  Index flag(bool value);
+  /// A literal, or the instructions that compute `value` if this path has not run them yet.
+  Index integer(const Sym& value);
+  Index integers(const Shape& values);
+
+  /// A tensor with new bytes in the arena.
+  Index allocate(const Type& type);
+  /// A tensor on the bytes of `base`.
+  Index alias(Index base, const Type& type);
+  const TensorValue& tensor(Index index) const { return std::get<TensorValue>(plan_.values[index]); }
+  bool sharesBytes(Index a, Index b) const;
+  /// Keeps a tensor's bytes from being reused until after the next instruction.
+  void keepAlive(Index value);
+
+  void call(const std::string& op, Indices args);
+  /// Emits other instructions that have the effect of this call, and notes the call for runtimes that can make it.
+  void callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> emit);
+  void callDelegate(PlanDelegate delegate, Indices args);
+  /// Gives the instruction's position, so that a target further on can be set by `land`.
+  size_t jumpUnless(Index condition, size_t target = 0);
+  void land(size_t jump) { plan_.instructions[jump].target = static_cast<Index>(position()); }
+  /// Jumps back to `start`. What the loop reads from before it stays alive throughout.
+  void closeLoop(size_t start);
+  size_t position() const { return plan_.instructions.size(); }
+
+  /// Notes that the symbols in the tensor's shape that have no source yet can be read from its sizes.
+  void learnSizes(Index tensor);
+  void defineSymbol(const Sym& symbol, Index integer) { computed_[toString(symbol)] = integer; }
+  /// Emits code that may not run, so that the sizes computed in it are forgotten afterwards.
+  void conditionally(FunctionRef<void()> emit);
+
+  /// Given to new instructions.
+  Loc loc;
+
+ private:
+  struct SizeSource {
+    Index tensor;
+    int64_t dim, scale, offset;
+  };
+
+  void append(Instruction::Kind kind, Index target, Indices args);
+  Index operatorIndex(const std::string& op);
+  Index arithmetic(std::string_view op, Index left, Index right);
+  Index compute(const Sym& value);
+  Index compute(const Atom& atom);
+  Index readSymbol(const Atom& symbol);
+
+  Plan& plan_;
+  std::optional<Index> none_;
+  std::array<std::optional<Index>, 2> flags_;
+  std::unordered_map<int64_t, Index> literals_;
+  std::unordered_map<std::string, Index> operators_;
+  std::map<std::string, SizeSource> sources_;
+  /// By the size's text.
+  std::map<std::string, Index> computed_;
+};
+
+}  // namespace ptec::emit

@@ -1,0 +1,94 @@
+#include "compiler/export/pte/detours.h"
+
+#include "ops/infer.h"
+
+namespace ptec::emit {
+namespace {
+
+/// Stock kernels add in one running float32 sum. On flat data its roundings do not cancel, and grow with its length.
+constexpr int64_t kLongestSum = 64;
+/// A sum of positive terms that only scales the result can be longer, as nothing is subtracted from it afterwards.
+constexpr int64_t kLongestSoftmax = 1024;
+
+void convert(Assembler& code, Index to, Index from) {
+  code.call("aten::_to_copy.out", {from, code.flag(false), code.none(), to, to});
+}
+
+Index allocateFloat64(Assembler& code, const Value* like) { return code.allocate(like->type.with(DType::F64)); }
+
+/// Calls a kernel that has one result with a float64 out tensor, and rounds that.
+void callWithWideResult(Assembler& code, const Node& node, Indices args) {
+  Index result = args.back(), wide = allocateFloat64(code, node.result());
+  args.back() = args[args.size() - 2] = wide;
+  code.call(node.op->outName(), std::move(args));
+  convert(code, result, wide);
+}
+
+void addInFloat64(Assembler& code, const Node& node, Indices args) {
+  // The stock `mean` adds in its result's dtype anyway, and logs a line on every call that names one.
+  args[node.op->find("dtype")] = node.is("aten::mean.dim") ? code.none() : code.integer(Arg(DType::F64).as<Sym>());
+  callWithWideResult(code, node, std::move(args));
+}
+
+/// For kernels without a `dtype` parameter.
+void computeInFloat64(Assembler& code, const Node& node, Indices args) {
+  Index wide = allocateFloat64(code, node.input());
+  convert(code, wide, args[0]);
+  args[0] = wide;
+  callWithWideResult(code, node, std::move(args));
+}
+
+/// The stock layer norm subtracts the squared mean from the mean square, which leaves no variance if the mean is large.
+void centreFirst(Assembler& code, const Node& node, Indices args) {
+  const Type& type = node.input()->type;
+  Shape dims;
+  for (int64_t d = type.rank() - std::ssize(node.args().syms("normalized_shape")); d < type.rank(); ++d)
+    dims.emplace_back(d);
+  Index input = args[0], one = code.integer(1);
+  Index roughMean = code.allocate(node.result(1)->type), centred = code.allocate(type);
+  code.call("aten::mean.out", {input, code.integers(dims), code.flag(true), code.none(), roughMean, roughMean});
+  code.call("aten::sub.out", {input, roughMean, one, centred, centred});
+  args[0] = centred;
+  if (node.result(1)->uses == 0) return code.call(node.op->outName(), std::move(args));
+
+  size_t firstOut = node.arguments.size();
+  Index mean = args[firstOut + 1], remainder = code.allocate(node.result(1)->type);
+  args[firstOut + 1] = remainder;
+  args.back() = code.add(ListValue{ListValue::Of::Tensors, {args[firstOut], remainder, args[firstOut + 2]}});
+  code.call(node.op->outName(), std::move(args));
+  code.call("aten::add.out", {roughMean, remainder, one, mean, mean});
+}
+
+int64_t mostTerms(const Args& reduction) {
+  DimSet reduced = reducedDims(reduction);
+  Sym count = 1;
+  for (int d = 0; d < reduction.self().rank(); ++d) {
+    if (reduced[d]) count = count * reduction.self().size(d);
+  }
+  return count.upperBound();
+}
+
+using Route = void (*)(Assembler& code, const Node& node, Indices args);
+
+/// Average pools, and softmax over an outer dim, have none: PyTorch keeps one running sum there too.
+Route detourFor(const Node& node) {
+  if (node.results.empty() || node.result(0)->type.dtype != DType::F32 || node.result(0)->type.numel() == 0)
+    return nullptr;
+  if (node.is("aten::native_layer_norm")) return centreFirst;
+  Args call = node.args();
+  if (node.is("aten::sum.dim_IntList") || node.is("aten::mean.dim") || node.is("aten::cumsum"))
+    return mostTerms(call) > kLongestSum ? addInFloat64 : nullptr;
+  if (node.is("aten::_softmax") && call.dim() == call.self().rank() - 1)
+    return mostTerms(call) > kLongestSoftmax ? computeInFloat64 : nullptr;
+  return nullptr;
+}
+
+}  // namespace
+
+void callKernel(Assembler& code, const Node& node, const Indices& args) {
+  Route detour = detourFor(node);
+  if (!detour) return code.call(node.op->outName(), args);
+  code.callByDetour(node.op->outName(), args, [&] { detour(code, node, args); });
+}
+
+}  // namespace ptec::emit

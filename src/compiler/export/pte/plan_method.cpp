@@ -1,0 +1,295 @@
+// From the IR to instructions: out variants, views as aliases, control flow as jumps.
+#include "compiler/export/pte/assembler.h"
+#include "compiler/export/pte/detours.h"
+#include "compiler/export/pte/input_checks.h"
+#include "compiler/ir/structure.h"
+#include "compiler/partition/lowered_module.h"
+#include "support/checked.h"
+
+namespace ptec::emit {
+namespace {
+
+Indices joined(Indices first, const Indices& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+class MethodPlanner {
+ public:
+  MethodPlanner(const Method& method, Targets targets)
+      : method_(method), targets_(targets), plan_{.method = &method}, code_(plan_) {}
+
+  Plan run(StateLayout& state) {
+    const Graph& graph = *method_.graph;
+    Indices inputs;
+    for (size_t i = 0; i < graph.inputs.size(); ++i)
+      inputs.push_back(addInput(method_.inputs[i], graph.inputs[i]->type, state));
+    checkInputSizes(code_, plan_.inputs);
+    for (size_t i = 0; i < graph.outputs.size(); ++i) {
+      if (std::optional<size_t> target = method_.outputs[i].writes) writes_[graph.outputs[i]] = graph.inputs[*target];
+    }
+    Indices results = emitGraph(graph, inputs), written, updates;
+
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (std::optional<size_t> target = method_.outputs[i].writes) {
+        written.push_back(inputs[*target]);
+        updates.push_back(results[i]);
+        continue;
+      }
+      // Runtimes hand out an output's bytes, which must not be those of a weight, of state or of an input.
+      bool isOwn = code_.tensor(results[i]).allocation && !sharesBytesWithAny(results[i], inputs);
+      plan_.outputs.push_back(isOwn ? results[i] : copyOf(results[i]));
+    }
+    assign(written, updates,
+           [&](Index to, Index from) { code_.call("aten::copy_", {to, from, code_.flag(false), to}); });
+    for (Index kept : joined(plan_.outputs, written)) code_.keepAlive(kept);
+    // Kernels may read past a tensor's end.
+    plan_.arenaBytes = planMemory(plan_.allocations) + kReadSlack;
+    return std::move(plan_);
+  }
+
+ private:
+  Index addInput(const Input& input, const Type& type, StateLayout& state) {
+    if (input.role != Role::User) return code_.add(TensorValue{type, std::nullopt, state.offsetOf(input), input.data});
+    Index index = plan_.inputs.emplace_back(code_.allocate(type));
+    code_.keepAlive(index);
+    code_.learnSizes(index);
+    return index;
+  }
+
+  Index indexOf(const Value* value) {
+    if (value->constant && !indices_.contains(value))
+      indices_[value] = code_.add(TensorValue{.type = value->type, .data = value->constant});
+    return indices_.at(value);
+  }
+
+  Indices indicesOf(const Values& values) {
+    Indices indices;
+    for (const Value* value : values) indices.push_back(value ? indexOf(value) : code_.none());
+    return indices;
+  }
+
+  Indices allocateResults(const Node& node) {
+    for (const Value* result : node.results) indices_[result] = code_.allocate(result->type);
+    return indicesOf(node.results);
+  }
+
+  bool sharesBytesWithAny(Index tensor, const Indices& others) const {
+    return std::ranges::any_of(others, [&](Index other) { return code_.sharesBytes(tensor, other); });
+  }
+
+  void copy(Index to, Index from) { code_.call("aten::clone.out", {from, code_.none(), to, to}); }
+
+  Index copyOf(Index tensor) {
+    Index result = code_.allocate(Type(code_.tensor(tensor).type));
+    copy(result, tensor);
+    return result;
+  }
+
+  /// Copies each source to its target as if all at once, so that values can swap places.
+  void assign(const Indices& targets, Indices sources, FunctionRef<void(Index to, Index from)> copyInto) {
+    for (size_t i = 0; i < targets.size(); ++i) {
+      if (sources[i] != targets[i] && sharesBytesWithAny(sources[i], targets)) sources[i] = copyOf(sources[i]);
+    }
+    for (size_t i = 0; i < targets.size(); ++i) {
+      if (sources[i] != targets[i]) copyInto(targets[i], sources[i]);
+    }
+  }
+
+  void assign(const Indices& targets, const Indices& sources) {
+    assign(targets, sources, [&](Index to, Index from) { copy(to, from); });
+  }
+
+  Indices emitGraph(const Graph& graph, const Indices& inputs) {
+    Loc outer = code_.loc;
+    for (size_t i = 0; i < inputs.size(); ++i) indices_[graph.inputs[i]] = inputs[i];
+    for (const Node* node : graph.nodes) {
+      code_.loc = node->loc;
+      locate(node->loc, [&] { emitNode(*node); });
+      if (!node->pinned) continue;
+      for (const Value* result : node->results) code_.learnSizes(indexOf(result));
+    }
+    code_.loc = outer;
+    return indicesOf(graph.outputs);
+  }
+
+  void emitNode(const Node& node) {
+    if (node.is(kDelegate)) return emitDelegate(node);
+    if (node.is(kCond)) return emitCond(node);
+    if (node.is(kWhileLoop)) return emitWhileLoop(node);
+    if (node.is(kScan)) return emitScan(node);
+    if (node.is(kDefineSize)) return code_.defineSymbol(node.args().sym("symbol"), numberIn(node.input()));
+    require(node.op->kernel && !node.inPlace, Code::Internal, "{} was not lowered to a kernel", node.op->name);
+    if (node.op->has(Reshapes) && emitAlias(node)) return;
+    emitKernel(node);
+  }
+
+  bool emitAlias(const Node& node) {
+    Index base = indexOf(node.input());
+    const Type& type = node.result()->type;
+    bool isStatic = type.isStatic() && node.input()->type.isStatic();
+    if (!code_.tensor(base).allocation && (!isStatic || code_.tensor(base).stateOffset)) return false;
+    Index view = indices_[node.result()] = code_.alias(base, type);
+    if (!isStatic) code_.call("executorch_prim::et_view.default", {base, code_.integers(type.shape), view});
+    return true;
+  }
+
+  Index numberIn(const Value* tensor) {
+    DType dtype = tensor->type.dtype;
+    Index number =
+        code_.add(isFloat(dtype) ? PlanValue(0.0) : (isInteger(dtype) ? PlanValue(int64_t{0}) : PlanValue(false)));
+    code_.call("aten::_local_scalar_dense", {indexOf(tensor), number});
+    return number;
+  }
+
+  Index emitArgument(const Node& node, const Param& param, const Arg& arg) {
+    if (arg.is<Operand*>())
+      return param.takesTensors() ? indexOf(node.input(param.name)) : numberIn(node.input(param.name));
+    if (arg.is<Operands>())
+      return code_.add(ListValue{param.optionalItems ? ListValue::Of::OptionalTensors : ListValue::Of::Tensors,
+                                 indicesOf(node.inputs(param.name))});
+    if (arg.isNone()) return code_.none();
+    require(!param.takesTensors(), Code::Internal, "`{}` of {} is a number, not a tensor", param.name, node.op->name);
+    if (arg.is<bool>()) return code_.flag(arg.as<bool>());
+    if (arg.is<Sym>()) return code_.integer(arg.as<Sym>());
+    if (arg.is<Shape>()) return code_.integers(arg.as<Shape>());
+    if (arg.is<double>()) return code_.add(arg.as<double>());
+    return arg.is<std::string>() ? code_.add(arg.as<std::string>()) : code_.add(arg.as<std::vector<double>>());
+  }
+
+  /// The only form that the stock runtime's `index_put_` takes: one vector of indices, and values for whole slices.
+  static bool replacesSlices(const Node& put) {
+    Values indices = put.inputs("indices");
+    auto index = std::ranges::find_if(indices, std::identity());
+    if (put.args().flag("accumulate") || std::ranges::count_if(indices, std::identity()) != 1 ||
+        (*index)->type.rank() != 1)
+      return false;
+    Shape slices = put.input()->type.shape;
+    slices[index - indices.begin()] = (*index)->type.size(0);
+    return put.input("values")->type.shape == slices;
+  }
+
+  /// A write to a few rows of a cache need not copy the cache, if nothing else reads its old value.
+  bool updatesInPlace(const Node& node) const {
+    if (!node.is("aten::index_put") || node.input()->uses != 1) return false;
+    auto write = writes_.find(node.result());
+    return write != writes_.end() && write->second == node.input() && replacesSlices(node);
+  }
+
+  void emitKernel(const Node& node) {
+    Indices args;
+    for (size_t i = 0; i < node.arguments.size(); ++i) {
+      const Param& param = node.op->params[i];
+      if (!(node.op->has(DtypeFromOut) && param.name == "dtype"))
+        args.push_back(emitArgument(node, param, node.arguments[i]));
+    }
+    if (updatesInPlace(node)) return code_.call("aten::index_put_", joined(args, {indices_[node.result()] = args[0]}));
+
+    // The out tensors follow the arguments, and then comes the return value.
+    Indices outs = allocateResults(node);
+    Index returned =
+        outs.size() == 1 && !node.op->returnsList ? outs[0] : code_.add(ListValue{ListValue::Of::Tensors, outs});
+    callKernel(code_, node, joined(joined(args, node.op->returnsList ? Indices{returned} : outs), {returned}));
+  }
+
+  void emitDelegate(const Node& node) {
+    LoweredModule lowered(node);
+    Indices inputs = indicesOf(node.inputs("operands"));
+    CompiledPartition compiled = lowered.compile(targets_);
+    for (const ConstantPtr& constant : compiled.constantInputs)
+      inputs.push_back(code_.add(TensorValue{.type = constant->type(), .data = constant}));
+    code_.callDelegate({std::string(lowered.backend()), lowered.options(), std::move(compiled)},
+                       joined(inputs, allocateResults(node)));
+  }
+
+  void emitCond(const Node& node) {
+    Indices operands = indicesOf(node.inputs("operands")), results = allocateResults(node);
+    auto emitBranch = [&](const Graph& branch) {
+      code_.conditionally([&] { assign(results, emitGraph(branch, operands)); });
+    };
+    size_t toElse = code_.jumpUnless(indexOf(node.input()));
+    emitBranch(*node.bodies[0]);
+    size_t toEnd = code_.jumpUnless(code_.flag(false));
+    code_.land(toElse);
+    emitBranch(*node.bodies[1]);
+    code_.land(toEnd);
+  }
+
+  void emitWhileLoop(const Node& node) {
+    Indices carried = allocateResults(node), inputs = joined(carried, indicesOf(node.inputs("operands")));
+    assign(carried, indicesOf(node.inputs("carried")));
+    code_.conditionally([&] {
+      size_t start = code_.position(), exit = code_.jumpUnless(emitGraph(*node.bodies[0], inputs)[0]);
+      assign(carried, emitGraph(*node.bodies[1], inputs));
+      code_.closeLoop(start);
+      code_.land(exit);
+    });
+  }
+
+  void emitScan(const Node& node) {
+    Values sliced = node.inputs("sliced");
+    Sym length = sliced[0]->type.size(0);
+    require(length.range().min > 0, Code::Unsupported, "a scan or map over a dim that may be empty is not supported");
+    size_t carriedCount = node.inputs("carried").size();
+    Indices results = allocateResults(node),
+            carried(results.begin(), results.begin() + static_cast<ptrdiff_t>(carriedCount));
+    for (size_t i = carriedCount; i < results.size(); ++i) {
+      std::get<TensorValue>(plan_.values[results[i]]).isResized = true;
+      // The stock runtime only ever grows a stack of rows, so it would keep the sizes of an earlier call.
+      const Type& type = node.result(i)->type;
+      if (!type.isStatic())
+        code_.call("aten::empty.out", {code_.integers(type.shape), code_.none(), results[i], results[i]});
+    }
+    assign(carried, indicesOf(node.inputs("carried")));
+    for (Index result : results) code_.keepAlive(result);
+
+    // Values persist between calls, so the counter has to be set.
+    Index count = code_.integer(length), zero = code_.integer(0), row = code_.add(int64_t{0}), more = code_.add(false);
+    code_.call("executorch_prim::add.Scalar", {zero, zero, row});
+    code_.conditionally([&] {
+      size_t start = code_.position();
+      code_.call("executorch_prim::lt.Scalar", {row, count, more});
+      size_t exit = code_.jumpUnless(more);
+      Indices inputs = carried;
+      for (const Value* tensor : sliced) {
+        Index part = inputs.emplace_back(code_.allocate(node.bodies[0]->inputs[inputs.size()]->type));
+        code_.call("aten::select_copy.int_out", {indexOf(tensor), zero, row, part, part});
+      }
+      Indices outputs = emitGraph(*node.bodies[0], joined(inputs, indicesOf(node.inputs("operands"))));
+      for (size_t i = carriedCount; i < results.size(); ++i)
+        code_.call("executorch_prim::et_copy_index.tensor", {results[i], outputs[i], row});
+      outputs.resize(carriedCount);
+      assign(carried, outputs);
+      code_.call("executorch_prim::add.Scalar", {row, code_.integer(1), row});
+      code_.closeLoop(start);
+      code_.land(exit);
+    });
+  }
+
+  const Method& method_;
+  Targets targets_;
+  Plan plan_;
+  Assembler code_;
+  std::unordered_map<const Value*, Index> indices_;
+  /// The input to which each of these values is written at the end.
+  std::unordered_map<const Value*, const Value*> writes_;
+};
+
+}  // namespace
+
+uint64_t StateLayout::offsetOf(const Input& input) {
+  Type type = input.data->type();
+  auto [entry, isNew] = entries_.try_emplace(input.name, type, bytes_);
+  require(entry->second.type == type, Code::Unsupported,
+          "methods share state by name, but `{}` is {} in one and {} in another; rename one of the buffers", input.name,
+          entry->second.type, type);
+  if (isNew) bytes_ = checkedAdd(bytes_, alignUp(type.maxBytes(), kTensorAlignment));
+  return entry->second.offset;
+}
+
+Plan planMethod(const Method& method, Targets targets, StateLayout& state) {
+  method.graph->removeDeadNodes();
+  return MethodPlanner(method, targets).run(state);
+}
+
+}  // namespace ptec::emit

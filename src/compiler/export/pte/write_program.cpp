@@ -1,0 +1,175 @@
+// The header comes first in the file but lists the weights' hashes and offsets. So it is made twice: once with
+// stand-ins, to learn how much room to leave, and again when the weights have streamed past.
+#include "compiler/export/pte/write_program.h"
+
+#include "compiler/export/pte/header.h"
+#include "runtime/checksums.h"
+#include "runtime/metadata.h"
+#include "support/checked.h"
+
+namespace ptec {
+namespace {
+
+using namespace emit;
+
+MethodMetadata describe(const Plan& plan) {
+  const Method& method = *plan.method;
+  MethodMetadata metadata{method.name};
+  auto plain = [](const Value* value) { return value->type.with(value->type.dtype); };
+  for (size_t i = 0; i < method.inputs.size(); ++i) {
+    const Input& input = method.inputs[i];
+    if (input.role != Role::User) {
+      metadata.state.push_back(input.name);
+      continue;
+    }
+    metadata.inputs.push_back(
+        {input.name, plain(method.graph->inputs[i]), std::ranges::count(method.outputs, i, &Output::writes) > 0});
+  }
+  for (size_t i = 0; i < method.outputs.size(); ++i) {
+    if (!method.outputs[i].writes)
+      metadata.outputs.push_back({method.outputs[i].name, plain(method.graph->outputs[i])});
+  }
+  for (const Instruction& instruction : plan.instructions) metadata.locations.push_back(instruction.loc);
+  metadata.detours = plan.detours;
+  return metadata;
+}
+
+class ProgramWriter {
+ public:
+  ProgramWriter(Sink& sink, const WriteOptions& options) : sink_(sink), options_(options) {
+    if (options.externalWeights) externalSink_.emplace(*options.externalWeights);
+  }
+
+  WrittenProgram run(const Model& model, Targets targets) {
+    for (const Method& method : model) contents_.plans.push_back(planMethod(method, targets, contents_.state));
+    collectWeights();
+    contents_.blobs.resize(summarize().delegateCalls);
+    for (std::string_view key : {kMetadataKey, kProgramChecksumsKey}) contents_.attachments[key];
+    for (const auto& [key, text] : options_.attachments) contents_.attachments[key];
+    contents_.segmentBase = roomFor(programHeader(contents_));
+    if (options_.externalWeights) contents_.externalSegmentBase = roomFor(tensorDataHeader(contents_));
+
+    writeWeights();
+    writeBlobs();
+    Metadata metadata;
+    for (const Plan& plan : contents_.plans) metadata.methods.push_back(describe(plan));
+    contents_.attachments[kMetadataKey] = append(bytesOf(metadata.toJson()));
+    for (const auto& [key, text] : options_.attachments) contents_.attachments[key] = append(bytesOf(text));
+
+    finishProgram();
+    if (externalSink_) finishExternalWeights();
+    WrittenProgram written = summarize();
+    for (const Plan& plan : contents_.plans) {
+      for (const auto& [id, options, partition] : plan.delegates)
+        written.delegates.push_back({id, {memorySource(id, Buffer::copyOf(partition.blob)), 0, partition.blob.size()}});
+    }
+    return written;
+  }
+
+ private:
+  /// The margin is for padding inside the header, which depends on the order of its keys.
+  static uint64_t roomFor(const std::vector<uint8_t>& header) {
+    return alignUp(header.size() + header.size() / 64 + 64, kSegmentAlignment);
+  }
+
+  static void writeHeader(Sink& sink, std::vector<uint8_t> header, uint64_t room) {
+    require(header.size() <= room, Code::Internal, "a header of {} bytes outgrew the {} left for it", header.size(),
+            room);
+    header.resize(room);
+    sink.write(0, header);
+  }
+
+  void finishProgram() {
+    Extent checksums{alignUp(contents_.segmentBytes, kSegmentAlignment), sink_.checksumBytes(contents_.segmentBase)};
+    contents_.attachments[kProgramChecksumsKey] = checksums;
+    contents_.segmentBytes = checksums.end();
+    writeHeader(sink_, programHeader(contents_), contents_.segmentBase);
+    sink_.finish(contents_.segmentBase + checksums.offset);
+  }
+
+  void finishExternalWeights() {
+    contents_.externalChecksums = {alignUp(contents_.external.end(), kSegmentAlignment),
+                                   externalSink_->checksumBytes(contents_.externalSegmentBase)};
+    writeHeader(*externalSink_, tensorDataHeader(contents_), contents_.externalSegmentBase);
+    externalSink_->finish(contents_.externalSegmentBase + contents_.externalChecksums.offset);
+  }
+
+  /// Runtimes load kernels' constants and initial state as ranges from the start, so those go first.
+  void collectWeights() {
+    constexpr uint64_t kSmallestExternal = 1024;
+    auto add = [&](const ConstantPtr& constant) -> WeightStore& {
+      bool isExternal = options_.externalWeights && constant->byteSize() >= kSmallestExternal &&
+                        !contents_.internal.contains(*constant);
+      WeightStore& store = isExternal ? contents_.external : contents_.internal;
+      store.add(constant);
+      return store;
+    };
+    contents_.forEachTensorWithData([&](const TensorValue& tensor) {
+      if (tensor.stateOffset) contents_.internal.add(tensor.data);
+    });
+    contents_.forEachTensorWithData([&](const TensorValue& tensor) { add(tensor.data); });
+    contents_.forEachDelegateWeight(
+        [&](const CompiledPartition::Weight& weight) { add(weight.constant).addNamed(weight); });
+  }
+
+  void writeWeights() {
+    uint64_t done = 0, total = contents_.internal.totalBytes() + contents_.external.totalBytes();
+    auto report = [&](uint64_t bytes) {
+      if (options_.progress) options_.progress(done += bytes, total);
+    };
+    contents_.internal.write(sink_, contents_.segmentBase, report);
+    auto keyOf = [&](const Constant& constant) { return contents_.storeOf(constant)[constant].key; };
+    if (externalSink_) {
+      contents_.external.write(*externalSink_, contents_.externalSegmentBase, report);
+      contents_.external.writeNamed(*externalSink_, contents_.externalSegmentBase, keyOf);
+    }
+    contents_.internal.writeNamed(sink_, contents_.segmentBase, keyOf);
+    contents_.segmentBytes = contents_.internal.end();
+  }
+
+  void writeBlobs() {
+    auto extent = contents_.blobs.begin();
+    for (Plan& plan : contents_.plans) {
+      for (auto& [id, options, partition] : plan.delegates) {
+        for (const CompiledPartition::Weight& weight : partition.weights)
+          std::ranges::copy(contents_.storeOf(*weight.constant).named(weight).key, &partition.blob[weight.keyOffset]);
+        *extent++ = append(partition.blob);
+      }
+    }
+  }
+
+  Extent append(Bytes bytes) {
+    Extent extent{alignUp(contents_.segmentBytes, kSegmentAlignment), bytes.size()};
+    sink_.write(contents_.segmentBase + extent.offset, bytes);
+    contents_.segmentBytes = extent.offset + extent.size;
+    return extent;
+  }
+
+  WrittenProgram summarize() const {
+    WrittenProgram written{contents_.segmentBase + contents_.segmentBytes,
+                           contents_.externalSegmentBase + contents_.externalChecksums.end(), 0,
+                           contents_.state.bytes()};
+    for (const Plan& plan : contents_.plans) {
+      written.arenaBytes = std::max(written.arenaBytes, plan.arenaBytes);
+      written.liveBytes = std::max(written.liveBytes, peakLiveBytes(plan.allocations));
+      written.kernelCalls += std::ranges::count(plan.instructions, Instruction::Kind::Kernel, &Instruction::kind);
+      for (const Detour& detour : plan.detours) written.kernelCalls -= detour.end - detour.first - 1;
+      written.kernels.insert(written.kernels.end(), plan.operators.begin(), plan.operators.end());
+      written.delegateCalls += std::ssize(plan.delegates);
+    }
+    return written;
+  }
+
+  ChecksummingSink sink_;
+  std::optional<ChecksummingSink> externalSink_;
+  const WriteOptions& options_;
+  Contents contents_;
+};
+
+}  // namespace
+
+WrittenProgram writeProgram(const Model& model, Targets targets, Sink& sink, const WriteOptions& options) {
+  return ProgramWriter(sink, options).run(model, targets);
+}
+
+}  // namespace ptec

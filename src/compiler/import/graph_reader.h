@@ -1,0 +1,95 @@
+// Turns a serialized FX graph into the IR, call for call and with the types that the exporter recorded.
+#pragma once
+
+#include <set>
+
+#include "compiler/import/layouts.h"
+#include "compiler/import/operator_names.h"
+#include "compiler/import/symbols.h"
+#include "compiler/ir/graph.h"
+
+namespace ptec {
+
+class GraphReader {
+ public:
+  GraphReader(Json source, Graph& graph, Symbols& symbols, int depth = 0);
+
+  /// Adds an input for each serialized tensor, and for each number that is passed as a rank-0 tensor.
+  void addInputs(std::span<const Json> arguments);
+  void readNodes();
+  /// An output as a tensor, even if it is a number. Null for None.
+  Value* readOutput(Json argument);
+  /// Adds the checks that depend on the whole graph. Call it once the graph has its outputs.
+  void finish() { checkLayoutCopies(graph_, layoutCopies_, symbols_); }
+
+  /// Refuses a serialized argument that holds a complex tensor.
+  void refuseComplex(Json argument) const;
+
+  /// The recorded type of the tensor `name`. A complex one has a last dim for its two parts.
+  Type typeOf(std::string_view name);
+  MemoryLayout layoutOf(std::string_view name);
+  Sym storageOffsetOf(std::string_view name);
+  /// An integer is given as its size unless it is opaque and `wantsInteger` is false.
+  Arg readArgument(Json argument, bool wantsInteger = false);
+  /// Whether the inputs read so far tell every symbol in `size`.
+  bool isDefined(const Sym& size) const;
+
+ private:
+  using Names = std::vector<Json>;
+
+  void readNode(Json node);
+  void readOperator(Json node, const ResolvedOperator& resolved);
+  void readNumberNode(Json node, std::string_view target);
+  void keepSizeSource(Json node, const Sym& size);
+  void addUnsupported(Json node, const std::string& reason, bool mayHaveEffects);
+  std::vector<Arg> matchArguments(Json node, const Op& op, FunctionRef<Arg(Json, const Param&)> read);
+  void castForAutocast(const Op& op, std::vector<Arg>& args, DType dtype);
+  Node& copyUnlessView(Node& call, std::string_view base, std::string_view result);
+  void checkContiguous(std::string_view name);
+  /// Adds a run-time check of `left <comparison> right`.
+  void assertComparison(std::string_view comparison, const Arg& left, const Arg& right, const std::string& message);
+
+  // In control_flow.cpp.
+  void readHigherOrder(Json node, std::string_view name);
+  void readInline(Json node, bool autocast);
+  std::unique_ptr<Graph> readBody(Json argument);
+  Operands tensorsAmong(Json argument);
+
+  // In complex.cpp.
+  /// False if the node has nothing to do with complex numbers.
+  bool readComplex(Json node, const ResolvedOperator& resolved);
+  bool isComplex(Json tensor) const;
+  Value* partOf(Value* pairs, int index);
+  void refuseWriteToComplex(const Value* target) const;
+
+  // In arguments.cpp.
+  Arg readArgumentFor(Json argument, const Param& param);
+  Sym readSize(Json argument);
+  Value* tensorNamed(std::string_view name) const;
+  Value* tensorOf(const Arg& arg);
+  static Names resultsOf(Json node);
+  Types recordedTypes(const Names& results);
+  void bind(Json result, Value* value);
+  void defineSize(std::string_view name, Value* value);
+
+  Node& add(const Op& op, std::vector<Arg> args, const Types& results);
+  Node& add(std::string_view op, std::vector<Arg> args, const Types& results) {
+    return add(graph_.ops()[op], std::move(args), results);
+  }
+
+  Json source_;
+  Graph& graph_;
+  Symbols& symbols_;
+  int depth_;
+  Loc loc_;
+  bool autocast_ = false;
+  std::unordered_map<std::string_view, Json> tensorMeta_, sizeMeta_;
+  /// Tensors, and the numbers that are held as rank-0 tensors.
+  std::unordered_map<std::string_view, Value*> values_;
+  std::vector<const Value*> sharedWithComplex_;
+  std::vector<LayoutCopy> layoutCopies_;
+  /// The symbols that have a value by now.
+  std::set<std::string> defined_;
+};
+
+}  // namespace ptec

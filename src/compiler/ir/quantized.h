@@ -1,0 +1,51 @@
+// Quantization in the IR. Every activation stays float32: a quantized one is just known to lie on a grid. So the
+// passes, the partitioner and the interpreter need no integer types, and a backend is free to hold it as int8.
+#pragma once
+
+#include "compiler/ir/graph.h"
+
+namespace ptec {
+
+/// `round_to_grid(self, grid)` quantizes and dequantizes.
+constexpr std::string_view kRoundToGrid = "ptec::round_to_grid";
+/// `round_to_own_grid(self, dims)` does so with a grid that fits the last `dims` dims, chosen at run time.
+constexpr std::string_view kRoundToOwnGrid = "ptec::round_to_own_grid";
+/// `on_chosen_grid(self, low, high)` is `self`, which the model has rounded to the 256 steps from `low` to `high`.
+constexpr std::string_view kOnChosenGrid = "ptec::on_chosen_grid";
+/// `dequantize(weight, scales, bits)` widens a constant. `scales` has one column for each group of a row.
+constexpr std::string_view kDequantize = "ptec::dequantize";
+/// Layers with such a weight. They round their input to `input_grid`, or to its own grid if `dynamic`, or not at all.
+constexpr std::string_view kQuantizedLinear = "ptec::quantized_linear";
+constexpr std::string_view kQuantizedConvolution = "ptec::quantized_convolution";
+constexpr std::string_view kQuantizedAdd = "ptec::quantized_add";
+
+/// The values `scale * (q - zeroPoint)` for the integers q from `min` to `max`.
+struct Grid {
+  static constexpr int64_t kMin = -128, kMax = 127;
+
+  /// Reads the argument that `operator Arg` gives.
+  static Grid from(const Arg& arg);
+  static std::optional<Grid> of(const Args& call, std::string_view name);
+  /// The int8 grid that covers `low`, `high` and 0.
+  static Grid covering(float low, float high);
+  operator Arg() const;
+
+  float valueOf(int64_t q) const { return scale * static_cast<float>(q - zeroPoint); }
+  bool fitsInt8() const { return min >= kMin && max <= kMax && zeroPoint >= kMin && zeroPoint <= kMax && min < max; }
+  /// The same steps, over all of int8.
+  Grid whole() const { return {scale, zeroPoint}; }
+  friend bool operator==(const Grid&, const Grid&) = default;
+
+  float scale = 1;
+  int64_t zeroPoint = 0, min = kMin, max = kMax;
+};
+
+/// Whether each element of the result is an element of the first argument.
+bool keepsValues(const Node& node);
+/// The grid on which `value` is known to lie.
+std::optional<Grid> gridOf(const Value* value);
+
+/// The lower and upper bound of a ReLU, hardtanh or clamp with fixed bounds.
+std::optional<std::pair<float, float>> clampBounds(const Node& node);
+
+}  // namespace ptec

@@ -1,0 +1,33 @@
+// The operators that shape a program rather than compute: control flow, delegation and sizes read from data.
+#pragma once
+
+#include "compiler/ir/graph.h"
+
+namespace ptec {
+
+/// `cond(predicate, operands)` runs the first body on `operands` if `predicate` holds, or else the second.
+constexpr std::string_view kCond = "ptec::cond";
+/// `while_loop(carried, operands)` has a test and a step, which gives the next `carried`. Both take both lists.
+constexpr std::string_view kWhileLoop = "ptec::while_loop";
+/// `scan(carried, sliced, operands)` runs its body on `carried`, one row of each of `sliced`, and `operands`.
+/// The body gives the next `carried` and then rows, which are stacked.
+constexpr std::string_view kScan = "ptec::scan";
+/// `delegate(backend, operands, name, options)` has a backend run its body. `LoweredModule` reads such a call.
+constexpr std::string_view kDelegate = "ptec::delegate";
+/// `define_size(value, symbol)` sets a symbol to the element of an integer tensor.
+constexpr std::string_view kDefineSize = "ptec::define_size";
+/// `unsupported(reason, operands)` holds the place of a call that could not be captured, so that every such call
+/// is reported, unless nothing needs its results.
+constexpr std::string_view kUnsupported = "ptec::unsupported";
+
+std::span<const OpDef> structuralOps();
+
+/// Gives each delegate call in `graph` and its bodies a name of its own.
+void nameDelegates(Graph& graph);
+
+/// The types that each body of such a call takes.
+Types bodyInputTypes(const Args& call);
+/// Checks the bodies against the call, and gives its results' types.
+Types inferFromBodies(const Args& call, std::span<const std::unique_ptr<Graph>> bodies);
+
+}  // namespace ptec

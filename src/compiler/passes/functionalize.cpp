@@ -1,0 +1,199 @@
+// Every tensor belongs to a storage, whose current value is that of its root. A write to a view is carried up to
+// the root, and the storage's other views are taken again when they are next read.
+#include <ranges>
+#include <set>
+
+#include "compiler/ir/storages.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/replay.h"
+#include "compiler/passes/write_back.h"
+#include "support/checks.h"
+
+namespace ptec {
+namespace {
+
+/// The exporter reasons as if every size were at least 2, so what it recorded may be wrong when one is 1.
+bool differsWhenASizeIsOne(const Sym& recorded, const Sym& actual) {
+  if (recorded == actual) return false;
+  bool differs = false;
+  Sym difference = recorded - actual;
+  difference.forEachSymbol([&](const Atom& one) {
+    if (!one.range.contains(1)) return;
+    try {
+      differs |= !mayEqual(0, difference.substitute([&](const Atom& symbol) {
+        return symbol.text == one.text ? Sym(1) : Sym::symbol(symbol.text, symbol.range);
+      }));
+    } catch (const Error&) {
+      differs = true;  // One of the two divides by zero there.
+    }
+  });
+  return differs;
+}
+
+class Functionalize final : public Replay, Storages {
+ public:
+  Functionalize(const Method& method, bool keepsWeights) : Storages(method), keepsWeights_(keepsWeights) {}
+
+ private:
+  Val onInput(const Input& input, const Value& old) override {
+    if (input.role != Role::User && input.role != Role::State && !isWritten(&old)) {
+      if (keepsWeights_ && input.role != Role::Constant) return Replay::onInput(input, old);
+      return builder()[builder().graph.addConstant(input.data, old.name)];
+    }
+    positions_[&old] = result().inputs.size();
+    return Replay::onInput({input.name, input.role == Role::User ? Role::User : Role::State, input.data}, old);
+  }
+
+  void onNode(const Node& node) override {
+    for (const auto& body : node.bodies) {
+      require(std::ranges::none_of(body->inputs, [&](const Value* input) { return isWritten(input); }),
+              Code::Unsupported, "a branch or loop body writes to its input; clone the input first");
+    }
+    if (node.inPlace) return replayInPlace(node);
+    Replay::onNode(node);
+    for (const Value* result : node.results) {
+      versions_[result] = versions_[rootOf(result)];
+      if (result->uses > 0) checkRecordedSizes(result);
+    }
+  }
+
+  /// The model may have read such a size, which the graph would then hold as a plain number.
+  void checkRecordedSizes(const Value* old) {
+    Val value = Replay::read(old);
+    for (int d = 0; d < old->type.rank(); ++d) {
+      const Sym &recorded = old->type.shape[d], &actual = value.shape()[d];
+      if (!differsWhenASizeIsOne(recorded, actual)) continue;
+      std::string assumption = format("{} == {}", actual, recorded);
+      if (checked_.emplace(&builder().graph, assumption).second)
+        builder().assertTrue(builder().number(actual).eq(onSize(recorded)),
+                             std::string(kAssumptionPrefix) + assumption);
+    }
+  }
+
+  void replayInPlace(const Node& node) {
+    std::vector<Arg> args = translateArguments(node);
+    Type target = read(node.input()).type();
+    Val updated = builder().call(*node.op, std::move(args)).at(0).to(target.dtype);
+    bindResults(node, updated);
+    write(node.input(), updated);
+    versions_[node.result()] = versions_[node.input()];
+  }
+
+  /// Applies the operator that made `view` to `base`.
+  Val takeView(const Value* view, Val base) {
+    const Node& node = *view->producer;
+    if (node.inPlace) return base;
+    std::vector<Arg> args = node.arguments;
+    for (Arg& arg : args) {
+      arg.forEachSym([&](Sym& integer) { integer = onSize(integer); });
+      // A view reads only the type of any other tensor, such as `other` in `view_as`.
+      arg.forEachOperand([&](Operand*& operand) {
+        operand = operand == baseOf(view) ? base.value() : Replay::read(asValue(operand)).value();
+      });
+    }
+    return base.builder()
+        .call(*node.op, std::move(args))
+        .at(std::ranges::find(node.results, view) - node.results.begin());
+  }
+
+  Val read(const Value* old) override {
+    std::vector<const Value*> stale;
+    int64_t current = versions_[rootOf(old)];
+    for (const Value* view = old; versions_[view] != current; view = baseOf(view)) stale.push_back(view);
+    for (const Value* view : stale | std::views::reverse) {
+      bind(view, takeView(view, Replay::read(baseOf(view))));
+      versions_[view] = current;
+    }
+    return Replay::read(old);
+  }
+
+  /// Each of `views` is a view of the next, and the last is one of `base`.
+  Val takeViews(std::span<const Value* const> views, Val base) {
+    for (const Value* view : views | std::views::reverse) base = takeView(view, base);
+    return base;
+  }
+
+  void write(const Value* target, Val values) {
+    std::vector<const Value*> chain;
+    for (const Value* value = target; value; value = baseOf(value)) chain.push_back(value);
+    // A view such as `expand` holds an element several times, so a write to a part of it must go straight past it.
+    size_t direct = 0;
+    for (size_t i = 1; i < chain.size(); ++i) {
+      if (chain[i - 1]->producer->inPlace) continue;
+      if (!isInvertible(read(chain[i]), [&](Val x) { return takeView(chain[i - 1], x); })) direct = i;
+    }
+    std::vector<std::pair<const Value*, Val>> updates;
+    auto carry = [&](size_t from, size_t to) {
+      std::span<const Value* const> views = std::span(chain).subspan(from, to - from);
+      values = writeThroughView(read(chain[to]), values, [&](Val x) { return takeViews(views, x); });
+    };
+    if (direct > 0) carry(0, direct);
+    updates.emplace_back(chain[direct], values);
+    for (size_t i = direct + 1; i < chain.size(); ++i) {
+      carry(i - 1, i);
+      updates.emplace_back(chain[i], values);
+    }
+    int64_t version = versions_[rootOf(target)] + 1;
+    for (auto [value, updated] : updates) {
+      bind(value, updated);
+      versions_[value] = version;
+    }
+  }
+
+  void onOutputs(const Method& source, const Vals& values) override {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (std::optional<size_t> target = source.outputs[i].writes) {
+        bind(source.graph->inputs[*target], values[i]);
+      } else {
+        addOutput(values[i], source.outputs[i]);
+      }
+    }
+    for (const Value* input : source.graph->inputs) {
+      if (isWritten(input)) addOutput(read(input).to(input->type.dtype), {.writes = positions_.at(input)});
+    }
+  }
+
+  bool keepsWeights_;
+  /// For a root, how often its storage was written; for a view, how often when the view was last taken.
+  std::unordered_map<const Value*, int64_t> versions_;
+  std::unordered_map<const Value*, size_t> positions_;
+  std::set<std::pair<const Graph*, std::string>> checked_;
+};
+
+}  // namespace
+
+void shareState(Model& model) {
+  std::unordered_map<std::string, ConstantPtr> initialValues;
+  for (const Method& method : model) {
+    Storages storages(method);
+    for (size_t i = 0; i < method.inputs.size(); ++i) {
+      const Input& input = method.inputs[i];
+      if (input.role != Role::User && storages.isWritten(method.graph->inputs[i]))
+        initialValues.emplace(input.name, input.data);
+    }
+  }
+  for (Method& method : model) {
+    for (Input& input : method.inputs) {
+      auto found = initialValues.find(input.name);
+      if (input.role == Role::User || found == initialValues.end()) continue;
+      input.role = Role::State;
+      if (input.data->type() == found->second->type()) input.data = found->second;
+    }
+  }
+}
+
+bool isFunctional(const Method& method) {
+  bool functional = true;
+  method.graph->forEachNode([&](const Node& node) {
+    functional &= !node.inPlace && (node.op->kernel || !node.op->decompose || node.op->has(Late));
+    for (size_t i = 0; i < node.arguments.size(); ++i)
+      functional &= !node.op->params[i].takesTensors() || !node.arguments[i].isNumber();
+  });
+  return functional;
+}
+
+Method functionalized(const Method& method) { return Functionalize(method, false).run(method); }
+void functionalize(Method& method) { method = functionalized(method); }
+void functionalizeKeepingWeights(Method& method) { method = Functionalize(method, true).run(method); }
+
+}  // namespace ptec

@@ -1,0 +1,41 @@
+#include "compiler/passes/passes.h"
+
+#include "compiler/ir/verify.h"
+
+namespace ptec {
+
+void removeDeadCode(Method& method) { method.graph->removeDeadNodes(); }
+
+std::span<const Pass> builtinPasses() {
+  static const Pass kPasses[] = {
+      {"functionalize", "expand composites, fold constants and remove in-place writes", functionalize},
+      {"cse", "merge repeated calls", mergeCommonCalls},
+      {"simplify", "merge reshapes, permutes and casts; fold scales and shifts into weights", simplify},
+      {"decompose", "expand the operators that are kept whole for backends", decompose},
+      {"dce", "remove calls that nothing needs", removeDeadCode},
+  };
+  return kPasses;
+}
+
+const Pass& passNamed(std::string_view name) {
+  std::span<const Pass> passes = builtinPasses();
+  auto found = std::ranges::find(passes, name, &Pass::name);
+  require(found != passes.end(), Code::Usage, "there is no pass `{}`; the passes are {}", name,
+          join(passes, ", ", [](const Pass& pass) { return pass.name; }));
+  return *found;
+}
+
+void PassManager::run(const Pass& pass, Method& method) const {
+  if (before) before(pass, method);
+  pass.run(method);
+  if (after) after(pass, method);
+  try {
+    verifiesTypes ? verify(method) : verifyStructure(method);
+  } catch (Error& error) {
+    error.code = Code::Internal;
+    error.message = format("the pass `{}` left a broken graph: {}", pass.name, error.message);
+    throw;
+  }
+}
+
+}  // namespace ptec

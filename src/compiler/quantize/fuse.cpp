@@ -1,0 +1,171 @@
+#include "compiler/quantize/fuse.h"
+
+#include <cmath>
+
+#include "compiler/ir/quantized.h"
+#include "compiler/passes/rewrite.h"
+
+namespace ptec {
+namespace {
+
+/// The call that widens a layer's weight, if the layer has a quantized form.
+const Node* narrowWeightOf(const Node& layer) {
+  bool isConvolution =
+      layer.is("aten::convolution") && !layer.args().flag("transposed") && layer.input()->type.rank() == 4;
+  return isConvolution || layer.is("ptec::linear") ? layer.input("weight")->from(kDequantize) : nullptr;
+}
+
+Val fuse(const Node& layer, const Arg& inputGrid, const Arg& outputGrid, Builder& b) {
+  const Node* rounding = narrowWeightOf(layer)->input("scales") ? layer.input()->from(kRoundToOwnGrid) : nullptr;
+  std::vector<Arg> args = narrowWeightOf(layer)->arguments;
+  args.insert(args.begin(), rounding ? rounding->input() : layer.input());
+  args.insert(args.end(), {layer.input("bias"), rounding != nullptr, inputGrid, outputGrid});
+  b.loc = layer.loc;
+  if (layer.is("ptec::linear")) return b.append(b.graph.ops()[kQuantizedLinear], std::move(args))[0];
+  for (std::string_view name : {"stride", "padding", "dilation", "groups"}) args.push_back(layer.args().arg(name));
+  return b.append(b.graph.ops()[kQuantizedConvolution], std::move(args))[0];
+}
+
+/// A one-dimensional convolution sees its weight through a view.
+Vals reshapeNarrowWeight(const Node& node, Builder& b) {
+  const Node* widening = node.input()->from(kDequantize);
+  if (!widening || node.result()->type.size(0) != node.input()->type.size(0) || node.result()->type.rank() < 2)
+    return {};
+  return b.append(*widening->op, {b[widening->input()].view(node.result()->type.shape), widening->arguments[1],
+                                  widening->arguments[2]});
+}
+
+Vals fuseFloatLayer(const Node& layer, Builder& b) {
+  return narrowWeightOf(layer) ? Vals(fuse(layer, {}, {}, b)) : Vals();
+}
+
+/// `count` more input channels after those of a constant weight.
+Val withZeros(Val constant, int64_t count) {
+  Dims sizes = fixedDims(constant.shape());
+  sizes[1] = count;
+  Builder& b = constant.builder();
+  Val columns = b.constant(Constant::stored(constant.dtype(), sizes, [=, dtype = constant.dtype()]() -> Blob {
+    Buffer bytes(byteCount(dtype, sizes));
+    std::ranges::fill(bytes.bytes(), 0);
+    return bytes;
+  }));
+  return cat({constant, columns}, 1);
+}
+
+/// Integer kernels fit a grid of their own to each row or image. Given the two ends of the model's grid as further
+/// channels, whose weights are 0, they find that very grid, and so round nothing a second time.
+Vals keepChosenGrid(const Node& layer, Builder& b) {
+  const Node* widening = narrowWeightOf(layer);
+  const Node* chosen = widening && widening->input("scales") ? layer.input()->from(kOnChosenGrid) : nullptr;
+  if (!chosen) return {};
+  Val x = b[chosen->input()], low = b[chosen->input("low")], high = b[chosen->input("high")];
+  Val weight = b[widening->input()], scales = b[widening->input("scales")];
+  bool isLinear = layer.is("ptec::linear");
+  if (!weight.value()->constant || !scales.value()->constant) return {};
+  if (!isLinear && (layer.args().integer("groups") > 1 || low.numel() != 1)) return {};
+
+  // Group-wise weights grow by a whole group.
+  bool isGroupWise = scales.size(1) != 1;
+  int64_t added = isGroupWise ? (weight.size(1) / scales.size(1)).fixed() : 2;
+  if (added < 2 || (isGroupWise && !isLinear)) return {};
+  int dim = isLinear ? x.rank() - 1 : 1;
+  auto channels = [&](Val end, int64_t count) {
+    Shape shape = x.shape();
+    shape[dim] = count;
+    return end.expand(shape);
+  };
+  Val padded = cat({x, channels(low, 1), channels(high, added - 1)}, dim);
+  weight = b.constant(Constant::keptNarrow(withZeros(weight, added).value()->constant));
+  if (isGroupWise) scales = cat({scales, scales.slice(1, 0, 1)}, 1);
+
+  std::vector<Arg> args = layer.arguments;
+  args[0] = padded.op(kRoundToOwnGrid, isLinear ? 1 : 3);
+  args[layer.op->find("weight")] = b.append(*widening->op, {weight, scales, widening->arguments[2]})[0];
+  return b.append(*layer.op, std::move(args));
+}
+
+Vals dropChosenGrid(const Node& node, Builder& b) { return b[node.input()]; }
+
+/// Rounding after a clamp is rounding to fewer steps.
+Grid clamped(Grid grid, std::pair<float, float> bounds) {
+  auto stepOf = [&](float bound) {
+    double step = static_cast<double>(grid.zeroPoint) + std::nearbyint(bound / grid.scale);
+    return static_cast<int64_t>(std::clamp(step, static_cast<double>(grid.min), static_cast<double>(grid.max)));
+  };
+  return {grid.scale, grid.zeroPoint, stepOf(bounds.first), stepOf(bounds.second)};
+}
+
+/// A fused layer again, kept to the steps of `output`. PT2E rounds both before and after a ReLU6, to the same steps.
+Vals narrowOutput(const Node& layer, Grid own, const Grid& output, Builder& b) {
+  if (own.whole() != output.whole()) return {};
+  own.min = std::clamp(own.min, output.min, output.max);
+  own.max = std::clamp(own.max, output.min, output.max);
+  std::vector<Arg> args = layer.arguments;
+  args[layer.op->find("output_grid")] = own;
+  b.loc = layer.loc;
+  return b.append(*layer.op, std::move(args));
+}
+
+/// Looks back from the rounding of a result.
+Vals fuseStaticLayer(const Node& rounding, Builder& b) {
+  Grid output = Grid::from(rounding.args().arg("grid"));
+  Value* result = rounding.input();
+  if (std::optional<Grid> known = gridOf(result);
+      known && known->whole() == output.whole() && known->min >= output.min && known->max <= output.max)
+    return b[result];
+  if (auto bounds = result->producer ? clampBounds(*result->producer) : std::nullopt;
+      bounds && bounds->first <= bounds->second && result->uses == 1) {
+    output = clamped(output, *bounds);
+    result = result->producer->input();
+  }
+  const Node* layer = result->producer;
+  if (!layer || result->uses != 1) return {};
+  if (std::optional<Grid> own = Grid::of(layer->args(), "output_grid")) return narrowOutput(*layer, *own, output, b);
+  std::optional<Grid> input = !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
+  if (!input) return {};
+  if (narrowWeightOf(*layer) && narrowWeightOf(*layer)->input("scales")) return fuse(*layer, *input, output, b);
+
+  if (!layer->is("aten::add.Tensor") || !layer->args().arg("alpha").isNumber() || layer->args().number("alpha") != 1)
+    return {};
+  std::optional<Grid> other = gridOf(layer->input(1));
+  b.loc = layer->loc;
+  return other ? b.append(b.graph.ops()[kQuantizedAdd], {layer->input(0), layer->input(1), *input, *other, output})
+               : Vals();
+}
+
+/// Only the rows that are looked up need widening.
+Vals fuseEmbedding(const Node& node, Builder& b) {
+  const Node* widening = node.input()->from(kDequantize);
+  Val indices = b[node.input("indices")], scales = widening ? b[widening->input("scales")] : Val();
+  if (!widening || (scales && scales.size(1) != 1)) return {};
+  Val rows = b[widening->input()].op("embedding", indices).to(DType::F32);
+  return scales ? rows * scales.op("embedding", indices) : rows;
+}
+
+constexpr Rule kRules[] = {
+    {"reshape-narrow-weight", "aten::view_copy", reshapeNarrowWeight},
+    {"fuse-static-layer", kRoundToGrid, fuseStaticLayer},
+    {"fuse-embedding", "aten::embedding", fuseEmbedding},
+};
+
+/// For the layers that are left, whose results are not rounded.
+constexpr Rule kFloatRules[] = {{"keep-chosen-grid", "", keepChosenGrid}, {"fuse-float-layer", "", fuseFloatLayer}};
+constexpr Rule kLastRules[] = {{"drop-chosen-grid", kOnChosenGrid, dropChosenGrid}};
+
+}  // namespace
+
+void fuseQuantized(Method& method) {
+  rewrite(*method.graph, kRules);
+  rewrite(*method.graph, kFloatRules);
+  rewrite(*method.graph, kLastRules);
+}
+
+bool isQuantized(const Method& method) {
+  bool found = false;
+  method.graph->forEachNode([&](const Node& node) {
+    found |= node.is(kRoundToGrid) || node.is(kRoundToOwnGrid) || node.is(kOnChosenGrid) || node.is(kDequantize);
+  });
+  return found;
+}
+
+}  // namespace ptec

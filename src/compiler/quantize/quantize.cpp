@@ -1,0 +1,118 @@
+#include "compiler/quantize/quantize.h"
+
+#include <cmath>
+
+#include "compiler/ir/quantized.h"
+#include "compiler/passes/replay.h"
+#include "compiler/quantize/selection.h"
+#include "compiler/quantize/weights.h"
+
+namespace ptec {
+namespace {
+
+class Quantizer final : public Replay {
+ public:
+  Quantizer(const Method& method, const Recipe& recipe) : mode_(recipe.mode), selection_(method, recipe) {
+    if (auto found = recipe.ranges.find(method.name); found != recipe.ranges.end()) ranges_ = found->second;
+    require(ranges_.size() == 2 * selection_.rounded.size(), Code::Mismatch, "`{}` was calibrated on a different model",
+            method.name);
+    if (auto found = recipe.inputMeans.find(method.name); found != recipe.inputMeans.end()) {
+      for (size_t i = 0; i < found->second.size(); ++i) inputMeans_[selection_.integerLayers.at(i)] = found->second[i];
+    }
+  }
+
+ private:
+  /// A result is rounded for all of its readers, so that a layer and its rounding can fuse. Anything else is
+  /// rounded only for the layers that read it.
+  Val read(const Value* old) override {
+    return isRoundedAtSource_.contains(old) ? roundedValue(old) : Replay::read(old);
+  }
+
+  Val roundedValue(const Value* old) {
+    std::optional<size_t> position = selection_.positionOf(old);
+    if (!position) return Replay::read(old);
+    auto [found, isNew] = rounded_.try_emplace(old);
+    if (isNew)
+      found->second =
+          Replay::read(old).op(kRoundToGrid, Grid::covering(ranges_[2 * *position], ranges_[2 * *position + 1]));
+    return found->second;
+  }
+
+  Vals onCall(const Node& node, std::vector<Arg> args) override {
+    bool isLayer = selection_.hasNarrowWeight(node);
+    if (isLayer) narrow(node, args);
+    bool followsLayer = clampBounds(node) && computedOnGrids_.contains(node.input());
+    bool addsGrids = node.is("aten::add.Tensor") && gridOf(asValue(args[0].as<Operand*>())) &&
+                     gridOf(asValue(args[1].as<Operand*>()));
+    if (isLayer || addsGrids) computedOnGrids_.insert(node.result());
+    if (isLayer || addsGrids || followsLayer) isRoundedAtSource_.insert(node.result());
+    return builder().append(*node.op, std::move(args));
+  }
+
+  void narrow(const Node& node, std::vector<Arg>& args) {
+    std::vector<float> smallestScales;
+    if (!node.is("aten::embedding") && !selection_.isHead(node) && mode_ != Quantization::Float16) {
+      Val input = mode_ == Quantization::Int8 ? roundedInput(node.input())
+                                              : read(node.input()).op(kRoundToOwnGrid, node.is("ptec::linear") ? 1 : 3);
+      if (std::optional<Grid> grid = gridOf(input.value()); grid && node.input("bias"))
+        smallestScales = scalesThatFit(*node.input("bias")->constant, *grid);
+      args[0] = input;
+    }
+    Builder& b = builder();
+    const NarrowWeight& weight = narrowWeight(node, std::move(smallestScales));
+    args[node.op->find("weight")] =
+        b.append(b.graph.ops()[kDequantize],
+                 {b.constant(weight.steps), weight.scales ? b.constant(weight.scales) : Val(), weight.bits})[0];
+    if (auto means = inputMeans_.find(&node); means != inputMeans_.end() && !means->second.empty()) {
+      const Value* bias = node.input("bias");
+      args[node.op->find("bias")] = b.constant(
+          correctedBias(node.input("weight")->constant, weight, bias ? bias->constant : nullptr, means->second));
+    }
+  }
+
+  /// The source of a layer's input may have been rounded for another layer only; then so is the way from there.
+  Val roundedInput(const Value* old) {
+    if (selection_.positionOf(old) || gridOf(read(old).value())) return roundedValue(old);
+    std::vector<Arg> args = translateArguments(*old->producer);
+    args[0] = roundedInput(old->producer->input());
+    return builder().append(*old->producer->op, std::move(args))[0];
+  }
+
+  /// Integer kernels hold the bias as an int32 count of input steps times weight steps.
+  static std::vector<float> scalesThatFit(const Constant& bias, const Grid& input) {
+    OwnedTensor values = bias.load();
+    std::vector<float> scales(values.view().as<float>(), values.view().as<float>() + values.view().numel());
+    for (float& scale : scales) scale = std::abs(scale) / input.scale * 0x1p-29F;
+    return scales;
+  }
+
+  const NarrowWeight& narrowWeight(const Node& node, std::vector<float> smallestScales) {
+    const Value* weight = node.input("weight");
+    // A table stays int8, which loses less and lets a tied output layer share its bytes.
+    bool isInt4 = mode_ == Quantization::Int4 && node.is("ptec::linear") && !selection_.isHead(node) &&
+                  !selection_.isEmbeddingTable(weight) && weight->type.size(1) % kInt4GroupSize == 0;
+    NarrowWeight& narrow = smallestScales.empty() ? shared_[format("{} {}", weight->constant->identity(), isInt4)]
+                                                  : shared_[format("{}", shared_.size())];
+    if (!narrow.steps && mode_ == Quantization::Float16) narrow.steps = roundToFloat16(weight->constant);
+    if (!narrow.steps)
+      narrow = isInt4 ? roundToInt4(weight->constant) : roundToInt8(weight->constant, std::move(smallestScales));
+    narrow.bits = !narrow.scales ? 16 : (isInt4 ? 4 : 8);
+    return narrow;
+  }
+
+  Quantization mode_;
+  Selection selection_;
+  std::span<const float> ranges_;
+  std::unordered_map<const Node*, std::vector<float>> inputMeans_;
+  std::unordered_set<const Value*> computedOnGrids_, isRoundedAtSource_;
+  std::unordered_map<const Value*, Val> rounded_;
+  std::unordered_map<std::string, NarrowWeight> shared_;
+};
+
+}  // namespace
+
+void quantize(Method& method, const Recipe& recipe) {
+  if (recipe.mode != Quantization::None) method = Quantizer(method, recipe).run(method);
+}
+
+}  // namespace ptec

@@ -1,0 +1,96 @@
+#include "compiler/quantize/selection.h"
+
+#include <ranges>
+
+#include "compiler/ir/quantized.h"
+
+namespace ptec {
+namespace {
+
+bool isInside(const Loc& loc, std::string_view path) {
+  return loc && loc->module.starts_with(path) && (loc->module.size() == path.size() || loc->module[path.size()] == '.');
+}
+
+}  // namespace
+
+Selection::Selection(const Method& method, const Recipe& recipe) : recipe_(recipe) {
+  method.graph->removeDeadNodes();
+  method.graph->forEachNode(
+      [&](const Node& node) { node.forEachInput([&](const Value* input) { readers_[input] = &node; }); });
+  findHeads(*method.graph);
+  method.graph->forEachNode([&](const Node& node) { visit(node); });
+}
+
+bool Selection::isExcluded(const Node& node) const {
+  return std::ranges::any_of(recipe_.excluded, [&](const std::string& path) { return isInside(node.loc, path); });
+}
+
+bool Selection::qualifies(const Node& node) const {
+  bool isConvolution = node.is("aten::convolution") && !node.args().flag("transposed");
+  if (!isConvolution && !node.is("ptec::linear") && !node.is("aten::embedding")) return false;
+  const Value *weight = node.input("weight"), *bias = node.input("bias");
+  if (!weight->constant || weight->type.dtype != DType::F32 || weight->type.numel() == 0 || (bias && !bias->constant))
+    return false;
+  // No kernel rounds its input at run time for a grouped convolution, or for one whose batch varies.
+  bool isDynamic = recipe_.mode == Quantization::Int8Dynamic || recipe_.mode == Quantization::Int4;
+  return !(isDynamic && isConvolution &&
+           (node.args().integer("groups") > 1 || !node.input()->type.size(0).isConstant()));
+}
+
+void Selection::findHeads(const Graph& graph) {
+  std::unordered_set<const Value*> feedsLayer;
+  for (const Node* node : graph.nodes | std::views::reverse) {
+    bool isFollowed =
+        std::ranges::any_of(node->results, [&](const Value* result) { return feedsLayer.contains(result); });
+    if (!isFollowed && node->is("ptec::linear")) heads_.insert(node);
+    if (isFollowed || qualifies(*node) || !node->bodies.empty())
+      node->forEachInput([&](const Value* input) { feedsLayer.insert(input); });
+  }
+}
+
+bool Selection::isOnGrid(const Value* value) const {
+  while (!positions_.contains(value) && value->producer && keepsValues(*value->producer))
+    value = value->producer->input();
+  return positions_.contains(value);
+}
+
+void Selection::round(Value* value) {
+  if (positions_.emplace(value, rounded.size()).second) rounded.push_back(value);
+}
+
+const Node* Selection::clampAfter(const Node& node) const {
+  auto reader = readers_.find(node.result());
+  return node.result()->uses == 1 && reader != readers_.end() && clampBounds(*reader->second) ? reader->second
+                                                                                              : nullptr;
+}
+
+void Selection::visit(const Node& node) {
+  if (isExcluded(node)) return;
+  bool isLayer = qualifies(node), isEmbedding = node.is("aten::embedding");
+  if (isLayer) layers_.insert(&node);
+  if (isLayer && isEmbedding) tables_.insert(node.input());
+  if (recipe_.mode != Quantization::Int8 || isEmbedding || isHead(node)) return;
+  bool addsGrids = node.is("aten::add.Tensor") && isOnGrid(node.input(0)) && isOnGrid(node.input(1));
+  if (!isLayer && !addsGrids) return;
+  if (isLayer) integerLayers.push_back(&node);
+  if (isLayer && !isOnGrid(node.input())) round(node.input());
+  // Rounding after an activation spends no steps on what it cuts off.
+  const Node* clamp = clampAfter(node);
+  round((clamp ? *clamp : node).result());
+  if (addsGrids && clamp && clampBounds(*clamp)->first >= 0 && node.args().number("alpha") == 1)
+    rectifiedSums.push_back(&node);
+}
+
+void checkExclusions(const Model& model, const Recipe& recipe) {
+  for (const std::string& path : recipe.excluded) {
+    bool found = false;
+    for (const Method& method : model)
+      method.graph->forEachNode([&](const Node& node) { found |= isInside(node.loc, path); });
+    require(
+        found, Code::Input,
+        "--quantize-exclude names `{}`, but the model has no such module; `ptec opt MODEL --locations` shows the paths",
+        path);
+  }
+}
+
+}  // namespace ptec

@@ -1,0 +1,154 @@
+#include "compiler/quantize/weights.h"
+
+#include <cmath>
+
+namespace ptec {
+namespace {
+
+using Floats = std::span<const float>;
+
+/// Keeps the factors that integer kernels derive from a scale well inside float32.
+constexpr float kSmallestScale = 0x1p-30F;
+constexpr const char* kAdvice = "leave that layer out with --quantize-exclude";
+
+struct Steps {
+  float min, max;
+
+  /// Adding and taking away this much rounds to the nearest integer, in a way that vectorizes everywhere.
+  float of(float value, float inverseScale) const {
+    return (std::clamp(value * inverseScale, min, max) + 0x1.8p23F) - 0x1.8p23F;
+  }
+};
+constexpr Steps kInt8{-127, 127}, kInt4{-8, 7};
+
+Floats floatsOf(const OwnedTensor& tensor) {
+  return {tensor.view().as<float>(), static_cast<size_t>(tensor.sizes.product())};
+}
+
+float largestMagnitude(Floats values) {
+  // Magnitudes order like their bits, which also puts infinity and NaN last.
+  uint32_t largest = 0;
+  for (float value : values) largest = std::max(largest, std::bit_cast<uint32_t>(value) & INT32_MAX);
+  require(std::isfinite(std::bit_cast<float>(largest)), Code::Unsupported,
+          "a weight holds infinity or NaN, which cannot be quantized; {}", kAdvice);
+  return std::bit_cast<float>(largest);
+}
+
+/// With so few steps it pays to clip the largest weight a little, so several scales are tried.
+float bestInt4Scale(Floats group) {
+  constexpr std::array<float, 8> kDivisors{6.5F, 7, 7.25F, 7.5F, 7.75F, 8, 8.5F, 9};
+  std::array<float, kDivisors.size()> scales{}, inverses{}, errors{};
+  float largest = largestMagnitude(group);
+  for (size_t i = 0; i < scales.size(); ++i) {
+    scales[i] = static_cast<float>(BFloat16(std::max(largest / kDivisors[i], kSmallestScale)));
+    inverses[i] = 1 / scales[i];
+  }
+  for (float value : group) {
+    for (size_t i = 0; i < scales.size(); ++i) {
+      float error = value - kInt4.of(value, inverses[i]) * scales[i];
+      errors[i] += error * error;
+    }
+  }
+  return scales[std::ranges::min_element(errors) - errors.begin()];
+}
+
+/// The taps of a convolution see neighbouring pixels, which are alike, so it is the sum of their errors that reaches
+/// the result. This rounds the closest calls the other way until that sum is at most half a step.
+void balanceTaps(Floats taps, float inverseScale, Steps steps, int8_t* rounded) {
+  auto errorOf = [&](size_t i) { return taps[i] * inverseScale - static_cast<float>(rounded[i]); };
+  float sum = 0;
+  for (size_t i = 0; i < taps.size(); ++i) sum += errorOf(i);
+  float direction = sum > 0 ? 1 : -1;
+  for (int turns = static_cast<int>(std::nearbyint(std::abs(sum))); turns > 0; --turns) {
+    size_t closest = 0;
+    for (size_t i = 1; i < taps.size(); ++i) {
+      if (errorOf(i) * direction > errorOf(closest) * direction) closest = i;
+    }
+    rounded[closest] = static_cast<int8_t>(steps.of(static_cast<float>(rounded[closest]) + direction, 1));
+  }
+}
+
+NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, Steps steps,
+                           std::function<float(Floats, size_t)> chooseScale) {
+  Dims sizes = fixedDims(weight->type().shape);
+  size_t groups = sizes.product() / groupSize, taps = sizes.product() / (sizes[0] * sizes[1]);
+  // Whichever of the two results is written first leaves the scales for the other.
+  auto scalesOf = [=, chooseScale = std::move(chooseScale),
+                   known = std::make_shared<std::optional<Blob>>()](const OwnedTensor* loaded) {
+    if (*known) return **known;
+    OwnedTensor tensor = loaded ? *loaded : weight->load();
+    Buffer scales(groups * sizeof(float));
+    for (size_t g = 0; g < groups; ++g)
+      reinterpret_cast<float*>(scales.data())[g] = chooseScale(floatsOf(tensor).subspan(g * groupSize, groupSize), g);
+    return known->emplace(std::move(scales));
+  };
+  auto stepsOf = [=]() -> Blob {
+    OwnedTensor tensor = weight->load();
+    Blob scales = scalesOf(&tensor);
+    Floats values = floatsOf(tensor);
+    Buffer rounded(values.size());
+    auto* out = reinterpret_cast<int8_t*>(rounded.data());
+    for (size_t g = 0; g < groups; ++g) {
+      float inverse = 1 / reinterpret_cast<const float*>(scales.data())[g];
+      for (size_t i = g * groupSize; i < (g + 1) * groupSize; ++i)
+        out[i] = static_cast<int8_t>(steps.of(values[i], inverse));
+      for (size_t i = g * groupSize; taps > 1 && i < (g + 1) * groupSize; i += taps)
+        balanceTaps(values.subspan(i, taps), inverse, steps, out + i);
+    }
+    return rounded;
+  };
+  return {Constant::keptNarrow(Constant::stored(DType::I8, sizes, stepsOf)),
+          Constant::stored(DType::F32, {sizes[0], static_cast<int64_t>(groups) / sizes[0]},
+                           [=] { return scalesOf(nullptr); })};
+}
+
+}  // namespace
+
+NarrowWeight roundToInt8(const ConstantPtr& weight, std::vector<float> smallestScales) {
+  auto rowLength = static_cast<size_t>((weight->type().numel() / weight->type().size(0)).fixed());
+  return roundInGroups(weight, rowLength, kInt8, [floors = std::move(smallestScales)](Floats row, size_t position) {
+    return std::max({largestMagnitude(row) / kInt8.max, kSmallestScale, floors.empty() ? 0 : floors[position]});
+  });
+}
+
+NarrowWeight roundToInt4(const ConstantPtr& weight) {
+  return roundInGroups(weight, kInt4GroupSize, kInt4, [](Floats group, size_t) { return bestInt4Scale(group); });
+}
+
+ConstantPtr roundToFloat16(const ConstantPtr& weight) {
+  constexpr float kLargestHalf = 65504;
+  return Constant::keptNarrow(Constant::stored(DType::F16, fixedDims(weight->type().shape), [weight]() -> Blob {
+    OwnedTensor tensor = weight->load();
+    Floats values = floatsOf(tensor);
+    require(largestMagnitude(values) <= kLargestHalf, Code::Unsupported, "a weight is too large for float16; {}",
+            kAdvice);
+    Buffer halves(values.size() * sizeof(Half));
+    convertElements(DType::F32, values.data(), 1, DType::F16, halves.data(), std::ssize(values));
+    return halves;
+  }));
+}
+
+ConstantPtr correctedBias(const ConstantPtr& weight, const NarrowWeight& narrow, const ConstantPtr& bias,
+                          std::vector<float> inputMeans) {
+  Dims sizes = fixedDims(weight->type().shape);
+  int64_t rows = sizes[0], channels = sizes[1], taps = sizes.product() / (rows * channels),
+          rowsInGroup = rows * channels / std::ssize(inputMeans);
+  return Constant::stored(DType::F32, {rows}, [=, means = std::move(inputMeans)]() -> Blob {
+    OwnedTensor exact = weight->load(), steps = narrow.steps->load(), scales = narrow.scales->load(),
+                original = bias ? bias->load() : OwnedTensor();
+    const float* value = exact.view().as<float>();
+    const int8_t* step = steps.view().as<int8_t>();
+    Buffer corrected(rows * sizeof(float));
+    for (int64_t row = 0; row < rows; ++row) {
+      float scale = floatsOf(scales)[row];
+      double sum = bias ? floatsOf(original)[row] : 0;
+      for (float mean : std::span(means).subspan(row / rowsInGroup * channels, channels)) {
+        for (int64_t tap = 0; tap < taps; ++tap) sum += mean * (*value++ - scale * static_cast<float>(*step++));
+      }
+      reinterpret_cast<float*>(corrected.data())[row] = static_cast<float>(sum);
+    }
+    return corrected;
+  });
+}
+
+}  // namespace ptec

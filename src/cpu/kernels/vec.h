@@ -1,0 +1,106 @@
+// The widest vector of the instruction set being compiled for. Everything in this folder has internal linkage and uses
+// no library templates, so that the linker cannot mix up the copies made for different instruction sets.
+#pragma once
+
+#if defined(__wasm_simd128__)
+#include <wasm_simd128.h>
+#elif defined(__AVX512F__)
+#include <immintrin.h>
+#endif
+
+#include "cpu/kernels/kernels.h"
+
+#define PTEC_INLINE inline __attribute__((always_inline))
+#define PTEC_UNROLL _Pragma("GCC unroll 32")
+
+namespace ptec::xnn::run {
+namespace {  // NOLINT(misc-anonymous-namespace-in-header): see above
+
+// A tile of sums, one row of a panel and one broadcast have to fit in the registers.
+#if defined(__AVX512F__)
+constexpr size_t kLanes = 16, kTileRows = 6, kTileVectors = 4;
+#elif defined(__AVX2__)
+constexpr size_t kLanes = 8, kTileRows = 6, kTileVectors = 2;
+#else
+constexpr size_t kLanes = 4, kTileRows = 4, kTileVectors = 2;
+#endif
+
+using Vec = float __attribute__((vector_size(4 * kLanes)));
+using Bits = int __attribute__((vector_size(4 * kLanes)));
+
+template <class V = Vec>
+PTEC_INLINE V load(const float* source) {
+  V v;
+  __builtin_memcpy(&v, source, sizeof(v));
+  return v;
+}
+
+template <class V>
+PTEC_INLINE void store(float* target, V v) {
+  __builtin_memcpy(target, &v, sizeof(v));
+}
+
+/// Stores the first `count` lanes, or all of them if there are fewer.
+PTEC_INLINE void storeSome(float* target, Vec v, size_t count) {
+  if (count >= kLanes) return store(target, v);
+#if defined(__AVX512F__)
+  _mm512_mask_storeu_ps(target, (1U << count) - 1, v);
+#else
+  PTEC_UNROLL
+  for (size_t i = 0; i + 1 < kLanes; ++i) {
+    if (i < count) target[i] = v[i];
+  }
+#endif
+}
+
+PTEC_INLINE Vec splat(float x) { return x - Vec{}; }
+
+/// a * b + c
+PTEC_INLINE Vec madd(Vec a, Vec b, Vec c) {
+#if defined(__wasm_relaxed_simd__)
+  return __builtin_wasm_relaxed_madd_f32x4(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+PTEC_INLINE Vec madd(Vec a, float b, Vec c) { return madd(a, splat(b), c); }
+PTEC_INLINE Vec madd(Vec a, Vec b, float c) { return madd(a, b, splat(c)); }
+
+/// Both keep a NaN in `x`.
+PTEC_INLINE Vec atLeast(Vec x, Vec low) { return x < low ? low : x; }
+PTEC_INLINE Vec atMost(Vec x, Vec high) { return high < x ? high : x; }
+
+PTEC_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+PTEC_INLINE Bits bitsOf(Vec x) { return __builtin_bit_cast(Bits, x); }
+PTEC_INLINE Vec fromBits(Bits bits) { return __builtin_bit_cast(Vec, bits); }
+PTEC_INLINE Vec magnitude(Vec x) { return fromBits(bitsOf(x) & 0x7FFFFFFF); }
+
+/// Both keep a NaN in either operand. A comparison that holds sets every bit, which is a NaN.
+PTEC_INLINE Vec maximum(Vec a, Vec b) { return fromBits(bitsOf(atLeast(a, b)) | (b != b)); }  // NOLINT(*-redundant-*)
+PTEC_INLINE Vec minimum(Vec a, Vec b) { return fromBits(bitsOf(atMost(a, b)) | (b != b)); }   // NOLINT(*-redundant-*)
+
+/// The first `count` lanes of `v`, and `filler` in the others.
+PTEC_INLINE Vec firstLanes(Vec v, size_t count, float filler) {
+  if (count >= kLanes) return v;
+  Bits positions{};
+  PTEC_UNROLL
+  for (size_t i = 0; i < kLanes; ++i) positions[i] = static_cast<int>(i);
+  return positions < static_cast<int>(count) ? v : splat(filler);
+}
+
+/// Combines the lanes pairwise.
+template <class Combine>
+PTEC_INLINE float reduce(Vec v, Combine combine) {
+  PTEC_UNROLL
+  for (size_t half = kLanes / 2; half > 0; half /= 2) {
+    Vec swapped{};
+    PTEC_UNROLL
+    for (size_t i = 0; i < kLanes; ++i) swapped[i] = v[i ^ half];
+    v = combine(v, swapped);
+  }
+  return v[0];
+}
+
+}  // namespace
+}  // namespace ptec::xnn::run

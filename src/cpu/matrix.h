@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cpu/engine.h"
+
+namespace ptec::xnn::run {
+
+/// The right side of a product, cut into panels of columns that lie one after another.
+struct PackedMatrix {
+  size_t panelCount() const { return divideUp(columns, kernels->panelWidth); }
+  /// In floats.
+  uint64_t size() const { return uint64_t{depth} * divideUp(columns, kernels->lanes) * kernels->lanes; }
+
+  /// Writes one panel of the matrix at `source` to its place in the packed matrix at `target`.
+  void packPanel(size_t panel, const float* source, size_t depthStride, size_t columnStride, float* target) const;
+
+  struct Rows {
+    const float* a;
+    size_t aStride, count;
+    /// The first column of the first row of the result, which `finish` refers to as well.
+    float* c;
+    size_t cStride;
+    Finish finish;
+  };
+  /// Multiplies `rows` by the panels in [first, last).
+  void multiply(const Rows& rows, size_t first, size_t last) const;
+  void multiply(const Rows& rows) const { multiply(rows, 0, panelCount()); }
+
+  const VectorKernels* kernels;
+  size_t depth, columns;
+  const float* data = nullptr;
+};
+
+}  // namespace ptec::xnn::run

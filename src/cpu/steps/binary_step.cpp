@@ -1,0 +1,95 @@
+// Arithmetic on two tensors that broadcast.
+#include "cpu/steps/steps.h"
+
+namespace ptec::xnn::run {
+namespace {
+
+constexpr std::pair<Operation, Arithmetic> kArithmetic[] = {
+    {Operation::Add, Arithmetic::Add},           {Operation::Subtract, Arithmetic::Subtract},
+    {Operation::Multiply, Arithmetic::Multiply}, {Operation::Divide, Arithmetic::Divide},
+    {Operation::Minimum, Arithmetic::Minimum},   {Operation::Maximum, Arithmetic::Maximum},
+    {Operation::Prelu, Arithmetic::Prelu}};
+
+class BinaryStep final : public Step {
+ public:
+  BinaryStep(Engine& engine, const Node& node, Arithmetic arithmetic)
+      : Step(EnumNameOperation(node.kind), node.inputs, node.outputs),
+        engine_(engine),
+        arithmetic_(arithmetic),
+        min_(node.min),
+        max_(node.max) {}
+
+  uint64_t prepare(Tensors tensors) override {
+    const Dims& sizes = tensors[outputs[0]].sizes;
+    Dims left = broadcastStrides(tensors[inputs[0]].sizes, sizes.size()),
+         right = broadcastStrides(tensors[inputs[1]].sizes, sizes.size());
+    axes_.clear();
+    for (int d = sizes.size() - 1; d >= 0; --d) {
+      if (sizes[d] > 1) addAxis({size_t(sizes[d]), size_t(left[d]), size_t(right[d])});
+    }
+    if (axes_.size() < 2) axes_.resize(2);
+    return 0;
+  }
+
+  void run(Tensors tensors, void* /*scratch*/) override {
+    engine_.parallelParts(tensors[outputs[0]].numel(), 1, [&](size_t first, size_t count) {
+      for (size_t end = first + count; first < end;) first += combineFrom(tensors, first, end - first);
+    });
+  }
+
+ private:
+  struct Axis {
+    size_t size = 1, leftStride = 0, rightStride = 0;
+  };
+
+  /// Joins `outer` to the axis inside it if both operands run on from one into the other.
+  void addAxis(const Axis& outer) {
+    Axis* inner = axes_.empty() ? nullptr : &axes_.back();
+    if (inner && outer.leftStride == inner->size * inner->leftStride &&
+        outer.rightStride == inner->size * inner->rightStride) {
+      inner->size *= outer.size;
+    } else {
+      axes_.push_back(outer);
+    }
+  }
+
+  /// Makes whole rows or a part of one, from element `first` on. Returns how many elements that is, at most `most`.
+  size_t combineFrom(Tensors tensors, size_t first, size_t most) const {
+    const float *left = tensors[inputs[0]].as<float>(), *right = tensors[inputs[1]].as<float>();
+    size_t rest = first;
+    for (const Axis& axis : axes_) {
+      left += rest % axis.size * axis.leftStride;
+      right += rest % axis.size * axis.rightStride;
+      rest /= axis.size;
+    }
+    const Axis &across = axes_[0], &down = axes_[1];
+    size_t columns = std::min(across.size - first % across.size, most), rows = 1;
+    if (columns == across.size) rows = std::min(down.size - first / across.size % down.size, most / columns);
+    engine_.kernels.combine({.arithmetic = arithmetic_,
+                             .left = {left, down.leftStride, across.leftStride},
+                             .right = {right, down.rightStride, across.rightStride},
+                             .result = tensors[outputs[0]].as<float>() + first,
+                             .rows = rows,
+                             .columns = columns,
+                             .min = min_,
+                             .max = max_});
+    return rows * columns;
+  }
+
+  Engine& engine_;
+  Arithmetic arithmetic_;
+  float min_, max_;
+  /// The innermost first.
+  std::vector<Axis> axes_;
+};
+
+}  // namespace
+
+StepPtr makeBinaryStep(Engine& engine, const Graph& /*graph*/, const Node& node) {
+  for (auto [kind, arithmetic] : kArithmetic) {
+    if (node.kind == kind) return std::make_unique<BinaryStep>(engine, node, arithmetic);
+  }
+  return nullptr;
+}
+
+}  // namespace ptec::xnn::run

@@ -1,0 +1,204 @@
+#include "service/convert.h"
+
+#include <map>
+#include <set>
+
+#include "backends/cuda/delegate/backend.h"
+#include "backends/cuda/target/target.h"
+#include "backends/xnnpack/target/target.h"
+#include "compiler/ir/structure.h"
+#include "compiler/quantize/fuse.h"
+
+namespace ptec {
+namespace {
+
+constexpr std::string_view kBackends[] = {"xnnpack", "portable", "nnapi", "cuda"};
+
+void refuseUnboundedDims(const Method& method) {
+  std::vector<std::string> dims = unboundedDims(method);
+  if (dims.empty()) return;
+  bool several = dims.size() > 1;
+  fail(Code::Unsupported,
+       "the dynamic dim{} {} {} no maximum, which planning memory needs; add {}, or --max-dim N for every such dim, or "
+       "export with Dim(..., max=N)",
+       several ? "s" : "", join(dims), several ? "have" : "has",
+       join(dims, " ", [](const std::string& dim) { return format("--max-dim {}=N", dim); }));
+}
+
+/// Reports the unbounded dims of every method together with whatever functionalizing them refuses.
+void functionalizeAll(Model& model, const PassManager& passes) {
+  Problems problems;
+  auto attempt = [&](FunctionRef<void()> step) {
+    try {
+      step();
+    } catch (Error& error) {
+      problems.add(std::move(error));
+    }
+  };
+  for (Method& method : model) {
+    attempt([&] { refuseUnboundedDims(method); });
+    attempt([&] { passes.run(passNamed("functionalize"), method); });
+  }
+  problems.throwIfAny();
+}
+
+QuantizationLoss quantizeAndMeasure(Method& method, const ConvertOptions& options, Recipe& recipe) {
+  const Sample* sample = nullptr;
+  if (auto example = options.examples.find(method.name); example != options.examples.end()) sample = &example->second;
+  if (recipe.mode == Quantization::Int8) {
+    auto samples = options.calibration.find(method.name);
+    calibrate(method, samples == options.calibration.end() ? std::span<const Sample>() : samples->second, recipe);
+    sample = &samples->second.front();
+  }
+  QuantizationLoss loss = measureLoss(method, sample, [&] { quantize(method, recipe); });
+  loss.source = recipe.mode == Quantization::Int8 ? "the first calibration call" : "the archive's example";
+  return loss;
+}
+
+void applyQuantization(Method& method, const ConvertOptions& options, Conversion& conversion) {
+  if (conversion.recipe.mode != Quantization::None)
+    conversion.losses.push_back(quantizeAndMeasure(method, options, conversion.recipe));
+  fuseQuantized(method);
+  mergeCommonCalls(method);
+}
+
+/// So that a target can tell which of the method's inputs and outputs a partition has.
+void nameValuesAsPorts(Method& method) {
+  for (size_t i = 0; i < method.outputs.size(); ++i) {
+    if (!method.outputs[i].writes) method.graph->outputs[i]->name = method.outputs[i].name;
+  }
+  for (size_t i = 0; i < method.inputs.size(); ++i) method.graph->inputs[i]->name = method.inputs[i].name;
+}
+
+void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conversion) {
+  Recipe& recipe = conversion.recipe;
+  optimize(method, options.passManager);
+  for (const Pass& pass : options.extraPasses) options.passManager.run(pass, method);
+  bool wasQuantized = isQuantized(method);
+  require(!wasQuantized || recipe.mode == Quantization::None, Code::Unsupported,
+          "the model is quantized already; convert it without --quantize");
+  if (wasQuantized || recipe.mode != Quantization::None) {
+    options.passManager.run({"quantize", "", [&](Method& m) { applyQuantization(m, options, conversion); }}, method);
+  }
+  auto delegate = [&](Method& m) {
+    if (options.nnapi) nameValuesAsPorts(m);
+    std::ranges::move(partition(*m.graph, options.targets), std::back_inserter(conversion.assignments));
+  };
+  if (!options.targets.empty()) options.passManager.run({"partition", "", delegate}, method);
+  for (std::string_view name : {"decompose", "simplify"}) options.passManager.run(passNamed(name), method);
+}
+
+/// Finds the operators and backends that the stock runtime lacks.
+void findOwnParts(const Graph& graph, Targets targets, FunctionRef<void(const std::string&, const Loc&)> found) {
+  for (const Node* node : graph.nodes) {
+    if (node->is(kDelegate)) {
+      std::string backend(node->args().string("backend"));
+      auto target = std::ranges::find(targets, backend, &Target::id);
+      if (target != targets.end() && !(*target)->isStock()) found(backend, node->loc);
+      continue;
+    }
+    if (node->op->has(NotStock)) found(node->op->outName(), node->loc);
+    for (const auto& body : node->bodies) findOwnParts(*body, targets, found);
+  }
+}
+
+std::vector<LeftOut> groupRefusals(const Conversion& conversion, bool areDelegated) {
+  std::vector<LeftOut> groups;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> positions;
+  for (const Assignment& call : conversion.assignments) {
+    if (call.target.empty() == areDelegated || (areDelegated && call.reason.empty())) continue;
+    auto [found, isNew] = positions.try_emplace({call.op, call.reason}, groups.size());
+    if (isNew) groups.push_back({call.op, call.reason, 0, call.loc});
+    ++groups[found->second].count;
+  }
+  std::ranges::stable_sort(groups, std::greater(), &LeftOut::count);
+  return groups;
+}
+
+}  // namespace
+
+std::span<const std::string_view> backendNames() { return kBackends; }
+
+std::vector<const Target*> targetsOf(std::string_view backend) {
+  if (backend == "xnnpack") return {&xnnpackTarget()};
+  static const std::unique_ptr<Target> kNnapi = nnapiTarget(), kCuda = cudaTarget();
+  if (backend == "nnapi") return {kNnapi.get(), &xnnpackTarget()};
+  if (backend == "cuda") return {kCuda.get(), &xnnpackTarget()};
+  require(backend == "portable", Code::Usage, "there is no backend `{}`; the backends are {}", backend,
+          join(kBackends));
+  return {};
+}
+
+void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& settings) {
+  targets = targetsOf(backend);
+  nnapi.reset();
+  if (settings.empty()) return;
+  auto configured = [&](auto options) {
+    for (const auto& [name, value] : settings) options.set(name, value);
+    return options;
+  };
+  require(backend == "nnapi" || backend == "cuda", Code::Usage, "the backend {} has no option `{}`", backend,
+          settings[0].first);
+  if (backend == "nnapi") nnapi = configured(NnapiOptions());
+  configuredTarget = nnapi ? nnapiTarget(*nnapi) : cudaTarget(configured(CudaOptions()));
+  targets[0] = configuredTarget.get();
+}
+
+void ConvertOptions::takeExamples(std::span<const ModelFile> files, const Model& model) {
+  if (quantization == Quantization::None || quantization == Quantization::Int8) return;
+  // Otherwise it is not plain which file a method came from.
+  if (files.size() != 1 && files.size() != model.size()) return;
+  for (size_t i = 0; i < model.size(); ++i) {
+    const std::string& name = model[i].name;
+    try {
+      Sample example = exampleInputs(files[files.size() == 1 ? 0 : i].source, name);
+      if (!example.empty()) examples[name] = std::move(example);
+    } catch (const Error&) {
+      examples.erase(name);  // The program does not depend on an example, even one that cannot be read.
+    }
+  }
+}
+
+void optimize(Method& method, const PassManager& passes) {
+  for (std::string_view name : {"cse", "simplify", "cse"}) passes.run(passNamed(name), method);
+}
+
+Conversion lower(Model& model, const ConvertOptions& options) {
+  Conversion conversion{.recipe = {options.quantization, options.quantizationExcludes}};
+  bool isForCuda = !options.targets.empty() && options.targets[0]->id() == kCudaBackendId;
+  require(!isForCuda || options.quantization == Quantization::None, Code::Unsupported,
+          "quantized layers would run on the CPU, not with CUDA; use --cuda-precision fp16 instead of --quantize");
+  checkExclusions(model, conversion.recipe);
+  shareState(model);
+  functionalizeAll(model, options.passManager);
+  if (options.nnapi) checkPorts(model, *options.nnapi);
+  std::set<std::string> ownOperators;
+  Problems notStock;
+  for (Method& method : model) {
+    lowerMethod(method, options, conversion);
+    findOwnParts(*method.graph, options.targets, [&](const std::string& part, const Loc& where) {
+      ownOperators.insert(part);
+      Error error(Code::Unsupported,
+                  format("the stock ExecuTorch runtime has no {}; drop --require-stock to run it on ptec's", part));
+      error.where = where;
+      notStock.add(std::move(error));
+    });
+  }
+  if (options.requireStock) notStock.throwIfAny();
+  conversion.ownOperators.assign(ownOperators.begin(), ownOperators.end());
+  return conversion;
+}
+
+Conversion convert(Model& model, Sink& sink, const ConvertOptions& options) {
+  Conversion conversion = lower(model, options);
+  const Recipe& recipe = conversion.recipe;
+  WriteOptions writing = static_cast<const WriteOptions&>(options);
+  if (recipe.mode != Quantization::None) writing.attachments[std::string(kRecipeKey)] = recipe.toJson();
+  static_cast<WrittenProgram&>(conversion) = writeProgram(model, options.targets, sink, writing);
+  return conversion;
+}
+
+std::vector<LeftOut> leftOut(const Conversion& conversion) { return groupRefusals(conversion, false); }
+std::vector<LeftOut> passedOn(const Conversion& conversion) { return groupRefusals(conversion, true); }
+
+}  // namespace ptec

@@ -1,0 +1,46 @@
+#include "session/profile.h"
+
+namespace ptec {
+
+void Profile::startCall() {
+  ++calls_;
+  pending_.clear();
+  last_ = clock_();
+}
+
+std::vector<Profile::Entry> Profile::entries() const {
+  std::vector<Entry> result;
+  for (const auto& [position, record] : records_) {
+    std::vector<double> seconds = record.seconds;
+    seconds.resize(calls_);
+    std::ranges::sort(seconds);
+    result.emplace_back(record.entry).seconds = seconds[calls_ / 2];
+  }
+  return result;
+}
+
+void Profile::finishedStep(std::string_view name, const Dims& sizes) {
+  double seconds = clock_() - last_;
+  pending_.push_back({.name = std::string(name), .sizes = sizes, .seconds = seconds});
+  last_ = clock_();
+}
+
+void Profile::finishedInstruction(size_t index, std::string_view name, const Loc& where,
+                                  std::span<Slot* const> results) {
+  require(calls_ > 0, Code::Usage, "call startCall() before each call that is profiled");
+  if (pending_.empty()) {
+    finishedStep(name, results.empty() ? Dims() : results[0]->tensor.sizes);
+    pending_[0].where = where;
+  }
+  for (size_t step = 0; step < pending_.size(); ++step) {
+    Record& record = records_[{index, step}];
+    record.entry = pending_[step];
+    record.entry.instruction = index;
+    record.seconds.resize(calls_);
+    record.seconds.back() += pending_[step].seconds;
+  }
+  pending_.clear();
+  last_ = clock_();
+}
+
+}  // namespace ptec
