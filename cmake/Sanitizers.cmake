@@ -4,10 +4,8 @@ set(PTEC_SANITIZE "" CACHE STRING "`address` (with undefined behaviour, and cove
 
 if(PTEC_SANITIZE STREQUAL "address")
   set(checks -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr)
-  # These read weights at the sizes that a file gives. XNNPACK's microkernels read past the end by design.
-  foreach(part XNNPACK indirection operator-run operators packing subgraph)
-    target_compile_options(${part} PRIVATE -fsanitize=address -O1)
-  endforeach()
+  # It reads weights at the sizes that a file gives. XNNPACK's kernels read past the end by design.
+  target_compile_options(XNNPACK_core PRIVATE -fsanitize=address)
 elseif(PTEC_SANITIZE STREQUAL "thread")
   set(checks -fsanitize=thread)
   # Or its synchronization would go unseen.

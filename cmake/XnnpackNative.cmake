@@ -1,35 +1,135 @@
-# XNNPACK through its own CMake. Provides XNNPACK and pthreadpool.
+# Provides XNNPACK, with the kernels of every instruction set that the target's processors may have, and pthreadpool.
 
 if(NOT CMAKE_C_COMPILER_ID MATCHES "Clang")
   message(WARNING "XNNPACK runs about half as fast when built with ${CMAKE_C_COMPILER_ID}; prefer clang.")
 endif()
 
+# These two are small, and their own CMake files know each system's sources.
 block()
-  set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
+  set(CMAKE_POLICY_VERSION_MINIMUM 3.10)
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
   set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
   set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
-  set(CPUINFO_SOURCE_DIR "${PTEC_CPUINFO_SOURCE}")
-  set(PTHREADPOOL_SOURCE_DIR "${PTEC_PTHREADPOOL_SOURCE}")
-  set(FXDIV_SOURCE_DIR "${PTEC_FXDIV_SOURCE}")
-  set(XNNPACK_LIBRARY_TYPE static)
-  set(CCACHE_BINARY OFF) # Or XNNPACK would replace the compiler launcher of the whole build.
-  foreach(option BUILD_TESTS BUILD_BENCHMARKS BUILD_ALL_MICROKERNELS ENABLE_KLEIDIAI ENABLE_SPARSE)
-    set(XNNPACK_${option} OFF)
-  endforeach()
   string(APPEND CMAKE_C_FLAGS " -w")
-  string(APPEND CMAKE_CXX_FLAGS " -w")
-  add_subdirectory("${PTEC_XNNPACK_SOURCE}" "${PROJECT_BINARY_DIR}/xnnpack" EXCLUDE_FROM_ALL SYSTEM)
-  # These kernels take 14 or 16 rows at once, but this version pads per-row quantization scales by only 10,
-  # so a ragged last row comes out wrong.
-  set_source_files_properties("${PTEC_XNNPACK_SOURCE}/src/configs/gemm-config.c" DIRECTORY "${PTEC_XNNPACK_SOURCE}"
-    PROPERTIES COMPILE_OPTIONS "-UXNN_ENABLE_AVX512VNNIGFNI;-UXNN_ENABLE_AVX512AMX")
-  # XNNPACK always asks pthreadpool to flush subnormal numbers to zero, which PyTorch does not do.
-  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/keep_subnormals.h" CONTENT [[
-#include <pthreadpool.h>
-#undef PTHREADPOOL_FLAG_DISABLE_DENORMALS
-#define PTHREADPOOL_FLAG_DISABLE_DENORMALS 0
-]])
-  set_source_files_properties("${PTEC_XNNPACK_SOURCE}/src/operator-run.c" DIRECTORY "${PTEC_XNNPACK_SOURCE}"
-    PROPERTIES COMPILE_OPTIONS "-include;${PROJECT_BINARY_DIR}/keep_subnormals.h")
+
+  set(CPUINFO_LIBRARY_TYPE static)
+  foreach(option TOOLS UNIT_TESTS MOCK_TESTS BENCHMARKS)
+    set(CPUINFO_BUILD_${option} OFF)
+  endforeach()
+  add_subdirectory("${PTEC_CPUINFO_SOURCE}" "${PROJECT_BINARY_DIR}/cpuinfo" EXCLUDE_FROM_ALL SYSTEM)
+
+  set(PTHREADPOOL_LIBRARY_TYPE static)
+  set(PTHREADPOOL_ALLOW_DEPRECATED_API OFF)
+  set(FXDIV_SOURCE_DIR "${PTEC_FXDIV_SOURCE}")
+  add_subdirectory("${PTEC_PTHREADPOOL_SOURCE}" "${PROJECT_BINARY_DIR}/pthreadpool" EXCLUDE_FROM_ALL SYSTEM)
 endblock()
+
+include("${CMAKE_CURRENT_LIST_DIR}/Xnnpack.cmake")
+target_compile_definitions(XNNPACK_options INTERFACE XNN_ENABLE_CPUINFO=1)
+target_link_libraries(XNNPACK_options INTERFACE cpuinfo)
+
+ptec_xnnpack_library(XNNPACK_configs OBJECT "${xnnpack_batches}/configs.c")
+ptec_xnnpack_library(XNNPACK STATIC)
+target_link_libraries(XNNPACK PRIVATE XNNPACK_core XNNPACK_configs XNNPACK_reference)
+set(xnnpack_callers XNNPACK_core XNNPACK_configs)
+
+# Lets the configs pick the kernels behind XNNPACK's switches XNN_ENABLE_<name>.
+function(ptec_xnnpack_enable)
+  foreach(name IN LISTS ARGN)
+    target_compile_definitions(XNNPACK_options INTERFACE XNN_ENABLE_${name}=1)
+  endforeach()
+endfunction()
+
+# AMX and GFNI stay off. Their kernels take 14 or 16 rows at once, but this version pads per-row quantization scales
+# by only 10, so a ragged last row comes out wrong.
+function(ptec_xnnpack_x86)
+  set(avx2 -mf16c -mfma -mavx2)
+  set(skylake -mf16c -mfma -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl)
+  ptec_xnnpack_enable(AVX512F AVX512SKX AVX512VNNI AVX256SKX AVX256VNNI AVXVNNI)
+  ptec_xnnpack_kernels(XNNPACK sse -msse -mno-sse2)
+  ptec_xnnpack_kernels(XNNPACK sse2 -msse2 -mno-sse3)
+  ptec_xnnpack_kernels(XNNPACK ssse3 -mssse3 -mno-sse4.1)
+  ptec_xnnpack_kernels(XNNPACK sse41 -msse4.1 -mno-sse4.2)
+  ptec_xnnpack_kernels(XNNPACK avx -mavx -mno-avx2 -mno-fma -mno-f16c)
+  ptec_xnnpack_kernels(XNNPACK f16c -mf16c -mno-avx2 -mno-fma)
+  ptec_xnnpack_kernels(XNNPACK fma3 -mf16c -mfma -mno-avx2)
+  ptec_xnnpack_kernels(XNNPACK avx2 ${avx2})
+  ptec_xnnpack_kernels(XNNPACK avxvnni ${avx2} -mavxvnni)
+  ptec_xnnpack_kernels(XNNPACK avx512f -mavx512f)
+  ptec_xnnpack_kernels(XNNPACK avx256skx ${skylake})
+  ptec_xnnpack_kernels(XNNPACK avx512skx ${skylake})
+  ptec_xnnpack_kernels(XNNPACK avx256vnni ${skylake} -mavx512vnni)
+  ptec_xnnpack_kernels(XNNPACK avx512vnni ${skylake} -mavx512vnni)
+
+  # The compilers and systems that XNNPACK's own build allows for these two.
+  set(compiler "${CMAKE_C_COMPILER_ID}")
+  set(version "${CMAKE_C_COMPILER_VERSION}")
+  if(version VERSION_GREATER_EQUAL 15 OR (compiler STREQUAL "GNU" AND version VERSION_GREATER_EQUAL 13))
+    ptec_xnnpack_enable(AVX512FP16)
+    ptec_xnnpack_kernels(XNNPACK avx512fp16 ${skylake} -mavx512vnni -mgfni -mavx512fp16)
+  endif()
+  if(version VERSION_GREATER_EQUAL 17 AND NOT APPLE AND NOT ANDROID)
+    ptec_xnnpack_enable(AVXVNNIINT8)
+    ptec_xnnpack_kernels(XNNPACK avxvnniint8 ${avx2} -mavxvnniint8)
+  endif()
+endfunction()
+
+# Assembly files have no large headers to share, so each is a step of its own.
+function(ptec_xnnpack_assembly architecture)
+  include("${PTEC_XNNPACK_SOURCE}/cmake/gen/${architecture}_microkernels.cmake")
+  string(TOUPPER "PROD_${architecture}_ASM_MICROKERNEL_SRCS" files)
+  list(TRANSFORM ${files} PREPEND "${PTEC_XNNPACK_SOURCE}/" OUTPUT_VARIABLE sources)
+  ptec_xnnpack_enable(ASSEMBLY)
+  target_sources(XNNPACK PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
+function(ptec_xnnpack_arm64)
+  ptec_xnnpack_enable(ARM_FP16_SCALAR ARM_FP16_VECTOR ARM_DOTPROD ARM_I8MM)
+  foreach(baseline neon neon_aarch64 neonfp16 neonfma neonfma_aarch64 neonv8)
+    ptec_xnnpack_kernels(XNNPACK ${baseline})
+  endforeach()
+  ptec_xnnpack_kernels(XNNPACK fp16arith -march=armv8.2-a+fp16)
+  ptec_xnnpack_kernels(XNNPACK neonfp16arith -march=armv8.2-a+fp16)
+  ptec_xnnpack_kernels(XNNPACK neonfp16arith_aarch64 -march=armv8.2-a+fp16)
+  ptec_xnnpack_kernels(XNNPACK neondot -march=armv8.2-a+dotprod)
+  ptec_xnnpack_kernels(XNNPACK neondot_aarch64 -march=armv8.2-a+dotprod)
+  ptec_xnnpack_kernels(XNNPACK neondotfp16arith -march=armv8.2-a+dotprod+fp16)
+  ptec_xnnpack_kernels(XNNPACK neoni8mm -march=armv8.2-a+i8mm+fp16)
+  ptec_xnnpack_assembly(aarch64 -march=armv8.2-a+fp16+dotprod)
+endfunction()
+
+function(ptec_xnnpack_arm32)
+  set(armv8 -mfpu=neon-fp-armv8)
+  ptec_xnnpack_enable(ARM_FP16_SCALAR ARM_FP16_VECTOR ARM_DOTPROD)
+  target_compile_options(XNNPACK PRIVATE -marm $<$<C_COMPILER_ID:GNU>:-mfp16-format=ieee>)
+  ptec_xnnpack_kernels(XNNPACK armsimd32 -march=armv6 -mfpu=vfp -munaligned-access)
+  ptec_xnnpack_kernels(XNNPACK neon -march=armv7-a -mfpu=neon)
+  ptec_xnnpack_kernels(XNNPACK neonfp16 -march=armv7-a -mfpu=neon-fp16)
+  ptec_xnnpack_kernels(XNNPACK neonfma -march=armv7-a -mfpu=neon-vfpv4)
+  ptec_xnnpack_kernels(XNNPACK neonv8 -march=armv8-a ${armv8})
+  ptec_xnnpack_kernels(XNNPACK fp16arith -march=armv8.2-a+fp16 ${armv8} -ffinite-math-only)
+  ptec_xnnpack_kernels(XNNPACK neonfp16arith -march=armv8.2-a+fp16 ${armv8})
+  ptec_xnnpack_kernels(XNNPACK neondot -march=armv8.2-a+dotprod ${armv8})
+  ptec_xnnpack_kernels(XNNPACK neondotfp16arith -march=armv8.2-a+dotprod+fp16 ${armv8} -ffinite-math-only)
+  ptec_xnnpack_assembly(aarch32 -march=armv8.2-a+dotprod+fp16 ${armv8})
+endfunction()
+
+set(xnnpack_processor "${CMAKE_SYSTEM_PROCESSOR}")
+if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+  set(xnnpack_processor "${CMAKE_OSX_ARCHITECTURES}")
+endif()
+
+# Any other processor runs the scalar kernels alone.
+ptec_xnnpack_kernels(XNNPACK scalar)
+if(xnnpack_processor MATCHES ";")
+  message(FATAL_ERROR "XNNPACK is built for one processor at a time. Name only one in CMAKE_OSX_ARCHITECTURES.")
+elseif(xnnpack_processor MATCHES "^(x86|AMD64|amd64|i[3-7]86)")
+  ptec_xnnpack_x86()
+elseif(xnnpack_processor MATCHES "^(aarch64|arm64|ARM64)")
+  enable_language(ASM)
+  ptec_xnnpack_arm64()
+elseif(xnnpack_processor MATCHES "^arm")
+  enable_language(ASM)
+  ptec_xnnpack_arm32()
+endif()
