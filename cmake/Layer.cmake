@@ -1,5 +1,12 @@
 # Settings for ptec's own code.
 
+# Each target is compiled as one file, so that headers are parsed and templates are instantiated once. That is several
+# times quicker, and means that file-local names must be unique within a target.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(ptec_options INTERFACE)
 target_include_directories(ptec_options INTERFACE "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(ptec_options SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/generated")
@@ -26,12 +33,6 @@ function(ptec_layer name)
   endif()
   add_library(ptec_${name} STATIC ${layer_SOURCES})
   target_link_libraries(ptec_${name} PUBLIC ptec_options ${layer_USES})
-  list(LENGTH layer_SOURCES count)
-  if((EMSCRIPTEN OR PTEC_SANITIZE) AND count GREATER 3)
-    # These are a third to a half of a file's compile time. The plain native build keeps ccache and clang-tidy instead.
-    target_precompile_headers(ptec_${name} PRIVATE <algorithm> <bitset> <cmath> <deque> <functional> <map> <numeric>
-      <set> <unordered_map> <variant> "${PROJECT_SOURCE_DIR}/src/support/type.h")
-  endif()
   if(NOT layer_HOT)
     target_compile_options(ptec_${name} PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${EMSCRIPTEN}>,-Oz,-Os>>)
   endif()

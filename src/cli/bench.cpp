@@ -84,7 +84,7 @@ void bench(const Arguments& arguments, Host& host) {
   if (!m.profile.empty()) printProfile(m.profile, host);
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kBenchOptions[] = {
     kInputOption,
     {"--call", "DIR", "a folder of input_0.npy and so on (default: zeros, at the largest sizes)"},
     {"--runs", "N", "how many calls to time (default: at least 3, and at least a second)"},
@@ -100,6 +100,6 @@ constexpr Option kOptions[] = {
 
 }  // namespace
 
-Command benchCommand() { return {"bench", "PROGRAM", "Time a .pte", kOptions, bench}; }
+Command benchCommand() { return {"bench", "PROGRAM", "Time a .pte", kBenchOptions, bench}; }
 
 }  // namespace ptec

@@ -154,7 +154,7 @@ void runConvert(const Arguments& arguments, Host& host) {
   print(host, "  runtime    ptec or stock {}", oldestStockRelease(conversion.kernels, conversion.delegates).describe());
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kConvertOptions[] = {
     {"-o", "FILE", "the .pte to write, or with --backend aot the .pt2"},
     {"--backend", "NAME", "xnnpack (default), portable, nnapi, cuda or aot"},
     {"--quantize", "MODE", "int8 (needs --calibration), int8-dynamic, int4 or fp16"},
@@ -184,7 +184,7 @@ constexpr Option kOptions[] = {
 }  // namespace
 
 Command convertCommand() {
-  return {"convert", "[METHOD=]MODEL...", "Convert .pt2 archives to a .pte program", kOptions, runConvert};
+  return {"convert", "[METHOD=]MODEL...", "Convert .pt2 archives to a .pte program", kConvertOptions, runConvert};
 }
 
 }  // namespace ptec

@@ -19,7 +19,7 @@ void inspect(const Arguments& arguments, Host& host) {
   print(host, "{}", asJson ? description.json() : description.text(file.source->name()));
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kInspectOptions[] = {
     {"--json", "", "print JSON, with every instruction or node"},
     {"--backend", "NAME", "for a model: show its lowering for this backend"},
     kMaxDimOption,
@@ -28,7 +28,7 @@ constexpr Option kOptions[] = {
 }  // namespace
 
 Command inspectCommand() {
-  return {"inspect", "FILE", "Show a model's or a program's inputs, outputs and operators", kOptions, inspect};
+  return {"inspect", "FILE", "Show a model's or a program's inputs, outputs and operators", kInspectOptions, inspect};
 }
 
 }  // namespace ptec

@@ -47,12 +47,12 @@ void operators(const Arguments& arguments, Host& host) {
   printNames(host, "\nOn ptec's runtime alone, in some or all uses", [](const Op& op) { return op.has(NotStock); });
 }
 
-constexpr Option kOptions[] = {{"--json", "", "print JSON, with each operator's schema"}};
+constexpr Option kOperatorsOptions[] = {{"--json", "", "print JSON, with each operator's schema"}};
 
 }  // namespace
 
 Command operatorsCommand() {
-  return {"operators", "", "List the operators that can be converted", kOptions, operators};
+  return {"operators", "", "List the operators that can be converted", kOperatorsOptions, operators};
 }
 
 }  // namespace ptec

@@ -33,7 +33,7 @@ void opt(const Arguments& arguments, Host& host) {
   file->commit();
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kOptOptions[] = {
     {"--passes", "A,B", "any of functionalize, cse, simplify, decompose and dce, in the order to run them"},
     {"-o", "FILE", "write an archive for PyTorch if FILE ends in .pt2, or else the IR with every constant in full"},
     {"--locations", "", "end each line with the module and source line that it came from"},
@@ -46,6 +46,6 @@ constexpr Option kOptions[] = {
 
 }  // namespace
 
-Command optCommand() { return {"opt", "FILE", "Run passes on a .pt2 or text IR, and print the IR", kOptions, opt}; }
+Command optCommand() { return {"opt", "FILE", "Run passes on a .pt2 or text IR, and print the IR", kOptOptions, opt}; }
 
 }  // namespace ptec

@@ -77,7 +77,7 @@ void run(const Arguments& arguments, Host& host) {
   if (arguments.has("--output-dir")) saveOutputs(host, arguments.required("--output-dir"), results);
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kRunOptions[] = {
     kInputOption,  kCallOption,       {"--output-dir", "OUT", "write call K's outputs as OUT/call_K/output_I.npy"},
     kMethodOption, kThreadsOption,    kDataOption,
     kMemoryOption, kNativeCodeOption,
@@ -85,6 +85,6 @@ constexpr Option kOptions[] = {
 
 }  // namespace
 
-Command runCommand() { return {"run", "PROGRAM", "Run a .pte on inputs from files", kOptions, run}; }
+Command runCommand() { return {"run", "PROGRAM", "Run a .pte on inputs from files", kRunOptions, run}; }
 
 }  // namespace ptec

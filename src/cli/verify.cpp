@@ -101,7 +101,7 @@ void runVerify(const Arguments& arguments, Host& host) {
   if (!verification.passed()) failWithCause(verification);
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kVerifyOptions[] = {
     {"--call", "DIR", "a folder of input_0.npy, ... and perhaps expected_0.npy, ... (default: the archive's example)",
      true},
     kInputOption,
@@ -118,7 +118,7 @@ constexpr Option kOptions[] = {
 }  // namespace
 
 Command verifyCommand() {
-  return {"verify", "MODEL PROGRAM", "Compare a program's answers with its model's", kOptions, runVerify};
+  return {"verify", "MODEL PROGRAM", "Compare a program's answers with its model's", kVerifyOptions, runVerify};
 }
 
 }  // namespace ptec

@@ -11,7 +11,7 @@
 namespace ptec {
 namespace {
 
-using Kind = DescribedNode::Kind;
+using NodeKind = DescribedNode::Kind;
 
 std::string typeText(const Type& type) { return format("{}{}", longName(type.dtype), type.shape); }
 
@@ -24,7 +24,7 @@ class Flattener {
       const Value* value = graph.inputs[i];
       if (input.role == Role::User || input.role == Role::State) {
         origins_[value] = nodes_.size();
-        nodes_.push_back({.kind = Kind::Input, .name = input.name, .results = {typeText(value->type)}});
+        nodes_.push_back({.kind = NodeKind::Input, .name = input.name, .results = {typeText(value->type)}});
       } else {
         origins_[value] = input.name;
       }
@@ -32,7 +32,7 @@ class Flattener {
     addCalls(graph, "");
     for (size_t i = 0; i < method.outputs.size(); ++i) {
       const Output& output = method.outputs[i];
-      DescribedNode node{.kind = Kind::Output,
+      DescribedNode node{.kind = NodeKind::Output,
                          .name = output.writes ? method.inputs[*output.writes].name : output.name,
                          .results = {typeText(graph.outputs[i]->type)}};
       read(node, *graph.outputs[i]);
@@ -112,7 +112,7 @@ std::string tally(std::string_view title, std::span<const DescribedNode> nodes,
                   FunctionRef<std::string(const DescribedNode&)> label) {
   std::map<std::string, int64_t> counts;
   for (const DescribedNode& node : nodes) {
-    if (node.kind == Kind::Call) ++counts[label(node)];
+    if (node.kind == NodeKind::Call) ++counts[label(node)];
   }
   std::multimap<int64_t, std::string_view, std::greater<>> sorted;
   for (const auto& [text, count] : counts) sorted.emplace(count, text);

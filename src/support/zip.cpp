@@ -6,12 +6,11 @@
 
 #include "support/checked.h"
 #include "support/limits.h"
+#include "support/zip_format.h"
 
 namespace ptec {
 namespace {
 
-constexpr uint32_t kLocalHeader = 0x04034b50, kDirectoryEntry = 0x02014b50, kEnd = 0x06054b50;
-constexpr uint32_t kEnd64 = 0x06064b50, kEnd64Locator = 0x07064b50;
 constexpr uint64_t kLocalHeaderSize = 30, kDirectoryEntrySize = 46, kEndSize = 22, kEnd64Size = 56, kLocatorSize = 20;
 constexpr uint16_t kStored = 0, kDeflated = 8, kEncryptedFlag = 1;
 constexpr uint64_t kLargestDeflateRatio = 1032;
@@ -21,10 +20,11 @@ Blob readDirectory(const Source& source) {
   Blob tailBlob = source.read(source.size() - tailSize, tailSize);
   Bytes tail = tailBlob.bytes();
   for (auto end = static_cast<int64_t>(tailSize) - static_cast<int64_t>(kEndSize); end >= 0; --end) {
-    if (readScalar<uint32_t>(tail, end) != kEnd) continue;
-    if (std::cmp_greater_equal(end, kLocatorSize) && readScalar<uint32_t>(tail, end - kLocatorSize) == kEnd64Locator) {
+    if (readScalar<uint32_t>(tail, end) != kZipEnd) continue;
+    if (std::cmp_greater_equal(end, kLocatorSize) &&
+        readScalar<uint32_t>(tail, end - kLocatorSize) == kZipEnd64Locator) {
       Blob end64 = source.read(readScalar<uint64_t>(tail, end - kLocatorSize + 8), kEnd64Size);
-      require(readScalar<uint32_t>(end64.bytes(), 0) == kEnd64, Code::Format,
+      require(readScalar<uint32_t>(end64.bytes(), 0) == kZipEnd64, Code::Format,
               "{} is damaged: its ZIP64 record is missing", source.name());
       return source.read(readScalar<uint64_t>(end64.bytes(), 48), readScalar<uint64_t>(end64.bytes(), 40));
     }
@@ -62,7 +62,7 @@ ZipArchive::ZipArchive(SourcePtr source) : source_(std::move(source)) {
   Blob directory = readDirectory(*source_);
   for (uint64_t at = 0; at < directory.size();) {
     Bytes record = directory.bytes().subspan(at);
-    require(record.size() >= kDirectoryEntrySize && readScalar<uint32_t>(record, 0) == kDirectoryEntry, Code::Format,
+    require(record.size() >= kDirectoryEntrySize && readScalar<uint32_t>(record, 0) == kZipDirectoryEntry, Code::Format,
             "{} is damaged: its zip directory is unreadable; copy or download it again", name());
     Entry entry{.headerOffset = readScalar<uint32_t>(record, 42),
                 .storedSize = readScalar<uint32_t>(record, 20),
@@ -91,7 +91,7 @@ uint64_t ZipArchive::dataOffset(std::string_view path) const {
   require(!(entry.flags & kEncryptedFlag) && (entry.method == kStored || entry.method == kDeflated), Code::Unsupported,
           "{} in {} is encrypted, or compressed with something other than deflate; zip it again without", path, name());
   Blob header = source_->read(entry.headerOffset, kLocalHeaderSize);
-  require(readScalar<uint32_t>(header.bytes(), 0) == kLocalHeader, Code::Format,
+  require(readScalar<uint32_t>(header.bytes(), 0) == kZipLocalHeader, Code::Format,
           "{} is damaged: {} has no header; copy or download it again", name(), path);
   return entry.headerOffset + kLocalHeaderSize + readScalar<uint16_t>(header.bytes(), 26) +
          readScalar<uint16_t>(header.bytes(), 28);

@@ -3,19 +3,18 @@
 #include <libdeflate.h>
 
 #include "support/checked.h"
+#include "support/zip_format.h"
 
 namespace ptec {
 namespace {
 
-constexpr uint32_t kLocalHeader = 0x04034b50, kDirectoryEntry = 0x02014b50, kEnd64 = 0x06064b50,
-                   kEnd64Locator = 0x07064b50, kEnd = 0x06054b50;
 constexpr uint16_t kVersion = 45, kUtf8Names = 1 << 11, kZip64Field = 1, kPaddingField = 0x4246;
 /// 1 January 1980, so that equal contents give equal archives.
 constexpr uint16_t kDate = 0x21;
 /// Says that the real value is in a ZIP64 field.
 constexpr uint32_t kWide = UINT32_MAX;
 constexpr uint16_t kNone = 0;
-constexpr uint64_t kAlignment = 64;
+constexpr uint64_t kEntryAlignment = 64;
 
 void put(std::vector<uint8_t>& bytes, auto... fields) { (appendScalar(bytes, fields), ...); }
 
@@ -38,7 +37,7 @@ void ZipWriter::add(std::string_view path, std::span<const Bytes> parts) {
     put(bytes, kVersion, kUtf8Names, kNone, kNone, kDate, crc, kWide, kWide, narrow<uint16_t>(path.size()), extraSize);
   };
 
-  put(directory_, kDirectoryEntry, kVersion);
+  put(directory_, kZipDirectoryEntry, kVersion);
   describe(directory_, kFieldHeader + kDirectoryZip64);
   put(directory_, kNone, kNone, kNone, uint32_t{0}, kWide);
   directory_.insert(directory_.end(), path.begin(), path.end());
@@ -47,9 +46,9 @@ void ZipWriter::add(std::string_view path, std::span<const Bytes> parts) {
 
   constexpr uint16_t kFields = 2 * kFieldHeader + kLocalZip64;
   uint64_t start = end_ + kLocalFixedSize + path.size() + kFields;
-  auto padding = static_cast<uint16_t>(alignUp(start, kAlignment) - start);
+  auto padding = static_cast<uint16_t>(alignUp(start, kEntryAlignment) - start);
   std::vector<uint8_t> header;
-  put(header, kLocalHeader);
+  put(header, kZipLocalHeader);
   describe(header, kFields + padding);
   header.insert(header.end(), path.begin(), path.end());
   put(header, kZip64Field, kLocalZip64, size, size, kPaddingField, padding);
@@ -63,9 +62,9 @@ uint64_t ZipWriter::finish() {
   constexpr uint32_t kDisk = 0, kDisks = 1;
   constexpr uint16_t kMany = UINT16_MAX;
   uint64_t size = directory_.size();
-  put(directory_, kEnd64, kEnd64Rest, kVersion, kVersion, kDisk, kDisk, count_, count_, size, end_);
-  put(directory_, kEnd64Locator, kDisk, end_ + size, kDisks);
-  put(directory_, kEnd, kNone, kNone, kMany, kMany, kWide, kWide, kNone);
+  put(directory_, kZipEnd64, kEnd64Rest, kVersion, kVersion, kDisk, kDisk, count_, count_, size, end_);
+  put(directory_, kZipEnd64Locator, kDisk, end_ + size, kDisks);
+  put(directory_, kZipEnd, kNone, kNone, kMany, kMany, kWide, kWide, kNone);
   append(directory_);
   return end_;
 }

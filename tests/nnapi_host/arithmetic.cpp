@@ -190,7 +190,7 @@ void batchProduct(Call& c) {
   });
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kArithmeticRules[] = {
     {0, 1, "ADD", arithmetic<'+'>},
     {6, 1, "DEQUANTIZE", convert<kBytes, kFloats>},
     {8, 1, "FLOOR", floatFunction<[](float x) { return std::floor(x); }, 4>},
@@ -223,6 +223,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> arithmeticRules() { return kRules; }
+std::span<const Rule> arithmeticRules() { return kArithmeticRules; }
 
 }  // namespace host

@@ -187,7 +187,7 @@ void resize(Call& c) {
   });
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kImageRules[] = {
     {1, 1, "AVERAGE_POOL_2D", pool<false>},
     {3, 1, "CONV_2D", convolution<kDense>},
     {4, 1, "DEPTHWISE_CONV_2D", convolution<kDepthwise>},
@@ -200,6 +200,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> imageRules() { return kRules; }
+std::span<const Rule> imageRules() { return kImageRules; }
 
 }  // namespace host

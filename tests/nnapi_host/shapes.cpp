@@ -121,7 +121,7 @@ void concatenate(Call& c) {
   for (size_t i = 0; out && i < parts; ++i) place(c, i, out + starts[i] * stridesOf(result)[axis]);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kShapeRules[] = {
     {2, 1, "CONCATENATION", concatenate},   {22, 1, "RESHAPE", reshape},     {32, 2, "PAD", pad<false>},
     {35, 2, "STRIDED_SLICE", stridedSlice}, {37, 2, "TRANSPOSE", transpose}, {50, 3, "EXPAND_DIMS", expandDims},
     {69, 3, "PAD_V2", pad<true>},           {89, 3, "TILE", tile},
@@ -129,6 +129,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> shapeRules() { return kRules; }
+std::span<const Rule> shapeRules() { return kShapeRules; }
 
 }  // namespace host

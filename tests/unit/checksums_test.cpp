@@ -8,8 +8,8 @@
 namespace ptec {
 namespace {
 
-struct Files {
-  Files(const Method& method, std::string_view backend, bool hasDataFile) {
+struct StoredFiles {
+  StoredFiles(const Method& method, std::string_view backend, bool hasDataFile) {
     MemorySink weights;
     ConvertOptions options;
     options.useBackend(backend);
@@ -47,7 +47,7 @@ Method linearLayer(int64_t size) {
 }
 
 /// `file` is one of `files`.
-void checkFlip(const Files& files, std::string& file, int64_t bit) {
+void checkFlip(const StoredFiles& files, std::string& file, int64_t bit) {
   auto flip = [&] { file[bit / 8] = static_cast<char>(file[bit / 8] ^ (1 << bit % 8)); };
   flip();
   if (!files.isRefused()) FAIL_CHECK(format("bit {} of byte {} of {} can change", bit % 8, bit / 8, file.size()));
@@ -56,7 +56,7 @@ void checkFlip(const Files& files, std::string& file, int64_t bit) {
 
 TEST_CASE("a flipped bit in any byte of a program or its weights is refused") {
   Dice dice(0);
-  Files files(linearLayer(17), "xnnpack", /*hasDataFile=*/true);
+  StoredFiles files(linearLayer(17), "xnnpack", /*hasDataFile=*/true);
   REQUIRE(!files.isRefused());
   for (std::string* file : {&files.program, &files.data}) {
     for (int64_t byte = 0; byte < std::ssize(*file); ++byte) checkFlip(files, *file, 8 * byte + dice.roll(0, 7));
@@ -70,8 +70,8 @@ TEST_CASE("a flipped bit in a random network is refused") {
     INFO(format("seed {}", seed));
     Dice dice(seed);
     // The first has a weight of several checksummed parts.
-    Files files(seed == 0 ? linearLayer(800) : randomNetwork(seed), seed % 2 == 0 ? "xnnpack" : "portable",
-                dice.flip());
+    StoredFiles files(seed == 0 ? linearLayer(800) : randomNetwork(seed), seed % 2 == 0 ? "xnnpack" : "portable",
+                      dice.flip());
     REQUIRE(!files.isRefused());
     for (int turn = 0; turn < 40; ++turn) {
       std::string& file = files.data.empty() || dice.flip() ? files.program : files.data;
@@ -81,7 +81,7 @@ TEST_CASE("a flipped bit in a random network is refused") {
 }
 
 TEST_CASE("a file that has lost its end is refused") {
-  Files files(linearLayer(17), "xnnpack", /*hasDataFile=*/true);
+  StoredFiles files(linearLayer(17), "xnnpack", /*hasDataFile=*/true);
   for (std::string* file : {&files.program, &files.data}) {
     const std::string whole = *file;
     for (size_t size = 1; size < whole.size(); size += 7) {
@@ -93,7 +93,7 @@ TEST_CASE("a file that has lost its end is refused") {
 }
 
 TEST_CASE("a changed weight is named as damage, and reaches the runtime only in the fuzzers") {
-  std::string program = Files(linearLayer(64), "xnnpack", /*hasDataFile=*/false).program;
+  std::string program = StoredFiles(linearLayer(64), "xnnpack", /*hasDataFile=*/false).program;
   program[program.size() / 2] ^= 1;
   CHECK(errorOf([&] { Session{fuzz::sourceOf(program)}; }) == doctest::Contains("does not match its checksums"));
   CHECK_NOTHROW(Session{fuzz::sourceOf(fuzz::withoutChecksums(program))});

@@ -12,7 +12,7 @@ constexpr uint32_t kStateSpacing = 1024, kNoValue = 0xFFFFFFFF;
 
 void append(std::vector<uint8_t>& to, Bytes bytes) { to.insert(to.end(), bytes.begin(), bytes.end()); }
 
-std::vector<double> doublesOf(const Tensor& tensor) {
+std::vector<double> elementsAsDoubles(const Tensor& tensor) {
   std::vector<double> values(tensor.numel());
   convertElements(tensor.dtype, tensor.data, 1, DType::F64, values.data(), tensor.numel());
   return values;
@@ -35,13 +35,13 @@ OwnedTensor randomTensor(const Dims& sizes, uint32_t seed) {
 }
 
 std::vector<float> floatsOf(const Tensor& tensor) {
-  std::vector<double> values = doublesOf(tensor);
+  std::vector<double> values = elementsAsDoubles(tensor);
   return {values.begin(), values.end()};
 }
 
 double relativeError(const Tensor& actual, const Tensor& expected) {
   if (actual.dtype != expected.dtype || actual.sizes != expected.sizes) return INFINITY;
-  std::vector<double> a = doublesOf(actual), b = doublesOf(expected);
+  std::vector<double> a = elementsAsDoubles(actual), b = elementsAsDoubles(expected);
   double error = 0, largest = 1e-30;
   for (size_t i = 0; i < a.size(); ++i) {
     if (std::isnan(a[i] - b[i])) return INFINITY;

@@ -11,9 +11,9 @@
 namespace ptec {
 namespace {
 
-enum class Data : uint8_t { Noise, Tiny, Flat, Offset, Whole, NonFinite };
+enum class DataKind : uint8_t { Noise, Tiny, Flat, Offset, Whole, NonFinite };
 
-OwnedTensor floats(const Dims& sizes, FunctionRef<double()> next) {
+OwnedTensor drawFloats(const Dims& sizes, FunctionRef<double()> next) {
   Buffer elements(byteCount(DType::F32, sizes));
   for (float& element : std::span(reinterpret_cast<float*>(elements.data()), sizes.product()))
     element = static_cast<float>(next());
@@ -25,14 +25,14 @@ double oneOf(Dice& dice, std::initializer_list<double> values) {
   return values.begin()[dice.roll(0, values.size() - 1)];
 }
 
-double elementOf(Data data, Dice& dice) {
+double elementOf(DataKind data, Dice& dice) {
   switch (data) {
-    case Data::Noise: return fraction(dice);
-    case Data::Tiny: return 1e-6 * fraction(dice);
-    case Data::Flat: return 203;
-    case Data::Offset: return static_cast<double>(1000 + dice.roll(-2, 2));
-    case Data::Whole: return static_cast<double>(dice.roll(0, 3));
-    case Data::NonFinite: break;
+    case DataKind::Noise: return fraction(dice);
+    case DataKind::Tiny: return 1e-6 * fraction(dice);
+    case DataKind::Flat: return 203;
+    case DataKind::Offset: return static_cast<double>(1000 + dice.roll(-2, 2));
+    case DataKind::Whole: return static_cast<double>(dice.roll(0, 3));
+    case DataKind::NonFinite: break;
   }
   return dice.roll(0, 15) == 0 ? oneOf(dice, {INFINITY, -INFINITY, NAN}) : static_cast<double>(dice.roll(-3, 3));
 }
@@ -60,7 +60,7 @@ Method layerAndSteps(const Dims& sizes, bool hasWholeWeights, Dice& dice) {
   Val x = b[method.graph->addInput({DType::F32, toShape(sizes)}, "x")];
   auto weight = [&](const Dims& weightSizes) {
     auto next = [&] { return hasWholeWeights ? static_cast<double>(dice.roll(-2, 2)) : fraction(dice); };
-    return b.constant(Constant::of(floats(weightSizes, next)));
+    return b.constant(Constant::of(drawFloats(weightSizes, next)));
   };
   Val bias = dice.flip() ? weight({8}) : Val();
   Val y = dice.flip() ? x.op("conv2d", weight({8, sizes[1], 3, 3}), bias) : x.op("linear", weight({8, sizes[3]}), bias);
@@ -78,12 +78,13 @@ TEST_CASE("folding keeps the answers on flat, offset, whole-number and non-finit
     Method before = layerAndSteps(sizes, hasWholeWeights, dice), after = functionalized(before);
     simplify(after);
     folded += after.graph->nodes.size() < before.graph->nodes.size() ? 1 : 0;
-    for (Data data : {Data::Noise, Data::Tiny, Data::Flat, Data::Offset, Data::Whole, Data::NonFinite}) {
-      Calls calls{{floats(sizes, [&] { return elementOf(data, dice); })}};
+    for (DataKind data :
+         {DataKind::Noise, DataKind::Tiny, DataKind::Flat, DataKind::Offset, DataKind::Whole, DataKind::NonFinite}) {
+      Calls calls{{drawFloats(sizes, [&] { return elementOf(data, dice); })}};
       Difference difference = compare(interpret(after, calls)[0][0].view(), interpret(before, calls)[0][0].view());
       INFO(format("seed {}, data {}:\n{}", seed, static_cast<int>(data), print(before, {.maxElements = 1})));
       CHECK(difference.problem == "");
-      bool isExact = hasWholeWeights && data != Data::Noise && data != Data::Tiny;
+      bool isExact = hasWholeWeights && data != DataKind::Noise && data != DataKind::Tiny;
       CHECK(difference.share <= (isExact ? 0 : defaultTolerance(DType::F32)));
     }
   }

@@ -11,7 +11,7 @@ namespace {
 using doctest::Contains;
 using Floats = std::vector<float>;
 
-Port floats(std::string name, Shape shape) { return {std::move(name), {DType::F32, std::move(shape)}}; }
+Port floatPort(std::string name, Shape shape) { return {std::move(name), {DType::F32, std::move(shape)}}; }
 
 Floats call(Session& session, std::string_view method, const std::vector<OwnedTensor>& inputs) {
   return floatsOf(session.run(method, viewsOf(inputs))[0]);
@@ -37,9 +37,9 @@ SourcePtr countedLoop() {
   b.call("executorch_prim::add.Scalar", {counter, b.integer(1), counter});
   b.call("executorch_prim::eq.Scalar", {counter, limit, done});
   b.jumpUnless(done, 1);
-  Port mutated = floats("x", {1});
+  Port mutated = floatPort("x", {1});
   mutated.mutated = true;
-  b.method({"forward", {mutated, floats("turns", {})}, {floats("y", {1})}}, {x, turns}, {twice});
+  b.method({"forward", {mutated, floatPort("turns", {})}, {floatPort("y", {1})}}, {x, turns}, {twice});
   return b.finish();
 }
 
@@ -48,7 +48,7 @@ TEST_CASE("metadata survives JSON") {
   Loc where = std::make_shared<Location>(Location{"conv", "aten::conv2d", "a \"b\"", "model.py", 12});
   Metadata metadata{{{"forward",
                       {{"x", {DType::I64, {1, 2 * n + 1}}, true}},
-                      {floats("y", {n / 3})},
+                      {floatPort("y", {n / 3})},
                       {where, nullptr, where},
                       {"cache"}}}};
   MethodMetadata read = Metadata::parse(metadata.toJson()).methods.at(0);
@@ -65,7 +65,7 @@ TEST_CASE("metadata survives JSON") {
 
 TEST_CASE("inputs are checked against the signature") {
   Sym n = Sym::symbol("s0", {2, 8});
-  Session session = takes({floats("pairs", {2 * n, 3}), floats("mask", {n + 1})});
+  Session session = takes({floatPort("pairs", {2 * n, 3}), floatPort("mask", {n + 1})});
   auto refusal = [&](const Dims& pairs, const Dims& mask) {
     return errorOf([&] { call(session, "forward", {randomTensor(pairs, 1), randomTensor(mask, 2)}); });
   };
@@ -78,7 +78,7 @@ TEST_CASE("inputs are checked against the signature") {
   CHECK(errorOf([&] { session.run("forward", {}); }) == Contains("takes 2 inputs (pairs: float32[4..16, 3], mask"));
   CHECK(errorOf([&] { session.run("decode", {}); }) == Contains("no method \"decode\"; it has forward"));
 
-  Session image = takes({floats("image", {1, 3, 8, 9})});
+  Session image = takes({floatPort("image", {1, 3, 8, 9})});
   CHECK(errorOf([&] { call(image, "forward", {randomTensor({1, 8, 9, 3}, 1)}); }) == Contains("NHWC"));
   CHECK(errorOf([&] { call(image, "forward", {randomTensor({3, 8, 9}, 1)}); }) == Contains("batch dim"));
   OwnedTensor integers{DType::I32, {1, 3, 8, 9}, randomTensor({1, 3, 8, 9}, 1).data};
@@ -86,7 +86,7 @@ TEST_CASE("inputs are checked against the signature") {
 }
 
 TEST_CASE("inputs are taken by name") {
-  Session session = takes({floats("a", {1}), floats("b", {1})});
+  Session session = takes({floatPort("a", {1}), floatPort("b", {1})});
   OwnedTensor one = floatTensor({1}, {1}), two = floatTensor({1}, {2});
   auto run = [&](std::vector<NamedTensor> inputs) { return floatsOf(session.runNamed("forward", inputs)[0]); };
   CHECK(run({{"b", one.view()}, {"a", two.view()}}) == Floats{2});
@@ -97,7 +97,7 @@ TEST_CASE("inputs are taken by name") {
 TEST_CASE("outputs can be passed back in any position") {
   ProgramBuilder b;
   std::vector values{b.tensor(DType::F32, {1}), b.tensor(DType::F32, {1})};
-  std::vector ports{floats("a", {1}), floats("b", {1})};
+  std::vector ports{floatPort("a", {1}), floatPort("b", {1})};
   b.method({"swap", ports, ports}, values, {values[1], values[0]});
   Session session(b.finish());
   std::span<const Tensor> swapped =
@@ -124,8 +124,8 @@ TEST_CASE("methods share state, which can be reset") {
   int x = b.tensor(DType::F32, {2}), sum = b.tensor(DType::F32, {2}), total = b.state(1, initial);
   b.call("aten::add.out", {total, x, b.integer(1), sum, sum});
   b.call("aten::copy_", {total, sum, b.flag(false), total});
-  b.method({"add", {floats("x", {2})}, {floats("sum", {2})}, {}, {"total"}}, {x}, {sum});
-  b.method({"read", {}, {floats("total", {2})}, {}, {"total"}}, {}, {b.state(1, initial)});
+  b.method({"add", {floatPort("x", {2})}, {floatPort("sum", {2})}, {}, {"total"}}, {x}, {sum});
+  b.method({"read", {}, {floatPort("total", {2})}, {}, {"total"}}, {}, {b.state(1, initial)});
   Session session(b.finish());
   CHECK(call(session, "add", {floatTensor({2}, {1, 2})}) == Floats{11, 22});
   CHECK(call(session, "add", {floatTensor({2}, {1, 2})}) == Floats{12, 24});
@@ -175,8 +175,8 @@ TEST_CASE("a kernel's failure names its instruction") {
   ProgramBuilder b;
   int table = b.tensor(DType::F32, {3}), index = b.tensor(DType::I64, {1}), out = b.tensor(DType::F32, {1});
   b.call("aten::index_select.out", {table, b.integer(0), index, out, out});
-  b.method({"forward", {floats("table", {3}), {"index", {DType::I64, {1}}}}, {floats("out", {1})}}, {table, index},
-           {out});
+  b.method({"forward", {floatPort("table", {3}), {"index", {DType::I64, {1}}}}, {floatPort("out", {1})}},
+           {table, index}, {out});
   Session session(b.finish());
   auto pick = [&](int64_t i) {
     return call(session, "forward", {floatTensor({3}, {5, 6, 7}), OwnedTensor::copyOf({DType::I64, {1}, &i})});

@@ -28,7 +28,7 @@ std::string textOf(std::span<const Tensor> tensors) {
   return join(tensors, "; ", [](const Tensor& t) { return join(std::span(t.as<float>(), t.numel()), " "); });
 }
 
-SourcePtr programOf(Method method, const ConvertOptions& options = {}) {
+SourcePtr convertMethod(Method method, const ConvertOptions& options = {}) {
   Model model;
   model.push_back(std::move(method));
   MemorySink sink;
@@ -46,7 +46,7 @@ Method savedAndRead(const Method& method) {
 void checkAnswers(const Method& method, const std::vector<std::pair<Inputs, std::string>>& calls) {
   verify(functionalized(method));
   Interpreter interpreter(method);
-  Session session(programOf(savedAndRead(method)));
+  Session session(convertMethod(savedAndRead(method)));
   for (const auto& [inputs, expected] : calls) {
     CHECK(textOf(viewsOf(interpreter.run(inputs))) == expected);
     CHECK(textOf(session.run("forward", viewsOf(inputs))) == expected);
@@ -148,7 +148,7 @@ TEST_CASE("a lowered program passes through passes, and composes into a larger o
 
   Inputs input{floats({1, 2}, {1, 1})};
   checkAnswers(outer, {{input, "20 44"}});
-  CHECK(textOf(Session(programOf(std::move(outer))).run("forward", viewsOf(input))) == "20 44");
+  CHECK(textOf(Session(convertMethod(std::move(outer))).run("forward", viewsOf(input))) == "20 44");
 }
 
 TEST_CASE("an included method keeps its state") {
@@ -173,7 +173,7 @@ TEST_CASE("a backend's options reach its delegate, and its refusals the user") {
   Tracer t(allOps());
   ConvertOptions options;
   options.targets = {&picky};
-  ProgramFile file(programOf(t.finish(-t.input("x", {DType::F32, {2}})), options));
+  ProgramFile file(convertMethod(t.finish(-t.input("x", {DType::F32, {2}})), options));
   CHECK(file.methods.at(0).delegates.at(0).specs == picky.options());
 }
 
@@ -190,7 +190,7 @@ TEST_CASE("an operator of the user's converts, and runs where the runtime is giv
   addAllOps(ops);
   ops.add(kRows);
   Tracer t(ops);
-  SourcePtr program = programOf(t.finish(t.input("x", {DType::F32, {2}}).op("my::triple")));
+  SourcePtr program = convertMethod(t.finish(t.input("x", {DType::F32, {2}}).op("my::triple")));
   CHECK(errorOf([&] { Session{program}; }) == Contains("my::triple.out"));
   CHECK(textOf(Session(program, {.kernels = &ops}).run("forward", viewsOf(Inputs{floats({2}, {1, 2})}))) == "3 6");
 }

@@ -62,7 +62,7 @@ Refusal refusesConvolution(const Node& node) {
   return refusesDtype(node);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kLibraryRules[] = {
     {"ptec::linear", linear, refusesDtype, true},
     {"ptec::matmul", matmul, refusesMatmul, true},
     {"aten::convolution", convolve, refusesConvolution, true},
@@ -70,6 +70,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> libraryRules() { return kRules; }
+std::span<const Rule> libraryRules() { return kLibraryRules; }
 
 }  // namespace ptec::codegen

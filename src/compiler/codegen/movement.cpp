@@ -199,7 +199,7 @@ Formulas index(const Node& node, Fuser& f) {
   return {picked(f, f[node.input()], first, picks, true)};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kMovementRules[] = {
     {"aten::view_copy", reshape},
     {"aten::clone", reshape},
     {"aten::expand_copy", expand},
@@ -224,6 +224,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> movementRules() { return kRules; }
+std::span<const Rule> movementRules() { return kMovementRules; }
 
 }  // namespace ptec::codegen

@@ -85,7 +85,7 @@ Formulas layerNorm(const Node& node, Fuser& f) {
   return {reshaped(f, y, type.shape), reshaped(f, mean, perRow), reshaped(f, scale, perRow)};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kReductionRules[] = {
     {"aten::sum.dim_IntList", fold<Fold::Sum>},
     {"aten::mean.dim", mean},
     {"aten::mean", mean},
@@ -103,6 +103,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> reductionRules() { return kRules; }
+std::span<const Rule> reductionRules() { return kReductionRules; }
 
 }  // namespace ptec::codegen

@@ -122,7 +122,7 @@ Formulas resizeLinearly(const Node& node, Fuser& f) {
       node, f, [&node](Body& body, Formula& x, const Index& index) { return interpolate(body, node, x, index, 0); });
 }
 
-Refusal refusesIndices(const Node& node) {
+Refusal refusesPoolIndices(const Node& node) {
   return node.result(1)->uses > 0 ? "the positions of its maxima are used" : refusesIntegers(node);
 }
 
@@ -134,9 +134,9 @@ Refusal refusesLargePlanes(const Node& node) {
   return unless(fits(-1) && fits(-2), "its planes are too large");
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kWindowRules[] = {
     {"aten::max_pool2d", maxPool, refusesIntegers},
-    {"aten::max_pool2d_with_indices", maxPool, refusesIndices},
+    {"aten::max_pool2d_with_indices", maxPool, refusesPoolIndices},
     {"aten::avg_pool2d", averagePool, refusesIntegers},
     {"aten::_adaptive_avg_pool2d", adaptivePool, refusesLargePlanes},
     {"aten::upsample_nearest2d.vec", resizeToNearest, refusesIntegers},
@@ -145,6 +145,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> windowRules() { return kRules; }
+std::span<const Rule> windowRules() { return kWindowRules; }
 
 }  // namespace ptec::codegen

@@ -5,7 +5,7 @@ namespace ptec {
 namespace {
 
 /// Numbered as in PyTorch.
-enum Mode : uint8_t { Sum, Mean, Max };
+enum BagMode : uint8_t { BagSum, BagMean, BagMax };
 
 /// The bag that each index belongs to. Those in none get `bags`.
 Val bagOfEachIndex(const Call& c, const Sym& bags) {
@@ -27,9 +27,9 @@ Vals embeddingBag(Call& c) {
   Val rows = take(c.input(), 0, c["indices"].to(DType::I64)), bag = bagOfEachIndex(c, bags);
   if (c.has("per_sample_weights")) rows = rows * c["per_sample_weights"].unsqueeze(1);
   auto zeros = [&](const Sym& width) { return c.b.full({bags + 1, width}, 0, rows.dtype()); };
-  Val pooled = c.integer("mode") == Max ? zeros(rows.size(1)).op("index_reduce", 0, bag, rows, "amax", false)
-                                        : zeros(rows.size(1)).op("index_add", 0, bag, rows);
-  if (c.integer("mode") == Mean) {
+  Val pooled = c.integer("mode") == BagMax ? zeros(rows.size(1)).op("index_reduce", 0, bag, rows, "amax", false)
+                                           : zeros(rows.size(1)).op("index_add", 0, bag, rows);
+  if (c.integer("mode") == BagMean) {
     pooled = pooled / zeros(1).op("index_add", 0, bag, c.b.full({rows.size(0), 1}, 1, rows.dtype())).op("clamp", 1);
   }
   return wanted(c, pooled.slice(0, 0, bags));

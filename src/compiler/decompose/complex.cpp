@@ -4,7 +4,7 @@
 namespace ptec {
 namespace {
 
-Complex product(const Complex& a, const Complex& b, std::string_view multiply) {
+Complex complexProduct(const Complex& a, const Complex& b, std::string_view multiply) {
   if (!b.im) return a.map([&](Val part) { return part.op(multiply, b.re); });
   if (!a.im) return b.map([&](Val part) { return a.re.op(multiply, part); });
   return {a.re.op(multiply, b.re) - a.im.op(multiply, b.im), a.re.op(multiply, b.im) + a.im.op(multiply, b.re)};
@@ -18,7 +18,7 @@ Complex broadcastParts(Val re, Val im) {
 Complex polar(Val length, Val angle) { return {length * angle.op("cos"), length * angle.op("sin")}; }
 
 template <int sign>
-Vals add(Call& c) {
+Vals addComplex(Call& c) {
   Complex a = complexOperand(c), b = complexOperand(c, "other");
   double factor = sign * c.number("alpha");
   if (factor != 1) b = b.map([&](Val part) { return part * factor; });
@@ -26,15 +26,17 @@ Vals add(Call& c) {
   return broadcastParts(re, im.to(re.dtype()));
 }
 
-Vals multiply(Call& c) { return product(complexOperand(c), complexOperand(c, "other"), "mul.Tensor"); }
-Vals matmul(Call& c) { return product(complexOperand(c), complexOperand(c, c.op().params[1].name), "matmul"); }
+Vals multiplyComplex(Call& c) { return complexProduct(complexOperand(c), complexOperand(c, "other"), "mul.Tensor"); }
+Vals matmulComplex(Call& c) {
+  return complexProduct(complexOperand(c), complexOperand(c, c.op().params[1].name), "matmul");
+}
 
 /// Dividing by the length twice, rather than by its square, cannot overflow.
-Vals divide(Call& c) {
+Vals divideComplex(Call& c) {
   Complex a = complexOperand(c), b = complexOperand(c, "other");
   if (!b.im) return a.map([&](Val part) { return part / b.re; });
   Val length = b.re.op("hypot", b.im);
-  return product(a, {b.re / length, -b.im / length}, "mul.Tensor").map([&](Val part) { return part / length; });
+  return complexProduct(a, {b.re / length, -b.im / length}, "mul.Tensor").map([&](Val part) { return part / length; });
 }
 
 Vals conjugate(Call& c) {
@@ -47,7 +49,7 @@ Vals magnitude(Call& c) {
   return z.re.op("hypot", z.imaginary());
 }
 
-Vals angle(Call& c) {
+Vals phase(Call& c) {
   Complex z = complexOperand(c);
   return z.imaginary().op("atan2", z.re);
 }
@@ -62,7 +64,7 @@ Vals fromPairs(Call& c) {
   return {c.input().select(-1, 0), c.input().select(-1, 1)};
 }
 
-Vals pad(Call& c) {
+Vals padComplex(Call& c) {
   Complex z = complexOperand(c);
   return {z.re.op("constant_pad_nd", c.arg("pad"), c.arg("value")), z.imaginary().op("constant_pad_nd", c.arg("pad"))};
 }
@@ -82,22 +84,23 @@ constexpr OpDef kComplex[] = {
     {.schema = "complex::imag(Tensor[] self) -> Tensor",
      .decompose = [](Call& c) -> Vals { return complexOperand(c).imaginary(); }},
     {.schema = "complex::abs(Tensor[] self) -> Tensor", .decompose = magnitude},
-    {.schema = "complex::angle(Tensor[] self) -> Tensor", .decompose = angle},
+    {.schema = "complex::angle(Tensor[] self) -> Tensor", .decompose = phase},
     {.schema = "complex::conj(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
     {.schema = "complex::_conj(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
     {.schema = "complex::conj_physical(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
     {.schema = "complex::_conj_physical(Tensor[] self)" PTEC_COMPLEX, .decompose = conjugate},
     {.schema = "complex::exp(Tensor[] self)" PTEC_COMPLEX, .decompose = exponential},
     {.schema = "complex::add.Tensor(Tensor[] self, Tensor[] other, *, Scalar alpha=1)" PTEC_COMPLEX,
-     .decompose = add<1>},
+     .decompose = addComplex<1>},
     {.schema = "complex::sub.Tensor(Tensor[] self, Tensor[] other, *, Scalar alpha=1)" PTEC_COMPLEX,
-     .decompose = add<-1>},
-    {.schema = "complex::mul.Tensor(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = multiply},
-    {.schema = "complex::div.Tensor(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = divide},
-    {.schema = "complex::matmul(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = matmul},
-    {.schema = "complex::mm(Tensor[] self, Tensor[] mat2)" PTEC_COMPLEX, .decompose = matmul},
-    {.schema = "complex::bmm(Tensor[] self, Tensor[] mat2)" PTEC_COMPLEX, .decompose = matmul},
-    {.schema = "complex::constant_pad_nd(Tensor[] self, SymInt[] pad, Scalar value=0)" PTEC_COMPLEX, .decompose = pad},
+     .decompose = addComplex<-1>},
+    {.schema = "complex::mul.Tensor(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = multiplyComplex},
+    {.schema = "complex::div.Tensor(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = divideComplex},
+    {.schema = "complex::matmul(Tensor[] self, Tensor[] other)" PTEC_COMPLEX, .decompose = matmulComplex},
+    {.schema = "complex::mm(Tensor[] self, Tensor[] mat2)" PTEC_COMPLEX, .decompose = matmulComplex},
+    {.schema = "complex::bmm(Tensor[] self, Tensor[] mat2)" PTEC_COMPLEX, .decompose = matmulComplex},
+    {.schema = "complex::constant_pad_nd(Tensor[] self, SymInt[] pad, Scalar value=0)" PTEC_COMPLEX,
+     .decompose = padComplex},
 };
 
 }  // namespace

@@ -48,7 +48,7 @@ Val table(Val like, const Transform& t, int64_t length, bool imaginary) {
 }
 
 /// Transforms `dim`, which is first cut or padded with zeros to `size` samples.
-Complex along(Complex z, int64_t dim, const Sym& size, const Transform& t) {
+Complex transformAlong(Complex z, int64_t dim, const Sym& size, const Transform& t) {
   supportOnly(size.isConstant() && z.re.size(dim).isConstant() && size.fixed() <= kMaxLength,
               "a Fourier transform needs a fixed length of at most {}, not {}", kMaxLength, size);
   int64_t length = size.fixed();
@@ -68,7 +68,7 @@ Vals overDims(Complex z, const Dims& dims, const Shape& sizes, const Transform& 
         "a Fourier transform over the dims {} cannot have the sizes {}", dims, sizes);
   auto step = [&](int i, Real real) {
     Sym fitting = real == Real::Output ? 2 * (z.re.size(dims[i]) - 1) : z.re.size(dims[i]);
-    z = along(z, dims[i], sizes[i] == -1 ? fitting : sizes[i], {t.direction, real, t.divisor});
+    z = transformAlong(z, dims[i], sizes[i] == -1 ? fitting : sizes[i], {t.direction, real, t.divisor});
   };
   int last = dims.size() - 1;
   if (t.real == Real::Input) step(last, Real::Input);
@@ -133,7 +133,7 @@ Vals shortTime(Call& c) {
   Transform t{Direction::Forward, isOneSided ? Real::Input : Real::Neither,
               c.flag("normalized") ? Divisor::RootOfLength : Divisor::One};
   Complex frames = signal.map([&](Val part) { return take(part, -1, positions) * f.window; });
-  Complex spectra = along(frames, -1, f.length, t).map([](Val part) { return part.transpose(-2, -1); });
+  Complex spectra = transformAlong(frames, -1, f.length, t).map([](Val part) { return part.transpose(-2, -1); });
   bool staysComplex = c.has("return_complex") ? c.flag("return_complex") : static_cast<bool>(signal.im);
   return staysComplex ? Vals(spectra) : Vals(spectra.interleaved());
 }
@@ -148,7 +148,7 @@ Vals inverseShortTime(Call& c) {
   Complex spectra = complexOperand(c);
   Framing f(c, spectra.re.dtype());
   Transform t{Direction::Inverse, Real::Output, c.flag("normalized") ? Divisor::RootOfLength : Divisor::Length};
-  Val window = f.window.unsqueeze(1), frames = along(spectra, -2, f.length, t).re * window;
+  Val window = f.window.unsqueeze(1), frames = transformAlong(spectra, -2, f.length, t).re * window;
   Sym covered = (frames.size(-1) - 1) * f.hop + f.length, margin = c.flag("center") ? f.length / 2 : 0;
   Sym length = c.has("length") ? c.sym("length") : covered - 2 * margin;
   auto overlapped = [&](Val x) {

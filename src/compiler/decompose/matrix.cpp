@@ -13,7 +13,7 @@ Val powerOf(Val a, uint64_t exponent) {
   return exponent % 2 == 0 ? even : even.op("matmul", a);
 }
 
-Vals power(Call& c) {
+Vals matrixPower(Call& c) {
   int64_t n = c.integer("n");
   return n < 0 ? powerOf(c.input().op("linalg_inv"), -n) : powerOf(c.input(), n);
 }
@@ -93,7 +93,7 @@ Vals normOfMatrices(Call& c) {
   return matrixNorm(a, c.has("ord") ? c.arg("ord") : "nuc").view(reducedShape(c));
 }
 
-Vals norm(Call& c) {
+Vals linalgNorm(Call& c) {
   if (c.has("ord") && reducedList(c).size() == 2) return normOfMatrices(c);
   return c.input().op("linalg_vector_norm", c.has("ord") ? c.arg("ord") : 2, c.arg("dim"), c.arg("keepdim"),
                       c.arg("dtype"));
@@ -108,8 +108,8 @@ Vals conditionNumber(Call& c) {
 }
 
 constexpr OpDef kMatrixFunctions[] = {
-    {.schema = "aten::matrix_power(Tensor self, int n) -> Tensor", .traits = NotStock, .decompose = power},
-    {.schema = "aten::linalg_matrix_power(Tensor self, int n) -> Tensor", .traits = NotStock, .decompose = power},
+    {.schema = "aten::matrix_power(Tensor self, int n) -> Tensor", .traits = NotStock, .decompose = matrixPower},
+    {.schema = "aten::linalg_matrix_power(Tensor self, int n) -> Tensor", .traits = NotStock, .decompose = matrixPower},
     {.schema = "aten::linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor", .decompose = vandermonde},
     {.schema = "aten::linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor",
      .traits = NotStock,
@@ -153,11 +153,11 @@ constexpr OpDef kMatrixFunctions[] = {
     {.schema = "aten::linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? "
                "dtype=None) -> Tensor",
      .traits = RoundsOnce | NotStock,
-     .decompose = norm},
+     .decompose = linalgNorm},
     {.schema = "aten::linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? "
                "dtype=None) -> Tensor",
      .traits = RoundsOnce | NotStock,
-     .decompose = norm},
+     .decompose = linalgNorm},
     {.schema = "aten::linalg_cond(Tensor self, Scalar? p=None) -> Tensor",
      .traits = NotStock,
      .decompose = conditionNumber},

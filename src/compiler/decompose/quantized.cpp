@@ -54,7 +54,7 @@ Val layerInput(const Call& c, int64_t dims) {
   return c.flag("dynamic") ? roundToOwnGrid(c.input(), dims) : roundIfGiven(c.input(), c, "input_grid");
 }
 
-Vals linear(Call& c) {
+Vals quantizedLinear(Call& c) {
   Val x = layerInput(c, 1), weight = widen(c["weight"], c["scales"]);
   // With the weight on the left it needs no transposing.
   Shape shape = x.shape();
@@ -63,13 +63,13 @@ Vals linear(Call& c) {
   return roundIfGiven(c.has("bias") ? y + c["bias"] : y, c, "output_grid");
 }
 
-Vals convolution(Call& c) {
+Vals quantizedConvolution(Call& c) {
   Val y = layerInput(c, 3).op("convolution", widen(c["weight"], c["scales"]), c["bias"], c.arg("stride"),
                               c.arg("padding"), c.arg("dilation"), false, Dims{0, 0}, c.arg("groups"));
   return roundIfGiven(y, c, "output_grid");
 }
 
-Vals add(Call& c) {
+Vals quantizedAdd(Call& c) {
   return roundIfGiven(roundIfGiven(c.input(), c, "input_grid") + roundIfGiven(c["other"], c, "other_grid"), c,
                       "output_grid");
 }
@@ -77,7 +77,7 @@ Vals add(Call& c) {
 // ---- PT2E
 
 /// Shapes a scale or zero point so that it broadcasts against `x`.
-Val along(const Call& c, Val parameter, Val x) {
+Val alongAxis(const Call& c, Val parameter, Val x) {
   if (!parameter || !c.has("axis")) return parameter && parameter.numel() == 1 ? parameter.view({}) : parameter;
   Shape shape(x.rank(), 1);
   shape.at(c.dim("axis")) = parameter.numel();
@@ -92,7 +92,7 @@ Val inGroups(const Call& c, Val x) { return c.has("group_size") && x ? x.view({s
 
 Vals quantize(Call& c) {
   Val x = inGroups(c, c.input().to(DType::F32));
-  Val scale = inGroups(c, along(c, scaleOf(c), x)), zeroPoint = inGroups(c, along(c, zeroPointOf(c), x));
+  Val scale = inGroups(c, alongAxis(c, scaleOf(c), x)), zeroPoint = inGroups(c, alongAxis(c, zeroPointOf(c), x));
   // Per token and per group, PyTorch adds the zero point before it rounds, which moves ties.
   Val steps = c.has("scales") && !c.has("axis")
                   ? (x * (1 / scale) + zeroPoint).op("round").op("clamp", c.arg("quant_min"), c.arg("quant_max"))
@@ -144,7 +144,7 @@ Val withChosenGrid(const Call& c, Val result) {
   if (!isChosen || result.dtype() != DType::F32 || (steps != DType::I8 && steps != DType::U8)) return result;
   auto valueOf = [&](int64_t step) {
     int64_t stored = steps == DType::U8 ? step - Grid::kMin : step;
-    return along(c, (stored - zeroPointOf(c)) * scaleOf(c), result).to(DType::F32);
+    return alongAxis(c, (stored - zeroPointOf(c)) * scaleOf(c), result).to(DType::F32);
   };
   return result.op(kOnChosenGrid, valueOf(Grid::kMin), valueOf(Grid::kMax));
 }
@@ -154,8 +154,8 @@ Vals dequantize(Call& c) {
   DType dtype = c.has(given) ? dtypeFromCode(c.integer(given)) : DType::F32;
   if (Val known = asNarrowWeight(c)) return known.to(dtype);
   if (Val known = asRounding(c)) return known.to(dtype);
-  Val x = inGroups(c, c.input().to(DType::F32)), zeroPoint = inGroups(c, along(c, zeroPointOf(c), x));
-  Val values = (zeroPoint ? x - zeroPoint : x) * inGroups(c, along(c, scaleOf(c), x));
+  Val x = inGroups(c, c.input().to(DType::F32)), zeroPoint = inGroups(c, alongAxis(c, zeroPointOf(c), x));
+  Val values = (zeroPoint ? x - zeroPoint : x) * inGroups(c, alongAxis(c, scaleOf(c), x));
   return withChosenGrid(c, values.to(dtype).view(c.self().shape));
 }
 
@@ -195,16 +195,16 @@ constexpr OpDef kQuantized[] = {
                "dynamic, float[]? "
                "input_grid, float[]? output_grid) -> Tensor",
      .traits = Late,
-     .decompose = linear},
+     .decompose = quantizedLinear},
     {.schema = "ptec::quantized_convolution(Tensor input, Tensor weight, Tensor? scales, int bits, Tensor? bias, bool "
                "dynamic, float[]? "
                "input_grid, float[]? output_grid, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor",
      .traits = Late,
-     .decompose = convolution},
+     .decompose = quantizedConvolution},
     {.schema = "ptec::quantized_add(Tensor self, Tensor other, float[] input_grid, float[] other_grid, float[] "
                "output_grid) -> Tensor",
      .traits = Late,
-     .decompose = add},
+     .decompose = quantizedAdd},
 
     {.schema = PTEC_PT2E "quantize_per_tensor(Tensor input, float scale, int zero_point" PTEC_LIMITS ") -> Tensor",
      .traits = Late,

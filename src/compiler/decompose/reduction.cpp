@@ -28,7 +28,7 @@ Vals sum(Call& c) {
   return keepWith(c, {wide.unsqueeze(-1), dims})[0].view(reducedShape(c)).to(x.dtype());
 }
 
-Vals product(Call& c) {
+Vals productOfElements(Call& c) {
   Val x = accumulated(c);
   if (x.rank() == 0) return x;
   if (x.numel() == 0) return c.b.full(reducedShape(c), 1, x.dtype());
@@ -134,7 +134,7 @@ constexpr OpDef kReductions[] = {
     {.schema = "aten::nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
      .traits = RoundsOnce,
      .decompose = nanMean},
-    {.schema = "aten::prod.dim_int", .decompose = product},
+    {.schema = "aten::prod.dim_int", .decompose = productOfElements},
     {.schema = "aten::prod",
      .decompose = [](Call& c) -> Vals { return c.input().flatten().op("prod.dim_int", 0, false, c.arg("dtype")); }},
     {.schema = "aten::count_nonzero(Tensor self, int? dim=None) -> Tensor",

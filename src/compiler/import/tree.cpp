@@ -6,7 +6,7 @@
 namespace ptec {
 namespace {
 
-using Kind = TreeSpec::Kind;
+using TreeKind = TreeSpec::Kind;
 
 constexpr std::string_view kClasses[] = {"", "builtins.tuple", "builtins.list", "builtins.dict"};
 constexpr std::string_view kDocument = "a tree specification";
@@ -15,9 +15,9 @@ TreeSpec read(Json tree, int depth) {
   limitNesting(depth, "the inputs or outputs");
   if (!tree.find("type")) return {};
   const auto* known = std::ranges::find(kClasses, tree["type"].string());
-  TreeSpec spec{known == std::end(kClasses) ? Kind::Tuple : static_cast<Kind>(known - kClasses)};
+  TreeSpec spec{known == std::end(kClasses) ? TreeKind::Tuple : static_cast<TreeKind>(known - kClasses)};
   for (Json child : tree["children_spec"].items()) spec.children.push_back(read(child, depth + 1));
-  if (spec.kind != Kind::Dict) return spec;
+  if (spec.kind != TreeKind::Dict) return spec;
   JsonDocument keys(tree["context"].string(), kDocument);
   for (Json key : keys.root().items())
     spec.keys.push_back(key.isString() ? std::string(key.string()) : format("{}", spec.keys.size()));
@@ -28,9 +28,10 @@ TreeSpec read(Json tree, int depth) {
 void write(JsonWriter& json, const TreeSpec& spec) {
   json.object([&] {
     JsonWriter keys;
-    spec.kind == Kind::Dict ? keys.array(spec.keys) : keys.raw("null");
-    spec.kind == Kind::Leaf ? json.key("type").raw("null") : json.field("type", kClasses[static_cast<int>(spec.kind)]);
-    spec.kind == Kind::Leaf ? json.key("context").raw("null") : json.field("context", keys.text());
+    spec.kind == TreeKind::Dict ? keys.array(spec.keys) : keys.raw("null");
+    spec.kind == TreeKind::Leaf ? json.key("type").raw("null")
+                                : json.field("type", kClasses[static_cast<int>(spec.kind)]);
+    spec.kind == TreeKind::Leaf ? json.key("context").raw("null") : json.field("context", keys.text());
     json.key("children_spec").array(spec.children, [&](const TreeSpec& child) { write(json, child); });
   });
 }
@@ -51,20 +52,20 @@ std::string TreeSpec::text() const {
 }
 
 TreeSpec TreeSpec::ofArguments(std::vector<TreeSpec> positional) {
-  return {Kind::Tuple, {{Kind::Tuple, std::move(positional)}, {Kind::Dict}}};
+  return {TreeKind::Tuple, {{TreeKind::Tuple, std::move(positional)}, {TreeKind::Dict}}};
 }
 
 size_t TreeSpec::leafCount() const {
-  size_t count = kind == Kind::Leaf ? 1 : 0;
+  size_t count = kind == TreeKind::Leaf ? 1 : 0;
   for (const TreeSpec& child : children) count += child.leafCount();
   return count;
 }
 
 std::vector<std::string> TreeSpec::leafNames(const std::string& root) const {
-  if (kind == Kind::Leaf) return {root};
+  if (kind == TreeKind::Leaf) return {root};
   std::vector<std::string> names;
   for (size_t i = 0; i < children.size(); ++i) {
-    std::string path = root + (root.empty() ? "" : ".") + (kind == Kind::Dict ? keys[i] : format("{}", i));
+    std::string path = root + (root.empty() ? "" : ".") + (kind == TreeKind::Dict ? keys[i] : format("{}", i));
     std::ranges::move(children[i].leafNames(path), std::back_inserter(names));
   }
   return names;
@@ -73,7 +74,7 @@ std::vector<std::string> TreeSpec::leafNames(const std::string& root) const {
 TreeSpec nestingOfOutputs(std::string_view text, size_t leafCount) {
   TreeSpec spec = text.empty() ? TreeSpec() : TreeSpec::parse(text);
   if (spec.leafCount() == leafCount) return spec;
-  return leafCount == 1 ? TreeSpec() : TreeSpec{Kind::Tuple, std::vector<TreeSpec>(leafCount)};
+  return leafCount == 1 ? TreeSpec() : TreeSpec{TreeKind::Tuple, std::vector<TreeSpec>(leafCount)};
 }
 
 }  // namespace ptec

@@ -120,7 +120,7 @@ void findStepsToKeep(const Graph& graph, std::vector<Node*>& kept) {
   }
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kAffineRules[] = {
     {"fold-scale", "aten::mul.Tensor", foldScale},
     {"fold-divisor", "aten::div.Tensor", foldScale},
     {"fold-shift", "aten::add.Tensor", foldShift},
@@ -135,7 +135,7 @@ void foldAffine(Graph& graph) {
   findStepsToKeep(graph, kept);
   std::erase_if(kept, [](const Node* node) { return node->pinned; });
   for (Node* node : kept) node->pinned = true;
-  rewrite(graph, kRules);
+  rewrite(graph, kAffineRules);
   for (Node* node : kept) node->pinned = false;
 }
 

@@ -21,7 +21,7 @@ struct Steps {
 };
 constexpr Steps kInt8{-127, 127}, kInt4{-8, 7};
 
-Floats floatsOf(const OwnedTensor& tensor) {
+Floats widenedFloats(const OwnedTensor& tensor) {
   return {tensor.view().as<float>(), static_cast<size_t>(tensor.sizes.product())};
 }
 
@@ -79,13 +79,14 @@ NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, Steps st
     OwnedTensor tensor = loaded ? *loaded : weight->load();
     Buffer scales(groups * sizeof(float));
     for (size_t g = 0; g < groups; ++g)
-      reinterpret_cast<float*>(scales.data())[g] = chooseScale(floatsOf(tensor).subspan(g * groupSize, groupSize), g);
+      reinterpret_cast<float*>(scales.data())[g] =
+          chooseScale(widenedFloats(tensor).subspan(g * groupSize, groupSize), g);
     return known->emplace(std::move(scales));
   };
   auto stepsOf = [=]() -> Blob {
     OwnedTensor tensor = weight->load();
     Blob scales = scalesOf(&tensor);
-    Floats values = floatsOf(tensor);
+    Floats values = widenedFloats(tensor);
     Buffer rounded(values.size());
     auto* out = reinterpret_cast<int8_t*>(rounded.data());
     for (size_t g = 0; g < groups; ++g) {
@@ -119,7 +120,7 @@ ConstantPtr roundToFloat16(const ConstantPtr& weight) {
   constexpr float kLargestHalf = 65504;
   return Constant::keptNarrow(Constant::stored(DType::F16, fixedDims(weight->type().shape), [weight]() -> Blob {
     OwnedTensor tensor = weight->load();
-    Floats values = floatsOf(tensor);
+    Floats values = widenedFloats(tensor);
     require(largestMagnitude(values) <= kLargestHalf, Code::Unsupported, "a weight is too large for float16; {}",
             kAdvice);
     Buffer halves(values.size() * sizeof(Half));
@@ -140,8 +141,8 @@ ConstantPtr correctedBias(const ConstantPtr& weight, const NarrowWeight& narrow,
     const int8_t* step = steps.view().as<int8_t>();
     Buffer corrected(rows * sizeof(float));
     for (int64_t row = 0; row < rows; ++row) {
-      float scale = floatsOf(scales)[row];
-      double sum = bias ? floatsOf(original)[row] : 0;
+      float scale = widenedFloats(scales)[row];
+      double sum = bias ? widenedFloats(original)[row] : 0;
       for (float mean : std::span(means).subspan(row / rowsInGroup * channels, channels)) {
         for (int64_t tap = 0; tap < taps; ++tap) sum += mean * (*value++ - scale * static_cast<float>(*step++));
       }

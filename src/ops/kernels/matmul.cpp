@@ -31,7 +31,7 @@ void multiplyMatrices(const Kernel& k, const Tensor& left, const Tensor& right, 
   }
 }
 
-void multiply(Kernel& k) {
+void multiplyMatrices(Kernel& k) {
   withComputeType<Numbers>(k.out().dtype,
                            [&]<class T>(T) { multiplyMatrices(k, k.input(), k["mat2"], Result<T>(k).data()); });
 }
@@ -63,11 +63,11 @@ constexpr OpDef kMatmuls[] = {
     {.schema = "aten::mm(Tensor self, Tensor mat2) -> Tensor",
      .out = "mm.out",
      .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 2)}; },
-     .kernel = multiply},
+     .kernel = multiplyMatrices},
     {.schema = "aten::bmm(Tensor self, Tensor mat2) -> Tensor",
      .out = "bmm.out",
      .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 3)}; },
-     .kernel = multiply},
+     .kernel = multiplyMatrices},
     {.schema = "aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
      .out = "addmm.out",
      .infer = inferAddmm,

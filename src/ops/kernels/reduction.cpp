@@ -29,7 +29,7 @@ void reduce(Kernel& k) {
 
 constexpr KernelFn sum = reduce<Numbers, [](auto lane) { return sumOf(lane); }>;
 constexpr KernelFn mean = reduce<Floats, [](auto lane) { return sumOf(lane) / static_cast<double>(lane.size()); }>;
-constexpr KernelFn multiply = reduce<Numbers, [](auto lane) {
+constexpr KernelFn multiplyAll = reduce<Numbers, [](auto lane) {
   return std::accumulate(lane.begin(), lane.end(), std::ranges::range_value_t<decltype(lane)>(1), std::multiplies());
 }>;
 constexpr KernelFn lowest =
@@ -124,11 +124,11 @@ constexpr OpDef kReductions[] = {
     {.schema = "aten::prod(Tensor self, *, ScalarType? dtype=None) -> Tensor",
      .out = "prod.out",
      .infer = inferSum,
-     .kernel = multiply},
+     .kernel = multiplyAll},
     {.schema = "aten::prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
      .out = "prod.int_out",
      .infer = inferSum,
-     .kernel = multiply},
+     .kernel = multiplyAll},
     {.schema = "aten::var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor",
      .out = "var.out",
      .infer = inferVariance,

@@ -106,7 +106,7 @@ void hardswish(const Node& node, Lowering& l) {
   l.setResult(node, l.orderOf(node.input()), "MUL"_op, {x, gate, m.activation()});
 }
 
-constexpr Row kRows[] = {
+constexpr Row kElementwiseRows[] = {
     binaryRow<"ADD"_op.code>("aten::add.Tensor"),
     binaryRow<"SUB"_op.code>("aten::sub.Tensor"),
     binaryRow<"MUL"_op.code>("aten::mul.Tensor"),
@@ -133,6 +133,6 @@ constexpr Row kRows[] = {
 
 }  // namespace
 
-std::span<const Row> elementwiseRows() { return kRows; }
+std::span<const Row> elementwiseRows() { return kElementwiseRows; }
 
 }  // namespace ptec::nnapi

@@ -126,7 +126,7 @@ void product(const Node& node, Lowering& l) {
   l.setResult(node, plainOrder(result.rank()), "BATCH_MATMUL"_op, {operands[0], operands[1], flags[0], flags[1]});
 }
 
-constexpr Row kRows[] = {
+constexpr Row kLayerRows[] = {
     {"aten::max_pool2d", poolNeeds, pool},
     {"aten::avg_pool2d", poolNeeds, pool},
     {"aten::mean.dim", meanNeeds, mean},
@@ -139,6 +139,6 @@ constexpr Row kRows[] = {
 
 }  // namespace
 
-std::span<const Row> layerRows() { return kRows; }
+std::span<const Row> layerRows() { return kLayerRows; }
 
 }  // namespace ptec::nnapi

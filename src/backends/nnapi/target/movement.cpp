@@ -85,7 +85,7 @@ void expand(const Node& node, Lowering& l) {
   l.setResult(node, order, "TILE"_op, {x, l.model.integers(inOrder(repeatsOf(input, result), order))});
 }
 
-constexpr Row kRows[] = {
+constexpr Row kMovementRows[] = {
     {"aten::permute_copy", from<kTransposes>, [](const Node& node, Lowering& l) { l.permute(node); }},
     {"aten::view_copy", viewNeeds, [](const Node& node, Lowering& l) { l.view(node); }},
     {"aten::slice_copy.Tensor", from<"STRIDED_SLICE"_op.level>, slice},
@@ -97,6 +97,6 @@ constexpr Row kRows[] = {
 
 }  // namespace
 
-std::span<const Row> movementRows() { return kRows; }
+std::span<const Row> movementRows() { return kMovementRows; }
 
 }  // namespace ptec::nnapi

@@ -94,7 +94,7 @@ LayerTensors tensorsOf(const Node& node, const Order& order, Val steps, const Or
   return tensors;
 }
 
-void convolution(const Node& node, Lowering& l) {
+void quantizedConvolution(const Node& node, Lowering& l) {
   LayerTensors tensors = tensorsOf(node, nhwc(), l.constantOf(node.input("weight")), filterOrder(node), l);
   l.set(node.result(), clamped(addConvolution(node, tensors, l), tensors.grid.value_or(Grid()), l.model), nhwc());
 }
@@ -107,7 +107,7 @@ Id addAsConvolution(const Node& node, const LayerTensors& tensors, ModelWriter& 
                {1, rowCount(node), 1, node.result()->type.size(-1)}, tensors.grid);
 }
 
-void linear(const Node& node, Lowering& l) {
+void quantizedLinear(const Node& node, Lowering& l) {
   Order order = l.orderForLinear(node.input());
   bool isPerChannel = node.args().has("input_grid") && !hasOneScale(node);
   Val steps = l.constantOf(node.input("weight"));
@@ -117,15 +117,15 @@ void linear(const Node& node, Lowering& l) {
   l.setReshaped(node.result(), clamped(result, tensors.grid.value_or(Grid()), l.model), order);
 }
 
-constexpr Row kRows[] = {
+constexpr Row kQuantizedRows[] = {
     {kRoundToGrid, gridNeeds, round},
     {kQuantizedAdd, gridNeeds, add},
-    {kQuantizedLinear, layerNeeds, linear},
-    {kQuantizedConvolution, layerNeeds, convolution},
+    {kQuantizedLinear, layerNeeds, quantizedLinear},
+    {kQuantizedConvolution, layerNeeds, quantizedConvolution},
 };
 
 }  // namespace
 
-std::span<const Row> quantizedRows() { return kRows; }
+std::span<const Row> quantizedRows() { return kQuantizedRows; }
 
 }  // namespace ptec::nnapi

@@ -34,7 +34,8 @@ void linear(const Node& node, Lowering& l) {
   l.setReshaped(node.result(), addFullyConnected(node, tensors, l), order);
 }
 
-constexpr Row kRows[] = {{"aten::convolution", convolutionNeeds, convolution}, {"ptec::linear", linearNeeds, linear}};
+constexpr Row kWeightedRows[] = {{"aten::convolution", convolutionNeeds, convolution},
+                                 {"ptec::linear", linearNeeds, linear}};
 
 }  // namespace
 
@@ -97,6 +98,6 @@ Val biasOrZeros(const Node& node, Lowering& l) {
   return l.folder().full({node.result()->type.size(node.args().has("stride") ? 1 : -1)}, 0, DType::F32);
 }
 
-std::span<const Row> weightedRows() { return kRows; }
+std::span<const Row> weightedRows() { return kWeightedRows; }
 
 }  // namespace ptec::nnapi

@@ -93,7 +93,7 @@ void prelu(const IrNode& node, Lowering& l) {
         order);
 }
 
-constexpr Row kRows[] = {
+constexpr Row kElementwiseRows[] = {
     {"aten::add.Tensor", refusesAlpha, binary<Operation::Add>},
     {"aten::sub.Tensor", refusesAlpha, binary<Operation::Subtract>},
     {"aten::mul.Tensor", nullptr, binary<Operation::Multiply>},
@@ -119,6 +119,6 @@ constexpr Row kRows[] = {
 
 }  // namespace
 
-std::span<const Row> elementwiseRows() { return kRows; }
+std::span<const Row> elementwiseRows() { return kElementwiseRows; }
 
 }  // namespace ptec::xnn

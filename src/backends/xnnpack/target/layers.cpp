@@ -138,7 +138,7 @@ void product(const IrNode& node, Lowering& l) {
   l.set(node.result(), l.blob.addReshape(id, result.shape), plainOrder(result.rank()));
 }
 
-constexpr Row kRows[] = {
+constexpr Row kLayerRows[] = {
     {"aten::convolution", refusesConvolution, convolution},
     {"aten::max_pool2d", refusesPool, pool<Operation::MaxPool>},
     {"aten::avg_pool2d", refusesAveragePool, pool<Operation::AveragePool>},
@@ -150,6 +150,6 @@ constexpr Row kRows[] = {
 
 }  // namespace
 
-std::span<const Row> layerRows() { return kRows; }
+std::span<const Row> layerRows() { return kLayerRows; }
 
 }  // namespace ptec::xnn

@@ -85,10 +85,10 @@ void mean(const IrNode& node, Lowering& l) {
   l.set(node.result(), l.blob.addReshape(means, node.result()->type.shape), plainOrder(2));
 }
 
-constexpr Row kRows[] = {{"aten::mean.dim", refusesMean, mean}};
+constexpr Row kMeanRows[] = {{"aten::mean.dim", refusesMean, mean}};
 
 }  // namespace
 
-std::span<const Row> meanRows() { return kRows; }
+std::span<const Row> meanRows() { return kMeanRows; }
 
 }  // namespace ptec::xnn

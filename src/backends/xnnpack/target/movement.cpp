@@ -104,7 +104,7 @@ void expand(const IrNode& node, Lowering& l) {
   l.set(node.result(), l.blob.addBinary(Operation::Multiply, x, ones, inOrder(result.shape, order)), order);
 }
 
-constexpr Row kRows[] = {
+constexpr Row kMovementRows[] = {
     {"aten::permute_copy", nullptr, permute},
     {"aten::view_copy", refusesView, view},
     {"aten::slice_copy.Tensor", refusesSlice, slice},
@@ -116,6 +116,6 @@ constexpr Row kRows[] = {
 
 }  // namespace
 
-std::span<const Row> movementRows() { return kRows; }
+std::span<const Row> movementRows() { return kMovementRows; }
 
 }  // namespace ptec::xnn

@@ -63,7 +63,7 @@ Refusal refusesLayer(const IrNode& node) {
   return isStatic ? refusesIntegerScales(node) : "";
 }
 
-Refusal refusesConvolution(const IrNode& node) {
+Refusal refusesQuantizedConvolution(const IrNode& node) {
   if (Refusal refusal = refusesImage(node); !refusal.empty()) return refusal;
   if (node.args().flag("dynamic") && !node.input()->type.size(0).isConstant())
     return "XNNPACK's dynamically quantized convolution needs a fixed batch";
@@ -118,7 +118,7 @@ void setResult(const IrNode& node, Id result, const Order& order, Lowering& l) {
   l.set(node.result(), grid ? onGrid(result, *grid, l) : result, order);
 }
 
-void linear(const IrNode& node, Lowering& l) {
+void quantizedLinear(const IrNode& node, Lowering& l) {
   Order order = l.orderForLinear(node.input());
   LayerTensors tensors = tensorsOf(node, l.constantOf(node.input("weight")), 0, order, 1, l);
   Id result = addLinear(node, tensors, order, l);
@@ -127,21 +127,21 @@ void linear(const IrNode& node, Lowering& l) {
   setResult(node, result, order, l);
 }
 
-void convolution(const IrNode& node, Lowering& l) {
+void quantizedConvolution(const IrNode& node, Lowering& l) {
   ConvolutionLayout layout(node, l);
   int channelDim = layout.operation == Operation::DepthwiseConvolution ? 3 : 0;
   setResult(node, layout.add(tensorsOf(node, layout.filter, channelDim, nhwc(), 3, l)), nhwc(), l);
 }
 
-constexpr Row kRows[] = {
+constexpr Row kQuantizedRows[] = {
     {kRoundToGrid, refusesWideGrids, round},
     {kQuantizedAdd, refusesAdd, add},
-    {kQuantizedLinear, refusesLayer, linear},
-    {kQuantizedConvolution, refusesConvolution, convolution},
+    {kQuantizedLinear, refusesLayer, quantizedLinear},
+    {kQuantizedConvolution, refusesQuantizedConvolution, quantizedConvolution},
 };
 
 }  // namespace
 
-std::span<const Row> quantizedRows() { return kRows; }
+std::span<const Row> quantizedRows() { return kQuantizedRows; }
 
 }  // namespace ptec::xnn

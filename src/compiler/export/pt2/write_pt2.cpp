@@ -27,9 +27,9 @@ class Archive {
   ZipWriter zip_;
 };
 
-class ProgramWriter {
+class ExportedProgramWriter {
  public:
-  ProgramWriter(const Method& method, std::string name, Archive& archive)
+  ExportedProgramWriter(const Method& method, std::string name, Archive& archive)
       : method_(method), name_(std::move(name)), archive_(archive) {}
 
   void run() {
@@ -224,7 +224,7 @@ std::pair<std::string, std::string> callNesting(const Method& method) {
 
 uint64_t writePt2(const Method& method, Sink& sink) {
   Archive archive(sink);
-  ProgramWriter(toAten(method), "model", archive).run();
+  ExportedProgramWriter(toAten(method), "model", archive).run();
   return archive.finish();
 }
 
@@ -241,8 +241,8 @@ uint64_t writeDelegatePt2(const Method& method, const PackageNames& names, std::
   names.check();
   Archive archive(sink);
   Method original = toAten(method);
-  ProgramWriter(original, names.model, archive).run();
-  ProgramWriter(callOfDelegate(original, names.ofDelegate()), names.ofDelegate(), archive).run();
+  ExportedProgramWriter(original, names.model, archive).run();
+  ExportedProgramWriter(callOfDelegate(original, names.ofDelegate()), names.ofDelegate(), archive).run();
   for (const PackagedFile& file : files)
     archive.add(format("data/aotinductor/{}/{}", names.ofDelegate(), file.name), file.parts);
   return archive.finish();

@@ -15,14 +15,14 @@ std::string standInKey(size_t position) {
 }
 
 /// All that decides the packed form of `weight`, with each constant spelled by `name`.
-std::string describe(const CompiledPartition::Weight& weight, FunctionRef<std::string(const Constant&)> name) {
+std::string describeWeight(const CompiledPartition::Weight& weight, FunctionRef<std::string(const Constant&)> name) {
   std::string text = format("{} {}", name(*weight.constant), weight.packing);
   for (const ConstantPtr& other : weight.packedWith) text += " " + name(*other);
   return text;
 }
 
 std::string identityOf(const CompiledPartition::Weight& weight) {
-  return describe(weight, [](const Constant& constant) { return constant.identity(); });
+  return describeWeight(weight, [](const Constant& constant) { return constant.identity(); });
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ void WeightStore::writeNamed(Sink& sink, uint64_t base, FunctionRef<std::string(
   std::unordered_set<std::string> claimedContents;
   for (auto& [use, stored] : named_) {
     const StoredWeight& content = (*this)[*use.constant];
-    stored.key = use.packing.empty() ? content.key : contentKey(bytesOf(describe(use, keyOf)));
+    stored.key = use.packing.empty() ? content.key : contentKey(bytesOf(describeWeight(use, keyOf)));
     auto [found, isNew] = offsets.try_emplace(stored.key, content.offset);
     // ExecuTorch finds the key of a weight from its address, so two keys must not share their bytes.
     if (isNew && !claimedContents.insert(content.key).second)
