@@ -7,14 +7,14 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from answers import Failure, compare, compare_noise, load_arrays
-from models import Model
+from models import HEADLINE_MODELS, Model
 from processes import (
     CHROMIUM,
     HERE,
@@ -33,6 +33,9 @@ THREAD_COUNTS = [1, 2]
 SYSTEM_COMPILER: Command = ["env", "CXX=g++"]
 MODES = ["int8", "int8-dynamic", "int4", "fp16"]
 
+# Random weights bear rounding far worse than trained ones; this only shows that the program computes the model.
+compare_quantized = partial(compare_noise, min_snr=3)
+
 # Gives the milliseconds of one turn.
 type Contestant = Callable[[Model], float]
 type Judge = Callable[[Sequence[np.ndarray], Sequence[np.ndarray], str], float]
@@ -40,7 +43,7 @@ type ProgramOf = Callable[[Model], Path]
 
 
 def ours(model: Model) -> Path:
-    return model.ptec_program
+    return model.ptec_program()
 
 
 def onnx(model: Model) -> Path:
@@ -111,7 +114,7 @@ def threads_text(threads: int) -> str:
     return f"{threads} thread{'s' if threads > 1 else ''}"
 
 
-def conversions() -> Iterator[Contest]:
+def conversion_contest() -> Contest:
     def ptec(cli: Command) -> Contestant:
         return conversion(lambda model, out: [*cli, "convert", model.archive, "-o", out / model.name / "xnnpack.pte"])
 
@@ -120,18 +123,45 @@ def conversions() -> Iterator[Contest]:
         "ptec in Node": ptec(PTEC_NODE),
         "ExecuTorch": conversion(Model.executorch_conversion),
     }
-    yield Contest("Conversion, whole process", contestants, [("ptec", "ExecuTorch"), ("ptec in Node", "ExecuTorch")])
+    return Contest("Conversion, whole process", contestants, [("ptec", "ExecuTorch"), ("ptec in Node", "ExecuTorch")])
+
+
+def node_contest(threads: int) -> Contest:
+    peer = "onnxruntime-web"
+    contestants = {"ptec": inference(PTEC_NODE, ours, threads)}
+    if threads == 1:
+        contestants["ptec without relaxed SIMD"] = inference(PTEC_NODE_PLAIN_SIMD, ours, threads)
+    ratios = [(name, peer) for name in contestants]
+    contestants[peer] = inference(ONNXRUNTIME_WEB, onnx, threads)
+    return Contest(f"Inference in Node, {threads_text(threads)}", contestants, ratios)
+
+
+def native_contest(threads: int) -> Contest:
+    peer = stock_python(HERE / "native_peer.py")
+    contestants = {
+        "ptec": inference(PTEC_NATIVE, ours, threads),
+        "ExecuTorch": inference(peer, lambda model: model.executorch_program, threads),
+        "ExecuTorch on ptec's file": inference(peer, ours, threads),
+        "ONNX Runtime": inference(peer, onnx, threads),
+    }
+    ratios = [("ptec", "ExecuTorch"), ("ptec", "ONNX Runtime"), ("ExecuTorch on ptec's file", "ExecuTorch")]
+    return Contest(f"Native inference, {threads_text(threads)}", contestants, ratios)
+
+
+def quantized_contests() -> Iterator[Contest]:
+    for place, runtime in [("natively", PTEC_NATIVE), ("in Node", PTEC_NODE)]:
+        contestants = {"fp32": inference(runtime, ours, 1)}
+        for mode in MODES:
+            contestants[mode] = inference(runtime, partial(Model.ptec_program, mode=mode), 1, compare_quantized)
+        yield Contest(f"Quantized inference {place}, 1 thread", contestants, [(mode, "fp32") for mode in MODES])
+
+
+def conversions() -> Iterator[Contest]:
+    yield conversion_contest()
 
 
 def wasm() -> Iterator[Contest]:
-    peer = "onnxruntime-web"
-    for threads in THREAD_COUNTS:
-        contestants = {"ptec": inference(PTEC_NODE, ours, threads)}
-        if threads == 1:
-            contestants["ptec without relaxed SIMD"] = inference(PTEC_NODE_PLAIN_SIMD, ours, threads)
-        ratios = [(name, peer) for name in contestants]
-        contestants[peer] = inference(ONNXRUNTIME_WEB, onnx, threads)
-        yield Contest(f"Inference in Node, {threads_text(threads)}", contestants, ratios)
+    return map(node_contest, THREAD_COUNTS)
 
 
 def chromium() -> Iterator[Contest]:
@@ -149,38 +179,20 @@ def start() -> Iterator[Contest]:
 
 
 def native() -> Iterator[Contest]:
-    peer = stock_python(HERE / "native_peer.py")
-    for threads in THREAD_COUNTS:
-        contestants = {
-            "ptec": inference(PTEC_NATIVE, ours, threads),
-            "ExecuTorch": inference(peer, lambda model: model.executorch_program, threads),
-            "ExecuTorch on ptec's file": inference(peer, ours, threads),
-            "ONNX Runtime": inference(peer, onnx, threads),
-        }
-        ratios = [("ptec", "ExecuTorch"), ("ptec", "ONNX Runtime"), ("ExecuTorch on ptec's file", "ExecuTorch")]
-        yield Contest(f"Native inference, {threads_text(threads)}", contestants, ratios)
+    return map(native_contest, THREAD_COUNTS)
 
 
 def quantized() -> Iterator[Contest]:
-    # Random weights bear rounding far worse than trained ones; this only shows that the program computes the model.
-    judge = partial(compare_noise, min_snr=3)
-    for place, runtime in [("natively", PTEC_NATIVE), ("in Node", PTEC_NODE)]:
-        contestants = {"fp32": inference(runtime, ours, 1)}
-        for mode in MODES:
-            contestants[mode] = inference(runtime, partial(Model.quantized, mode=mode), 1, judge)
-        yield Contest(
-            f"Quantized inference {place}, 1 thread",
-            contestants,
-            [(mode, "fp32") for mode in MODES],
-            lambda: [Model(name) for name in ["mobilenet_v2", "resnet18", "minilm", "gpt2"]],
-        )
+    for contest in quantized_contests():
+        yield replace(contest, models=lambda: [Model(name) for name in HEADLINE_MODELS])
 
     def bare_xnnpack(_: Model) -> float:
         return float(execute([ROOT / "build/native/bin/bare_xnnpack"]))
 
+    peer = stock_python(HERE / "native_peer.py")
     contestants = {
-        "ptec": inference(PTEC_NATIVE, ours, 1, judge),
-        "ExecuTorch": inference(stock_python(HERE / "native_peer.py"), lambda m: m.executorch_program, 1, judge),
+        "ptec": inference(PTEC_NATIVE, ours, 1, compare_quantized),
+        "ExecuTorch": inference(peer, lambda model: model.executorch_program, 1, compare_quantized),
         "bare XNNPACK": bare_xnnpack,
     }
     ratios = [("ptec", "ExecuTorch"), ("ptec", "bare XNNPACK")]

@@ -3,37 +3,42 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 import sys
 from collections.abc import Iterator
 
 from answers import Failure
-from contests import SUITES
-from models import Model
+from contests import SUITES, Contest, conversion_contest, native_contest, node_contest, quantized_contests
+from models import HEADLINE_MODELS, MODELS, Model
 from processes import say
-from report import Result, machine, table, write_page
-from surveys import SURVEYS
+from report import Measurement, Result, machine, markdown, write_page, write_readme
+from surveys import SURVEYS, size
 
-MODELS = ["mobilenet_v2", "resnet18", "resnet50", "efficientnet_b0", "vit_b_16", "minilm", "gpt2", "whisper_encoder"]
+DEFAULT_MODELS = ["mobilenet_v2", "resnet18", "minilm"]
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
-    parser.add_argument(
-        "--models",
-        default="mobilenet_v2,resnet18,minilm",
-        help=f"`all`, or some of {', '.join(MODELS)} (default: %(default)s)",
-    )
-    parser.add_argument(
+    # tools/bench looks for --headline too, so it has to be spelled out.
+    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__, allow_abbrev=False)
+    parser.add_argument("--models", help=f"`all`, or some of {', '.join(MODELS)} (default: {','.join(DEFAULT_MODELS)})")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument(
         "--only", choices=[*SUITES, *SURVEYS], action="append", help="may be repeated (default: every suite)"
+    )
+    what.add_argument(
+        "--headline", action="store_true", help=f"the tables that the docs show, on {','.join(HEADLINE_MODELS)}"
     )
     parser.add_argument("--rounds", type=int, default=3, help="turns for each contestant (default: %(default)s)")
     parser.add_argument("--quick", action="store_true", help="one round of all the models")
-    parser.add_argument("--write", action="store_true", help="put the tables and a chart in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="replace the tables and chart of docs/performance.md")
     parser.add_argument("--check-usage", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.quick:
         args.models, args.rounds = "all", 1
-    args.models = MODELS if args.models == "all" else args.models.split(",")
+    if args.models is None:
+        args.models = HEADLINE_MODELS if args.headline else DEFAULT_MODELS
+    else:
+        args.models = MODELS if args.models == "all" else args.models.split(",")
     if unknown := [name for name in args.models if name not in MODELS]:
         parser.error(f"unknown model {unknown[0]!r}; choose from {', '.join(MODELS)}")
     if args.rounds < 1:
@@ -41,30 +46,54 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def sections(suite: str, models: list[Model], rounds: int) -> Iterator[str]:
-    if suite in SURVEYS:
-        yield SURVEYS[suite](models, rounds)
-        return
-    for contest in SUITES[suite]():
-        times = {}
-        for model in contest.models() if contest.models else models:
-            say(f"{contest.title}: {model.name}")
-            times[model.name] = contest.measure(model, rounds)
-        yield table(Result(contest, times, rounds))
+def hold(contest: Contest, models: list[Model], rounds: int) -> Result:
+    times = {}
+    for model in contest.models() if contest.models else models:
+        say(f"{contest.title}: {model.name}")
+        times[model.name] = contest.measure(model, rounds)
+    return Result(contest, times, rounds)
+
+
+def run_suites(suites: list[str], models: list[Model], rounds: int) -> Iterator[Measurement]:
+    for suite in suites:
+        if suite in SURVEYS:
+            yield SURVEYS[suite](models, rounds)
+        else:
+            yield from (hold(contest, models, rounds) for contest in SUITES[suite]())
+
+
+def run_headline(models: list[Model], rounds: int) -> Iterator[Measurement]:
+    """What users choose by. The slow contests get one round, so that the whole takes about ten minutes."""
+    yield hold(native_contest(threads=1), models, rounds)
+    yield hold(node_contest(threads=1), models, rounds)
+    yield hold(conversion_contest(), models, rounds=1)
+    yield size(models, rounds)
+    for contest in quantized_contests():
+        yield hold(contest, models, rounds=1)
 
 
 def main() -> None:
     args = parse_arguments()
     if args.check_usage:
         return
-    preamble = f"{machine()}\n\nA ratio above 1 means that the first is faster."
+    command = shlex.join(["tools/bench", *sys.argv[1:]])
+    origin = f"These tables come from one run of `{command}`. A ratio above 1 means that the first is faster."
+    preamble = f"{machine()}\n\n{origin}"
     print(preamble)
     models = [Model(name) for name in args.models]
-    for suite in args.only or [*SUITES, *SURVEYS]:
-        for section in sections(suite, models, args.rounds):
-            print(f"\n{section}", flush=True)
-            if args.write:  # After each table, so that an interrupted run keeps what it has.
-                write_page(preamble, section)
+    if args.headline:
+        run = run_headline(models, args.rounds)
+    else:
+        run = run_suites(args.only or [*SUITES, *SURVEYS], models, args.rounds)
+
+    measurements = []
+    for measurement in run:
+        print(f"\n{markdown(measurement)}", flush=True)
+        measurements.append(measurement)
+        if args.write:  # After each table, so that an interrupted run keeps what it has.
+            write_page(preamble, measurements)
+    if args.write and args.headline:
+        write_readme(args.models, measurements)
 
 
 if __name__ == "__main__":

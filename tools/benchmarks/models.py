@@ -5,12 +5,16 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 
 from processes import CONFORMANCE, HERE, PTEC_NATIVE, Command, execute, say, stock_python, torch_python
 
 CACHE = Path(os.environ.get("PTEC_CACHE", ""), "bench")
+
+# Two convolutional networks and two transformers.
+HEADLINE_MODELS = ["mobilenet_v2", "resnet18", "minilm", "gpt2"]
+MODELS = ["mobilenet_v2", "resnet18", "resnet50", "efficientnet_b0", "vit_b_16", "minilm", "gpt2", "whisper_encoder"]
 
 
 def cached(path: Path, maker: Callable[[Path], Command]) -> Path:
@@ -23,6 +27,15 @@ def cached(path: Path, maker: Callable[[Path], Command]) -> Path:
             execute(maker(Path(scratch)))
             (scratch / path).rename(CACHE / path)
     return CACHE / path
+
+
+@cache
+def converted(folder: Path, mode: str) -> Path:
+    """ptec's program in a mode of `--quantize`. It is made again in each run, because ptec may have changed."""
+    program = folder / f"ptec-{mode}.pte"
+    calibration: Command = ["--calibration", folder / "call_0"] if mode == "int8" else []
+    execute([*PTEC_NATIVE, "convert", folder / "model.pt2", "-o", program, "--quantize", mode, *calibration])
+    return program
 
 
 class Model:
@@ -52,15 +65,5 @@ class Model:
         path = Path(self.group, self.name, "model.onnx")
         return cached(path, lambda out: stock_python(HERE / "export_onnx.py", self.archive, out / path))
 
-    @cached_property
-    def ptec_program(self) -> Path:
-        """Made again in each run, because ptec may have changed."""
-        program = self.folder / "ptec.pte"
-        execute([*PTEC_NATIVE, "convert", self.archive, "-o", program])
-        return program
-
-    def quantized(self, mode: str) -> Path:
-        program = self.folder / "quantized.pte"
-        calibration: Command = ["--calibration", self.call] if mode == "int8" else []
-        execute([*PTEC_NATIVE, "convert", self.archive, "-o", program, "--quantize", mode, *calibration])
-        return program
+    def ptec_program(self, mode: str = "none") -> Path:
+        return converted(self.folder, mode)

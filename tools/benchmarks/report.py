@@ -15,21 +15,25 @@ from contests import Contest
 from processes import HERE, ROOT, execute, stock_python
 
 PAGE = ROOT / "docs/performance.md"
+README = ROOT / "README.md"
 START, END = "<!-- tools/bench --write -->", "<!-- end -->"
 MEAN = "**Geometric mean**"
 PYTHON_PEERS = ["torch", "executorch", "onnxruntime"]
 
 
+def processor() -> str:
+    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{name[1] if name else 'an unnamed processor'} ({platform.machine()})"
+
+
 def machine() -> str:
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     versions = (
         f"from importlib.metadata import version; print(*(p + ' ' + version(p) for p in {PYTHON_PEERS}), sep=', ')"
     )
     web = json.loads((HERE / "node_modules/onnxruntime-web/package.json").read_text())["version"]
     return (
-        f"Hardware: {processor[1] if processor else 'unnamed processor'} ({platform.machine()}), "
-        f"{len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB.\n\n"
+        f"Hardware: {processor()}, {len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB.\n\n"
         f"Software: Node {execute(['node', '--version']).strip()}, "
         f"{execute(stock_python('-c', versions)).strip()}, onnxruntime-web {web}."
     )
@@ -43,6 +47,21 @@ class Result:
 
     def mean(self, name: str) -> float:
         return statistics.geometric_mean(times[name] for times in self.times.values())
+
+    def speed_up(self, ours: str, peer: str) -> float:
+        return self.mean(peer) / self.mean(ours)
+
+
+# A contest's result, or the Markdown of a survey.
+type Measurement = Result | str
+
+
+@dataclass
+class SpeedUp:
+    task: str
+    ours: str
+    peer: str
+    ratio: float
 
 
 def table(result: Result) -> str:
@@ -67,13 +86,18 @@ def section(title: str, header: list[str], rows: list[list[str]], remark: str) -
     return "\n".join([f"### {title}", "", remark, "", *lines])
 
 
-def mean_ratios(text: str) -> list[tuple[str, float]]:
-    title, *lines = text.removeprefix("### ").splitlines()
-    rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")]
-    if rows[-1][0] != MEAN or title.startswith(("Conversion", "Compiling", "Quantized")):
-        return []
+def markdown(measurement: Measurement) -> str:
+    return table(measurement) if isinstance(measurement, Result) else measurement
+
+
+def against_peers(measurements: list[Measurement]) -> list[SpeedUp]:
+    """The mean of each comparison with another product, which leaves out quantized programs against our own."""
     return [
-        (f"{title}: {name}", float(cell[:-1])) for name, cell in zip(rows[0], rows[-1], strict=True) if " vs " in name
+        SpeedUp(result.contest.title, ours, peer, result.speed_up(ours, peer))
+        for result in measurements
+        if isinstance(result, Result)
+        for ours, peer in result.contest.ratios
+        if peer != "fp32"
     ]
 
 
@@ -94,12 +118,25 @@ def chart(bars: list[tuple[str, float]]) -> str:
     return "\n".join([f"<svg {frame}>", "<title>Speed-ups over the peers</title>", *shapes, "</svg>", ""])
 
 
-def write_page(preamble: str, new: str) -> None:
-    """Replace the section of the same title. The others stay if the same machine and software gave them."""
-    before, _, rest = PAGE.read_text().partition(START)
-    body, _, after = rest.partition(END)
-    old = re.split(r"\n+(?=### )", body.strip())[1:] if preamble in body else []
-    sections = {text.splitlines()[0]: text for text in [*old, new]}.values()
+def splice(page: Path, paragraphs: list[str]) -> None:
+    before, _, rest = page.read_text().partition(START)
+    page.write_text("\n\n".join([before + START, *paragraphs, END + rest.partition(END)[2]]))
+
+
+def write_page(preamble: str, measurements: list[Measurement]) -> None:
+    """Replace every table between the markers, so that the page never mixes two runs."""
+    # Conversion is faster by hundreds of times, which would flatten the other bars.
+    charted = [each for each in against_peers(measurements) if not each.task.startswith(("Conversion", "Compiling"))]
+    bars = [(f"{each.task}: {each.ours} vs {each.peer}", each.ratio) for each in charted]
+    PAGE.with_suffix(".svg").write_text(chart(bars))
     picture = "![Geometric means of the speed-ups; the dashed line is 1x](performance.svg)"
-    PAGE.write_text("\n\n".join([before + START, picture, preamble, *sections, END + after]))
-    PAGE.with_suffix(".svg").write_text(chart([bar for text in sections for bar in mean_ratios(text)]))
+    splice(PAGE, [picture, preamble, *map(markdown, measurements)])
+
+
+def write_readme(models: list[str], measurements: list[Measurement]) -> None:
+    rows = [
+        f"| {each.task} | {each.ours} | {each.peer} | {each.ratio:.{0 if each.ratio >= 10 else 2}f}x |"
+        for each in against_peers(measurements)
+    ]
+    remark = f"Geometric means over {', '.join(models)}; measured on {processor()}."
+    splice(README, ["\n".join(["| Task | With | Beside | Speed-up |", "|---|---|---|---:|", *rows]), remark])

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from answers import Failure
-from contests import checked_call, timed
+from contests import MODES, checked_call, timed
 from models import Model, cached
 from processes import HERE, PTEC_NATIVE, ROOT, Command, execute, torch_python
 from report import section
@@ -55,6 +55,14 @@ def memory(models: list[Model], _: int) -> str:
     return section("Planned memory", header, rows, remark)
 
 
+def size(models: list[Model], _: int) -> str:
+    def megabytes(model: Model, mode: str) -> str:
+        return f"{model.ptec_program(mode).stat().st_size / 1e6:.1f}"
+
+    rows = [[model.name, *(megabytes(model, mode) for mode in ["none", *MODES])] for model in models]
+    return section("File size", ["Model", "fp32", *MODES], rows, "The whole `.pte`, in megabytes.")
+
+
 def generation(_: list[Model], rounds: int) -> str:
     example = ROOT / "examples/gpt2"
     folder = cached(Path("generation"), lambda out: torch_python(example / "export.py", out / "generation"))
@@ -95,4 +103,4 @@ def page(_: list[Model], rounds: int) -> str:
     return section("The page in Chromium", header, rows, "A pause is a task of 50 ms or more on the page's own thread.")
 
 
-SURVEYS = {"page": page, "scaling": scaling, "memory": memory, "generation": generation}
+SURVEYS = {"size": size, "page": page, "scaling": scaling, "memory": memory, "generation": generation}
