@@ -20,7 +20,7 @@ target_compile_options(XNNPACK_options INTERFACE -w -O2 -fno-math-errno -ffuncti
 function(ptec_xnnpack_library name type)
   add_library(${name} ${type} ${ARGN})
   set_target_properties(${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF CXX_STANDARD 14 CXX_EXTENSIONS OFF
-    EXPORT_COMPILE_COMMANDS OFF)
+    EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
   target_include_directories(${name} SYSTEM PUBLIC "${PTEC_XNNPACK_SOURCE}/include")
   target_link_libraries(${name} PUBLIC pthreadpool PRIVATE XNNPACK_options)
 endfunction()
