@@ -2,6 +2,8 @@
 
 set(package "${PROJECT_BINARY_DIR}/package")
 
+add_subdirectory(system)
+
 function(ptec_objects name)
   cmake_parse_arguments(objects "" "" "SOURCES;USES" ${ARGN})
   add_library(${name} OBJECT ${objects_SOURCES})
@@ -17,7 +19,7 @@ ptec_objects(ptec_wasm_runtime SOURCES core/no_compiler.cpp USES ptec_session)
 
 function(ptec_module name objects xnnpack)
   add_executable(${name})
-  target_link_libraries(${name} PRIVATE ptec_wasm_base ${objects} ${xnnpack})
+  target_link_libraries(${name} PRIVATE ptec_wasm_base ${objects} ${xnnpack} ptec_wasm_system)
   set_target_properties(${name} PROPERTIES SUFFIX .wasm RUNTIME_OUTPUT_DIRECTORY "${package}/modules")
   target_link_options(${name} PRIVATE
     # The linker's output as it is: src/engine loads it, so there is no JavaScript to generate.
