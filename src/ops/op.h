@@ -28,7 +28,8 @@ enum Trait : uint16_t {
   Late = 1 << 4,
   /// The out variant has no `dtype` parameter: the out tensor carries it.
   DtypeFromOut = 1 << 5,
-  /// The stock runtime has no kernel for it, or for something that its decomposition may need.
+  /// A program that uses it needs ptec's runtime. The "stock" runtime, which is ExecuTorch as its makers release it,
+  /// has no kernel for it, or none for something that its decomposition may need.
   NotStock = 1 << 6,
   /// Must run, in order, even if nothing reads its results.
   Effect = 1 << 7,
@@ -40,6 +41,8 @@ enum Trait : uint16_t {
   ReadsStrides = 1 << 10,
   /// A view that PyTorch turns into a copy when the strides or the dtype leave no choice, such as `reshape`.
   MayCopy = 1 << 11,
+  /// A `Late` operator whose parts are offered to the backends too, if none takes it whole.
+  OffersParts = 1 << 12,
 };
 
 using InferFn = Types (*)(const Args&);

@@ -7,6 +7,7 @@
 #include "backends/cuda/target/target.h"
 #include "backends/xnnpack/target/target.h"
 #include "compiler/ir/structure.h"
+#include "compiler/partition/decompose_refused.h"
 #include "compiler/quantize/fuse.h"
 
 namespace ptec {
@@ -72,7 +73,7 @@ void nameValuesAsPorts(Method& method) {
 
 void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conversion) {
   Recipe& recipe = conversion.recipe;
-  optimize(method, options.passManager);
+  optimize(method, options.passManager, options.targets);
   for (const Pass& pass : options.extraPasses) options.passManager.run(pass, method);
   bool wasQuantized = isQuantized(method);
   require(!wasQuantized || recipe.mode == Quantization::None, Code::Unsupported,
@@ -159,7 +160,9 @@ void ConvertOptions::takeExamples(std::span<const ModelFile> files, const Model&
   }
 }
 
-void optimize(Method& method, const PassManager& passes) {
+void optimize(Method& method, const PassManager& passes, Targets targets) {
+  // This comes first so that the parts are optimised too: layers that share a mask then prepare it once.
+  passes.run({"decompose-refused", "", [&](Method& m) { decomposeRefused(*m.graph, targets); }}, method);
   for (std::string_view name : {"cse", "simplify", "cse"}) passes.run(passNamed(name), method);
 }
 

@@ -52,8 +52,8 @@ struct Conversion : WrittenProgram {
   std::vector<QuantizationLoss> losses;
 };
 
-/// The built-in optimisations, for a functionalized method.
-void optimize(Method& method, const PassManager& passes);
+/// The built-in optimisations, for a functionalized method. Attention stays whole only if one of `targets` takes it.
+void optimize(Method& method, const PassManager& passes, Targets targets = {});
 
 /// All of `convert` but the writing.
 Conversion lower(Model& model, const ConvertOptions& options = {});

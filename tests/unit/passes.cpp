@@ -31,10 +31,28 @@ std::string_view lineAfter(std::string_view text, std::string_view marker) {
   return text.substr(0, text.find('\n'));
 }
 
+/// Stands for a backend that has a kernel for attention without a mask.
+class AttentionTarget final : public Target {
+  std::string_view id() const override { return "Attention"; }
+  Refusal refuses(const Node& node) const override {
+    return node.is("ptec::attention") && !node.input("attn_mask") ? "" : "it takes only attention without a mask";
+  }
+  CompiledPartition compile(const Graph& /*partition*/) const override { return {}; }
+};
+
+void lowerForAttentionTarget(Method& method) {
+  AttentionTarget attention;
+  const Target* targets[] = {&attention, targetsOf("xnnpack")[0]};
+  optimize(method, {}, targets);
+  partition(*method.graph, targets);
+}
+
 Method runPasses(std::string_view source) {
   Method method = parseMethod(source.substr(source.find(kRun)));
   PassManager manager{.verifiesTypes = true};
   const Pass kOthers[] = {{"partition", "", [](Method& m) { partition(*m.graph, targetsOf("xnnpack")); }},
+                          {"optimize", "", [](Method& m) { optimize(m, {}, targetsOf("xnnpack")); }},
+                          {"lower-for-attention-target", "", lowerForAttentionTarget},
                           {"fuse-quantized", "", fuseQuantized}};
   for (std::string_view name : split(lineAfter(source, kRun), ",")) {
     const Pass* other = std::ranges::find(kOthers, name, &Pass::name);

@@ -1,3 +1,4 @@
+// Attention. Every form of it becomes `ptec::attention`, which a backend may take whole.
 #include "compiler/decompose/families.h"
 #include "support/math.h"
 
@@ -12,31 +13,43 @@ Val repeatHeads(Val x, const Sym& heads) {
   return x.unsqueeze(-3).expand(shape).flatten(-4, -3);
 }
 
+Val softmaxOverKeys(Val scores) { return scores.op("_softmax", -1, /*half_to_float=*/false); }
+
 /// Softmax over `scores` plus a mask. As in PyTorch, a row that is masked throughout gives zeros rather than NaN.
 /// All of that is worked out on the mask alone, which layers share and which is often constant.
 Val attendMasked(Val scores, Val mask, Val values) {
-  Val visible = mask.dtype() == DType::Bool ? mask : mask.ne(-math::kInfinity);
-  Val live = visible.op("any.dim", -1, true), zero = scores.builder().full({}, 0, scores.dtype());
-  Val bias = mask.dtype() == DType::Bool ? where(visible | ~live, zero, -math::kInfinity) : where(live, mask, zero);
-  return (scores + bias.to(scores.dtype())).op("_softmax", -1, false).op("matmul", values) * live.to(scores.dtype());
+  bool isBoolean = mask.dtype() == DType::Bool;
+  Val visible = isBoolean ? mask : mask.ne(-math::kInfinity);
+  Val seesAnyKey = visible.op("any.dim", -1, /*keepdim=*/true);
+  Val zero = scores.builder().full({}, 0, scores.dtype());
+  Val bias = isBoolean ? where(visible | ~seesAnyKey, zero, -math::kInfinity) : where(seesAnyKey, mask, zero);
+  Val attended = softmaxOverKeys(scores + bias.to(scores.dtype())).op("matmul", values);
+  return attended * seesAnyKey.to(scores.dtype());
 }
 
-Vals attention(Call& c) {
-  supportOnly(c.number("dropout_p") == 0, "attention with dropout is for training; call model.eval() before exporting");
+/// Spells `ptec::attention` in two products and a softmax.
+Vals lowerAttention(Call& c) {
   Val query = c["query"], key = c["key"], value = c["value"], mask = c["attn_mask"];
-  if (c.has("enable_gqa") && c.flag("enable_gqa")) {
+  if (c.flag("enable_gqa")) {
     key = repeatHeads(key, query.size(-3));
     value = repeatHeads(value, query.size(-3));
   }
-  // Scaling the query, not the scores, lets the factor fold into the projection before it.
-  Val scale = c.has("scale") ? c["scale"] : c.b.full({}, query.size(-1), DType::F64).op("rsqrt");
-  Val scores = (query * scale).op("matmul", key.transpose(-2, -1));
+  Val scores = query.op("matmul", key.transpose(-2, -1));
   if (c.flag("is_causal")) {
     Val past = c.b.arange(query.size(-2)).unsqueeze(1) >= c.b.arange(key.size(-2));
     scores = scores + where(past, c.b.full({}, 0, scores.dtype()), -math::kInfinity);
     if (mask) mask = mask.dtype() == DType::Bool ? mask & past : where(past, mask, -math::kInfinity);
   }
-  return mask ? attendMasked(scores, mask, value) : scores.op("_softmax", -1, false).op("matmul", value);
+  return mask ? attendMasked(scores, mask, value) : softmaxOverKeys(scores).op("matmul", value);
+}
+
+Val scaledAttention(Call& c) {
+  supportOnly(c.number("dropout_p") == 0, "attention with dropout is for training; call model.eval() before exporting");
+  // The query is scaled outside, so that the factor folds into the projection before it, whoever runs the attention.
+  Val query = c["query"];
+  Val scale = c.has("scale") ? c["scale"] : c.b.full({}, query.size(-1), DType::F64).op("rsqrt");
+  bool isGrouped = c.has("enable_gqa") && c.flag("enable_gqa");
+  return (query * scale).op("ptec::attention", c["key"], c["value"], c["attn_mask"], c.flag("is_causal"), isGrouped);
 }
 
 Vals safeSoftmax(Call& c) {
@@ -45,14 +58,19 @@ Vals safeSoftmax(Call& c) {
 }
 
 constexpr OpDef kAttention[] = {
+    // `scaled_dot_product_attention` with a scale of 1 and no dropout.
+    {.schema = "ptec::attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, bool is_causal=False, "
+               "bool enable_gqa=False) -> Tensor",
+     .traits = Late | OffersParts | RoundsOnce,
+     .decompose = lowerAttention},
     {.schema = "aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "
                "float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
      .traits = RoundsOnce,
-     .decompose = attention},
+     .decompose = [](Call& c) -> Vals { return scaledAttention(c); }},
     {.schema = "aten::_scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, float "
                "dropout_p=0.0, bool is_causal=False, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor, Tensor)",
      .traits = RoundsOnce,
-     .decompose = [](Call& c) -> Vals { return {attention(c)[0], Val()}; }},
+     .decompose = [](Call& c) -> Vals { return {scaledAttention(c), Val()}; }},
     {.schema = "aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", .decompose = safeSoftmax},
 };
 

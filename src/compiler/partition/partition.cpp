@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/ir/structure.h"
+#include "compiler/partition/decompose_refused.h"
 #include "compiler/partition/lowered_module.h"
 
 namespace ptec {
@@ -272,6 +273,7 @@ void partitionNested(Graph& graph, Targets targets, std::vector<Assignment>& ass
 }  // namespace
 
 std::vector<Assignment> partition(Graph& graph, Targets targets) {
+  decomposeRefused(graph, targets);
   std::vector<Assignment> assignments;
   partitionNested(graph, targets, assignments);
   graph.removeDeadNodes();
@@ -281,6 +283,7 @@ std::vector<Assignment> partition(Graph& graph, Targets targets) {
 
 void lowerWhole(Graph& graph, const Target& target) {
   const Target* only[] = {&target};
+  decomposeRefused(graph, only);
   Partitioner(graph, only).runWhole();
   graph.removeDeadNodes();
   nameDelegates(graph);

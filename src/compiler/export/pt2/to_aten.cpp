@@ -2,6 +2,7 @@
 
 #include "compiler/ir/copy.h"
 #include "compiler/ir/structure.h"
+#include "compiler/partition/decompose_refused.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/replay.h"
 #include "support/checks.h"
@@ -58,6 +59,7 @@ std::string targetOf(const Op& op) {
 Method toAten(const Method& method) {
   Method functional = copyMethod(method);
   functionalizeKeepingWeights(functional);
+  decomposeRefused(*functional.graph, /*targets=*/{});
   Method result = ToAten().run(functional);
   result.graph->forEachGraph([](Graph& graph) { separateOutputs(graph); });
   return result;
