@@ -1,12 +1,12 @@
 #pragma once
 
 #include "cpu/engine.h"
-#include "cpu/library.h"
+#include "cpu/operator_library.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
-/// Covers a graph with steps, in the order in which they run: our own where `engine` has one, and otherwise XNNPACK's.
-/// The steps that only a fallback needs are among them.
-std::vector<StepPtr> selectSteps(const Graph& graph, Library& library, Engine& engine);
+/// Covers a subgraph with steps, in the order in which they run: our own where `engine` has one, and otherwise those of
+/// `library`. The steps that are needed only when a pattern runs unfused are among them.
+std::vector<StepPtr> selectSteps(const Subgraph& graph, Engine& engine, OperatorLibrary& library);
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,33 +1,35 @@
-// A graph runs as a list of steps. Each is one of XNNPACK's operators, or a kernel of ours for one or more nodes.
+// A subgraph runs as a list of steps. Each is a kernel of ours for one or more operations, or a library's operator.
 #pragma once
 
-#include "cpu/graph.h"
-#include "runtime/delegate.h"
+#include "cpu/subgraph.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
-/// Every value of a graph, at its present sizes.
+/// Every tensor of a subgraph at its present sizes, by `TensorId`.
 using Tensors = std::span<const Tensor>;
 
 class Step {
  public:
-  Step(std::string name, std::vector<int> inputs, std::vector<int> outputs)
-      : name(std::move(name)), inputs(std::move(inputs)), outputs(std::move(outputs)) {}
+  Step(std::string_view name, std::vector<TensorId> inputs, std::vector<TensorId> outputs)
+      : name(name), inputs(std::move(inputs)), outputs(std::move(outputs)) {}
   Step(const Step&) = delete;
   virtual ~Step() = default;
 
-  /// A pattern is matched on the largest sizes, and may not hold at others. Then `fallback` runs instead.
-  virtual bool fits(Tensors /*tensors*/) const { return true; }
-  /// Called when the sizes have changed and been checked, unless the result is empty. Returns the scratch bytes needed.
-  virtual uint64_t prepare(Tensors tensors) = 0;
+  /// The first call after the sizes have changed; a step may keep what it works out here. A pattern is matched on the
+  /// largest sizes, and returns false for others at which it does not hold. Then `unfused` runs instead.
+  virtual bool acceptSizes(Tensors /*tensors*/) { return true; }
+  /// Called next, once the sizes are known to fit in memory. Returns the scratch bytes that `run` needs.
+  virtual uint64_t prepare(Tensors /*tensors*/) { return 0; }
+  /// None of the three is called while the result is empty.
   virtual void run(Tensors tensors, void* scratch) = 0;
 
+  /// As a profile shows it.
   std::string name;
-  /// The values that it reads and writes at run time, which leaves out the weights that it has packed.
-  std::vector<int> inputs, outputs;
-  /// Runs the pattern's last node alone.
-  std::unique_ptr<Step> fallback;
+  /// The tensors that it reads and writes at run time, which leaves out the weights that it has packed.
+  std::vector<TensorId> inputs, outputs;
+  /// For a pattern: the step that runs its last operation alone.
+  std::unique_ptr<Step> unfused;
 };
 using StepPtr = std::unique_ptr<Step>;
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -4,6 +4,7 @@
 
 #include "backends/xnnpack/delegate/backend.h"
 #include "compiler/decompose/families.h"
+#include "cpu/engine.h"
 #include "program_builder.h"
 #include "running.h"
 #include "testing.h"
@@ -96,15 +97,15 @@ std::string firstFault(const Tensor& actual, const Tensor& expected, Nearness ne
   return "";
 }
 
-/// Runs `method` on each kind of data and each variant, and checks that some variant ran `step`.
+/// Runs `method` on each kind of data with each engine config, and checks that some config ran `step`.
 void checkOnAwkwardData(const std::string& step, Nearness nearness, const Method& method, int rounds = 3) {
   INFO(step);
   ConvertOptions options;
   options.useBackend("xnnpack");
   SourcePtr program = programOf(method, options);
   std::vector<Session> sessions;
-  for (int variant = 0; variant < xnnpackVariantCount(); ++variant) {
-    sessions.emplace_back(program, LoadOptions{.threads = 2}, std::array{xnnpackBackend(variant)});
+  for (size_t config = 0; config < cpu::supportedConfigs().size(); ++config) {
+    sessions.emplace_back(program, LoadOptions{.threads = 2}, std::array{xnnpackBackend(config)});
   }
   StepNames observed;
   Dice dice(1);
@@ -113,9 +114,9 @@ void checkOnAwkwardData(const std::string& step, Nearness nearness, const Method
     Calls calls = randomCalls(method, dice, 1);
     for (OwnedTensor& input : calls[0]) input = tensorOf(data, input.sizes, dice);
     OwnedTensor expected = interpret(method, calls)[0][0];
-    for (size_t variant = 0; variant < sessions.size(); ++variant) {
-      INFO(format("{} data, trial {}, variant {}", kDataNames[static_cast<size_t>(data)], trial, variant));
-      Tensor actual = sessions[variant].run("forward", viewsOf(calls[0]), &observed)[0];
+    for (size_t config = 0; config < sessions.size(); ++config) {
+      INFO(format("{} data, trial {}, config {}", kDataNames[static_cast<size_t>(data)], trial, config));
+      Tensor actual = sessions[config].run("forward", viewsOf(calls[0]), &observed)[0];
       CHECK(firstFault(actual, expected.view(), nearness, data) == "");
     }
   }

@@ -148,7 +148,7 @@ uint32_t XnnBuilder::input(const Dims& sizes) {
 
 uint32_t XnnBuilder::constant(const OwnedTensor& tensor) {
   values_.push_back({{tensor.sizes.begin(), tensor.sizes.end()}, static_cast<uint32_t>(constants_.size())});
-  constants_.push_back(xnn::CreateConstant(out_, constantBytes_.size(), tensor.data.size()));
+  constants_.push_back(xnn::CreateBlobConstant(out_, constantBytes_.size(), tensor.data.size()));
   append(constantBytes_, tensor.data.bytes());
   return next() - 1;
 }
@@ -197,21 +197,21 @@ uint32_t XnnBuilder::reshape(uint32_t x, const std::vector<uint32_t>& sizes) {
 std::vector<uint8_t> XnnBuilder::blob(const std::vector<uint32_t>& outputs) {
   std::vector<uint32_t> arguments = inputs_;
   arguments.insert(arguments.end(), outputs.begin(), outputs.end());
-  std::vector<flatbuffers::Offset<xnn::Value>> values;
+  std::vector<flatbuffers::Offset<xnn::BlobValue>> values;
   for (uint32_t id = 0; id < values_.size(); ++id) {
     uint32_t argument = std::ranges::find(arguments, id) - arguments.begin();
     uint32_t flags = argument == arguments.size() ? 0 : (argument < inputs_.size() ? 1 : 2);
-    auto tensor = xnn::CreateTensorDirect(out_, xnn::DataType::F32, values_[id].dims.size(), &values_[id].dims,
-                                          values_[id].constant, flags != 0 ? argument : kNoValue, flags, id);
-    values.push_back(xnn::CreateValue(out_, xnn::Content::Tensor, tensor.Union()));
+    auto tensor = xnn::CreateBlobTensorDirect(out_, xnn::DataType::F32, values_[id].dims.size(), &values_[id].dims,
+                                              values_[id].constant, flags != 0 ? argument : kNoValue, flags, id);
+    values.push_back(xnn::CreateBlobValue(out_, xnn::Content::Tensor, tensor.Union()));
   }
-  std::vector<flatbuffers::Offset<xnn::Node>> nodes;
+  std::vector<flatbuffers::Offset<xnn::BlobNode>> nodes;
   for (const auto& [kind, table, bounds] : nodes_) {
     nodes.push_back(
-        xnn::CreateNode(out_, kind, table, 0, bounds ? xnn::CreateBounds(out_, bounds->first, bounds->second) : 0));
+        xnn::CreateBlobNode(out_, kind, table, 0, bounds ? xnn::CreateBounds(out_, bounds->first, bounds->second) : 0));
   }
-  xnn::FinishGraphBuffer(
-      out_, xnn::CreateGraphDirect(out_, "0", &nodes, &values, arguments.size(), nullptr, nullptr, &constants_));
+  xnn::FinishBlobGraphBuffer(
+      out_, xnn::CreateBlobGraphDirect(out_, "0", &nodes, &values, arguments.size(), nullptr, nullptr, &constants_));
 
   constexpr uint16_t kHeaderSize = 30;
   std::vector<uint8_t> bytes(4);

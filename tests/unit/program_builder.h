@@ -110,7 +110,7 @@ class XnnBuilder {
   std::vector<Node> nodes_;
   std::vector<uint32_t> inputs_;
   std::vector<uint8_t> constantBytes_;
-  std::vector<flatbuffers::Offset<xnn::Constant>> constants_{xnn::CreateConstant(out_)};
+  std::vector<flatbuffers::Offset<xnn::BlobConstant>> constants_{xnn::CreateBlobConstant(out_)};
 };
 
 }  // namespace ptec

@@ -36,16 +36,16 @@ Run runOn(Session& session, const Call& call) {
 
 /// Checks the results of `calls` against XNNPACK's products, and that ours ran as `steps`.
 void compare(const SourcePtr& program, const std::vector<Call>& calls, const std::string& steps) {
-  std::vector<xnn::run::Variant> variants = xnn::run::supportedVariants();
-  auto borrowed = std::ranges::find(variants, false, &xnn::run::Variant::hasOwnProducts) - variants.begin();
+  std::vector<cpu::EngineConfig> configs = cpu::supportedConfigs();
+  auto borrowed = std::ranges::find(configs, false, &cpu::EngineConfig::hasOwnProducts) - configs.begin();
   Session reference(program, {}, std::array{xnnpackBackend(borrowed)});
-  REQUIRE(variants.size() > 1);
-  for (int variant = 0; variant < std::ssize(variants); ++variant) {
-    if (variant == borrowed) continue;
+  REQUIRE(configs.size() > 1);
+  for (int config = 0; config < std::ssize(configs); ++config) {
+    if (config == borrowed) continue;
     for (int threads : {1, 3}) {
-      CAPTURE(variant);
+      CAPTURE(config);
       CAPTURE(threads);
-      Session session(program, {.threads = threads}, std::array{xnnpackBackend(variant)});
+      Session session(program, {.threads = threads}, std::array{xnnpackBackend(config)});
       for (const Call& call : calls) {
         Run expected = runOn(reference, call), actual = runOn(session, call);
         for (size_t i = 0; i < expected.results.size(); ++i) {

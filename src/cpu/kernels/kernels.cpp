@@ -1,10 +1,10 @@
-#include "cpu/kernels/depthwise.h"
-#include "cpu/kernels/elementwise.h"
-#include "cpu/kernels/product.h"
-#include "cpu/kernels/reduction.h"
-#include "cpu/kernels/winograd.h"
+#include "cpu/kernels/f32/depthwise.h"
+#include "cpu/kernels/f32/elementwise.h"
+#include "cpu/kernels/f32/product.h"
+#include "cpu/kernels/f32/reduction.h"
+#include "cpu/kernels/f32/winograd.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
 const VectorKernels PTEC_KERNELS = {
     .lanes = kLanes,
@@ -27,4 +27,4 @@ const VectorKernels PTEC_KERNELS = {
     .winograd4 = kWinograd<4>,
 };
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,22 +1,23 @@
-// The inner loops of our own float32 steps. kernels.cpp is compiled once for each instruction set.
+// The inner loops of our own steps. kernels.cpp is compiled once for each instruction set, and fills a `VectorKernels`
+// from the folder for each type of element, such as f32/.
 // Strides count floats. Any pointer may be read a vector past its last element, as `kReadSlack` allows.
 // All of them treat NaN, infinities and subnormal numbers as PyTorch does.
 #pragma once
 
 #include <cstddef>
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
-enum class Curve : unsigned char { None, Silu, Gelu, TanhGelu, Sigmoid, Tanh, Exp, Hardswish, Elu, LeakyRelu };
+enum class ActivationKind : unsigned char { None, Silu, Gelu, TanhGelu, Sigmoid, Tanh, Exp, Hardswish, Elu, LeakyRelu };
 
 struct Activation {
-  Curve curve = Curve::None;
+  ActivationKind kind = ActivationKind::None;
   /// ELU's alpha, or leaky ReLU's slope.
   float factor = 0;
 };
 
 /// What is done to a sum before it is stored, in this order.
-struct Finish {
+struct Epilogue {
   const float* bias = nullptr;
   /// Laid out as the result is.
   const float* addend = nullptr;
@@ -35,7 +36,7 @@ struct PanelProduct {
   size_t cStride;
   /// Whether C holds the sums of earlier parts of the depth.
   bool accumulates;
-  Finish finish;
+  Epilogue epilogue;
   /// The next panel, to be brought into the cache meanwhile.
   const float* upcoming;
 };
@@ -48,13 +49,13 @@ struct DepthwiseRow {
   const float* filter;
   size_t kernel, stride, padding, width, resultWidth, channels;
   float* result;
-  Finish finish;
+  Epilogue epilogue;
 };
 
 enum class Arithmetic : unsigned char { Add, Subtract, Multiply, Divide, Minimum, Maximum, Prelu };
 
 /// Two matrices, combined element by element into a dense one.
-struct Combination {
+struct BinaryRows {
   struct Operand {
     const float* first;
     /// `columnStride` is 0 or 1.
@@ -95,10 +96,11 @@ struct WinogradKernels {
   void (*recoverFilter)(const float* points, size_t pointStride, float* taps, size_t count);
   /// `first` is the pixel at (top, left).
   void (*transformInput)(const float* first, const Patch& patch, float* points, size_t pointStride);
-  void (*transformResult)(const float* points, size_t pointStride, float* first, const Patch& patch, const Finish&);
+  void (*transformResult)(const float* points, size_t pointStride, float* first, const Patch& patch, const Epilogue&);
 };
 
 struct VectorKernels {
+  /// The floats in a vector, the columns in a panel of packed weights, and the rows that a product makes at once.
   size_t lanes, panelWidth, tileRows;
 
   void (*multiply)(const PanelProduct&);
@@ -108,7 +110,7 @@ struct VectorKernels {
   void (*depthwise)(const DepthwiseRow&);
   void (*activate)(Activation activation, const float* x, float* y, size_t count);
   void (*clamp)(const float* x, float* y, size_t count, float min, float max);
-  void (*combine)(const Combination&);
+  void (*combine)(const BinaryRows&);
   /// Makes y the softmax of x * scale + mask, but for a factor, which it returns. `mask` may be null.
   float (*exponentiate)(const float* x, float* y, size_t count, float scale, const float* mask);
   void (*maxPool)(const PoolArea&);
@@ -128,4 +130,4 @@ struct VectorKernels {
 // Each build defines those that suit its processor.
 extern const VectorKernels kAvx512Kernels, kAvx2Kernels, kBaselineKernels;
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

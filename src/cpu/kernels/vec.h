@@ -1,5 +1,6 @@
-// The widest vector of the instruction set being compiled for. Everything in this folder has internal linkage and uses
+// The widest vector of the instruction set being compiled for. Every kernel has internal linkage and uses
 // no library templates, so that the linker cannot mix up the copies made for different instruction sets.
+// Kernels copy their struct of arguments to a local, which no store can alias, so that its fields stay in registers.
 #pragma once
 
 #if defined(__wasm_simd128__)
@@ -13,7 +14,7 @@
 #define PTEC_INLINE inline __attribute__((always_inline))
 #define PTEC_UNROLL _Pragma("GCC unroll 32")
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see above
 
 // A tile of sums, one row of a panel and one broadcast have to fit in the registers.
@@ -53,6 +54,7 @@ PTEC_INLINE void storeSome(float* target, Vec v, size_t count) {
 #endif
 }
 
+/// `x` in every lane. Subtracting 0 keeps a -0, which adding would not.
 PTEC_INLINE Vec splat(float x) { return x - Vec{}; }
 
 /// a * b + c
@@ -103,4 +105,4 @@ PTEC_INLINE float reduce(Vec v, Combine combine) {
 }
 
 }  // namespace
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -4,112 +4,141 @@
 #include <map>
 #include <set>
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
-constexpr int kMaxDepth = 5;
+/// The activations that are one operation.
+constexpr std::pair<OpKind, ActivationKind> kPlainActivations[] = {
+    {OpKind::Gelu, ActivationKind::Gelu},           {OpKind::Sigmoid, ActivationKind::Sigmoid},
+    {OpKind::Tanh, ActivationKind::Tanh},           {OpKind::Exp, ActivationKind::Exp},
+    {OpKind::Hardswish, ActivationKind::Hardswish}, {OpKind::Elu, ActivationKind::Elu},
+    {OpKind::LeakyRelu, ActivationKind::LeakyRelu}};
 
-constexpr std::pair<Operation, Curve> kSingleNodes[] = {
-    {Operation::Gelu, Curve::Gelu},           {Operation::Sigmoid, Curve::Sigmoid},
-    {Operation::Tanh, Curve::Tanh},           {Operation::Exp, Curve::Exp},
-    {Operation::Hardswish, Curve::Hardswish}, {Operation::Elu, Curve::Elu},
-    {Operation::LeakyRelu, Curve::LeakyRelu}};
+/// A product of powers of the input x and of the gate g, which is the sigmoid or tanh.
+struct Monomial {
+  friend auto operator<=>(const Monomial&, const Monomial&) = default;
+  int inputPower, gatePower;
+};
+constexpr Monomial kOne{0, 0}, kX{1, 0}, kXCubed{3, 0}, kGate{0, 1}, kXGate{1, 1};
 
-/// Coefficients, by the powers of the input and of the gate: the sigmoid or tanh.
-using Polynomial = std::map<std::pair<int, int>, double>;
+/// The coefficient of each monomial.
+using Polynomial = std::map<Monomial, double>;
 
+Polynomial sumOf(Polynomial a, const Polynomial& b) {
+  for (const auto& [monomial, coefficient] : b) a[monomial] += coefficient;
+  return a;
+}
+
+Polynomial productOf(const Polynomial& a, const Polynomial& b) {
+  Polynomial product;
+  for (const auto& [right, rightCoefficient] : b) {
+    for (const auto& [left, leftCoefficient] : a) {
+      Monomial monomial{left.inputPower + right.inputPower, left.gatePower + right.gatePower};
+      product[monomial] += leftCoefficient * rightCoefficient;
+    }
+  }
+  return product;
+}
+
+/// Whether the two agree, but for the rounding of float32 constants.
 bool isClose(const std::optional<Polynomial>& found, const Polynomial& wanted) {
+  constexpr double kTolerance = 3e-7;
   return found && std::ranges::equal(*found, wanted, [](const auto& a, const auto& b) {
-           return a.first == b.first && std::abs(a.second - b.second) <= 3e-7 * std::abs(b.second);
+           return a.first == b.first && std::abs(a.second - b.second) <= kTolerance * std::abs(b.second);
          });
 }
 
-const Node* arithmeticWriter(const Uses& uses, int value) {
-  for (Operation kind : {Operation::Add, Operation::Multiply, Operation::Square}) {
-    if (const Node* node = uses.floatWriter(value, kind)) return node->isBounded() ? nullptr : node;
+const Operation* arithmeticWriter(const Uses& uses, TensorId id) {
+  for (OpKind kind : {OpKind::Add, OpKind::Multiply, OpKind::Square}) {
+    if (const Operation* op = uses.floatWriter(id, kind)) return op->isBounded() ? nullptr : op;
   }
   return nullptr;
 }
 
-/// The values that sums and products make `value` from.
-void collectTerms(const Uses& uses, int value, int depth, std::set<int>& terms) {
-  terms.insert(value);
-  if (const Node* node = depth > 0 ? arithmeticWriter(uses, value) : nullptr) {
-    for (int input : node->inputs) collectTerms(uses, input, depth - 1, terms);
-  }
+/// The tensors that up to `depth` levels of sums and products make `id` from.
+void collectTerms(const Uses& uses, TensorId id, int depth, std::set<TensorId>& terms) {
+  terms.insert(id);
+  const Operation* op = arithmeticWriter(uses, id);
+  if (!op || depth == 0) return;
+  for (TensorId input : op->inputs) collectTerms(uses, input, depth - 1, terms);
 }
 
-struct Expansion {
-  std::optional<Polynomial> expand(int value, int depth = kMaxDepth) {
-    if (value == input) return Polynomial{{{1, 0}, 1}};
-    if (value == gate.output()) return Polynomial{{{0, 1}, 1}};
-    if (std::optional<float> number = uses.number(value)) return Polynomial{{{0, 0}, *number}};
-    const Node* node = depth > 0 ? arithmeticWriter(uses, value) : nullptr;
-    if (!node) return std::nullopt;
-    nodes.insert(node);
-    std::optional<Polynomial> a = expand(node->inputs.front(), depth - 1), b = expand(node->inputs.back(), depth - 1);
-    if (!a || !b) return std::nullopt;
-    Polynomial result = node->kind == Operation::Add ? *a : Polynomial();
-    for (const auto& [powers, coefficient] : *b) {
-      if (node->kind == Operation::Add) {
-        result[powers] += coefficient;
-        continue;
-      }
-      for (const auto& [others, factor] : *a) {
-        result[{powers.first + others.first, powers.second + others.second}] += coefficient * factor;
-      }
-    }
-    return result;
-  }
+/// Tests one guess at which tensor is an activation's input and which operation its gate.
+class GatedActivationMatcher {
+ public:
+  GatedActivationMatcher(const Uses& uses, TensorId input, const Operation& gate)
+      : uses_(uses), input_(input), gate_(gate), matched_{&gate} {}
 
-  Curve classify(int value) {
+  ActivationKind classify(TensorId result) {
+    // GELU's approximation is x (1 + tanh(u)) / 2, which is x sigmoid(2u), where u = kLinear x + kCubic x^3.
     constexpr double kLinear = 0.7978845608028654, kCubic = kLinear * 0.044715;
-    std::optional<Polynomial> outer = expand(value), inner = expand(gate.inputs[0]);
-    if (gate.kind == Operation::Tanh) {
-      bool isGelu =
-          isClose(outer, {{{1, 0}, 0.5}, {{1, 1}, 0.5}}) && isClose(inner, {{{1, 0}, kLinear}, {{3, 0}, kCubic}});
-      return isGelu ? Curve::TanhGelu : Curve::None;
+    std::optional<Polynomial> outer = expand(result, kMaxDepth);
+    std::optional<Polynomial> inner = expand(gate_.inputs[0], kMaxDepth);
+    if (gate_.kind == OpKind::Tanh) {
+      bool isGelu = isClose(outer, {{kX, 0.5}, {kXGate, 0.5}}) && isClose(inner, {{kX, kLinear}, {kXCubed, kCubic}});
+      return isGelu ? ActivationKind::TanhGelu : ActivationKind::None;
     }
-    if (!isClose(outer, {{{1, 1}, 1}})) return Curve::None;
-    if (isClose(inner, {{{1, 0}, 1}})) return Curve::Silu;
-    return isClose(inner, {{{1, 0}, 2 * kLinear}, {{3, 0}, 2 * kCubic}}) ? Curve::TanhGelu : Curve::None;
+    if (!isClose(outer, {{kXGate, 1}})) return ActivationKind::None;
+    if (isClose(inner, {{kX, 1}})) return ActivationKind::Silu;
+    bool isGelu = isClose(inner, {{kX, 2 * kLinear}, {kXCubed, 2 * kCubic}});
+    return isGelu ? ActivationKind::TanhGelu : ActivationKind::None;
   }
 
-  /// Whether the matched nodes are all that read the input and each other.
-  bool isClosed(int result) const {
-    std::map<int, int> reads;
-    for (const Node* node : nodes) {
-      for (int value : node->inputs) ++reads[value];
+  /// After `classify`: whether the matched operations are all that read the input and each other.
+  bool isOnlyReader(TensorId result) const {
+    std::map<TensorId, int> reads;
+    for (const Operation* op : matched_) {
+      for (TensorId id : op->inputs) ++reads[id];
     }
-    return reads[input] == uses.readers(input) && std::ranges::all_of(nodes, [&](const Node* node) {
-             return node->output() == result || reads[node->output()] == uses.readers(node->output());
+    auto isReadOnlyHere = [&](TensorId id) { return reads[id] == uses_.readers(id); };
+    return isReadOnlyHere(input_) && std::ranges::all_of(matched_, [&](const Operation* op) {
+             return op->output() == result || isReadOnlyHere(op->output());
            });
   }
 
-  const Uses& uses;
-  int input;
-  const Node& gate;
-  std::set<const Node*> nodes{&gate};
+ private:
+  static constexpr int kMaxDepth = 5;
+
+  /// `id` as a polynomial in the input and the gate, if `depth` levels of sums and products make it one.
+  std::optional<Polynomial> expand(TensorId id, int depth) {
+    if (id == input_) return Polynomial{{kX, 1}};
+    if (id == gate_.output()) return Polynomial{{kGate, 1}};
+    if (std::optional<float> number = uses_.number(id)) return Polynomial{{kOne, *number}};
+    const Operation* op = arithmeticWriter(uses_, id);
+    if (!op || depth == 0) return std::nullopt;
+    matched_.insert(op);
+    // A square has one input, which is then both factors.
+    std::optional<Polynomial> left = expand(op->inputs.front(), depth - 1);
+    std::optional<Polynomial> right = expand(op->inputs.back(), depth - 1);
+    if (!left || !right) return std::nullopt;
+    return op->kind == OpKind::Add ? sumOf(*left, *right) : productOf(*left, *right);
+  }
+
+  const Uses& uses_;
+  TensorId input_;
+  const Operation& gate_;
+  std::set<const Operation*> matched_;
 };
 
 }  // namespace
 
-std::optional<ActivationMatch> matchActivation(const Uses& uses, int value) {
-  for (auto [kind, curve] : kSingleNodes) {
-    if (const Node* node = uses.floatWriter(value, kind)) {
-      return ActivationMatch{{curve, node->factor}, node->inputs[0], uses.readers(node->inputs[0]) == 1};
+std::optional<ActivationMatch> matchActivation(const Uses& uses, TensorId id) {
+  for (auto [opKind, kind] : kPlainActivations) {
+    if (const Operation* op = uses.floatWriter(id, opKind)) {
+      TensorId input = op->inputs[0];
+      return ActivationMatch{{kind, op->factor}, input, uses.readers(input) == 1};
     }
   }
-  std::set<int> terms;
-  collectTerms(uses, value, 3, terms);
-  for (int term : terms) {
-    const Node* gate = uses.floatWriter(term, Operation::Sigmoid);
-    if (!gate) gate = uses.floatWriter(term, Operation::Tanh);
+  std::set<TensorId> terms;
+  collectTerms(uses, id, /*depth=*/3, terms);
+  for (TensorId term : terms) {
+    const Operation* gate = uses.floatWriter(term, OpKind::Sigmoid);
+    if (!gate) gate = uses.floatWriter(term, OpKind::Tanh);
     if (!gate) continue;
-    for (int input : terms) {
-      Expansion expansion{uses, input, *gate};
-      Curve curve = expansion.classify(value);
-      if (curve != Curve::None) return ActivationMatch{{curve}, input, expansion.isClosed(value)};
+    for (TensorId input : terms) {
+      GatedActivationMatcher matcher(uses, input, *gate);
+      ActivationKind kind = matcher.classify(id);
+      if (kind != ActivationKind::None) return ActivationMatch{{kind}, input, matcher.isOnlyReader(id)};
     }
   }
   return std::nullopt;
@@ -118,7 +147,7 @@ std::optional<ActivationMatch> matchActivation(const Uses& uses, int value) {
 std::string_view toString(Activation activation) {
   constexpr std::string_view kNames[] = {"",     "Silu", "Gelu",      "TanhGelu", "Sigmoid",
                                          "Tanh", "Exp",  "Hardswish", "Elu",      "LeakyRelu"};
-  return kNames[static_cast<size_t>(activation.curve)];
+  return kNames[static_cast<size_t>(activation.kind)];
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -2,143 +2,164 @@
 
 #include <cmath>
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
-using enum Operation;
-
-Dims identity(int rank) {
+Dims identityPermutation(int rank) {
   Dims dims;
   for (int d = 0; d < rank; ++d) dims.push_back(d);
   return dims;
 }
 
-/// Each `accept` steps from `value` back over one node, if that node is of its kind.
-class Matcher {
+/// Walks from the result back to the queries, keys and values. Each `accept` function moves `id` back over one
+/// operation, and returns true, if that operation is of its kind.
+class AttentionMatcher {
  public:
-  explicit Matcher(const Uses& uses) : uses_(uses) {}
+  AttentionMatcher(const Uses& uses, TensorId result) : uses_(uses), result_(result) {}
 
-  std::optional<AttentionMatch> match(int result) {
-    int value = result;
-    found_.result = {result, identity(uses_.sizes(result).size())};
-    if (const Node* transpose = uses_.floatWriter(value, Transpose)) {
-      for (int d = 0; d < transpose->sizes.size(); ++d) found_.result.permutation[transpose->sizes[d]] = d;
-      value = transpose->inputs[0];
-    }
-    root_ = result;
-    while (acceptRegrouping(value, found_.products) || acceptRowFactor(value)) {
-    }
-    const Node* second = own(value, BatchMatrixMultiply);
-    if (!second) return std::nullopt;
-    found_.products.push_back(value);
-
-    value = second->inputs[0];
-    while (acceptRegrouping(value, found_.scores)) {
-    }
-    const Node* softmax = own(value, Softmax);
+  std::optional<AttentionMatch> match() {
+    const Operation* valueProduct = matchValueProduct();
+    if (!valueProduct) return std::nullopt;
+    const Operation* softmax = matchSoftmax(valueProduct->inputs[0]);
     if (!softmax) return std::nullopt;
-    found_.scores.push_back(value);
-    const Node* first = scoresOf(softmax->inputs[0]);
-    if (!first) return std::nullopt;
+    const Operation* keyProduct = matchScores(softmax->inputs[0]);
+    if (!keyProduct) return std::nullopt;
 
-    found_.queries = operand(first->inputs[0], 0, true);
-    found_.keys = operand(first->inputs[1], first->flags, true);
-    found_.values = operand(second->inputs[1], second->flags, false);
-    if (!hasWholeRows(found_.queries) || !hasWholeRows(found_.result) || !isUnbroadcast(*first) ||
-        !isUnbroadcast(*second)) {
-      return std::nullopt;
-    }
+    found_.queries = matchOperand(keyProduct->inputs[0], {.mayScale = true});
+    found_.keys =
+        matchOperand(keyProduct->inputs[1], {.isTransposed = keyProduct->transposesWeights, .mayScale = true});
+    found_.values = matchOperand(valueProduct->inputs[1], {.isTransposed = valueProduct->transposesWeights});
+    if (!hasContiguousRows(found_.queries) || !hasContiguousRows(found_.result)) return std::nullopt;
+    if (broadcastsBatch(*keyProduct) || broadcastsBatch(*valueProduct)) return std::nullopt;
     return found_;
   }
 
  private:
-  /// The writer of `value`, if no one else needs its result.
-  const Node* own(int value, Operation kind) const {
-    const Node* node = uses_.floatWriter(value, kind);
-    return value == root_ && node && !node->isBounded() ? node : uses_.fusible(value, kind);
+  struct OperandOptions {
+    bool isTransposed = false;
+    /// Whether a constant factor on the way to it can join the scale of the scores.
+    bool mayScale = false;
+  };
+
+  /// The writer of `id` if it is of `kind`, and nothing but the pattern needs it. The pattern's own result may have any
+  /// number of readers.
+  const Operation* fusible(TensorId id, OpKind kind) const {
+    if (id != result_) return uses_.fusible(id, kind);
+    const Operation* op = uses_.floatWriter(id, kind);
+    return op && !op->isBounded() ? op : nullptr;
   }
 
-  bool keepsMatrices(int from, int to) const {
-    const Dims &a = uses_.sizes(from), &b = uses_.sizes(to);
+  /// Whether the two tensors differ at most in how their batch dims are grouped.
+  bool haveSameMatrices(TensorId first, TensorId second) const {
+    const Dims& a = uses_.sizes(first);
+    const Dims& b = uses_.sizes(second);
     return a.size() >= 2 && b.size() >= 2 && a.product() == b.product() && a.back() == b.back() &&
            a[a.size() - 2] == b[b.size() - 2];
   }
 
-  bool isUnbroadcast(const Node& product) const {
-    auto count = [&](int value) { return uses_.sizes(value).product(0, uses_.sizes(value).size() - 2); };
-    return count(product.inputs[0]) == count(product.output()) && count(product.inputs[1]) == count(product.output());
+  bool broadcastsBatch(const Operation& product) const {
+    auto matrixCount = [&](TensorId id) { return uses_.sizes(id).product(0, uses_.sizes(id).size() - 2); };
+    int64_t count = matrixCount(product.output());
+    return matrixCount(product.inputs[0]) != count || matrixCount(product.inputs[1]) != count;
   }
 
-  static bool hasWholeRows(const MatrixBatch& batch) {
+  static bool hasContiguousRows(const MatrixBatch& batch) {
     return batch.permutation.back() == batch.permutation.size() - 1;
   }
 
-  /// A reshape of the batch dims alone.
-  bool acceptRegrouping(int& value, std::vector<int>& chain) const {
-    const Node* node = own(value, Reshape);
-    if (!node || !keepsMatrices(node->inputs[0], value)) return false;
-    chain.push_back(std::exchange(value, node->inputs[0]));
+  /// A reshape of the batch dims alone. Its result is added to `chain`.
+  bool acceptRegrouping(TensorId& id, std::vector<TensorId>& chain) const {
+    const Operation* reshape = fusible(id, OpKind::Reshape);
+    if (!reshape || !haveSameMatrices(reshape->inputs[0], id)) return false;
+    chain.push_back(id);
+    id = reshape->inputs[0];
     return true;
   }
 
-  bool acceptRowFactor(int& value) {
-    const Node* node = found_.rowFactor ? nullptr : own(value, Multiply);
-    for (int side = 0; node && side < 2; ++side) {
-      const Dims& factor = uses_.sizes(node->inputs[1 - side]);
-      if (!keepsMatrices(node->inputs[side], value) || (!factor.empty() && factor.back() != 1)) continue;
-      found_.rowFactor = {node->inputs[1 - side], value};
-      found_.products.push_back(std::exchange(value, node->inputs[side]));
-      return true;
-    }
-    return false;
-  }
-
-  bool acceptScale(int& value) {
-    const Node* node = own(value, Multiply);
-    if (!node) node = own(value, Divide);
-    for (int side = 0; node && side < (node->kind == Multiply ? 2 : 1); ++side) {
-      std::optional<float> factor = uses_.number(node->inputs[1 - side]);
-      if (!factor || !std::isnormal(*factor) || uses_.sizes(node->inputs[side]) != uses_.sizes(value)) continue;
-      found_.scale *= node->kind == Multiply ? *factor : 1 / *factor;
-      value = node->inputs[side];
-      return true;
-    }
-    return false;
-  }
-
-  const Node* scoresOf(int value) {
-    while (acceptRegrouping(value, found_.scores)) {
-    }
-    const Node* sum = own(value, Add);
-    if (!sum) return unmaskedScoresOf(value);
-    found_.scores.push_back(value);
+  /// A product with one number for each row. There can be only one.
+  bool acceptRowFactor(TensorId& id) {
+    const Operation* product = fusible(id, OpKind::Multiply);
+    if (!product || found_.rowFactor) return false;
     for (int side = 0; side < 2; ++side) {
-      int scores = sum->inputs[side], mask = sum->inputs[1 - side];
-      const Dims& sizes = uses_.sizes(mask);
-      if (!keepsMatrices(scores, value) || sizes.empty() || sizes.back() != uses_.sizes(value).back()) continue;
+      TensorId rows = product->inputs[side], factor = product->inputs[1 - side];
+      bool variesAlongRow = !uses_.sizes(factor).empty() && uses_.sizes(factor).back() != 1;
+      if (variesAlongRow || !haveSameMatrices(rows, id)) continue;
+      found_.rowFactor = {.id = factor, .against = id};
+      found_.products.push_back(id);
+      id = rows;
+      return true;
+    }
+    return false;
+  }
+
+  /// A product with a constant number, or a division by one.
+  bool acceptScale(TensorId& id) {
+    const Operation* op = fusible(id, OpKind::Multiply);
+    if (!op) op = fusible(id, OpKind::Divide);
+    if (!op) return false;
+    bool divides = op->kind == OpKind::Divide;
+    int sides = divides ? 1 : 2;
+    for (int side = 0; side < sides; ++side) {
+      std::optional<float> number = uses_.number(op->inputs[1 - side]);
+      if (!number || !std::isnormal(*number) || uses_.sizes(op->inputs[side]) != uses_.sizes(id)) continue;
+      found_.scale *= divides ? 1 / *number : *number;
+      id = op->inputs[side];
+      return true;
+    }
+    return false;
+  }
+
+  /// The product of the weights and the values, which a row factor and a transpose may follow.
+  const Operation* matchValueProduct() {
+    TensorId id = result_;
+    found_.result = {.stored = result_, .permutation = identityPermutation(uses_.sizes(result_).size())};
+    if (const Operation* transpose = uses_.floatWriter(id, OpKind::Transpose)) {
+      for (int d = 0; d < transpose->sizes.size(); ++d) found_.result.permutation[transpose->sizes[d]] = d;
+      id = transpose->inputs[0];
+    }
+    while (acceptRegrouping(id, found_.products) || acceptRowFactor(id)) continue;
+    found_.products.push_back(id);
+    return fusible(id, OpKind::BatchMatrixMultiply);
+  }
+
+  const Operation* matchSoftmax(TensorId id) {
+    while (acceptRegrouping(id, found_.scores)) continue;
+    found_.scores.push_back(id);
+    return fusible(id, OpKind::Softmax);
+  }
+
+  /// The product of the queries and the keys, to which a mask may be added.
+  const Operation* matchScores(TensorId id) {
+    while (acceptRegrouping(id, found_.scores)) continue;
+    const Operation* sum = fusible(id, OpKind::Add);
+    if (!sum) return matchUnmaskedScores(id);
+    found_.scores.push_back(id);
+    for (int side = 0; side < 2; ++side) {
+      TensorId scores = sum->inputs[side], mask = sum->inputs[1 - side];
+      const Dims& maskSizes = uses_.sizes(mask);
+      if (!haveSameMatrices(scores, id) || maskSizes.empty() || maskSizes.back() != uses_.sizes(id).back()) continue;
       AttentionMatch before = found_;
-      found_.mask = {mask, value};
-      if (const Node* product = unmaskedScoresOf(scores)) return product;
+      found_.mask = {.id = mask, .against = id};
+      if (const Operation* product = matchUnmaskedScores(scores)) return product;
       found_ = before;
     }
     return nullptr;
   }
 
-  const Node* unmaskedScoresOf(int value) {
-    while (acceptRegrouping(value, found_.scores) || acceptScale(value)) {
-    }
-    found_.scores.push_back(value);
-    return own(value, BatchMatrixMultiply);
+  const Operation* matchUnmaskedScores(TensorId id) {
+    while (acceptRegrouping(id, found_.scores) || acceptScale(id)) continue;
+    found_.scores.push_back(id);
+    return fusible(id, OpKind::BatchMatrixMultiply);
   }
 
-  MatrixBatch operand(int value, uint32_t flags, bool mayScale) {
-    std::vector<int> skipped;
-    while (acceptRegrouping(value, skipped) || (mayScale && acceptScale(value))) {
-    }
-    MatrixBatch batch{value, identity(uses_.sizes(value).size()), (flags & TransposedWeights) != 0};
+  /// Looks through the transposes before an operand of a product, so that it can be read where it lies.
+  MatrixBatch matchOperand(TensorId id, OperandOptions options) {
+    std::vector<TensorId> regrouped;
+    while (acceptRegrouping(id, regrouped) || (options.mayScale && acceptScale(id))) continue;
+    MatrixBatch batch{id, identityPermutation(uses_.sizes(id).size()), options.isTransposed};
     while (true) {
-      if (mayScale && acceptScale(batch.stored)) continue;
-      const Node* transpose = uses_.floatWriter(batch.stored, Transpose);
+      if (options.mayScale && acceptScale(batch.stored)) continue;
+      const Operation* transpose = uses_.floatWriter(batch.stored, OpKind::Transpose);
       if (!transpose) return batch;
       for (int64_t& dim : batch.permutation) dim = transpose->sizes[dim];
       batch.stored = transpose->inputs[0];
@@ -146,12 +167,14 @@ class Matcher {
   }
 
   const Uses& uses_;
-  int root_ = 0;
+  TensorId result_;
   AttentionMatch found_;
 };
 
 }  // namespace
 
-std::optional<AttentionMatch> matchAttention(const Uses& uses, int value) { return Matcher(uses).match(value); }
+std::optional<AttentionMatch> matchAttention(const Uses& uses, TensorId result) {
+  return AttentionMatcher(uses, result).match();
+}
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

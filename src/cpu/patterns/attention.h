@@ -1,24 +1,24 @@
-// softmax(Q K * scale + mask) V, computed a few rows at a time so that the scores never leave the cache.
+// Recognises softmax(Q K * scale + mask) V. XNNPACK's blob has no operation for it that the stock runtime can run, so
+// every exporter spells it out.
 #pragma once
 
-#include "cpu/engine.h"
 #include "cpu/patterns/uses.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
-/// A batch of matrices that is read or written where it lies, without the transposes that the graph spells out.
+/// A batch of matrices that is read or written where it lies, without the transposes that the subgraph spells out.
 struct MatrixBatch {
-  /// The value that has the bytes.
-  int stored;
+  /// The tensor that has the bytes.
+  TensorId stored;
   /// Dim d of the batch is dim `permutation[d]` of `stored`.
   Dims permutation;
   /// Whether the last two dims are swapped once more.
   bool isTransposed = false;
 };
 
-/// A tensor that is broadcast to the sizes of the value `against`.
+/// The tensor `id`, broadcast to the sizes of the tensor `against`.
 struct Broadcast {
-  int value, against;
+  TensorId id, against;
 };
 
 struct AttentionMatch {
@@ -28,11 +28,10 @@ struct AttentionMatch {
   std::optional<Broadcast> mask;
   /// Multiplies each row of the result, which is how a row that is masked throughout becomes zeros.
   std::optional<Broadcast> rowFactor;
-  /// The values between the two products, and those from the second on, whose matrices must keep their shape.
-  std::vector<int> scores, products;
+  /// The tensors between the two products, and those from the second on, whose matrices must keep their shape.
+  std::vector<TensorId> scores, products;
 };
 
-std::optional<AttentionMatch> matchAttention(const Uses& uses, int value);
-StepPtr makeAttentionStep(Engine& engine, const AttentionMatch& attention);
+std::optional<AttentionMatch> matchAttention(const Uses& uses, TensorId result);
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,34 +1,34 @@
 #include "cpu/patterns/uses.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
-Uses::Uses(const Graph& graph) : graph(graph), writers_(graph.values.size()), readers_(graph.values.size()) {
-  for (const Node& node : graph.nodes) {
-    for (int value : node.inputs) ++readers_[value];
-    for (int value : node.outputs) writers_[value] = &node;
+Uses::Uses(const Subgraph& graph) : graph(graph), writers_(graph.tensors.size()), readers_(graph.tensors.size()) {
+  for (const Operation& op : graph.operations) {
+    for (TensorId id : op.inputs) ++readers_[id];
+    for (TensorId id : op.outputs) writers_[id] = &op;
   }
-  for (int value : graph.outputs) ++readers_[value];
+  for (TensorId id : graph.outputs) ++readers_[id];
 }
 
-bool Uses::isFloat(const Node& node) const {
-  auto holdsFloats = [&](int value) { return graph.values[value].dtype == DataType::F32; };
-  return std::ranges::all_of(node.inputs, holdsFloats) && std::ranges::all_of(node.outputs, holdsFloats);
+bool Uses::isFloat(const Operation& op) const {
+  auto holdsFloats = [&](TensorId id) { return graph.tensors[id].dtype == DataType::F32; };
+  return std::ranges::all_of(op.inputs, holdsFloats) && std::ranges::all_of(op.outputs, holdsFloats);
 }
 
-const Node* Uses::floatWriter(int value, Operation kind) const {
-  const Node* node = writer(value);
-  return node && node->kind == kind && isFloat(*node) ? node : nullptr;
+const Operation* Uses::floatWriter(TensorId id, OpKind kind) const {
+  const Operation* op = writer(id);
+  return op && op->kind == kind && isFloat(*op) ? op : nullptr;
 }
 
-const Node* Uses::fusible(int value, Operation kind) const {
-  const Node* node = floatWriter(value, kind);
-  return node && !node->isBounded() && readers(value) == 1 ? node : nullptr;
+const Operation* Uses::fusible(TensorId id, OpKind kind) const {
+  const Operation* op = floatWriter(id, kind);
+  return op && !op->isBounded() && readers(id) == 1 ? op : nullptr;
 }
 
-std::optional<float> Uses::number(int value) const {
-  const Value& constant = graph.values[value];
+std::optional<float> Uses::number(TensorId id) const {
+  const TensorInfo& constant = graph.tensors[id];
   if (!constant.contents || constant.dtype != DataType::F32 || constant.sizes.product() != 1) return std::nullopt;
   return readScalar<float>(constant.contents->read().bytes(), 0);
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,32 +1,33 @@
 #pragma once
 
-#include "cpu/graph.h"
+#include "cpu/subgraph.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
-/// Who writes and who reads each value of a graph, for matching patterns backwards from their result.
+/// Who writes and who reads each tensor of a subgraph, for matching patterns backwards from their result.
 class Uses {
  public:
-  explicit Uses(const Graph& graph);
+  explicit Uses(const Subgraph& graph);
 
   /// Null for an input or a constant.
-  const Node* writer(int value) const { return writers_[value]; }
+  const Operation* writer(TensorId id) const { return writers_[id]; }
   /// The writer, if it is of `kind` and takes and gives only float32.
-  const Node* floatWriter(int value, Operation kind) const;
+  const Operation* floatWriter(TensorId id, OpKind kind) const;
   /// The same, if it also has no bounds and one reader, so that fusing it into that reader saves its work.
-  const Node* fusible(int value, Operation kind) const;
-  /// Being an output counts as one.
-  int readers(int value) const { return readers_[value]; }
+  const Operation* fusible(TensorId id, OpKind kind) const;
+  /// How many operations read it. Being an output counts as one.
+  int readers(TensorId id) const { return readers_[id]; }
   /// The value of a float32 constant with one element.
-  std::optional<float> number(int value) const;
-  const Dims& sizes(int value) const { return graph.values[value].sizes; }
-  bool isFloat(const Node& node) const;
+  std::optional<float> number(TensorId id) const;
+  const Dims& sizes(TensorId id) const { return graph.tensors[id].sizes; }
+  /// Whether it takes and gives only float32.
+  bool isFloat(const Operation& op) const;
 
-  const Graph& graph;
+  const Subgraph& graph;
 
  private:
-  std::vector<const Node*> writers_;
+  std::vector<const Operation*> writers_;
   std::vector<int> readers_;
 };
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

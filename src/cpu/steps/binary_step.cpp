@@ -1,39 +1,41 @@
 // Arithmetic on two tensors that broadcast.
 #include "cpu/steps/steps.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
-constexpr std::pair<Operation, Arithmetic> kArithmetic[] = {
-    {Operation::Add, Arithmetic::Add},           {Operation::Subtract, Arithmetic::Subtract},
-    {Operation::Multiply, Arithmetic::Multiply}, {Operation::Divide, Arithmetic::Divide},
-    {Operation::Minimum, Arithmetic::Minimum},   {Operation::Maximum, Arithmetic::Maximum},
-    {Operation::Prelu, Arithmetic::Prelu}};
+constexpr std::pair<OpKind, Arithmetic> kArithmetic[] = {
+    {OpKind::Add, Arithmetic::Add},           {OpKind::Subtract, Arithmetic::Subtract},
+    {OpKind::Multiply, Arithmetic::Multiply}, {OpKind::Divide, Arithmetic::Divide},
+    {OpKind::Minimum, Arithmetic::Minimum},   {OpKind::Maximum, Arithmetic::Maximum},
+    {OpKind::Prelu, Arithmetic::Prelu}};
 
 class BinaryStep final : public Step {
  public:
-  BinaryStep(Engine& engine, const Node& node, Arithmetic arithmetic)
-      : Step(EnumNameOperation(node.kind), node.inputs, node.outputs),
+  BinaryStep(Engine& engine, const Operation& op, Arithmetic arithmetic)
+      : Step(toString(op.kind), op.inputs, op.outputs),
         engine_(engine),
         arithmetic_(arithmetic),
-        min_(node.min),
-        max_(node.max) {}
+        min_(op.min),
+        max_(op.max) {}
 
   uint64_t prepare(Tensors tensors) override {
     const Dims& sizes = tensors[outputs[0]].sizes;
-    Dims left = broadcastStrides(tensors[inputs[0]].sizes, sizes.size()),
-         right = broadcastStrides(tensors[inputs[1]].sizes, sizes.size());
+    Dims left = broadcastStrides(tensors[inputs[0]].sizes, sizes.size());
+    Dims right = broadcastStrides(tensors[inputs[1]].sizes, sizes.size());
     axes_.clear();
     for (int d = sizes.size() - 1; d >= 0; --d) {
       if (sizes[d] > 1) addAxis({size_t(sizes[d]), size_t(left[d]), size_t(right[d])});
     }
+    // The kernel takes rows and columns.
     if (axes_.size() < 2) axes_.resize(2);
     return 0;
   }
 
   void run(Tensors tensors, void* /*scratch*/) override {
     engine_.parallelParts(tensors[outputs[0]].numel(), 1, [&](size_t first, size_t count) {
-      for (size_t end = first + count; first < end;) first += combineFrom(tensors, first, end - first);
+      size_t done = 0;
+      while (done < count) done += combineFrom(tensors, first + done, count - done);
     });
   }
 
@@ -55,7 +57,8 @@ class BinaryStep final : public Step {
 
   /// Makes whole rows or a part of one, from element `first` on. Returns how many elements that is, at most `most`.
   size_t combineFrom(Tensors tensors, size_t first, size_t most) const {
-    const float *left = tensors[inputs[0]].as<float>(), *right = tensors[inputs[1]].as<float>();
+    const float* left = tensors[inputs[0]].as<float>();
+    const float* right = tensors[inputs[1]].as<float>();
     size_t rest = first;
     for (const Axis& axis : axes_) {
       left += rest % axis.size * axis.leftStride;
@@ -63,7 +66,8 @@ class BinaryStep final : public Step {
       rest /= axis.size;
     }
     const Axis &across = axes_[0], &down = axes_[1];
-    size_t columns = std::min(across.size - first % across.size, most), rows = 1;
+    size_t columns = std::min(across.size - first % across.size, most);
+    size_t rows = 1;
     if (columns == across.size) rows = std::min(down.size - first / across.size % down.size, most / columns);
     engine_.kernels.combine({.arithmetic = arithmetic_,
                              .left = {left, down.leftStride, across.leftStride},
@@ -85,11 +89,11 @@ class BinaryStep final : public Step {
 
 }  // namespace
 
-StepPtr makeBinaryStep(Engine& engine, const Graph& /*graph*/, const Node& node) {
+StepPtr makeBinaryStep(Engine& engine, const Subgraph& /*graph*/, const Operation& op) {
   for (auto [kind, arithmetic] : kArithmetic) {
-    if (node.kind == kind) return std::make_unique<BinaryStep>(engine, node, arithmetic);
+    if (op.kind == kind) return std::make_unique<BinaryStep>(engine, op, arithmetic);
   }
   return nullptr;
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,60 +1,69 @@
+// Depthwise convolutions with small square filters, a row of the result at a time.
 #include "cpu/steps/steps.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
 constexpr int64_t kLargestKernel = 7;
 
 class DepthwiseStep final : public Step {
  public:
-  DepthwiseStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue)
-      : Step(EnumNameOperation(node.kind) + epilogue.name, {node.inputs[0]}, {epilogue.output}),
+  DepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue)
+      : Step(epilogue.stepName(toString(op.kind)), {op.inputs[0]}, {epilogue.output}),
         engine_(engine),
-        node_(node),
+        op_(op),
         epilogue_(epilogue),
-        filter_(engine.plain(graph.values[node.inputs[1]])),
-        bias_(engine.biasOf(graph, node, node.groups)) {}
+        filter_(engine.plain(graph.tensors[op.inputs[1]])),
+        bias_(engine.biasOf(graph, op, op.groups)) {}
 
   uint64_t prepare(Tensors tensors) override {
-    epilogue_.check(tensors, node_.output());
+    epilogue_.checkSizes(tensors, op_.output());
     return 0;
   }
 
   void run(Tensors tensors, void* /*scratch*/) override {
     const Tensor& image = tensors[inputs[0]];
-    const Dims& sizes = tensors[node_.output()].sizes;
-    const Window &h = node_.rows, &w = node_.columns;
+    const Dims& sizes = tensors[op_.output()].sizes;
+    const Window &h = op_.rows, &w = op_.columns;
     size_t width = image.sizes[2], resultWidth = sizes[2], channels = sizes[3];
-    Finish finish = epilogue_.finish(tensors, bias_);
-    engine_.parallel(sizes[0] * sizes[1], [&](size_t index, size_t) {
-      int64_t picture = static_cast<int64_t>(index) / sizes[1], y = static_cast<int64_t>(index) % sizes[1];
+    Epilogue epilogue = epilogue_.bind(tensors, bias_);
+    engine_.parallel(sizes[0] * sizes[1], [&](size_t index, size_t /*thread*/) {
+      int64_t picture = static_cast<int64_t>(index) / sizes[1];
+      int64_t y = static_cast<int64_t>(index) % sizes[1];
       std::array<const float*, kLargestKernel> rows{};
       for (int64_t ky = 0; ky < h.kernel; ++ky) {
-        int64_t row = y * h.stride + ky * h.dilation - h.before;
+        int64_t row = y * h.stride + ky * h.dilation - h.padBefore;
         if (row < 0 || row >= image.sizes[1]) continue;
         rows[ky] = image.as<float>() + (picture * image.sizes[1] + row) * width * channels;
       }
-      engine_.kernels.depthwise({rows.data(), filter_, size_t(w.kernel), size_t(w.stride), size_t(w.before), width,
-                                 resultWidth, channels,
-                                 tensors[outputs[0]].as<float>() + index * resultWidth * channels, finish});
+      engine_.kernels.depthwise({.rows = rows.data(),
+                                 .filter = filter_,
+                                 .kernel = size_t(w.kernel),
+                                 .stride = size_t(w.stride),
+                                 .padding = size_t(w.padBefore),
+                                 .width = width,
+                                 .resultWidth = resultWidth,
+                                 .channels = channels,
+                                 .result = tensors[outputs[0]].as<float>() + index * resultWidth * channels,
+                                 .epilogue = epilogue});
     });
   }
 
  private:
   Engine& engine_;
-  Node node_;
-  Epilogue epilogue_;
+  Operation op_;
+  EpilogueMatch epilogue_;
   const float *filter_, *bias_;
 };
 
 }  // namespace
 
-StepPtr makeDepthwiseStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue) {
-  const Window& w = node.columns;
-  bool fits = node.kind == Operation::DepthwiseConvolution && node.groupOutputs == 1 && !epilogue.addend &&
-              w.kernel == node.rows.kernel && w.kernel % 2 == 1 && w.kernel >= 3 && w.kernel <= kLargestKernel &&
-              w.stride <= 2 && w.dilation == 1;
-  return fits ? std::make_unique<DepthwiseStep>(engine, graph, node, epilogue) : nullptr;
+StepPtr makeDepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue) {
+  if (op.kind != OpKind::DepthwiseConvolution || op.groupOutputs != 1 || epilogue.addend) return nullptr;
+  const Window& w = op.columns;
+  bool isOddSquare = w.kernel == op.rows.kernel && w.kernel % 2 == 1;
+  bool hasKernel = isOddSquare && w.kernel >= 3 && w.kernel <= kLargestKernel && w.stride <= 2 && w.dilation == 1;
+  return hasKernel ? std::make_unique<DepthwiseStep>(engine, graph, op, epilogue) : nullptr;
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

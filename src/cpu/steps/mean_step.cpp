@@ -1,32 +1,33 @@
 // Means over whole images, summed in float64: a float32 sum of a million like numbers drifts by a percent.
 #include "cpu/steps/steps.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
 class MeanStep final : public Step {
  public:
-  /// `chain` holds the values from the input of `node` back to the pixels.
-  MeanStep(Engine& engine, const Node& node, std::vector<int> chain)
-      : Step("GlobalAveragePool", {chain.back()}, node.outputs),
+  /// `chain` holds the tensors from the input of `op` back to the pixels.
+  MeanStep(Engine& engine, const Operation& op, std::vector<TensorId> chain)
+      : Step("GlobalAveragePool", {chain.back()}, op.outputs),
         engine_(engine),
         chain_(std::move(chain)),
-        min_(node.min),
-        max_(node.max) {}
+        min_(op.min),
+        max_(op.max) {}
 
-  bool fits(Tensors tensors) const override {
+  bool acceptSizes(Tensors tensors) override {
     int64_t channels = tensors[outputs[0]].sizes.back();
-    return std::ranges::all_of(chain_, [&](int value) { return tensors[value].sizes.back() == channels; });
+    return std::ranges::all_of(chain_, [&](TensorId id) { return tensors[id].sizes.back() == channels; });
   }
-
-  uint64_t prepare(Tensors /*tensors*/) override { return 0; }
 
   void run(Tensors tensors, void* /*scratch*/) override {
     const Tensor &input = tensors[inputs[0]], &result = tensors[outputs[0]];
-    size_t channels = result.sizes.back(), pixels = input.numel() / result.numel(), strips = divideUp(channels, kStrip);
+    size_t channels = result.sizes.back();
+    size_t pixels = input.numel() / result.numel();
+    size_t strips = divideUp(channels, kStrip);
     engine_.parallelParts(result.numel() / channels * strips, pixels * kStrip, [&](size_t first, size_t count) {
       for (size_t strip = first; strip < first + count; ++strip) {
-        size_t image = strip / strips, left = strip % strips * kStrip;
+        size_t image = strip / strips;
+        size_t left = strip % strips * kStrip;
         average(input.as<float>() + image * pixels * channels + left, pixels, channels,
                 {result.as<float>() + image * channels + left, std::min(kStrip, channels - left)});
       }
@@ -34,11 +35,13 @@ class MeanStep final : public Step {
   }
 
  private:
+  /// How many channels are averaged together.
   static constexpr size_t kStrip = 16;
 
   void average(const float* first, size_t pixels, size_t channels, std::span<float> means) const {
     // With few channels, several pixels side by side fill the vectors.
-    size_t abreast = std::max<size_t>(kStrip / channels, 1), rows = pixels / abreast;
+    size_t abreast = std::max<size_t>(kStrip / channels, 1);
+    size_t rows = pixels / abreast;
     std::array<double, kStrip> sums;
     engine_.kernels.sumColumns(first, rows, abreast * channels, abreast * means.size(), sums.data());
     for (size_t c = 0; c < means.size(); ++c) {
@@ -50,41 +53,42 @@ class MeanStep final : public Step {
   }
 
   Engine& engine_;
-  std::vector<int> chain_;
+  std::vector<TensorId> chain_;
   float min_, max_;
 };
 
-/// Whether a node gives the elements of its first input in their order.
-bool onlyRelabels(const Uses& uses, const Node& node) {
-  if (node.kind == Operation::Multiply) return uses.number(node.inputs[1]) == 1.0F;
-  if (node.kind != Operation::Transpose) return isAlias(node);
+/// Whether an operation gives the elements of its first input in their order.
+bool onlyRelabels(const Uses& uses, const Operation& op) {
+  if (op.kind == OpKind::Multiply) return uses.number(op.inputs[1]) == 1.0F;
+  if (op.kind != OpKind::Transpose) return op.isAlias();
   Dims moved;
-  for (int64_t dim : node.sizes) {
-    if (uses.sizes(node.inputs[0])[dim] != 1) moved.push_back(dim);
+  for (int64_t dim : op.sizes) {
+    if (uses.sizes(op.inputs[0])[dim] != 1) moved.push_back(dim);
   }
   return std::ranges::is_sorted(moved);
 }
 
 }  // namespace
 
-StepPtr makeMeanStep(Engine& engine, const Graph& /*graph*/, const Node& node) {
-  return node.kind == Operation::GlobalAveragePool ? std::make_unique<MeanStep>(engine, node, node.inputs) : nullptr;
+StepPtr makeMeanStep(Engine& engine, const Subgraph& /*graph*/, const Operation& op) {
+  return op.kind == OpKind::GlobalAveragePool ? std::make_unique<MeanStep>(engine, op, op.inputs) : nullptr;
 }
 
-StepPtr matchStagedMean(Engine& engine, const Uses& uses, const Node& node) {
-  if (node.kind != Operation::GlobalAveragePool || !uses.isFloat(node)) return nullptr;
-  std::vector<int> chain = node.inputs;
+StepPtr matchStagedMeanStep(Engine& engine, const Uses& uses, const Operation& last) {
+  if (last.kind != OpKind::GlobalAveragePool || !uses.isFloat(last)) return nullptr;
+  std::vector<TensorId> chain = last.inputs;
   bool isStaged = false;
-  while (const Node* writer = uses.writer(chain.back())) {
-    bool isStage = writer->kind == Operation::GlobalAveragePool;
+  while (const Operation* writer = uses.writer(chain.back())) {
+    if (!uses.fusible(chain.back(), writer->kind)) break;
+    bool isStage = writer->kind == OpKind::GlobalAveragePool;
+    if (!isStage && !onlyRelabels(uses, *writer)) break;
     const Dims& sizes = uses.sizes(writer->inputs[0]);
-    if (!uses.fusible(chain.back(), writer->kind) || (!isStage && !onlyRelabels(uses, *writer)) || sizes.empty() ||
-        sizes.back() != uses.sizes(node.output()).back())
-      break;
+    bool keepsChannels = !sizes.empty() && sizes.back() == uses.sizes(last.output()).back();
+    if (!keepsChannels) break;
     isStaged |= isStage;
     chain.push_back(writer->inputs[0]);
   }
-  return isStaged ? std::make_unique<MeanStep>(engine, node, chain) : nullptr;
+  return isStaged ? std::make_unique<MeanStep>(engine, last, chain) : nullptr;
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -3,39 +3,45 @@
 #include "cpu/steps/steps.h"
 #include "support/checked.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
-ProductStep::ProductStep(Engine& engine, const Node& node, const Epilogue& epilogue, PackedMatrix weights,
+ProductStep::ProductStep(Engine& engine, const Operation& op, const EpilogueMatch& epilogue, PackedMatrix weights,
                          const float* bias)
-    : Step(EnumNameOperation(node.kind) + epilogue.name, epilogue.inputsWith(node.inputs[0]), {epilogue.output}),
+    : Step(epilogue.stepName(toString(op.kind)), epilogue.inputsWith(op.inputs[0]), {epilogue.output}),
       weights(weights),
       engine_(engine),
-      node_(node),
+      op_(op),
       epilogue_(epilogue),
       bias_(bias) {
-  auto isPointwise = [](const Window& w) { return w.kernel == 1 && w.stride == 1 && w.before + w.after == 0; };
-  gathers_ = !isPointwise(node.rows) || !isPointwise(node.columns);
+  auto isPointwise = [](const Window& w) { return w.kernel == 1 && w.stride == 1 && w.padBefore + w.padAfter == 0; };
+  gathers_ = !isPointwise(op.rows) || !isPointwise(op.columns);
 }
 
 uint64_t ProductStep::prepare(Tensors tensors) {
-  epilogue_.check(tensors, node_.output());
+  epilogue_.checkSizes(tensors, op_.output());
   rows_ = tensors[outputs[0]].numel() / weights.columns;
-  shareOut();
-  return gathers_ ? byteCount(DType::F32, {int64_t(engine_.threads), int64_t(blockRows_), int64_t(windowStride())}) : 0;
+  chooseBlocks();
+  if (!gathers_) return 0;
+  return byteCount(DType::F32, {int64_t(engine_.threads), int64_t(blockRows_), int64_t(windowStride())});
 }
 
 void ProductStep::runRows(Tensors tensors, void* scratch, size_t first, size_t end) const {
   const Tensor& input = tensors[inputs[0]];
   auto* result = tensors[outputs[0]].as<float>();
-  Finish finish = epilogue_.finish(tensors, bias_);
+  Epilogue epilogue = epilogue_.bind(tensors, bias_);
   size_t depth = weights.depth, columns = weights.columns, panels = weights.panelCount();
   engine_.parallel(divideUp(end - first, blockRows_) * columnGroups_, [&](size_t task, size_t thread) {
-    size_t top = first + task / columnGroups_ * blockRows_, group = task % columnGroups_;
-    PackedMatrix::Rows rows{input.as<float>(),      depth,   std::min(blockRows_, end - top),
-                            result + top * columns, columns, Epilogue::at(finish, top * columns, 0)};
+    size_t top = first + task / columnGroups_ * blockRows_;
+    size_t group = task % columnGroups_;
+    PackedMatrix::Rows rows{.a = input.as<float>(),
+                            .aStride = depth,
+                            .count = std::min(blockRows_, end - top),
+                            .c = result + top * columns,
+                            .cStride = columns,
+                            .epilogue = offsetBy(epilogue, top * columns, /*channel=*/0)};
     if (gathers_) {
       float* windows = static_cast<float*>(scratch) + thread * blockRows_ * windowStride();
-      gatherWindows(input, tensors[node_.output()].sizes, top, rows.count, windows);
+      gatherWindows(input, tensors[op_.output()].sizes, top, rows.count, windows);
       rows.a = windows;
       rows.aStride = windowStride();
     } else {
@@ -46,42 +52,54 @@ void ProductStep::runRows(Tensors tensors, void* scratch, size_t first, size_t e
 }
 
 /// Cuts the result into blocks whose rows fit the cache, and into enough of them for the threads to stay level.
-void ProductStep::shareOut() {
-  constexpr size_t kBlockFloats = 8 << 10, kCachedWeights = 64 << 10, kTasksPerThread = 4, kFewestRows = 24,
-                   kWorthSharing = 1 << 17;
+void ProductStep::chooseBlocks() {
+  constexpr size_t kBlockFloats = 8 << 10;
+  constexpr size_t kCachedWeights = 64 << 10;
+  constexpr size_t kFewestRows = 24;
+  constexpr size_t kTasksPerThread = 4;
+  constexpr size_t kMultipliesWorthSharing = 1 << 17;
   const VectorKernels& kernels = engine_.kernels;
+
   // Each block reads all the weights. If those are large it needs enough rows to hide that, the more so the wider
   // the vectors.
-  size_t fewest = weights.size() <= kCachedWeights ? kFewestRows : 32 + 4 * kernels.panelWidth;
-  size_t fitting = std::max(kBlockFloats / (weights.depth + weights.columns), fewest);
-  size_t blocks = divideUp(rows_, fitting), tasks = 1;
-  if (engine_.threads > 1 && rows_ * weights.size() >= kWorthSharing) tasks = kTasksPerThread * engine_.threads;
-  if (rows_ > weights.columns || gathers_) {
-    blocks = std::max(blocks, std::min(gathers_ && rows_ <= weights.columns ? 1 : tasks, rows_ / kFewestRows));
-  }
-  blockRows_ = divideUp(divideUp(rows_, blocks), kernels.tileRows) * kernels.tileRows;
-  columnGroups_ = std::min(divideUp(gathers_ ? std::min(tasks, engine_.threads) : tasks, blocks), weights.panelCount());
+  size_t fewestRows = weights.size() <= kCachedWeights ? kFewestRows : 32 + 4 * kernels.panelWidth;
+  size_t fittingRows = std::max(kBlockFloats / (weights.depth + weights.columns), fewestRows);
+  size_t blocks = divideUp(rows_, fittingRows);
+
+  // A tall result is shared among the threads by rows, and any other by columns.
+  bool isShared = engine_.threads > 1 && rows_ * weights.size() >= kMultipliesWorthSharing;
+  size_t tasks = isShared ? kTasksPerThread * engine_.threads : 1;
+  if (rows_ > weights.columns) blocks = std::max(blocks, std::min(tasks, rows_ / kFewestRows));
+  blockRows_ = roundUp(divideUp(rows_, blocks), kernels.tileRows);
+
+  // Each group of columns gathers the same windows again, so there are then no more tasks than threads.
+  if (gathers_) tasks = std::min(tasks, engine_.threads);
+  columnGroups_ = std::min(divideUp(tasks, blocks), weights.panelCount());
 }
 
 /// Writes the windows of `count` result pixels from `first` on.
 void ProductStep::gatherWindows(const Tensor& image, const Dims& resultSizes, size_t first, size_t count,
                                 float* windows) const {
-  const Window &h = node_.rows, &w = node_.columns;
+  const Window &h = op_.rows, &w = op_.columns;
   int64_t height = image.sizes[1], width = image.sizes[2], channels = image.sizes[3];
   size_t stride = windowStride();
   // The taps of an undilated filter row are next to each other in the image, and are copied as one.
   int64_t taps = w.dilation == 1 ? w.kernel : 1;
-  for (size_t done = 0; done < count;) {
+  int64_t resultHeight = resultSizes[1], resultWidth = resultSizes[2];
+  size_t done = 0;
+  while (done < count) {
     auto pixel = static_cast<int64_t>(first + done);
-    int64_t x = pixel % resultSizes[2], y = pixel / resultSizes[2] % resultSizes[1];
-    int64_t length = std::min<int64_t>(resultSizes[2] - x, static_cast<int64_t>(count - done));
-    const float* picture = image.as<float>() + pixel / resultSizes[2] / resultSizes[1] * height * width * channels;
+    int64_t x = pixel % resultWidth;
+    int64_t y = pixel / resultWidth % resultHeight;
+    int64_t length = std::min<int64_t>(resultWidth - x, static_cast<int64_t>(count - done));
+    const float* picture = image.as<float>() + pixel / resultWidth / resultHeight * height * width * channels;
     for (int64_t ky = 0; ky < h.kernel; ++ky) {
-      int64_t row = y * h.stride + ky * h.dilation - h.before;
+      int64_t row = y * h.stride + ky * h.dilation - h.padBefore;
+      const float* pixels = row >= 0 && row < height ? picture + row * width * channels : nullptr;
       for (int64_t kx = 0; kx < w.kernel; kx += taps) {
-        gatherRun(row >= 0 && row < height ? picture + row * width * channels : nullptr, width, channels,
-                  x * w.stride + kx * w.dilation - w.before, taps, length,
-                  windows + done * stride + (ky * w.kernel + kx) * channels);
+        int64_t left = x * w.stride + kx * w.dilation - w.padBefore;
+        float* target = windows + done * stride + (ky * w.kernel + kx) * channels;
+        gatherRun(pixels, width, channels, left, taps, length, target);
       }
     }
     done += length;
@@ -89,10 +107,12 @@ void ProductStep::gatherWindows(const Tensor& image, const Dims& resultSizes, si
 }
 
 /// Copies `taps` pixels of an image row from `left` on, for each of `count` neighbouring windows.
+/// `row` is null in the padding.
 void ProductStep::gatherRun(const float* row, int64_t width, int64_t channels, int64_t left, int64_t taps,
                             int64_t count, float* target) const {
-  int64_t step = node_.columns.stride;
-  for (int64_t i = 0; i < count;) {
+  int64_t step = op_.columns.stride;
+  int64_t i = 0;
+  while (i < count) {
     int64_t x = left + i * step;
     float* window = target + i * windowStride();
     if (row && x >= 0 && x + taps <= width) {
@@ -108,22 +128,25 @@ void ProductStep::gatherRun(const float* row, int64_t width, int64_t channels, i
   }
 }
 
-StepPtr makeProductStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue) {
-  if (node.kind != Operation::FullyConnected && (node.kind != Operation::Convolution || node.groups != 1))
-    return nullptr;
-  const Value& filter = graph.values[node.inputs[1]];
-  bool isTransposed = node.kind != Operation::Convolution && (node.flags & TransposedWeights) != 0;
-  auto columns = narrow<size_t>(filter.sizes[isTransposed ? 1 : 0]);
-  PackedMatrix weights{&engine.kernels, narrow<size_t>(filter.sizes.product()) / columns, columns};
+StepPtr makeProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue) {
+  bool isOneProduct = op.kind == OpKind::FullyConnected || (op.kind == OpKind::Convolution && op.groups == 1);
+  if (!isOneProduct) return nullptr;
+  const TensorInfo& filter = graph.tensors[op.inputs[1]];
+  auto columns = narrow<size_t>(filter.sizes[op.transposesWeights ? 1 : 0]);
+  size_t depth = narrow<size_t>(filter.sizes.product()) / columns;
+  size_t depthStride = op.transposesWeights ? columns : 1;
+  size_t columnStride = op.transposesWeights ? 1 : depth;
+
+  PackedMatrix weights{.kernels = &engine.kernels, .depth = depth, .columns = columns};
   auto fill = [&](float* packed) {
-    Elements elements(filter);
-    engine.parallel(weights.panelCount(), [&](size_t panel, size_t) {
-      weights.packPanel(panel, elements.data(), isTransposed ? columns : 1, isTransposed ? 1 : weights.depth, packed);
+    ConstantFloats elements(filter);
+    engine.parallel(weights.panelCount(), [&](size_t panel, size_t /*thread*/) {
+      weights.packPanel(panel, elements.data(), depthStride, columnStride, packed);
     });
   };
-  weights.data = engine.packed(filter, isTransposed ? "columns" : "rows", weights.size(), fill);
-  const float* bias = node.inputs.size() > 2 ? engine.plain(graph.values[node.inputs[2]]) : nullptr;
-  return std::make_unique<ProductStep>(engine, node, epilogue, weights, bias);
+  weights.data = engine.packed(filter, op.transposesWeights ? "columns" : "rows", weights.size(), fill);
+  const float* bias = op.hasBias() ? engine.plain(graph.tensors[op.inputs[2]]) : nullptr;
+  return std::make_unique<ProductStep>(engine, op, epilogue, weights, bias);
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

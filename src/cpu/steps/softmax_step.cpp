@@ -1,13 +1,12 @@
+// Softmax along the last dim.
 #include "cpu/steps/steps.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
 class SoftmaxStep final : public Step {
  public:
-  SoftmaxStep(Engine& engine, const Node& node) : Step("Softmax", node.inputs, node.outputs), engine_(engine) {}
-
-  uint64_t prepare(Tensors /*tensors*/) override { return 0; }
+  SoftmaxStep(Engine& engine, const Operation& op) : Step("Softmax", op.inputs, op.outputs), engine_(engine) {}
 
   void run(Tensors tensors, void* /*scratch*/) override {
     const Tensor &input = tensors[inputs[0]], &result = tensors[outputs[0]];
@@ -15,7 +14,8 @@ class SoftmaxStep final : public Step {
     engine_.parallelParts(input.numel() / width, width, [&](size_t first, size_t count) {
       for (size_t row = first; row < first + count; ++row) {
         std::span powers(result.as<float>() + row * width, width);
-        float factor = engine_.kernels.exponentiate(input.as<float>() + row * width, powers.data(), width, 1, nullptr);
+        float factor = engine_.kernels.exponentiate(input.as<float>() + row * width, powers.data(), width, /*scale=*/1,
+                                                    /*mask=*/nullptr);
         for (float& power : powers) power *= factor;
       }
     });
@@ -27,8 +27,8 @@ class SoftmaxStep final : public Step {
 
 }  // namespace
 
-StepPtr makeSoftmaxStep(Engine& engine, const Graph& /*graph*/, const Node& node) {
-  return node.kind == Operation::Softmax ? std::make_unique<SoftmaxStep>(engine, node) : nullptr;
+StepPtr makeSoftmaxStep(Engine& engine, const Subgraph& /*graph*/, const Operation& op) {
+  return op.kind == OpKind::Softmax ? std::make_unique<SoftmaxStep>(engine, op) : nullptr;
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,32 +1,39 @@
-// The ways to make a step.
+// The ways to make a step. selection.cpp says in which order they are tried.
 #pragma once
 
 #include "cpu/engine.h"
-#include "cpu/library.h"
+#include "cpu/epilogue.h"
+#include "cpu/operator_library.h"
 #include "cpu/patterns/uses.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
-// Each of these takes a float32 node with constant weights, and gives null if it is not the kind that it does.
-StepPtr makeProductStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue);
-StepPtr makeWinogradStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue);
-StepPtr makeDepthwiseStep(Engine& engine, const Graph& graph, const Node& node, const Epilogue& epilogue);
+/// Gives one step for a block of operations that ends in `last`, or null.
+using MatchPatternStep = StepPtr (*)(Engine& engine, const Uses& uses, const Operation& last);
+StepPtr matchAttentionStep(Engine& engine, const Uses& uses, const Operation& last);
+/// The compiler writes a long mean as a mean of means.
+StepPtr matchStagedMeanStep(Engine& engine, const Uses& uses, const Operation& last);
 
-// The same for any float32 node.
-StepPtr makeBinaryStep(Engine& engine, const Graph& graph, const Node& node);
-StepPtr makeUnaryStep(Engine& engine, const Graph& graph, const Node& node);
-StepPtr makeSoftmaxStep(Engine& engine, const Graph& graph, const Node& node);
-StepPtr makePoolStep(Engine& engine, const Graph& graph, const Node& node);
-StepPtr makeMeanStep(Engine& engine, const Graph& graph, const Node& node);
-StepPtr makeResizeStep(Engine& engine, const Graph& graph, const Node& node);
-StepPtr makeBatchProductStep(Engine& engine, const Graph& graph, const Node& node);
+/// Takes a float32 layer with constant weights, and gives null if it is not the kind that the step runs.
+using MakeLayerStep = StepPtr (*)(Engine&, const Subgraph&, const Operation&, const EpilogueMatch&);
+StepPtr makeProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue);
+StepPtr makeWinogradStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue);
+StepPtr makeDepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue);
 
-StepPtr makeActivationStep(Engine& engine, Activation activation, int input, int output);
+/// The same for any float32 operation.
+using MakeSingleStep = StepPtr (*)(Engine&, const Subgraph&, const Operation&);
+StepPtr makeBinaryStep(Engine& engine, const Subgraph& graph, const Operation& op);
+StepPtr makeUnaryStep(Engine& engine, const Subgraph& graph, const Operation& op);
+StepPtr makeSoftmaxStep(Engine& engine, const Subgraph& graph, const Operation& op);
+StepPtr makePoolStep(Engine& engine, const Subgraph& graph, const Operation& op);
+StepPtr makeMeanStep(Engine& engine, const Subgraph& graph, const Operation& op);
+StepPtr makeResizeStep(Engine& engine, const Subgraph& graph, const Operation& op);
+StepPtr makeBatchProductStep(Engine& engine, const Subgraph& graph, const Operation& op);
 
-/// One step for the means of means that end in `node`, or null. The compiler writes a long mean in that way.
-StepPtr matchStagedMean(Engine& engine, const Uses& uses, const Node& node);
+StepPtr makeActivationStep(Engine& engine, Activation activation, TensorId input, TensorId output);
 
-/// `Library::makeStep`, with whatever check keeps XNNPACK from turning a NaN into a number.
-StepPtr makeLibraryStep(Engine& engine, Library& library, const Graph& graph, const Node& node, const Node* quantize);
+/// `OperatorLibrary::makeStep`, with whatever check keeps the library from turning a NaN into a number.
+StepPtr makeLibraryStep(Engine& engine, OperatorLibrary& library, const Subgraph& graph, const Operation& op,
+                        const Operation* quantize);
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,66 +1,65 @@
 // Functions of one element. XNNPACK keeps only those that it computes exactly, such as `Abs` and `Floor`.
 #include <cmath>
+#include <functional>
 
 #include "cpu/patterns/activations.h"
 #include "cpu/steps/steps.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
-using Map = std::function<void(const float* x, float* y, size_t count)>;
+using UnaryKernel = std::function<void(const float* x, float* y, size_t count)>;
 
 class UnaryStep final : public Step {
  public:
-  UnaryStep(Engine& engine, std::string_view name, int input, int output, Map map)
-      : Step(std::string(name), {input}, {output}), engine_(engine), map_(std::move(map)) {}
-
-  uint64_t prepare(Tensors /*tensors*/) override { return 0; }
+  UnaryStep(Engine& engine, std::string_view name, TensorId input, TensorId output, UnaryKernel kernel)
+      : Step(name, {input}, {output}), engine_(engine), kernel_(std::move(kernel)) {}
 
   void run(Tensors tensors, void* /*scratch*/) override {
     engine_.parallelParts(tensors[outputs[0]].numel(), 1, [&](size_t first, size_t count) {
-      map_(tensors[inputs[0]].as<float>() + first, tensors[outputs[0]].as<float>() + first, count);
+      kernel_(tensors[inputs[0]].as<float>() + first, tensors[outputs[0]].as<float>() + first, count);
     });
   }
 
  private:
   Engine& engine_;
-  Map map_;
+  UnaryKernel kernel_;
 };
 
 template <class Function>
-Map eachElement(Function function) {
+UnaryKernel eachElement(Function function) {
   return [function](const float* x, float* y, size_t count) { std::transform(x, x + count, y, function); };
 }
 
-Map mapOf(const VectorKernels& kernels, const Node& node) {
-  switch (node.kind) {
-    case Operation::Clamp:
-      return [&kernels, min = node.min, max = node.max](const float* x, float* y, size_t count) {
+UnaryKernel unaryKernelOf(const VectorKernels& kernels, const Operation& op) {
+  switch (op.kind) {
+    case OpKind::Clamp:
+      return [&kernels, min = op.min, max = op.max](const float* x, float* y, size_t count) {
         kernels.clamp(x, y, count, min, max);
       };
     // Only ExecuTorch's exporter delegates these.
-    case Operation::SquareRoot: return eachElement([](float x) { return std::sqrt(x); });
-    case Operation::ReciprocalSquareRoot: return eachElement([](float x) { return 1 / std::sqrt(x); });
-    case Operation::Log: return eachElement([](float x) { return std::log(x); });
-    case Operation::Sin: return eachElement([](float x) { return std::sin(x); });
-    case Operation::Cos: return eachElement([](float x) { return std::cos(x); });
+    case OpKind::SquareRoot: return eachElement([](float x) { return std::sqrt(x); });
+    case OpKind::ReciprocalSquareRoot: return eachElement([](float x) { return 1 / std::sqrt(x); });
+    case OpKind::Log: return eachElement([](float x) { return std::log(x); });
+    case OpKind::Sin: return eachElement([](float x) { return std::sin(x); });
+    case OpKind::Cos: return eachElement([](float x) { return std::cos(x); });
     default: return nullptr;
   }
 }
 
 }  // namespace
 
-StepPtr makeUnaryStep(Engine& engine, const Graph& /*graph*/, const Node& node) {
-  Map map = mapOf(engine.kernels, node);
-  if (!map) return nullptr;
-  return std::make_unique<UnaryStep>(engine, EnumNameOperation(node.kind), node.inputs[0], node.output(), map);
+StepPtr makeUnaryStep(Engine& engine, const Subgraph& /*graph*/, const Operation& op) {
+  UnaryKernel kernel = unaryKernelOf(engine.kernels, op);
+  if (!kernel) return nullptr;
+  return std::make_unique<UnaryStep>(engine, toString(op.kind), op.inputs[0], op.output(), kernel);
 }
 
-StepPtr makeActivationStep(Engine& engine, Activation activation, int input, int output) {
-  Map map = [&engine, activation](const float* x, float* y, size_t count) {
+StepPtr makeActivationStep(Engine& engine, Activation activation, TensorId input, TensorId output) {
+  UnaryKernel kernel = [&engine, activation](const float* x, float* y, size_t count) {
     engine.kernels.activate(activation, x, y, count);
   };
-  return std::make_unique<UnaryStep>(engine, toString(activation), input, output, map);
+  return std::make_unique<UnaryStep>(engine, toString(activation), input, output, kernel);
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

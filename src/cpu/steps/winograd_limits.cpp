@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
 /// Judges one output's taps by those of its first inputs, which keeps loading quick.
@@ -13,7 +13,10 @@ bool looksDesigned(const float* taps, size_t inputs) {
   std::array<float, kSamples> sample;
   for (size_t tap = 0; tap < 9; ++tap) std::copy_n(taps + tap * inputs, kSampledInputs, &sample[tap * kSampledInputs]);
   float largest = 0;
-  for (float& x : sample) largest = std::max(largest, x = std::abs(x));
+  for (float& x : sample) {
+    x = std::abs(x);
+    largest = std::max(largest, x);
+  }
   if (largest == 0) return std::any_of(taps, taps + 9 * inputs, [](float x) { return x != 0; });
 
   // Adding this rounds to a multiple of 1/256.
@@ -37,8 +40,10 @@ bool filterSuitsWinograd(const float* filter, size_t outputs, size_t inputs) {
 }
 
 bool patchSuitsWinograd(const float* peaks, const Patch& patch, size_t tile) {
-  // Beyond the first two the transforms could overflow or underflow. The third bounds the precision that is lost.
-  constexpr float kLargest = 0x1p80F, kSmallest = 0x1p-80F, kWidestRatio = 32;
+  // Beyond these the transforms could overflow or underflow.
+  constexpr float kLargest = 0x1p80F, kSmallest = 0x1p-80F;
+  // A window loses precision in proportion to how much larger the other pixels of its tile are.
+  constexpr float kWidestRatio = 32;
   auto peakAt = [&](size_t y, size_t x) { return peaks[(y - patch.top) * patch.rowStride + (x - patch.left)]; };
   float highest = 0, lowest = kLargest;
   for (size_t y = patch.top; y < patch.bottom; ++y) {
@@ -52,6 +57,7 @@ bool patchSuitsWinograd(const float* peaks, const Patch& patch, size_t tile) {
   if (highest > kLargest || (highest > 0 && highest < kSmallest)) return false;
   if (lowest * kWidestRatio >= highest) return true;
 
+  // A small pixel does no harm if each 3 x 3 window has a large one.
   for (size_t top = 0; top < std::min(tile, patch.bottom); ++top) {
     for (size_t left = 0; left < std::min(tile, patch.right); ++left) {
       float window = 0;
@@ -66,4 +72,4 @@ bool patchSuitsWinograd(const float* peaks, const Patch& patch, size_t tile) {
   return true;
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

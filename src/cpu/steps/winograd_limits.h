@@ -3,7 +3,7 @@
 
 #include "cpu/kernels/kernels.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 
 /// Whether a filter of [outputs, 3, 3, inputs] with at least 16 inputs looks learned. One that was designed, such as a
 /// box, a difference or a shift, gives exact results on exact data, and models rely on that.
@@ -13,4 +13,4 @@ bool filterSuitsWinograd(const float* filter, size_t outputs, size_t inputs);
 /// largest magnitude in each pixel, from the patch's (top, left) on.
 bool patchSuitsWinograd(const float* peaks, const Patch& patch, size_t tile);
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,52 +1,41 @@
+// The delegate decodes XNNPACK's blob for our CPU engine, and lends the engine XNNPACK's operators.
 #include "backends/xnnpack/delegate/backend.h"
 
-#include "cpu/partition.h"
-#include "cpu/selection.h"
+#include "backends/xnnpack/delegate/decoder.h"
+#include "backends/xnnpack/delegate/operators.h"
+#include "cpu/executor.h"
 
-namespace ptec::xnn::run {
+namespace ptec {
 namespace {
 
-class Loader final : public DelegateLoader {
+class XnnpackLoader final : public DelegateLoader {
  public:
-  Loader(const LoadContext& context, Variant variant)
-      : context_(context), library_(context), engine_(variant, context), workspace_(context.budget) {}
+  XnnpackLoader(const LoadContext& context, cpu::EngineConfig config)
+      : library_(xnn::makeOperatorLibrary(context)), engine_(config, context) {}
 
   std::unique_ptr<Delegate> load(const DelegatePlan& plan, const NamedData& weights) override {
-    Graph graph(plan.blob, &weights);
-    graph.bindConstants(plan.constantInputs, weights);
-    // Weights are packed by these sizes, so they have to be checked first.
-    std::vector<Tensor> declared = declaredTensors(graph);
-    for (size_t i = 0; i < declared.size(); ++i) graph.values[i].sizes = declared[i].sizes;
-    std::vector<StepPtr> steps = selectSteps(graph, library_, engine_);
-    return std::make_unique<Partition>(std::move(graph), std::move(steps), workspace_, context_.budget);
+    return std::make_unique<cpu::Executor>(xnn::decode(plan, weights), engine_, *library_);
   }
 
  private:
-  LoadContext context_;
-  Library library_;
-  Engine engine_;
-  Workspace workspace_;
+  std::unique_ptr<cpu::OperatorLibrary> library_;
+  cpu::Engine engine_;
 };
 
-DelegateOutline outline(const DelegatePlan& plan) {
-  Graph graph(plan.blob, nullptr);
-  DelegateOutline result{graph.inputCount()};
-  for (const Node& node : graph.nodes) result.operators.emplace_back(EnumNameOperation(node.kind));
-  return result;
+DelegateOutline outlineBlob(const DelegatePlan& plan) {
+  cpu::Subgraph graph = xnn::decodeWithoutWeights(plan);
+  DelegateOutline outline{.inputCount = graph.inputCount()};
+  for (const cpu::Operation& op : graph.operations) outline.operators.emplace_back(toString(op.kind));
+  return outline;
 }
 
 }  // namespace
-}  // namespace ptec::xnn::run
 
-namespace ptec {
-
-int xnnpackVariantCount() { return static_cast<int>(xnn::run::supportedVariants().size()); }
-
-Backend xnnpackBackend(int variant) {
-  auto open = [variant](const LoadContext& context) {
-    return std::make_unique<xnn::run::Loader>(context, xnn::run::supportedVariants().at(variant));
+Backend xnnpackBackend(size_t config) {
+  auto open = [config](const LoadContext& context) {
+    return std::make_unique<XnnpackLoader>(context, cpu::supportedConfigs().at(config));
   };
-  return {"XnnpackBackend", open, xnn::run::outline, true};
+  return {.id = "XnnpackBackend", .open = open, .outline = outlineBlob, .isStock = true};
 }
 
 }  // namespace ptec

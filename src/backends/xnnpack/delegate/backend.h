@@ -4,9 +4,8 @@
 
 namespace ptec {
 
-/// Runs the blobs of ExecuTorch's XnnpackBackend. Variant 0 is the fastest on this processor. The later ones, which
-/// exist to be compared with it, use older instruction sets, or differ in whether XNNPACK runs the products.
-Backend xnnpackBackend(int variant = 0);
-int xnnpackVariantCount();
+/// Runs the blobs of ExecuTorch's XnnpackBackend on our CPU engine. `config` is a position in
+/// `cpu::supportedConfigs()`. The first is the fastest on this processor, and tests compare the others with it.
+Backend xnnpackBackend(size_t config = 0);
 
 }  // namespace ptec

@@ -2,7 +2,7 @@
 
 #include "support/hash.h"
 
-namespace ptec::xnn::run {
+namespace ptec::xnn {
 
 WeightsCache::WeightsCache() {
   using Key = const xnn_weights_cache_look_up_key*;
@@ -34,4 +34,4 @@ size_t WeightsCache::keep(size_t bytes) noexcept {
   return entry->second;
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::xnn

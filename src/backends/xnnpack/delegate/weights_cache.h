@@ -6,7 +6,7 @@
 
 #include "support/bytes.h"
 
-namespace ptec::xnn::run {
+namespace ptec::xnn {
 
 /// Keeps one copy of equal packed weights. XNNPACK's own cache knows weights by their address, so it would need the
 /// unpacked ones to stay in memory, and it moves as it grows.
@@ -26,4 +26,4 @@ class WeightsCache {
   std::map<std::string, size_t> positions_;
 };
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::xnn

@@ -8,8 +8,6 @@ namespace {
 
 using flatbuffers::Offset;
 
-constexpr uint32_t kInputFlag = 1, kOutputFlag = 2;
-constexpr uint16_t kHeaderLength = 30;
 constexpr uint32_t kGraphOffset = 32, kAlignment = 16;
 /// The offset of a constant that is named data.
 constexpr uint64_t kNamed = UINT64_MAX;
@@ -151,18 +149,18 @@ Offset<flatbuffers::Vector<uint32_t>> BlobWriter::vector(const Dims& values) {
                                          [&](size_t i) { return narrow<uint32_t>(values[static_cast<int>(i)]); });
 }
 
-Offset<Value> BlobWriter::writeValue(Id id) {
+Offset<BlobValue> BlobWriter::writeValue(Id id) {
   const TensorInfo& info = tensors_[id];
-  auto tensor = CreateTensor(builder_, info.dtype, info.dims.size(), vector(upperBounds(info.dims)), info.constant,
-                             info.externalId, info.flags, id);
+  auto tensor = CreateBlobTensor(builder_, info.dtype, info.dims.size(), vector(upperBounds(info.dims)), info.constant,
+                                 info.externalId, info.flags, id);
   auto quantized = [&]<class Table>(Offset<Table> table) {
-    return CreateValue(
+    return CreateBlobValue(
         builder_, Content::QuantizedTensor,
         CreateQuantizedTensor(builder_, tensor, QuantizationTraits<Table>::enum_value, table.Union()).Union());
   };
   if (info.grid) return quantized(CreatePerTensor(builder_, info.grid->scale, narrow<int32_t>(info.grid->zeroPoint)));
   if (info.dtype == DataType::QDInt8) return quantized(CreatePerToken(builder_, info.dim));
-  if (info.scales == 0) return CreateValue(builder_, Content::Tensor, tensor.Union());
+  if (info.scales == 0) return CreateBlobValue(builder_, Content::Tensor, tensor.Union());
   // The stock runtime reads the list of scales even when they are in a constant.
   auto none = builder_.CreateVector(std::vector<float>());
   auto count = narrow<uint32_t>(weights_[info.scales - 1].constant->type().numel().fixed());
@@ -174,25 +172,25 @@ CompiledPartition BlobWriter::finish() {
   uint32_t externals = 0;
   for (Id id : inputs_) tensors_[id].externalId = externals++;
   for (Id id : outputs_) tensors_[id].externalId = externals++;
-  require(externals <= kMaxExternals, Code::Unsupported,
+  require(externals <= kMaxArguments, Code::Unsupported,
           "an XNNPACK partition has {} inputs and outputs, but the format allows {}; use --backend portable", externals,
-          kMaxExternals);
+          kMaxArguments);
 
-  std::vector<Offset<Node>> nodes;
+  std::vector<Offset<BlobNode>> nodes;
   for (const auto& [operation, table, bounds] : nodes_) {
-    nodes.push_back(
-        CreateNode(builder_, operation, table, 0, bounds ? CreateBounds(builder_, bounds->first, bounds->second) : 0));
+    nodes.push_back(CreateBlobNode(builder_, operation, table, 0,
+                                   bounds ? CreateBounds(builder_, bounds->first, bounds->second) : 0));
   }
-  std::vector<Offset<Value>> values;
+  std::vector<Offset<BlobValue>> values;
   for (Id id = 0; id < tensors_.size(); ++id) values.push_back(writeValue(id));
-  std::vector<Offset<Constant>> constants{CreateConstant(builder_)};
+  std::vector<Offset<BlobConstant>> constants{CreateBlobConstant(builder_)};
   std::vector<Offset<flatbuffers::String>> keys;
   for (const CompiledPartition::Weight& weight : weights_) {
     keys.push_back(builder_.CreateString(std::string(kContentKeyLength, '0')));
-    constants.push_back(CreateConstant(builder_, kNamed, weight.constant->byteSize(), keys.back()));
+    constants.push_back(CreateBlobConstant(builder_, kNamed, weight.constant->byteSize(), keys.back()));
   }
-  FinishGraphBuffer(builder_,
-                    CreateGraphDirect(builder_, "0", &nodes, &values, externals, &inputs_, &outputs_, &constants));
+  FinishBlobGraphBuffer(
+      builder_, CreateBlobGraphDirect(builder_, "0", &nodes, &values, externals, &inputs_, &outputs_, &constants));
 
   for (size_t i = 0; i < keys.size(); ++i) {
     // A builder's offsets count back from the end, and a string starts with its length.

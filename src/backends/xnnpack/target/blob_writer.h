@@ -1,16 +1,12 @@
 // Builds an XnnpackBackend blob. It knows tensors only by their ids and their dims in memory.
 #pragma once
 
+#include "backends/xnnpack/blob_format.h"
 #include "compiler/ir/quantized.h"
 #include "compiler/partition/target.h"
 #include "schemas/xnnpack_generated.h"
 
 namespace ptec::xnn {
-
-using Id = uint32_t;
-constexpr Id kNoId = 0xFFFFFFFF;
-/// The most inputs and outputs that ExecuTorch allows a blob.
-constexpr uint32_t kMaxExternals = 4096;
 
 /// Integers with a scale for each channel, or for each group of a row.
 struct ScaledConstant {
@@ -81,7 +77,7 @@ class BlobWriter {
   };
 
   uint32_t store(ConstantPtr constant);
-  flatbuffers::Offset<Value> writeValue(Id id);
+  flatbuffers::Offset<BlobValue> writeValue(Id id);
 
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<TensorInfo> tensors_;

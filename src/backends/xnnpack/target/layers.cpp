@@ -5,8 +5,6 @@
 namespace ptec::xnn {
 namespace {
 
-constexpr uint32_t kTransposeRight = 0x1, kAlignCorners = 0x8;
-
 Shape nhwcDims(const IrValue* image) { return inOrder(image->type.shape, nhwc()); }
 
 Refusal refusesWeights(const IrNode& node) {
@@ -134,7 +132,7 @@ void product(const IrNode& node, Lowering& l) {
   const Type& result = node.result()->type;
   Id left = operand(node.input(0), false), right = operand(node.input(1), transposed);
   Id id = l.blob.addBinary(Operation::BatchMatrixMultiply, left, right, withRank(result.shape),
-                           transposed ? kTransposeRight : 0);
+                           transposed ? kTransposeWeights : 0);
   l.set(node.result(), l.blob.addReshape(id, result.shape), plainOrder(result.rank()));
 }
 

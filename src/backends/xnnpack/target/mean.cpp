@@ -6,7 +6,6 @@
 namespace ptec::xnn {
 namespace {
 
-constexpr uint32_t kKeepDims = 0x40;
 /// The most numbers in a mean that stays whole, in a stage where there is a choice, and in any stage.
 constexpr int64_t kShortMean = 256, kShortRun = 64, kLongestRun = 4096;
 

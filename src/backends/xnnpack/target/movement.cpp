@@ -49,7 +49,7 @@ void select(const IrNode& node, Lowering& l) {
 }
 
 Refusal refusesCat(const IrNode& node) {
-  return unless(node.inputs("tensors").size() <= kMaxExternals / 2, "it joins more tensors than a delegate can take");
+  return unless(node.inputs("tensors").size() <= kMaxArguments / 2, "it joins more tensors than a delegate can take");
 }
 
 void cat(const IrNode& node, Lowering& l) {

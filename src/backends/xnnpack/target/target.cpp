@@ -28,7 +28,7 @@ class XnnpackTarget final : public Target {
   std::string_view id() const override { return "XnnpackBackend"; }
   bool isStock() const override { return true; }
   /// The margin is for the few constants that lowering makes up.
-  size_t maxArguments() const override { return xnn::kMaxExternals - 256; }
+  size_t maxArguments() const override { return xnn::kMaxArguments - 256; }
 
   Refusal refuses(const Node& node) const override {
     auto found = rows_.find(node.op->name);

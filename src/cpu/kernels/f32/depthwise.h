@@ -1,8 +1,9 @@
+// Depthwise convolutions, a few neighbouring pixels at a time.
 #pragma once
 
-#include "cpu/kernels/curves.h"
+#include "cpu/kernels/f32/activations.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
 /// Neighbouring results share the pixels that they load. The usual image sizes are multiples of seven.
@@ -11,12 +12,14 @@ constexpr size_t kDepthwisePixels = kLanes == 16 ? 7 : 4;
 /// Pixels from `x` on, of every channel. Only at an edge can a pixel lie outside the image or the result.
 template <size_t Kernel, size_t Stride, bool atEdge>
 void depthwisePixels(const DepthwiseRow& p, size_t x) {
-  const size_t channels = p.channels, width = p.width, first = x * Stride - p.padding, room = p.resultWidth - x;
-  const Vec low = splat(p.finish.min), high = splat(p.finish.max);
+  const size_t channels = p.channels, width = p.width;
+  const size_t first = x * Stride - p.padding;
+  const size_t room = p.resultWidth - x;
+  const Vec low = splat(p.epilogue.min), high = splat(p.epilogue.max);
   for (size_t c = 0; c < channels; c += kLanes) {
     Vec sums[kDepthwisePixels];
     PTEC_UNROLL
-    for (Vec& sum : sums) sum = load(p.finish.bias + c);
+    for (Vec& sum : sums) sum = load(p.epilogue.bias + c);
     for (size_t ky = 0; ky < Kernel; ++ky) {
       if (!p.rows[ky]) continue;
       const float* row = p.rows[ky] + c;
@@ -46,9 +49,14 @@ void depthwiseRow(const DepthwiseRow& p) {
   for (size_t x = 0; x < p.resultWidth; x += kDepthwisePixels) {
     bool isInside = x * Stride >= p.padding && x + kDepthwisePixels <= p.resultWidth &&
                     (x + kDepthwisePixels - 1) * Stride + Kernel <= p.width + p.padding;
-    isInside ? depthwisePixels<Kernel, Stride, false>(p, x) : depthwisePixels<Kernel, Stride, true>(p, x);
+    if (isInside) {
+      depthwisePixels<Kernel, Stride, /*atEdge=*/false>(p, x);
+    } else {
+      depthwisePixels<Kernel, Stride, /*atEdge=*/true>(p, x);
+    }
     float* pixels = p.result + x * p.channels;
-    activateRows(p.finish.activation, pixels, pixels, 1, 0, smaller(kDepthwisePixels, p.resultWidth - x) * p.channels);
+    size_t count = smaller(kDepthwisePixels, p.resultWidth - x) * p.channels;
+    activateRows(p.epilogue.activation, pixels, pixels, /*rows=*/1, /*stride=*/0, count);
   }
 }
 
@@ -60,4 +68,4 @@ inline void depthwise(const DepthwiseRow& p) {
 }
 
 }  // namespace
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

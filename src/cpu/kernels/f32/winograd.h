@@ -2,9 +2,9 @@
 // columns of a square and then to its rows.
 #pragma once
 
-#include "cpu/kernels/curves.h"
+#include "cpu/kernels/f32/activations.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
 template <size_t Tile>
@@ -129,18 +129,22 @@ void transformInput(const float* first, const Patch& patch, float* points, size_
     auto readOrZero = [&](size_t y, size_t x) {
       return y >= p.top && y < p.bottom && x >= p.left && x < p.right ? read(y - p.top, x - p.left) : Vec{};
     };
-    isWhole ? transformSquare<kSide, kSide, Winograd<Tile>::input>(read, write)
-            : transformSquare<kSide, kSide, Winograd<Tile>::input>(readOrZero, write);
+    if (isWhole) {
+      transformSquare<kSide, kSide, Winograd<Tile>::input>(read, write);
+    } else {
+      transformSquare<kSide, kSide, Winograd<Tile>::input>(readOrZero, write);
+    }
   }
 }
 
 template <size_t Tile>
-void transformResult(const float* points, size_t pointStride, float* first, const Patch& patch, const Finish& finish) {
+void transformResult(const float* points, size_t pointStride, float* first, const Patch& patch,
+                     const Epilogue& epilogue) {
   const Patch p = patch;
-  const Vec low = splat(finish.min), high = splat(finish.max);
-  const float* addend = finish.addend;
+  const Vec low = splat(epilogue.min), high = splat(epilogue.max);
+  const float* addend = epilogue.addend;
   for (size_t c = 0; c < p.channels; c += kLanes) {
-    Vec bias = load(finish.bias + c);
+    Vec bias = load(epilogue.bias + c);
     transformSquare<Tile + 2, Tile, Winograd<Tile>::result>(
         [&](size_t y, size_t x) { return load(points + (y * (Tile + 2) + x) * pointStride + c); },
         [&](size_t y, size_t x, Vec v) {
@@ -151,7 +155,7 @@ void transformResult(const float* points, size_t pointStride, float* first, cons
           storeSome(first + at, atMost(atLeast(v, low), high), p.channels - c);
         });
   }
-  activateRows(finish.activation, first, first, p.bottom, p.rowStride, p.right * p.channels);
+  activateRows(epilogue.activation, first, first, p.bottom, p.rowStride, p.right * p.channels);
 }
 
 template <size_t Tile>
@@ -159,4 +163,4 @@ constexpr WinogradKernels kWinograd{transformFilter<Tile>, recoverFilter<Tile>, 
                                     transformResult<Tile>};
 
 }  // namespace
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

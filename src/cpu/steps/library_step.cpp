@@ -1,11 +1,12 @@
-// XNNPACK makes no promise about NaN, so its steps are checked. Each check is one pass over a tensor.
+// The operator library's steps. XNNPACK makes no promise about NaN, so they are checked.
+// Each check is one pass over a tensor.
 #include <atomic>
 #include <cmath>
 
 #include "cpu/steps/steps.h"
 #include "support/math.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {
 
 /// XNNPACK's float kernels end by clamping, and ARM's instructions for that keep a NaN.
@@ -15,9 +16,10 @@ constexpr bool kClampKeepsNan = true;
 constexpr bool kClampKeepsNan = false;
 #endif
 
-class CheckedStep : public Step {
+/// Wraps a step of the library.
+class NanCheckedStep : public Step {
  public:
-  CheckedStep(Engine& engine, StepPtr inner)
+  NanCheckedStep(Engine& engine, StepPtr inner)
       : Step(inner->name, inner->inputs, inner->outputs), engine_(engine), inner_(std::move(inner)) {}
 
   uint64_t prepare(Tensors tensors) override { return inner_->prepare(tensors); }
@@ -41,19 +43,19 @@ class CheckedStep : public Step {
 
 /// A convolution or a product that XNNPACK runs without bounds. Some of its kernels still clamp to the infinities,
 /// which turns a NaN into one of those.
-class CheckedProduct final : public CheckedStep {
+class NanRestoringProduct final : public NanCheckedStep {
  public:
-  CheckedProduct(Engine& engine, StepPtr inner, const Node& node, const float* bias)
-      : CheckedStep(engine, std::move(inner)), node_(node), bias_(bias) {}
+  NanRestoringProduct(Engine& engine, StepPtr inner, const Operation& op, const float* bias)
+      : NanCheckedStep(engine, std::move(inner)), op_(op), bias_(bias) {}
 
   void run(Tensors tensors, void* scratch) override {
     inner_->run(tensors, scratch);
     const Tensor& result = tensors[outputs[0]];
     if (!isFinite(result)) restoreNans(tensors, scratch);
-    if (!node_.isBounded()) return;
+    if (!op_.isBounded()) return;
     engine_.parallelParts(result.numel(), 1, [&](size_t first, size_t count) {
       float* part = result.as<float>() + first;
-      engine_.kernels.clamp(part, part, count, node_.min, node_.max);
+      engine_.kernels.clamp(part, part, count, op_.min, op_.max);
     });
   }
 
@@ -67,31 +69,33 @@ class CheckedProduct final : public CheckedStep {
     others[outputs[0]].data = mirrored.data();
     std::transform(input.as<float>(), input.as<float>() + input.numel(), others[inputs[0]].as<float>(), std::negate());
     inner_->run(others, scratch);
-    float *first = result.as<float>(), *second = others[outputs[0]].as<float>();
+    auto* first = result.as<float>();
+    const auto* second = others[outputs[0]].as<float>();
     for (int64_t i = 0, count = result.numel(); i < count; ++i) {
       bool isBias = bias_ && bias_[i % result.sizes.back()] == first[i];
       if (std::isinf(first[i]) && first[i] == second[i] && !isBias) first[i] = math::kNaN;
     }
   }
 
-  Node node_;
+  Operation op_;
   const float* bias_;
 };
 
 /// A layer that quantizes each row of its input by that row's range. A row that is not finite has no range.
-class CheckedRows final : public CheckedStep {
+class NanFillingQuantizedLayer final : public NanCheckedStep {
  public:
-  CheckedRows(Engine& engine, StepPtr inner, int rowDims) : CheckedStep(engine, std::move(inner)), rowDims_(rowDims) {}
+  NanFillingQuantizedLayer(Engine& engine, StepPtr inner, int rowDims)
+      : NanCheckedStep(engine, std::move(inner)), rowDims_(rowDims) {}
 
   void run(Tensors tensors, void* scratch) override {
     inner_->run(tensors, scratch);
     const Tensor &input = tensors[inputs[0]], &result = tensors[outputs[0]];
     if (isFinite(input)) return;
     int64_t rows = input.sizes.product(0, std::max(input.rank() - rowDims_, 0));
-    int64_t from = input.numel() / rows, to = result.numel() / rows;
+    int64_t inputWidth = input.numel() / rows, resultWidth = result.numel() / rows;
     for (int64_t row = 0; row < rows; ++row) {
-      if (std::isfinite(engine_.peak(input.as<float>() + row * from, from))) continue;
-      std::fill_n(result.as<float>() + row * to, to, math::kNaN);
+      if (std::isfinite(engine_.peak(input.as<float>() + row * inputWidth, inputWidth))) continue;
+      std::fill_n(result.as<float>() + row * resultWidth, resultWidth, math::kNaN);
     }
   }
 
@@ -99,22 +103,23 @@ class CheckedRows final : public CheckedStep {
   int rowDims_;
 };
 
-/// A node that would lose a NaN, in a type or a kind for which we have no kernel.
-class NanRefusal final : public CheckedStep {
+/// An operation that would lose a NaN, in a type or a kind for which we have no kernel.
+class NanRefusingStep final : public NanCheckedStep {
  public:
-  NanRefusal(Engine& engine, StepPtr inner, const Graph& graph) : CheckedStep(engine, std::move(inner)) {
-    for (int value : inputs) {
-      if (graph.values[value].dtype == DataType::F32) floats_.push_back(value);
-      if (graph.values[value].dtype == DataType::F16) halves_.push_back(value);
+  NanRefusingStep(Engine& engine, StepPtr inner, const Subgraph& graph) : NanCheckedStep(engine, std::move(inner)) {
+    for (TensorId id : inputs) {
+      if (graph.tensors[id].dtype == DataType::F32) floats_.push_back(id);
+      if (graph.tensors[id].dtype == DataType::F16) halves_.push_back(id);
     }
   }
 
   void run(Tensors tensors, void* scratch) override {
+    constexpr uint16_t kHalfMagnitude = 0x7FFF, kHalfInfinity = 0x7C00;
     bool hasNan = false;
-    for (int value : floats_) hasNan |= hasPeak(tensors[value], [](float peak) { return std::isnan(peak); });
-    for (int value : halves_) {
-      for (uint16_t bits : std::span(tensors[value].as<uint16_t>(), tensors[value].numel())) {
-        hasNan |= (bits & 0x7FFF) > 0x7C00;
+    for (TensorId id : floats_) hasNan |= hasPeak(tensors[id], [](float peak) { return std::isnan(peak); });
+    for (TensorId id : halves_) {
+      for (uint16_t bits : std::span(tensors[id].as<uint16_t>(), tensors[id].numel())) {
+        hasNan |= (bits & kHalfMagnitude) > kHalfInfinity;
       }
     }
     require(!hasNan, Code::Input,
@@ -125,34 +130,36 @@ class NanRefusal final : public CheckedStep {
   }
 
  private:
-  std::vector<int> floats_, halves_;
+  std::vector<TensorId> floats_, halves_;
 };
 
-const float* constantBias(Engine& engine, const Graph& graph, const Node& node) {
-  const Value* bias = node.inputs.size() > 2 ? &graph.values[node.inputs[2]] : nullptr;
+const float* constantBias(Engine& engine, const Subgraph& graph, const Operation& op) {
+  const TensorInfo* bias = op.hasBias() ? &graph.tensors[op.inputs[2]] : nullptr;
   return bias && bias->contents && bias->dtype == DataType::F32 ? engine.plain(*bias) : nullptr;
 }
 
 }  // namespace
 
-StepPtr makeLibraryStep(Engine& engine, Library& library, const Graph& graph, const Node& node, const Node* quantize) {
-  const Value& input = graph.values[node.inputs[0]];
-  DataType from = quantize ? graph.values[quantize->inputs[0]].dtype : input.dtype,
-           to = graph.values[node.output()].dtype;
+StepPtr makeLibraryStep(Engine& engine, OperatorLibrary& library, const Subgraph& graph, const Operation& op,
+                        const Operation* quantize) {
+  const TensorInfo& input = graph.tensors[op.inputs[0]];
+  DataType from = quantize ? graph.tensors[quantize->inputs[0]].dtype : input.dtype;
+  DataType to = graph.tensors[op.output()].dtype;
   bool isFloat = from == DataType::F32 && to == DataType::F32;
-  bool isProduct = hasFilter(node.kind) || node.kind == Operation::BatchMatrixMultiply;
+  bool isProduct = hasFilter(op.kind) || op.kind == OpKind::BatchMatrixMultiply;
   if (isFloat && isProduct && !quantize && !kClampKeepsNan) {
-    Node unbounded = node;
+    Operation unbounded = op;
     unbounded.min = -kUnbounded;
     unbounded.max = kUnbounded;
-    StepPtr step = library.makeStep(graph, unbounded, nullptr);
-    return std::make_unique<CheckedProduct>(engine, std::move(step), node, constantBias(engine, graph, node));
+    StepPtr step = library.makeStep(graph, unbounded, /*quantize=*/nullptr);
+    return std::make_unique<NanRestoringProduct>(engine, std::move(step), op, constantBias(engine, graph, op));
   }
-  StepPtr step = library.makeStep(graph, node, quantize);
-  if (isFloat && quantize) return std::make_unique<CheckedRows>(engine, std::move(step), input.scaling.rowDims);
-  bool keepsNan = node.kind == Operation::Convert ? to == DataType::F32 || to == DataType::F16
-                                                  : isFloat && node.kind != Operation::ArgMaxPool;
-  return keepsNan ? std::move(step) : std::make_unique<NanRefusal>(engine, std::move(step), graph);
+  StepPtr step = library.makeStep(graph, op, quantize);
+  if (isFloat && quantize)
+    return std::make_unique<NanFillingQuantizedLayer>(engine, std::move(step), input.quantization.rowDims);
+  bool convertsToFloat = op.kind == OpKind::Convert && (to == DataType::F32 || to == DataType::F16);
+  bool keepsNan = convertsToFloat || (isFloat && op.kind != OpKind::ArgMaxPool);
+  return keepsNan ? std::move(step) : std::make_unique<NanRefusingStep>(engine, std::move(step), graph);
 }
 
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

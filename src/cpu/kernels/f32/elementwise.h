@@ -1,12 +1,13 @@
+// Kernels in which each element of the result depends on one element of each operand.
 #pragma once
 
-#include "cpu/kernels/curves.h"
+#include "cpu/kernels/f32/activations.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
 inline void activate(Activation activation, const float* x, float* y, size_t count) {
-  activateRows(activation, x, y, 1, 0, count);
+  activateRows(activation, x, y, /*rows=*/1, /*stride=*/0, count);
 }
 
 inline void clamp(const float* x, float* y, size_t count, float min, float max) {
@@ -30,19 +31,20 @@ PTEC_INLINE Vec combined(Vec a, Vec b) {
 }
 
 template <Arithmetic arithmetic>
-void combineRows(const Combination& combination) {
-  const Combination p = combination;
+void combineRows(const BinaryRows& rows) {
+  const BinaryRows p = rows;
   const Vec low = splat(p.min), high = splat(p.max);
   // An operand that is broadcast along a row is read again and again from one vector.
   float leftCopies[kLanes], rightCopies[kLanes];
-  auto start = [](const Combination::Operand& operand, size_t row, float* copies) -> const float* {
+  auto start = [](const BinaryRows::Operand& operand, size_t row, float* copies) -> const float* {
     const float* first = operand.first + row * operand.rowStride;
     if (operand.columnStride != 0) return first;
     store(copies, splat(*first));
     return copies;
   };
   for (size_t row = 0; row < p.rows; ++row) {
-    const float *a = start(p.left, row, leftCopies), *b = start(p.right, row, rightCopies);
+    const float* a = start(p.left, row, leftCopies);
+    const float* b = start(p.right, row, rightCopies);
     float* y = p.result + row * p.columns;
     auto resultAt = [&](size_t i) {
       Vec v = combined<arithmetic>(load(a + i * p.left.columnStride), load(b + i * p.right.columnStride));
@@ -54,13 +56,13 @@ void combineRows(const Combination& combination) {
   }
 }
 
-inline void combine(const Combination& p) {
+inline void combine(const BinaryRows& p) {
   using enum Arithmetic;
-  constexpr void (*kByArithmetic[])(const Combination&) = {
+  constexpr void (*kByArithmetic[])(const BinaryRows&) = {
       combineRows<Add>,     combineRows<Subtract>, combineRows<Multiply>, combineRows<Divide>,
       combineRows<Minimum>, combineRows<Maximum>,  combineRows<Prelu>};
   kByArithmetic[static_cast<size_t>(p.arithmetic)](p);
 }
 
 }  // namespace
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

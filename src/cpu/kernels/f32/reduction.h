@@ -1,13 +1,14 @@
 // Kernels that make one number of many.
 #pragma once
 
-#include "cpu/kernels/curves.h"
+#include "cpu/kernels/f32/activations.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
 inline float exponentiate(const float* x, float* y, size_t count, float scale, const float* mask) {
   constexpr float kLowest = -__builtin_inff();
+  // Runs of this length are summed in float32, and their sums in float64.
   constexpr size_t kRun = 64 * kLanes;
   auto scoreAt = [&](size_t i) {
     return firstLanes(madd(load(x + i), scale, mask ? load(mask + i) : Vec{}), count - i, kLowest);
@@ -59,7 +60,8 @@ inline void interpolate(const float* image, const Neighbours& row, const Neighbo
       return madd(load(line + x.offsets[1]), x.weights[1], load(line + x.offsets[0]) * x.weights[0]);
     };
     for (size_t c = 0; c < channels; c += kLanes) {
-      Vec above = along(image + y.offsets[0] + c), below = along(image + y.offsets[1] + c);
+      Vec above = along(image + y.offsets[0] + c);
+      Vec below = along(image + y.offsets[1] + c);
       storeSome(result + c, madd(below, y.weights[1], above * y.weights[0]), channels - c);
     }
   }
@@ -67,7 +69,9 @@ inline void interpolate(const float* image, const Neighbours& row, const Neighbo
 
 inline void sumColumns(const float* x, size_t rows, size_t stride, size_t columns, double* sums) {
   // A cache line at a time, in enough registers to hide the wait for each sum.
-  constexpr size_t kStrip = 16, kParts = 2 * kStrip / kLanes, kPartLanes = kLanes / 2;
+  constexpr size_t kStrip = 16;
+  constexpr size_t kPartLanes = kLanes / 2;
+  constexpr size_t kParts = kStrip / kPartLanes;
   using Floats = float __attribute__((vector_size(4 * kPartLanes)));
   using Doubles = double __attribute__((vector_size(8 * kPartLanes)));
   for (size_t left = 0; left < columns; left += kStrip) {
@@ -96,4 +100,4 @@ inline void findPeaks(const float* x, size_t rows, size_t stride, size_t columns
 }
 
 }  // namespace
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

@@ -1,22 +1,23 @@
 // Matrix products, a tile of registers at a time.
 #pragma once
 
-#include "cpu/kernels/curves.h"
+#include "cpu/kernels/f32/activations.h"
 
-namespace ptec::xnn::run {
+namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
 template <size_t Rows, size_t Vectors>
 PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]] const float* upcoming) {
-  const Finish& finish = p.finish;
+  const Epilogue& epilogue = p.epilogue;
   const size_t aStride = p.aStride, cStride = p.cStride, depth = p.depth;
-  const float *a = p.a + row * aStride, *b = p.panel;
+  const float* a = p.a + row * aStride;
+  const float* b = p.panel;
   float* c = p.c + row * cStride;
 
   Vec sums[Rows][Vectors] = {};
   for (size_t k = 0; k < depth; ++k, b += Vectors * kLanes) {
 #ifndef __wasm__
-    __builtin_prefetch(upcoming + k * kLanes, 0, 2);
+    __builtin_prefetch(upcoming + k * kLanes, /*rw=*/0, /*locality=*/2);
 #endif
     Vec weights[Vectors];
     PTEC_UNROLL
@@ -38,9 +39,9 @@ PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]
     }
   };
   if (p.accumulates) add(c, cStride);
-  if (finish.bias) add(finish.bias, 0);
-  if (finish.addend) add(finish.addend + row * cStride, cStride);
-  Vec low = splat(finish.min), high = splat(finish.max);
+  if (epilogue.bias) add(epilogue.bias, /*stride=*/0);
+  if (epilogue.addend) add(epilogue.addend + row * cStride, cStride);
+  Vec low = splat(epilogue.min), high = splat(epilogue.max);
   size_t rest = p.columns - (Vectors - 1) * kLanes;
   PTEC_UNROLL
   for (size_t r = 0; r < Rows; ++r) {
@@ -56,12 +57,15 @@ template <size_t Rows, size_t Vectors>
 void multiplyTiles(const PanelProduct& product, size_t row, size_t first, size_t last) {
   const PanelProduct p = product;
   for (size_t tile = first; tile < last; ++tile, row += Rows) {
-    multiplyTile<Rows, Vectors>(p, row, tile < kTileVectors ? p.upcoming + tile * p.depth * kLanes : p.panel);
+    // The first tiles each prefetch a part of the next panel. The others prefetch what is in the cache already.
+    const float* upcoming = tile < kTileVectors ? p.upcoming + tile * p.depth * kLanes : p.panel;
+    multiplyTile<Rows, Vectors>(p, row, upcoming);
   }
 }
 
 using TileKernel = void (*)(const PanelProduct&, size_t row, size_t first, size_t last);
 
+/// The instance of `multiplyTiles` for a size that is known only at run time.
 template <size_t Rows = kTileRows, size_t Vectors = kTileVectors>
 PTEC_INLINE TileKernel tileKernel(size_t rows, size_t vectors) {
   if constexpr (Vectors > 1) {
@@ -75,11 +79,13 @@ PTEC_INLINE TileKernel tileKernel(size_t rows, size_t vectors) {
 
 inline void multiply(const PanelProduct& p) {
   // Rows are shared out evenly, since a last tile of one row would have too few sums to keep the processor busy.
-  size_t vectors = (p.columns + kLanes - 1) / kLanes, tiles = (p.rows + kTileRows - 1) / kTileRows;
-  size_t height = p.rows / tiles, taller = p.rows % tiles;
-  if (taller > 0) tileKernel(height + 1, vectors)(p, 0, 0, taller);
+  size_t vectors = (p.columns + kLanes - 1) / kLanes;
+  size_t tiles = (p.rows + kTileRows - 1) / kTileRows;
+  size_t height = p.rows / tiles;
+  size_t taller = p.rows % tiles;
+  if (taller > 0) tileKernel(height + 1, vectors)(p, /*row=*/0, /*first=*/0, taller);
   tileKernel(height, vectors)(p, taller * (height + 1), taller, tiles);
-  activateRows(p.finish.activation, p.c, p.c, p.rows, p.cStride, p.columns);
+  activateRows(p.epilogue.activation, p.c, p.c, p.rows, p.cStride, p.columns);
 }
 
 using Quad = float __attribute__((vector_size(16)));
@@ -96,7 +102,9 @@ PTEC_INLINE void transposeQuads(const float* source, size_t sourceStride, float*
 }
 
 inline void pack(const float* b, size_t depthStride, size_t columnStride, size_t depth, size_t columns, float* panel) {
-  size_t width = (columns + kLanes - 1) / kLanes * kLanes, wholeDepth = 0, wholeColumns = 0;
+  size_t width = (columns + kLanes - 1) / kLanes * kLanes;
+  // The corner that is copied with vectors.
+  size_t wholeDepth = 0, wholeColumns = 0;
   if (columnStride == 1) {
     wholeDepth = depth;
     wholeColumns = columns / kLanes * kLanes;
@@ -115,6 +123,7 @@ inline void pack(const float* b, size_t depthStride, size_t columnStride, size_t
       }
     }
   }
+  // The rest is copied an element at a time, and padded with zeros.
   for (size_t k = wholeColumns == width ? wholeDepth : 0; k < depth; ++k) {
     for (size_t j = k < wholeDepth ? wholeColumns : 0; j < width; ++j) {
       panel[k * width + j] = j < columns ? b[k * depthStride + j * columnStride] : 0;
@@ -134,4 +143,4 @@ inline void gather(const float* source, size_t sourceStride, float* target, size
 }
 
 }  // namespace
-}  // namespace ptec::xnn::run
+}  // namespace ptec::cpu

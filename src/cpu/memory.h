@@ -1,0 +1,47 @@
+// Memory for packed weights and for intermediate tensors.
+#pragma once
+
+#include "runtime/delegate.h"
+
+namespace ptec::cpu {
+
+/// Memory for something large and long-lived, on huge pages where the system has them.
+class LargeBuffer {
+ public:
+  explicit LargeBuffer(uint64_t size);
+  uint8_t* data() const { return start_; }
+  uint64_t size() const { return size_; }
+
+ private:
+  Buffer memory_;
+  uint8_t* start_;
+  uint64_t size_;
+};
+
+/// Hands out memory for packed weights, which lasts as long as the arena.
+class WeightArena {
+ public:
+  explicit WeightArena(MemoryBudget& budget) : budget_(budget) {}
+  float* allocateFloats(uint64_t count);
+
+ private:
+  MemoryBudget& budget_;
+  std::vector<LargeBuffer> blocks_;
+  uint64_t usedOfLastBlock_ = 0;
+  uint64_t totalBytes_ = 0;
+};
+
+/// The memory for intermediate tensors. A program's subgraphs never run at the same time, so they share one.
+class Workspace {
+ public:
+  explicit Workspace(MemoryBudget& budget) : budget_(budget) {}
+  /// May move the memory.
+  void reserve(uint64_t bytes);
+  uint8_t* data() const { return memory_.data(); }
+
+ private:
+  MemoryBudget& budget_;
+  LargeBuffer memory_{0};
+};
+
+}  // namespace ptec::cpu
