@@ -1,44 +1,19 @@
-# Third-party code. Header-only libraries come from the toolchain and serve both targets;
-# the rest is compiled from source folders that tools/fetch-sources fills, or that you name.
+# Targets for third-party code, which Sources.cmake pins.
 
-if(DEFINED ENV{PTEC_CACHE})
-  set(cache "$ENV{PTEC_CACHE}")
-elseif(DEFINED ENV{XDG_CACHE_HOME})
-  set(cache "$ENV{XDG_CACHE_HOME}/ptec")
-else()
-  set(cache "$ENV{HOME}/.cache/ptec")
+include("${CMAKE_CURRENT_LIST_DIR}/Sources.cmake")
+
+# What ends up in the programs and libraries that we ship.
+set(ptec_shipped_sources xnnpack pthreadpool fxdiv libdeflate yyjson musl fmt xxhash flatbuffers)
+if(NOT EMSCRIPTEN)
+  list(APPEND ptec_shipped_sources cpuinfo)
 endif()
+ptec_use_sources(${ptec_shipped_sources})
+include("${CMAKE_CURRENT_LIST_DIR}/Notices.cmake")
 
-foreach(name xnnpack pthreadpool fxdiv cpuinfo libdeflate yyjson musl)
-  string(TOUPPER "PTEC_${name}_SOURCE" variable)
-  set(${variable} "${cache}/sources/${name}" CACHE PATH "Source folder of ${name}")
-  if(NOT IS_DIRECTORY "${${variable}}" AND ${variable} STREQUAL "${cache}/sources/${name}")
-    execute_process(COMMAND "${PROJECT_SOURCE_DIR}/tools/fetch-sources")
-  endif()
-  if(NOT IS_DIRECTORY "${${variable}}")
-    message(FATAL_ERROR "The source of ${name} is missing. Pass -D${variable}=FOLDER (see docs/building.md).")
-  endif()
-endforeach()
-
-find_program(PTEC_FLATC flatc REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-cmake_path(GET PTEC_FLATC PARENT_PATH toolchain_bin)
-
-# Links one library's headers into the build tree, because putting a whole host include folder
-# on the path would leak native headers into the WebAssembly build.
-function(ptec_use_headers entry)
-  string(MAKE_C_IDENTIFIER "PTEC_${entry}_INCLUDE" variable)
-  string(TOUPPER ${variable} variable)
-  find_path(${variable} ${entry} HINTS "${toolchain_bin}/../include" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-  string(REGEX REPLACE "/.*" "" top ${entry})
-  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/third_party")
-  file(CREATE_LINK "${${variable}}/${top}" "${PROJECT_BINARY_DIR}/third_party/${top}" SYMBOLIC)
-endfunction()
-
-ptec_use_headers(flatbuffers/flatbuffers.h)
-ptec_use_headers(fmt/base.h)
-ptec_use_headers(xxhash.h)
+# Not SYSTEM folders, because conda's clang searches its environment before those, and it may hold other versions.
 add_library(ptec_headers INTERFACE)
-target_include_directories(ptec_headers SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/third_party")
+target_include_directories(ptec_headers INTERFACE
+  "${PTEC_FLATBUFFERS_SOURCE}/include" "${PTEC_FMT_SOURCE}/include" "${PTEC_XXHASH_SOURCE}")
 
 add_library(ptec_yyjson STATIC "${PTEC_YYJSON_SOURCE}/src/yyjson.c")
 target_include_directories(ptec_yyjson SYSTEM PUBLIC "${PTEC_YYJSON_SOURCE}/src")

@@ -44,13 +44,9 @@ endif()
 
 install(DIRECTORY include/ptec/ DESTINATION include/ptec)
 install(DIRECTORY src/ native/ DESTINATION include/ptec/parts FILES_MATCHING PATTERN "*.h")
-install(DIRECTORY "${PTEC_FMT_BASE_H_INCLUDE}/fmt" DESTINATION include/ptec/parts)
+install(DIRECTORY "${PTEC_FMT_SOURCE}/include/fmt" DESTINATION include/ptec/parts)
 
-foreach(name xnnpack pthreadpool fxdiv cpuinfo libdeflate yyjson musl)
-  string(TOUPPER "PTEC_${name}_SOURCE" folder)
-  file(GLOB notices "${${folder}}/LICENSE*" "${${folder}}/COPYING*" "${${folder}}/COPYRIGHT*")
-  install(FILES ${notices} DESTINATION share/doc/ptec/licenses/${name})
-endforeach()
+install(FILES LICENSE "${PROJECT_BINARY_DIR}/NOTICES.txt" DESTINATION share/doc/ptec)
 
 configure_file(cmake/ptecConfig.cmake package/ptecConfig.cmake COPYONLY)
 file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/package/ptecArchives.cmake"

@@ -11,7 +11,6 @@ add_library(ptec_options INTERFACE)
 target_include_directories(ptec_options INTERFACE "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(ptec_options SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(ptec_options INTERFACE ptec_headers)
-target_compile_definitions(ptec_options INTERFACE FMT_USE_LOCALE=0)
 target_compile_options(ptec_options INTERFACE
   # Fused multiply-adds would make folded constants differ between hosts.
   -ffp-contract=off

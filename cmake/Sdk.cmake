@@ -12,7 +12,6 @@ function(ptec_sdk_target name)
   target_include_directories(ptec_sdk_${name} SYSTEM INTERFACE
     "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/native")
   target_compile_features(ptec_sdk_${name} INTERFACE cxx_std_20)
-  target_compile_definitions(ptec_sdk_${name} INTERFACE FMT_USE_LOCALE=0)
 endfunction()
 
 ptec_sdk_target(runtime ptec_session ptec_files)

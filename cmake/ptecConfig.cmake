@@ -17,7 +17,6 @@ function(_ptec_import name)
   target_link_libraries(ptec::${name} INTERFACE "${archives}" Threads::Threads ${CMAKE_DL_LIBS})
   target_include_directories(ptec::${name} INTERFACE "${_ptec_prefix}/include" "${_ptec_prefix}/include/ptec/parts")
   target_compile_features(ptec::${name} INTERFACE cxx_std_20)
-  target_compile_definitions(ptec::${name} INTERFACE FMT_USE_LOCALE=0)
 endfunction()
 
 if(NOT TARGET ptec::runtime)

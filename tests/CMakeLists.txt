@@ -1,4 +1,7 @@
-ptec_use_headers(doctest/doctest.h)
+ptec_use_sources(doctest)
+include_directories(SYSTEM "${PTEC_DOCTEST_SOURCE}")
+# With Clang this version includes <ciso646>, of which newer C++ libraries warn.
+add_compile_options(-Wno-cpp)
 
 add_subdirectory(fuzz)
 add_subdirectory(nnapi_host)

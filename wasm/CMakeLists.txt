@@ -46,5 +46,7 @@ add_custom_command(OUTPUT "${package}/lib/engine/engine.js"
   DEPENDS ${typescript} tsconfig.json ../tsconfig.json
   COMMENT "Compiling the package's TypeScript")
 add_custom_target(ptec_package ALL DEPENDS "${package}/lib/engine/engine.js")
+configure_file(../LICENSE "${package}/LICENSE" COPYONLY)
+configure_file("${PROJECT_BINARY_DIR}/NOTICES.txt" "${package}/NOTICES.txt" COPYONLY)
 configure_file(package.json "${package}/package.json" COPYONLY)
 configure_file(bin/ptec.js "${package}/bin/ptec.js" COPYONLY)

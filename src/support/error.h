@@ -53,13 +53,13 @@ class Error : public std::exception {
 
 template <class... T>
 [[noreturn]] void fail(Code code, fmt::format_string<T...> pattern, T&&... arguments) {
-  failErased(code, pattern.str, fmt::make_format_args(arguments...));
+  failErased(code, pattern, fmt::make_format_args(arguments...));
 }
 
 template <class... T>
 void require(bool holds, Code code, fmt::format_string<T...> pattern, T&&... arguments) {
   if (!holds) [[unlikely]]
-    failErased(code, pattern.str, fmt::make_format_args(arguments...));
+    failErased(code, pattern, fmt::make_format_args(arguments...));
 }
 
 /// Runs `body`, and points any error that has no location yet at `where`.

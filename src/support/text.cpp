@@ -1,15 +1,26 @@
 #include "support/text.h"
 
+// Leaves out locales, which are large in WebAssembly, and literals, of which Clang warns.
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
+#define FMT_USE_USER_DEFINED_LITERALS 0
+#include <fmt/format.h>
+// Clang 20 and later reject this version's FMT_STRING. C++20 checks a plain literal just as well.
+#undef FMT_STRING
+#define FMT_STRING(literal) literal
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #include <fmt/format-inl.h>
+#pragma GCC diagnostic pop
 
 #include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 
-// {fmt} leaves these two to its compiled library, for which this file stands in.
+// {fmt} leaves these to its compiled library, for which this file stands in.
 template auto fmt::detail::thousands_sep_impl<char>(locale_ref) -> thousands_sep_result<char>;
 template char fmt::detail::decimal_point_impl<char>(locale_ref);
+template void fmt::detail::vformat_to(buffer<char>&, string_view, vformat_args<>::type, locale_ref);
 
 namespace ptec {
 namespace {

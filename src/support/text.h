@@ -1,7 +1,7 @@
 // String formatting that keeps {fmt}'s heavy headers out of every other file.
 #pragma once
 
-#include <fmt/base.h>
+#include <fmt/core.h>
 
 #include <concepts>
 #include <cstdint>
@@ -15,7 +15,7 @@ std::string formatErased(fmt::string_view pattern, fmt::format_args arguments);
 
 template <class... T>
 std::string format(fmt::format_string<T...> pattern, T&&... arguments) {
-  return formatErased(pattern.str, fmt::make_format_args(arguments...));
+  return formatErased(pattern, fmt::make_format_args(arguments...));
 }
 
 /// Any type with a `toString` overload can be formatted with "{}".

@@ -24,7 +24,7 @@ DELEGATE = "model-aoti"
 type Loader = Callable[[list[Tensor]], Any]
 
 
-def loaders(package: Path, nativert: Path) -> dict[str, Loader]:
+def loaders(package: Path, nativert: Path | None) -> dict[str, Loader]:
     aoti = torch._C._aoti.AOTIModelPackageLoader(str(package), DELEGATE, False, 1, -1)
 
     def run_in_nativert(leaves: list[Tensor]) -> Any:
@@ -35,7 +35,7 @@ def loaders(package: Path, nativert: Path) -> dict[str, Loader]:
             raise RuntimeError(done.stderr)
         return torch.load(outputs, weights_only=False)
 
-    return {"AOTInductor's loader": aoti.run, "NativeRT": run_in_nativert}
+    return {"AOTInductor's loader": aoti.run} | ({"NativeRT": run_in_nativert} if nativert else {})
 
 
 def check_loader(name: str, run: Loader, case: Path) -> float:
@@ -67,7 +67,9 @@ def main(words: list[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("names", nargs="+")
-    parser.add_argument("--nativert", type=Path, required=True, help="the program built from tests/nativert")
+    parser.add_argument(
+        "--nativert", type=Path, help="also run in NativeRT, with the program built from tests/nativert"
+    )
     args = parse_arguments(parser, words, timeout=600)
     failed = 0
     for name in args.names:

@@ -66,7 +66,7 @@ install_executorch() {
     pip_install "$1" <(echo "executorch==$2")
   else
     "$PTEC_TORCH_PYTHON" -m venv --clear --system-site-packages --without-pip "$1"
-    pip_install "$1" <(echo "executorch==$2" && grep -E '^(flatbuffers|ruamel|tabulate|torchao)' "${stock_pins[-1]}")
+    pip_install "$1" <(echo "executorch==$2" && grep -E '^(flatbuffers|ruamel|tabulate|torchao)' "$PTEC_ROOT/tools/lib/stock-requirements.txt")
   fi
 }
 

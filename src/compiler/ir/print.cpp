@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 #include <unordered_set>
 
@@ -6,6 +7,15 @@
 
 namespace ptec {
 namespace {
+
+// The fewest digits that read back as `value`. Nine would be exact too, but 0.1 reads better than 0.100000001.
+std::string shortestText(float value) {
+  std::string text = format("{}", value);
+  if (std::abs(value) < 1e7F || text.find_first_not_of("-0123456789") != std::string::npos) return text;
+  // A float has seven digits, so an exponent is more truthful than trailing zeros.
+  size_t decimals = text.find_last_not_of('0') - text.find_first_not_of('-');
+  return format("{:.{}e}", value, decimals);
+}
 
 std::string literal(const Arg& arg) {
   return toString(arg, [](const Operand&) { return ""; });
@@ -55,8 +65,7 @@ class Printer {
     std::vector<std::string> items;
     for (int64_t i = 0; i < count; ++i) {
       Tensor element{tensor.dtype, {}, tensor.view().at(i)};
-      // Nine digits would be exact too, but 0.1 reads better than 0.100000001.
-      items.push_back(tensor.dtype == DType::F32 ? format("{}", *element.as<float>()) : literal(numberIn(element)));
+      items.push_back(tensor.dtype == DType::F32 ? shortestText(*element.as<float>()) : literal(numberIn(element)));
     }
     return format("[{}]", join(items));
   }

@@ -30,7 +30,7 @@ function checkInstallation(cwd) {
 
 test("the tarball works from a script, through npx and with TypeScript", () => checkInstallation(install(packed())));
 
-test("a git URL gives a working package", { skip: !process.env.PTEC_TEST_FULL && "needs --full" }, () =>
+test("a git URL gives a working package", { skip: !process.env.PTEC_FULL && "needs --full" }, () =>
   checkInstallation(install(`git+${pathToFileURL(ROOT)}`)),
 );
 
