@@ -1,3 +1,4 @@
+ptec_layer(drivers USES ptec_support ${CMAKE_DL_LIBS})
 ptec_layer(files SOURCES files.cpp USES ptec_support)
 ptec_layer(native SOURCES aot/compiler.cpp native_host.cpp torchscript.cpp USES ptec_cli ptec_files ${CMAKE_DL_LIBS})
 target_include_directories(ptec_files PUBLIC .)

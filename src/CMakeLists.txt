@@ -20,5 +20,5 @@ add_subdirectory(backends/aot/target)
 ptec_layer(session USES ptec_xnnpack_delegate ptec_nnapi_delegate ptec_cuda_delegate)
 ptec_layer(service USES ptec_decompose ptec_export ptec_quantize ptec_xnnpack_target ptec_nnapi_target ptec_cuda_target
   ptec_aot_target ptec_session)
-ptec_layer(cli USES ptec_service)
+ptec_layer(cli USES ptec_service ptec_aot_delegate)
 target_compile_definitions(ptec_cli PRIVATE PTEC_VERSION="${PROJECT_VERSION}")

@@ -11,6 +11,7 @@ function(ptec_objects name)
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Oz>)
 endfunction()
 
+ptec_layer(drivers SOURCES core/no_drivers.cpp)
 ptec_objects(ptec_wasm_base SOURCES core/files.cpp core/requests.cpp core/runtime_requests.cpp core/system.cpp
   USES ptec_session)
 ptec_objects(ptec_wasm_full SOURCES core/command_line.cpp core/compiler_requests.cpp core/graph_requests.cpp

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "backends/cuda/delegate/backend.h"
+#include "backends/cuda/format.h"
 #include "backends/cuda/target/target.h"
 #include "backends/xnnpack/target/target.h"
 #include "compiler/ir/structure.h"

@@ -1,6 +1,5 @@
 #include "service/package.h"
 
-#include "backends/aot/delegate/payload.h"
 #include "backends/aot/target/target.h"
 #include "backends/xnnpack/target/target.h"
 #include "compiler/ir/copy.h"

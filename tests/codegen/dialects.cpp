@@ -7,8 +7,8 @@
 #include "aot/compiler.h"
 #include "backends/aot/delegate/backend.h"
 #include "backends/aot/target/target.h"
-#include "backends/cuda/delegate/compiler.h"
 #include "backends/cuda/delegate/device.h"
+#include "drivers/nvrtc.h"
 #include "runtime/program_file.h"
 #include "testing.h"
 

@@ -1,1 +1,1 @@
-ptec_layer(aot_target FOLDER . USES ptec_codegen ptec_aot_delegate)
+ptec_layer(aot_target FOLDER . USES ptec_codegen)

@@ -1,8 +1,8 @@
 #include "backends/aot/target/target.h"
 
-#include "backends/aot/delegate/backend.h"
 #include "compiler/codegen/generator.h"
 #include "runtime/program_file.h"
+#include "support/json.h"
 
 namespace ptec::aot {
 namespace {
@@ -51,6 +51,19 @@ std::string librarySource(std::span<const SourcePtr> programs) {
   }
   auto entryOf = [](const auto& kernel) { return format("    {{\"{0}\", {0}}},\n", kernel.first); };
   return all.source() + format(kFinder, kFinderName, join(all.kernels, "", entryOf));
+}
+
+std::string trailerOf(uint64_t codeBytes, uint64_t programBytes, const CallSpec& call) {
+  JsonWriter json;
+  json.object([&] {
+    json.field("code_bytes", codeBytes);
+    json.field("program_bytes", programBytes);
+    json.field("inputs", call.inputs);
+    json.field("outputs", call.outputs);
+  });
+  std::vector<uint8_t> length;
+  appendScalar<uint64_t>(length, json.text().size());
+  return format("{}{}{}", json.text(), textOf(length), kTrailerMark);
 }
 
 }  // namespace ptec::aot

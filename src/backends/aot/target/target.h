@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/aot/format.h"
 #include "compiler/partition/target.h"
 
 namespace ptec::aot {
@@ -9,5 +10,8 @@ const Target& target();
 
 /// The kernels of all of `programs`, and the function that finds them by name.
 std::string librarySource(std::span<const SourcePtr> programs);
+
+/// What follows the program in a library's file.
+std::string trailerOf(uint64_t codeBytes, uint64_t programBytes, const CallSpec& call);
 
 }  // namespace ptec::aot

@@ -1,7 +1,7 @@
 // The GPU, and what all the partitions of a program share on it.
 #pragma once
 
-#include "backends/cuda/delegate/library.h"
+#include "drivers/cuda.h"
 #include "runtime/named_data.h"
 
 namespace ptec::cuda {

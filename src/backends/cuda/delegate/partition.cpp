@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "backends/cuda/delegate/calls.h"
-#include "backends/cuda/delegate/compiler.h"
+#include "drivers/nvrtc.h"
 #include "support/checked.h"
 
 namespace ptec::cuda {

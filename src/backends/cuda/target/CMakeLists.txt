@@ -1,1 +1,1 @@
-ptec_layer(cuda_target FOLDER . USES ptec_codegen ptec_cuda_delegate)
+ptec_layer(cuda_target FOLDER . USES ptec_codegen ptec_drivers)

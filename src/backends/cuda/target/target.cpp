@@ -1,8 +1,8 @@
 #include "backends/cuda/target/target.h"
 
-#include "backends/cuda/delegate/backend.h"
-#include "backends/cuda/delegate/compiler.h"
+#include "backends/cuda/format.h"
 #include "compiler/codegen/generator.h"
+#include "drivers/nvrtc.h"
 
 namespace ptec {
 namespace {
@@ -25,7 +25,7 @@ class CudaTarget final : public Target {
     codegen::Plan& plan = generated.plan;
     plan.prelude = codegen::preludeOf(Dialect::Cuda);
     plan.allowsTf32 = options_.precision == "tf32";
-    if constexpr (kReachesCuda) {
+    if constexpr (kHasDrivers) {
       for (int architecture : options_.architectures)
         plan.binaries[architecture] = cuda::compile(plan.source(), architecture);
     }
@@ -46,7 +46,7 @@ void CudaOptions::set(std::string_view name, std::string_view value) {
     return;
   }
   require(name == "arch", Code::Usage, "CUDA has no option `{}`", name);
-  require(kReachesCuda, Code::Unsupported,
+  require(kHasDrivers, Code::Unsupported,
           "--cuda-arch needs NVRTC, which WebAssembly cannot load; leave it out, and the kernels are compiled at load");
   for (std::string_view word : split(value, ",")) {
     int64_t number = 0;

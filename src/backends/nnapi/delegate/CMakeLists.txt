@@ -1,1 +1,1 @@
-ptec_layer(nnapi_delegate FOLDER . USES ptec_runtime ${CMAKE_DL_LIBS})
+ptec_layer(nnapi_delegate FOLDER . USES ptec_runtime ptec_drivers)

@@ -1,17 +1,9 @@
 #include "backends/nnapi/delegate/library.h"
 
-#include <dlfcn.h>
-
 #include <array>
 
 namespace ptec::nnapi {
 namespace {
-
-#ifdef __EMSCRIPTEN__
-constexpr bool kHasLibraries = false;
-#else
-constexpr bool kHasLibraries = true;
-#endif
 
 struct Status {
   std::string_view name, meaning;
@@ -37,25 +29,18 @@ constexpr Status kStatuses[] = {
 
 }  // namespace
 
-Library::Library() {
-  const char* cause = "WebAssembly cannot load it";
-  if constexpr (kHasLibraries) {
-    // It stays loaded: drivers keep threads of their own.
-    library_ = dlopen("libneuralnetworks.so", RTLD_NOW | RTLD_LOCAL);
-    if (!library_) cause = dlerror();
-  }
-  require(library_ != nullptr, Code::Unsupported,
+Library::Library() : library_("libneuralnetworks.so") {
+  require(library_.isLoaded(), Code::Unsupported,
           "the program needs Android's libneuralnetworks.so ({}); run it on Android, or convert the model with "
           "--backend xnnpack",
-          cause);
+          library_.failure());
 }
 
 void* Library::find(const char* name) const {
   // On the stack, so that a repeated call allocates nothing.
   std::array<char, 96> symbol{};
   fmt::format_to_n(symbol.data(), symbol.size() - 1, "ANeuralNetworks{}", name);
-  void* function = nullptr;
-  if constexpr (kHasLibraries) function = dlsym(library_, symbol.data());
+  void* function = library_.find(symbol.data());
   require(function != nullptr, Code::Unsupported,
           "this device's NNAPI has no ANeuralNetworks{}; convert the model with a lower --nnapi-feature-level", name);
   return function;

@@ -1,8 +1,9 @@
-// Android's libneuralnetworks.so, found by name so that one binary serves machines with and without it.
+// Calls into Android's libneuralnetworks.so.
 #pragma once
 
 #include <span>
 
+#include "drivers/shared_library.h"
 #include "support/error.h"
 
 namespace ptec::nnapi {
@@ -46,7 +47,7 @@ class Library {
   void* find(const char* name) const;
   static void check(const char* name, int status);
 
-  void* library_ = nullptr;
+  SharedLibrary library_;
 };
 
 }  // namespace ptec::nnapi

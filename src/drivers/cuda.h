@@ -1,6 +1,7 @@
-// NVIDIA's libraries, found by name so that one binary serves machines with and without them.
+// Calls into NVIDIA's libraries. These are defined only if `kHasDrivers`.
 #pragma once
 
+#include "drivers/shared_library.h"
 #include "support/error.h"
 
 namespace ptec::cuda {
@@ -12,7 +13,7 @@ class Library {
  public:
   enum class Kind : uint8_t { Driver, Nvrtc, Cublas, Cudnn };
 
-  /// Fails with what to install. The library stays loaded, since it keeps threads of its own.
+  /// If the library cannot be loaded, the error says what to install.
   explicit Library(Kind kind);
 
   /// Calls a function, whose C types the arguments must have, and gives its status.
@@ -33,7 +34,7 @@ class Library {
   std::string nameOf(int status) const;
 
   Kind kind_;
-  void* library_ = nullptr;
+  SharedLibrary library_;
 };
 
 }  // namespace ptec::cuda

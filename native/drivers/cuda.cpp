@@ -1,6 +1,4 @@
-#include "backends/cuda/delegate/library.h"
-
-#include <dlfcn.h>
+#include "drivers/cuda.h"
 
 #include <algorithm>
 #include <array>
@@ -40,21 +38,22 @@ const Facts& factsOf(Library::Kind kind) {
   return kFacts[static_cast<int>(kind)];
 }
 
-}  // namespace
-
-Library::Library(Kind kind) : kind_(kind) {
-  const Facts& facts = factsOf(kind);
+SharedLibrary loadNewest(const Facts& facts) {
   std::string cause;
   for (const char* file : facts.files) {
-    library_ = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    if (library_) return;
-    if (cause.empty()) cause = dlerror();
+    SharedLibrary library(file);
+    if (library.isLoaded()) return library;
+    if (cause.empty()) cause = library.failure();
   }
   fail(Code::Unsupported, "{} is needed, and cannot be loaded ({}); {}", facts.title, cause, facts.advice);
 }
 
+}  // namespace
+
+Library::Library(Kind kind) : kind_(kind), library_(loadNewest(factsOf(kind))) {}
+
 void* Library::find(const char* name) const {
-  void* function = dlsym(library_, name);
+  void* function = library_.find(name);
   require(function != nullptr, Code::Unsupported, "{} is too old: it has no {}; upgrade it", factsOf(kind_).title,
           name);
   return function;

@@ -1,7 +1,8 @@
-// Generated kernels to a GPU's machine code, through NVRTC. It needs neither a GPU nor a driver.
+// Compiles generated kernels to a GPU's machine code with NVRTC, which needs neither a GPU nor NVIDIA's driver.
+// These are defined only if `kHasDrivers`.
 #pragma once
 
-#include <string>
+#include "drivers/shared_library.h"
 
 namespace ptec::cuda {
 

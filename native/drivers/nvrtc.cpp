@@ -1,4 +1,4 @@
-#include "backends/cuda/delegate/compiler.h"
+#include "drivers/nvrtc.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "backends/cuda/delegate/library.h"
+#include "drivers/cuda.h"
 #include "support/hash.h"
 
 namespace ptec::cuda {

@@ -1,0 +1,10 @@
+// Takes the place of native/drivers.
+#include "drivers/shared_library.h"
+
+namespace ptec {
+
+SharedLibrary::SharedLibrary(const char* /*file*/) : failure_("WebAssembly cannot load it") {}
+
+void* SharedLibrary::find(const char* /*name*/) const { return nullptr; }
+
+}  // namespace ptec
