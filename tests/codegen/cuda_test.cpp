@@ -132,7 +132,7 @@ TEST_CASE("a long row is shared among a whole block") {
     symbol n in [1..5000]
     graph(%x: f32[3, n]) { %y = aten::log_softmax.int(%x, -1); return %y })");
   SourcePtr program = cudaProgram(method);
-  CHECK(std::get<codegen::Launch>(plansOf(program)[0].steps[0].work).lanes == codegen::kBlockThreads);
+  CHECK(std::get<codegen::Launch>(plansOf(program)[0].dispatches[0].work).lanes == codegen::kBlockThreads);
   Dice dice(1);
   Calls calls = randomCalls(method, dice, 3);
   checkClose(runProgram(program, calls), interpret(method, calls));
@@ -146,7 +146,7 @@ TEST_CASE("a chain of pointwise operators, broadcasts and a norm is one kernel")
       %y = aten::gelu(%n)
       return %y
     })"));
-  CHECK(plansOf(program).at(0).steps.size() == 1);
+  CHECK(plansOf(program).at(0).dispatches.size() == 1);
 }
 
 TEST_CASE("CUDA programs from earlier releases give PyTorch's answers") {

@@ -31,11 +31,11 @@ ConvertOptions optionsFor(Dialect dialect) {
   return options;
 }
 
-std::vector<codegen::Plan> plansOf(const SourcePtr& program) {
+std::vector<codegen::KernelPlan> plansOf(const SourcePtr& program) {
   ProgramFile file(program);
-  std::vector<codegen::Plan> plans;
+  std::vector<codegen::KernelPlan> plans;
   for (const DelegatePlan& delegate : file.methods[0].delegates)
-    plans.push_back(codegen::Plan::parse(delegate.blob.read().bytes()));
+    plans.push_back(codegen::KernelPlan::parse(delegate.blob.read().bytes()));
   return plans;
 }
 
@@ -45,9 +45,9 @@ std::vector<Backend> compileTogether(Dialect dialect, std::span<const SourcePtr>
     return {aot::backend(reinterpret_cast<aot::KernelFinder>(loadSymbol(library.bytes(), aot::kFinderName)))};
   }
   resetCuda();
-  codegen::Plan all{.prelude = codegen::preludeOf(dialect)};
+  codegen::KernelPlan all{.prelude = codegen::preludeOf(dialect)};
   for (const SourcePtr& program : programs) {
-    for (codegen::Plan& plan : plansOf(program)) all.kernels.merge(plan.kernels);
+    for (codegen::KernelPlan& plan : plansOf(program)) all.kernels.merge(plan.kernels);
   }
   // The host keeps every kernel that it has loaded once.
   cuda::Device device;

@@ -17,6 +17,6 @@ ConvertOptions optionsFor(codegen::Dialect dialect);
 /// Gives the backends that run these programs.
 std::vector<Backend> compileTogether(codegen::Dialect dialect, std::span<const SourcePtr> programs);
 
-std::vector<codegen::Plan> plansOf(const SourcePtr& program);
+std::vector<codegen::KernelPlan> plansOf(const SourcePtr& program);
 
 }  // namespace ptec

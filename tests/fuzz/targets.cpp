@@ -106,7 +106,7 @@ void useBlob(std::string_view input) {
     nnapi::Envelope envelope(bytesOf(input));
     nnapi::SerializedModel model(envelope.words);
   } else {
-    codegen::Plan::parse(bytesOf(input)).source();
+    codegen::KernelPlan::parse(bytesOf(input)).source();
   }
 }
 

@@ -115,7 +115,7 @@ Formula* apply(Fuser& f, std::string_view pattern, DType dtype, const Formulas& 
   });
 }
 
-Formula* statistic(Fuser& f, Fold kind, Formula* x) {
+Formula* rowReduction(Fuser& f, Fold kind, Formula* x) {
   Type type = x->type;
   type.shape.back() = 1;
   Formula* result = f.derive(type, {x}, 0, [x, kind](Body& body, Index index) {
@@ -124,7 +124,7 @@ Formula* statistic(Fuser& f, Fold kind, Formula* x) {
       return body.read(*x, index);
     });
   });
-  result->isStatistic = result->cost.hasStatistic = true;
+  result->isRowReduction = result->cost.hasRowReduction = true;
   result->cost.work = 0;
   return result;
 }

@@ -17,7 +17,7 @@ Formula* converted(Fuser& f, Formula* x, DType dtype);
 Formula* apply(Fuser& f, std::string_view pattern, DType dtype, const Formulas& operands,
                std::optional<DType> result = {});
 /// Folds the last dim, and leaves it with size 1.
-Formula* statistic(Fuser& f, Fold kind, Formula* x);
+Formula* rowReduction(Fuser& f, Fold kind, Formula* x);
 
 /// `position`, moved to the nearest in a dim of `size`, and the condition that it was there already.
 Sym clamped(const Sym& position, const Sym& size);

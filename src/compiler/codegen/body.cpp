@@ -41,7 +41,7 @@ Body::Body(Fuser& fuser, Formula& formula, size_t buffer, FunctionRef<Sym(const 
   });
 }
 
-Step Body::finish(Plan& plan) const {
+Dispatch Body::finish(KernelPlan& plan) const {
   constexpr int64_t kWarp = 32, kLongRow = 2048;
   require(buffers_.size() <= Arguments::kMaxPointers, Code::Internal, "a kernel reads {} tensors", buffers_.size());
   std::string text;
@@ -50,9 +50,9 @@ Step Body::finish(Plan& plan) const {
                    storageType(plan.buffers[buffers_[i]].type.dtype), i);
   }
   for (size_t i = 0; i < plan.symbols.size(); ++i)
-    text += format("  const int {} = a.sizes[{}];\n", Plan::symbolName(i), i);
-  int lanes = std::max(longestStatistic_, columns_.upperBound()) < kLongRow ? kWarp : kBlockThreads;
-  if (statistics_.empty()) lanes = 0;
+    text += format("  const int {} = a.sizes[{}];\n", KernelPlan::symbolName(i), i);
+  int lanes = std::max(longestReduction_, columns_.upperBound()) < kLongRow ? kWarp : kBlockThreads;
+  if (rowReductions_.empty()) lanes = 0;
   text += lanes == 0 ? format("  ELEMENTS({}, {}) {{\n", spell(rows_), spell(columns_))
                      : format("  ROWS({}, {}) {{\n", spell(rows_), lanes);
   text += scopes_[0].lines + "  }\n";
@@ -102,17 +102,17 @@ Text Body::load(Formula& formula, const Index& index) {
 
 Text Body::read(Formula& formula, const Index& index) {
   if (formula.isInMemory()) return load(formula, index);
-  if (!formula.isStatistic) return formula.element(*this, index);
-  // Any other row's statistic would be computed again by each of its readers, so it gets a kernel of its own.
+  if (!formula.isRowReduction) return formula.element(*this, index);
+  // Any other row's reduction would be computed again by each of its readers, so it gets a kernel of its own.
   if (formula.type.numel() != rows_ || offsetOf(index, formula.type.shape) != row_) return load(formula, index);
-  if (!statistics_.contains(&formula)) {
+  if (!rowReductions_.contains(&formula)) {
     std::vector<Scope> inner(std::make_move_iterator(scopes_.begin() + 1), std::make_move_iterator(scopes_.end()));
     scopes_.resize(1);
     Text value = formula.element(*this, index);
-    statistics_[&formula] = value;
+    rowReductions_[&formula] = value;
     std::ranges::move(inner, std::back_inserter(scopes_));
   }
-  return statistics_[&formula];
+  return rowReductions_[&formula];
 }
 
 Text Body::accumulate(std::string_view macro, Fold kind, DType dtype, const Sym& count,
@@ -134,7 +134,7 @@ Text Body::fold(Fold kind, DType dtype, const Sym& count, FunctionRef<Text(const
 }
 
 Text Body::foldRow(Fold kind, DType dtype, const Sym& count, FunctionRef<Text(const Sym&)> element) {
-  longestStatistic_ = std::max(longestStatistic_, count.upperBound());
+  longestReduction_ = std::max(longestReduction_, count.upperBound());
   Text total = accumulate("COLUMNS", kind, dtype, count, element);
   return let(dtype, format("ACROSS_LANES({}, {}, {})", accumulatorOf(kind, dtype), combinerOf(kind), total));
 }

@@ -1,6 +1,6 @@
 // The text of one kernel, while it is written.
 //
-// A kernel covers a tensor row by row. The lanes of a row first share the loops that give its statistics, such as a
+// A kernel covers a tensor row by row. The lanes of a row first share the loops that give its reductions, such as a
 // sum or a maximum, and then share its columns. On a CPU a row has one lane.
 #pragma once
 
@@ -18,8 +18,8 @@ class Body {
   /// Writes a kernel that puts each element of `formula` at `place(index)` in `buffer`.
   Body(Fuser& fuser, Formula& formula, size_t buffer, FunctionRef<Sym(const Index&)> place);
 
-  /// Adds the kernel to `plan`, unless that has its like, and gives the step that launches it.
-  Step finish(Plan& plan) const;
+  /// Adds the kernel to `plan`, unless that has its like, and gives the dispatch that launches it.
+  Dispatch finish(KernelPlan& plan) const;
 
   Text read(Formula& formula, const Index& index);
   /// A variable that holds `expression`. Equal expressions share one.
@@ -29,7 +29,7 @@ class Body {
 
   /// Folds `element(0)` up to `element(count - 1)` in a loop of the current thread.
   Text fold(Fold kind, DType dtype, const Sym& count, FunctionRef<Text(const Sym&)> element);
-  /// The same once for the row, shared among its lanes. Only a statistic's `element` may call this.
+  /// The same once for the row, shared among its lanes. Only a reduction's `element` may call this.
   Text foldRow(Fold kind, DType dtype, const Sym& count, FunctionRef<Text(const Sym&)> element);
 
  private:
@@ -53,8 +53,8 @@ class Body {
   Sym row_;
   /// The first is the row's.
   std::vector<Scope> scopes_{1};
-  std::unordered_map<const Formula*, Text> statistics_;
-  int64_t longestStatistic_ = 0;
+  std::unordered_map<const Formula*, Text> rowReductions_;
+  int64_t longestReduction_ = 0;
   std::vector<size_t> buffers_;
   int nameCount_ = 0;
 };

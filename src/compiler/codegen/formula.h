@@ -23,7 +23,7 @@ struct Formula {
     int depth = 0;
     /// Arithmetic for each element, and the loads that are not of weights.
     int work = 0, activations = 0;
-    bool hasStatistic = false;
+    bool hasRowReduction = false;
   };
 
   bool isInMemory() const { return buffer || constant || (reshapeOf && reshapeOf->isInMemory()); }
@@ -34,7 +34,7 @@ struct Formula {
   /// The operator that it comes from.
   std::string_view label;
   /// It has one column, and `element` loops over a row of another formula.
-  bool isStatistic = false;
+  bool isRowReduction = false;
   Formula* reshapeOf = nullptr;
   ConstantPtr constant;
   std::optional<size_t> buffer;

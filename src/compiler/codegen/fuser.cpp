@@ -34,7 +34,7 @@ void Fuser::lower(const Node& node, Lowering lowering) {
             value->type);
     addOutput(value);
     const Formula::Cost& cost = formula.cost;
-    if (value->uses > 1 && (cost.work > kCheapWork || cost.activations > 1 || cost.hasStatistic)) store(formula);
+    if (value->uses > 1 && (cost.work > kCheapWork || cost.activations > 1 || cost.hasRowReduction)) store(formula);
   }
 }
 
@@ -79,7 +79,7 @@ Formula* Fuser::derive(Type type, const Formulas& operands, int work, Formula::E
       cost.depth = std::max(cost.depth, operand->cost.depth + 1);
       cost.work += operand->cost.work;
       cost.activations += operand->cost.activations;
-      cost.hasStatistic |= operand->cost.hasStatistic;
+      cost.hasRowReduction |= operand->cost.hasRowReduction;
     }
     if (cost.leaves <= kMaxLeaves && cost.depth <= kMaxDepth)
       return &formulas_.emplace_back(std::move(type), std::move(element), cost, label_);
@@ -126,28 +126,28 @@ size_t Fuser::store(Formula& formula) {
 }
 
 void Fuser::launch(Formula& formula, size_t buffer, FunctionRef<Sym(const Index&)> place) {
-  Step step = Body(*this, formula, buffer, place).finish(plan_);
-  plan_.steps.push_back(std::move(step));
+  Dispatch dispatch = Body(*this, formula, buffer, place).finish(plan_);
+  plan_.dispatches.push_back(std::move(dispatch));
 }
 
-Formula* Fuser::call(decltype(Step::work) work, Formula& left, Formula& right, const Shape& result) {
+Formula* Fuser::call(decltype(Dispatch::work) work, Formula& left, Formula& right, const Shape& result) {
   size_t first = store(left), second = store(right);
   Formula* formula = allocate({libraryType_, result});
-  plan_.steps.push_back({std::string(label_), std::move(work), {*formula->buffer, first, second}});
+  plan_.dispatches.push_back({std::string(label_), std::move(work), {*formula->buffer, first, second}});
   return converted(*this, formula, DType::F32);
 }
 
 void Fuser::planArena() {
   // What cuBLAS and cuDNN want for their fastest kernels.
   constexpr uint64_t kAlignment = 256;
-  size_t end = plan_.steps.size();
+  size_t end = plan_.dispatches.size();
   std::vector<Allocation> allocations;
   for (const PlannedBuffer& buffer : plan_.buffers) {
     bool isInput = allocations.size() < plan_.inputCount;
     allocations.push_back({buffer.weight ? 0 : alignUp(buffer.type.maxBytes(), kAlignment), isInput ? 0 : end});
   }
   for (size_t i = 0; i < end; ++i) {
-    for (size_t buffer : plan_.steps[i].buffers) {
+    for (size_t buffer : plan_.dispatches[i].buffers) {
       allocations[buffer].first = std::min(allocations[buffer].first, i);
       allocations[buffer].last = i;
     }

@@ -1,4 +1,4 @@
-// Decides which formulas are stored, and gathers the steps that store them.
+// Decides which formulas are stored, and gathers the dispatches that store them.
 #pragma once
 
 #include "compiler/codegen/formula.h"
@@ -33,13 +33,13 @@ class Fuser {
   /// Readies `formula` to have each element read many times.
   Formula* reread(Formula* formula);
 
-  /// Gives the buffer that holds `formula`, after adding a step that fills it if there is none.
+  /// Gives the buffer that holds `formula`, after adding a dispatch that fills it if there is none.
   size_t store(Formula& formula);
-  /// A formula for a new buffer, which the caller must add steps to fill.
+  /// A formula for a new buffer, which the caller must add dispatches to fill.
   Formula* allocate(Type type);
   void launch(Formula& formula, size_t buffer, FunctionRef<Sym(const Index&)> place);
   /// Gives the result of a library's call on two operands.
-  Formula* call(decltype(Step::work) work, Formula& left, Formula& right, const Shape& result);
+  Formula* call(decltype(Dispatch::work) work, Formula& left, Formula& right, const Shape& result);
 
  private:
   Formula* addConstant(const ConstantPtr& constant);
@@ -49,7 +49,7 @@ class Fuser {
   Graph& graph_;
   DType libraryType_;
   Generated result_;
-  Plan& plan_ = result_.plan;
+  KernelPlan& plan_ = result_.plan;
   std::deque<Formula> formulas_;
   std::unordered_map<const Value*, Formula*> values_;
   /// By the constant's identity.

@@ -59,7 +59,7 @@ Generated generate(const Graph& partition, DType libraryType) {
   auto renamed = [&](const Atom& symbol) {
     size_t position = std::ranges::find(names, symbol.text) - names.begin();
     if (position == names.size()) names.push_back(symbol.text), symbols.push_back(symbol.range);
-    return Sym::symbol(Plan::symbolName(position), symbol.range);
+    return Sym::symbol(KernelPlan::symbolName(position), symbol.range);
   };
   std::unique_ptr<Graph> graph = copyGraph(partition, partition, [&](const Sym& s) { return s.substitute(renamed); });
   require(symbols.size() <= Arguments::kMaxSizes, Code::Unsupported,
@@ -76,7 +76,7 @@ Generated generate(const Graph& partition, DType libraryType) {
 
 CompiledPartition Generated::compiled() const {
   CompiledPartition partition{plan.serialize()};
-  for (size_t i = 0; i < weights.size(); ++i) partition.weights.push_back({weights[i], Plan::keyOffset(i)});
+  for (size_t i = 0; i < weights.size(); ++i) partition.weights.push_back({weights[i], KernelPlan::keyOffset(i)});
   return partition;
 }
 

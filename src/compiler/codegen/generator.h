@@ -17,7 +17,7 @@ struct Generated {
   CompiledPartition compiled() const;
 
   /// It has no prelude yet.
-  Plan plan;
+  KernelPlan plan;
   std::vector<ConstantPtr> weights;
 };
 

@@ -1,4 +1,4 @@
-// Reductions, softmax and layer norm, all as statistics of rows.
+// Reductions, softmax and layer norm, all as reductions of rows.
 #include "compiler/codegen/rules.h"
 #include "ops/kernel.h"
 
@@ -23,7 +23,7 @@ Formula* asRows(Fuser& f, Formula* x, DimSet dims) {
 
 Formula* meanOfRows(Fuser& f, Formula* rows) {
   DType dtype = rows->type.dtype;
-  return apply(f, "$0 / $1", dtype, {statistic(f, Fold::Sum, rows), f.operand(rows->type.size(-1), dtype)});
+  return apply(f, "$0 / $1", dtype, {rowReduction(f, Fold::Sum, rows), f.operand(rows->type.size(-1), dtype)});
 }
 
 /// The elements take the result's dtype first, as in PyTorch.
@@ -35,7 +35,7 @@ Formulas reduce(const Node& node, Fuser& f, FunctionRef<Formula*(Formula*)> ofRo
 
 template <Fold kind>
 Formulas fold(const Node& node, Fuser& f) {
-  return reduce(node, f, [&](Formula* rows) { return statistic(f, kind, rows); });
+  return reduce(node, f, [&](Formula* rows) { return rowReduction(f, kind, rows); });
 }
 
 Formulas mean(const Node& node, Fuser& f) {
@@ -63,8 +63,8 @@ Formulas softmax(const Node& node, Fuser& f) {
   for (int d = 0; d < type.rank(); ++d) swapped.push_back(d);
   std::swap(swapped[node.args().dim()], swapped[type.rank() - 1]);
   Formula* x = permuted(f, converted(f, f[node.input()], type.dtype), swapped);
-  Formula* shifted = apply(f, "$0 - $1", type.dtype, {x, statistic(f, Fold::Maximum, x)});
-  Formula* total = statistic(f, Fold::Sum, apply(f, "exp($0)", type.dtype, {shifted}));
+  Formula* shifted = apply(f, "$0 - $1", type.dtype, {x, rowReduction(f, Fold::Maximum, x)});
+  Formula* total = rowReduction(f, Fold::Sum, apply(f, "exp($0)", type.dtype, {shifted}));
   return {permuted(f, apply(f, logarithmic ? "$0 - log($1)" : "exp($0) / $1", type.dtype, {shifted, total}), swapped)};
 }
 

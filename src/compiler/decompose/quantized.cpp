@@ -11,13 +11,13 @@ Val toSteps(Val x, Val scale, const Arg& zeroPoint, const Arg& min, const Arg& m
   return ((x * (1 / scale)).op("round") + zeroPoint).op("clamp", min, max);
 }
 
-Val roundTo(Val x, const Grid& grid) {
+Val roundTo(Val x, const QuantizationGrid& grid) {
   Val scale = x.builder().number(grid.scale);
   return toSteps(x, scale, 0, grid.min - grid.zeroPoint, grid.max - grid.zeroPoint) * scale;
 }
 
 Val roundIfGiven(Val x, const Call& c, std::string_view grid) {
-  return c.has(grid) ? roundTo(x, Grid::from(c.arg(grid))) : x;
+  return c.has(grid) ? roundTo(x, QuantizationGrid::from(c.arg(grid))) : x;
 }
 
 Dims lastDims(int64_t count) {
@@ -40,9 +40,9 @@ struct Coverage {
 };
 
 Val roundToOwnGrid(Val x, int64_t dims) {
-  Coverage grid(x, lastDims(dims), Grid::kMax - Grid::kMin, 0x1p-40);
-  Val zeroPoint = grid.zeroPoint(Grid::kMin, Grid::kMax);
-  return (toSteps(x, grid.scale, zeroPoint, Grid::kMin, Grid::kMax) - zeroPoint) * grid.scale;
+  Coverage grid(x, lastDims(dims), QuantizationGrid::kMax - QuantizationGrid::kMin, 0x1p-40);
+  Val zeroPoint = grid.zeroPoint(QuantizationGrid::kMin, QuantizationGrid::kMax);
+  return (toSteps(x, grid.scale, zeroPoint, QuantizationGrid::kMin, QuantizationGrid::kMax) - zeroPoint) * grid.scale;
 }
 
 Val widen(Val weight, Val scales) {
@@ -130,9 +130,9 @@ Val asRounding(const Call& c) {
   if (spell(source->arguments[1]) != spell(c.all()[1]) || spell(source->arguments[2]) != spell(c.all()[2])) return {};
   Val x = c.b[source->input()];
   int64_t min = source->args().integer("quant_min"), max = source->args().integer("quant_max");
-  int64_t shift = c.self().dtype == DType::U8 ? Grid::kMin : 0;
-  return x.op(kRoundToGrid,
-              Grid{static_cast<float>(c.number("scale")), c.integer("zero_point") + shift, min + shift, max + shift});
+  int64_t shift = c.self().dtype == DType::U8 ? QuantizationGrid::kMin : 0;
+  return x.op(kRoundToGrid, QuantizationGrid{static_cast<float>(c.number("scale")), c.integer("zero_point") + shift,
+                                             min + shift, max + shift});
 }
 
 /// Tells a layer that reads `result` which grid the model chose for it at run time, if that is how it came about.
@@ -143,10 +143,10 @@ Val withChosenGrid(const Call& c, Val result) {
   DType steps = c.self().dtype;
   if (!isChosen || result.dtype() != DType::F32 || (steps != DType::I8 && steps != DType::U8)) return result;
   auto valueOf = [&](int64_t step) {
-    int64_t stored = steps == DType::U8 ? step - Grid::kMin : step;
+    int64_t stored = steps == DType::U8 ? step - QuantizationGrid::kMin : step;
     return alongAxis(c, (stored - zeroPointOf(c)) * scaleOf(c), result).to(DType::F32);
   };
-  return result.op(kOnChosenGrid, valueOf(Grid::kMin), valueOf(Grid::kMax));
+  return result.op(kOnChosenGrid, valueOf(QuantizationGrid::kMin), valueOf(QuantizationGrid::kMax));
 }
 
 Vals dequantize(Call& c) {
@@ -166,10 +166,12 @@ Vals choosePerTensor(Call& c) {
 }
 
 Vals choosePerToken(Call& c) {
-  Coverage grid(c.input(), {-1}, Grid::kMax - Grid::kMin, 0x1p-23);
+  Coverage grid(c.input(), {-1}, QuantizationGrid::kMax - QuantizationGrid::kMin, 0x1p-23);
   Val low = grid.low / grid.scale, high = grid.high / grid.scale;
-  Val zeroPoint = where((Grid::kMin + low) + (Grid::kMax + high) > 0, Grid::kMin - low, Grid::kMax - high);
-  return {grid.scale.to(DType::F64), zeroPoint.op("clamp", Grid::kMin, Grid::kMax).op("round").to(DType::I64)};
+  Val zeroPoint = where((QuantizationGrid::kMin + low) + (QuantizationGrid::kMax + high) > 0,
+                        QuantizationGrid::kMin - low, QuantizationGrid::kMax - high);
+  return {grid.scale.to(DType::F64),
+          zeroPoint.op("clamp", QuantizationGrid::kMin, QuantizationGrid::kMax).op("round").to(DType::I64)};
 }
 
 Types inferDequantize(const Args& a) { return {a.self().with(DType::F32)}; }

@@ -1,5 +1,5 @@
 // The part of `GraphReader` that knows complex tensors. Each is held as `view_as_real` would show it, and a call
-// on them becomes calls on their parts; see compose/complex.h.
+// on them becomes calls on their parts; see decompose/complex.h.
 #include "compiler/import/graph_reader.h"
 #include "compiler/import/pt2_archive.h"
 #include "compiler/ir/storages.h"

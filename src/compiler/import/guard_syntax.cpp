@@ -31,7 +31,7 @@ class GuardParser {
  public:
   explicit GuardParser(std::string_view code) : code_(code) {}
 
-  std::vector<GuardStep> run() {
+  std::vector<GuardToken> run() {
     readConditional();
     if (!rest().empty()) refuse("the end");
     return std::move(steps_);
@@ -90,7 +90,7 @@ class GuardParser {
     limitNesting(++depth_, "a guard");
     readPrefixed();
     // `a < b < c` means `a < b and b < c`.
-    std::vector<GuardStep> lastCompared;
+    std::vector<GuardToken> lastCompared;
     while (true) {
       const Infix* infix = std::ranges::find_if(kInfixes, [&](const Infix& each) { return comesNext(each.sign); });
       if (infix == std::end(kInfixes) || infix->precedence < precedence) break;
@@ -208,11 +208,11 @@ class GuardParser {
   std::string_view code_;
   size_t at_ = 0;
   int depth_ = 0;
-  std::vector<GuardStep> steps_;
+  std::vector<GuardToken> steps_;
 };
 
 }  // namespace
 
-std::vector<GuardStep> parseGuard(std::string_view code) { return GuardParser(code).run(); }
+std::vector<GuardToken> parseGuard(std::string_view code) { return GuardParser(code).run(); }
 
 }  // namespace ptec

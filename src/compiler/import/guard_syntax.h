@@ -26,9 +26,9 @@ struct GuardCall {
 };
 
 /// A number, a term or a call.
-using GuardStep = std::variant<Arg, GuardTerm, GuardCall>;
+using GuardToken = std::variant<Arg, GuardTerm, GuardCall>;
 
 /// The steps of `code` in postfix order. Refuses anything but one whole expression.
-std::vector<GuardStep> parseGuard(std::string_view code);
+std::vector<GuardToken> parseGuard(std::string_view code);
 
 }  // namespace ptec

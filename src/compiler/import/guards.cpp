@@ -9,7 +9,7 @@
 namespace ptec {
 namespace {
 
-bool isEquation(std::span<const GuardStep> steps) {
+bool isEquation(std::span<const GuardToken> steps) {
   const auto* last = std::get_if<GuardCall>(&steps.back());
   return last && last->function == "eq";
 }
@@ -20,9 +20,9 @@ class GuardWriter {
 
   /// Once the exporter knows that a size of the example's base equals a size of an input, it may name either.
   void learnEquality(std::string_view code) {
-    std::vector<GuardStep> steps = parseGuard(code);
+    std::vector<GuardToken> steps = parseGuard(code);
     if (!isEquation(steps) || countUnknown(steps) != 1) return;
-    std::span<const GuardStep> sides(steps.data(), steps.size() - 1);
+    std::span<const GuardToken> sides(steps.data(), steps.size() - 1);
     for (bool isLeft : {true, false}) {
       const auto* term = std::get_if<GuardTerm>(isLeft ? &sides.front() : &sides.back());
       if (!term || !operandOf(*term).value.isNone()) continue;
@@ -32,10 +32,10 @@ class GuardWriter {
   }
 
   void add(std::string_view code) {
-    std::vector<GuardStep> steps = parseGuard(code);
+    std::vector<GuardToken> steps = parseGuard(code);
     if (int64_t unknown = countUnknown(steps); unknown > 0) {
       // No call can break what was assumed of the memory around the example, unless that fixes an input's size.
-      auto isTerm = [](const GuardStep& step) { return std::holds_alternative<GuardTerm>(step); };
+      auto isTerm = [](const GuardToken& step) { return std::holds_alternative<GuardTerm>(step); };
       require(!isEquation(steps) || unknown == std::ranges::count_if(steps, isTerm), Code::Unsupported,
               "it depends on the tensor of which the example is a view, which a .clone() of the example avoids");
       return;
@@ -50,17 +50,17 @@ class GuardWriter {
     return operand;
   }
 
-  int64_t countUnknown(std::span<const GuardStep> steps) const {
-    return std::ranges::count_if(steps, [&](const GuardStep& step) {
+  int64_t countUnknown(std::span<const GuardToken> steps) const {
+    return std::ranges::count_if(steps, [&](const GuardToken& step) {
       const auto* term = std::get_if<GuardTerm>(&step);
       return term && operandOf(*term).value.isNone();
     });
   }
 
   /// Nothing unless the steps make exactly one value.
-  std::optional<Arg> evaluate(std::span<const GuardStep> steps) {
+  std::optional<Arg> evaluate(std::span<const GuardToken> steps) {
     std::vector<Arg> stack;
-    for (const GuardStep& step : steps) {
+    for (const GuardToken& step : steps) {
       if (const auto* call = std::get_if<GuardCall>(&step)) {
         if (call->arity > stack.size()) return std::nullopt;
         std::vector<Arg> operands(stack.end() - static_cast<ptrdiff_t>(call->arity), stack.end());
@@ -75,10 +75,10 @@ class GuardWriter {
   }
 
   /// The guard with its terms in the user's words.
-  std::string describe(std::string_view code, std::span<const GuardStep> steps) const {
+  std::string describe(std::string_view code, std::span<const GuardToken> steps) const {
     std::string text;
     size_t at = 0;
-    for (const GuardStep& step : steps) {
+    for (const GuardToken& step : steps) {
       const auto* term = std::get_if<GuardTerm>(&step);
       if (!term || term->begin < at) continue;
       text.append(code.substr(at, term->begin - at)).append(resolve_(*term).name);

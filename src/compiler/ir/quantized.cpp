@@ -7,7 +7,7 @@
 
 namespace ptec {
 
-Grid Grid::from(const Arg& arg) {
+QuantizationGrid QuantizationGrid::from(const Arg& arg) {
   const auto& fields = arg.as<std::vector<double>>();
   auto isInteger = [](double field) { return std::abs(field) <= 0x1p31 && field == std::floor(field); };
   check(fields.size() == 4 && fields[0] > 0 && std::isnormal(static_cast<float>(fields[0])) &&
@@ -17,18 +17,18 @@ Grid Grid::from(const Arg& arg) {
           static_cast<int64_t>(fields[3])};
 }
 
-std::optional<Grid> Grid::of(const Args& call, std::string_view name) {
+std::optional<QuantizationGrid> QuantizationGrid::of(const Args& call, std::string_view name) {
   return call.has(name) ? std::optional(from(call.arg(name))) : std::nullopt;
 }
 
-Grid Grid::covering(float low, float high) {
+QuantizationGrid QuantizationGrid::covering(float low, float high) {
   constexpr float kSmallestScale = 0x1p-20F;
   low = std::min(low, 0.0F);
   float scale = std::max((std::max(high, 0.0F) - low) / (kMax - kMin), kSmallestScale);
   return {scale, std::min(kMin + static_cast<int64_t>(std::nearbyint(-low / scale)), kMax)};
 }
 
-Grid::operator Arg() const {
+QuantizationGrid::operator Arg() const {
   return std::vector<double>{scale, static_cast<double>(zeroPoint), static_cast<double>(min), static_cast<double>(max)};
 }
 
@@ -37,10 +37,10 @@ bool keepsValues(const Node& node) {
          node.is("aten::select_copy.int") || node.is("aten::max_pool2d");
 }
 
-std::optional<Grid> gridOf(const Value* value) {
+std::optional<QuantizationGrid> gridOf(const Value* value) {
   const Node* node = value->producer;
   while (node && keepsValues(*node)) node = node->input()->producer;
-  return node ? Grid::of(node->args(), node->is(kRoundToGrid) ? "grid" : "output_grid") : std::nullopt;
+  return node ? QuantizationGrid::of(node->args(), node->is(kRoundToGrid) ? "grid" : "output_grid") : std::nullopt;
 }
 
 std::optional<std::pair<float, float>> clampBounds(const Node& node) {

@@ -20,21 +20,21 @@ constexpr std::string_view kQuantizedConvolution = "ptec::quantized_convolution"
 constexpr std::string_view kQuantizedAdd = "ptec::quantized_add";
 
 /// The values `scale * (q - zeroPoint)` for the integers q from `min` to `max`.
-struct Grid {
+struct QuantizationGrid {
   static constexpr int64_t kMin = -128, kMax = 127;
 
   /// Reads the argument that `operator Arg` gives.
-  static Grid from(const Arg& arg);
-  static std::optional<Grid> of(const Args& call, std::string_view name);
+  static QuantizationGrid from(const Arg& arg);
+  static std::optional<QuantizationGrid> of(const Args& call, std::string_view name);
   /// The int8 grid that covers `low`, `high` and 0.
-  static Grid covering(float low, float high);
+  static QuantizationGrid covering(float low, float high);
   operator Arg() const;
 
   float valueOf(int64_t q) const { return scale * static_cast<float>(q - zeroPoint); }
   bool fitsInt8() const { return min >= kMin && max <= kMax && zeroPoint >= kMin && zeroPoint <= kMax && min < max; }
   /// The same steps, over all of int8.
-  Grid whole() const { return {scale, zeroPoint}; }
-  friend bool operator==(const Grid&, const Grid&) = default;
+  QuantizationGrid whole() const { return {scale, zeroPoint}; }
+  friend bool operator==(const QuantizationGrid&, const QuantizationGrid&) = default;
 
   float scale = 1;
   int64_t zeroPoint = 0, min = kMin, max = kMax;
@@ -43,7 +43,7 @@ struct Grid {
 /// Whether each element of the result is an element of the first argument.
 bool keepsValues(const Node& node);
 /// The grid on which `value` is known to lie.
-std::optional<Grid> gridOf(const Value* value);
+std::optional<QuantizationGrid> gridOf(const Value* value);
 
 /// The lower and upper bound of a ReLU, hardtanh or clamp with fixed bounds.
 std::optional<std::pair<float, float>> clampBounds(const Node& node);

@@ -23,13 +23,13 @@ Refusal refusesCropping(const Node& pad) {
 Refusal refusesWideGrids(const Node& node) {
   bool fit = true;
   for (std::string_view name : {"grid", "input_grid", "other_grid", "output_grid"})
-    fit &= Grid::of(node.args(), name).value_or(Grid()).fitsInt8();
+    fit &= QuantizationGrid::of(node.args(), name).value_or(QuantizationGrid()).fitsInt8();
   return unless(fit, "its activations have more than 8 bits");
 }
 
 Refusal refusesIntegerScales(const Node& layer) {
-  float input = Grid::from(layer.args().arg("input_grid")).scale,
-        output = Grid::from(layer.args().arg("output_grid")).scale;
+  float input = QuantizationGrid::from(layer.args().arg("input_grid")).scale,
+        output = QuantizationGrid::from(layer.args().arg("output_grid")).scale;
   std::vector<float> scales = floatsOf(layer.input("scales")),
                      bias = layer.input("bias") ? floatsOf(layer.input("bias")) : std::vector<float>(scales.size());
   for (size_t i = 0; i < scales.size(); ++i) {
@@ -45,8 +45,8 @@ std::vector<float> floatsOf(const Value* constant) {
   return {tensor.view().as<float>(), tensor.view().as<float>() + tensor.view().numel()};
 }
 
-bool needsNoClamp(const Value* value, const Grid& grid) {
-  std::optional<Grid> known = gridOf(value);
+bool needsNoClamp(const Value* value, const QuantizationGrid& grid) {
+  std::optional<QuantizationGrid> known = gridOf(value);
   return grid == grid.whole() || (known && known->min >= grid.min && known->max <= grid.max);
 }
 

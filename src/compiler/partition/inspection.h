@@ -19,7 +19,7 @@ Refusal refusesIntegerScales(const Node& layer);
 
 std::vector<float> floatsOf(const Value* constant);
 /// Whether rounding `value` to int8 with the steps of `grid` keeps it within that grid's bounds.
-bool needsNoClamp(const Value* value, const Grid& grid);
+bool needsNoClamp(const Value* value, const QuantizationGrid& grid);
 /// Whether `node` may be fused into the producer of its first argument.
 bool ownsInput(const Node& node);
 /// Constants count as the smallest, since they can be rearranged for free.

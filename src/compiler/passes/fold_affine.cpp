@@ -14,7 +14,7 @@ class Layer {
  public:
   /// `factor` gets the node's other operand, with one element for each of the layer's channels or one in all.
   static std::optional<Layer> before(const Node& node, Builder& b, Val& factor) {
-    std::optional<AffineStep> step = AffineStep::of(node);
+    std::optional<AffineTransform> step = AffineTransform::of(node);
     if (!step || step->operand->type != node.result()->type) return std::nullopt;
     Value *x = step->operand, *other = step->constant;
 

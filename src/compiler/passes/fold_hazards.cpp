@@ -83,14 +83,14 @@ struct Chain {
 
 }  // namespace
 
-std::optional<AffineStep> AffineStep::of(const Node& node) {
+std::optional<AffineTransform> AffineTransform::of(const Node& node) {
   bool isShift = node.is("aten::add.Tensor") || node.is("aten::sub.Tensor");
   if (!isShift && !node.is("aten::mul.Tensor") && !node.is("aten::div.Tensor")) return std::nullopt;
   Value *x = node.input(0), *other = node.input(1);
   if (!x || !other) return std::nullopt;
   if ((node.is("aten::mul.Tensor") || node.is("aten::add.Tensor")) && x->constant) std::swap(x, other);
   if (!other->constant || !isFloat(x->type.dtype) || other->type.dtype != x->type.dtype) return std::nullopt;
-  return AffineStep{.operand = x, .constant = other, .isShift = isShift};
+  return AffineTransform{.operand = x, .constant = other, .isShift = isShift};
 }
 
 bool isLayerWithConstants(const Node& node) {
@@ -116,7 +116,7 @@ std::vector<Node*> stepsToKeep(const Graph& graph) {
   };
   for (Node* node : graph.nodes) {
     if (isLayerWithConstants(*node)) chains[node->result()] = {.layer = node};
-    std::optional<AffineStep> step = AffineStep::of(*node);
+    std::optional<AffineTransform> step = AffineTransform::of(*node);
     if (!step && !node->is("aten::view_copy") && !node->is("aten::permute_copy")) continue;
     auto before = chains.find(step ? step->operand : node->input());
     if (before == chains.end()) continue;

@@ -7,8 +7,8 @@
 namespace ptec {
 
 /// A value multiplied, divided or shifted by a constant of its own dtype.
-struct AffineStep {
-  static std::optional<AffineStep> of(const Node& node);
+struct AffineTransform {
+  static std::optional<AffineTransform> of(const Node& node);
 
   Value *operand = nullptr, *constant = nullptr;
   bool isShift = false;

@@ -87,7 +87,7 @@ Vals keepChosenGrid(const Node& layer, Builder& b) {
 Vals dropChosenGrid(const Node& node, Builder& b) { return b[node.input()]; }
 
 /// Rounding after a clamp is rounding to fewer steps.
-Grid clamped(Grid grid, std::pair<float, float> bounds) {
+QuantizationGrid clamped(QuantizationGrid grid, std::pair<float, float> bounds) {
   auto stepOf = [&](float bound) {
     double step = static_cast<double>(grid.zeroPoint) + std::nearbyint(bound / grid.scale);
     return static_cast<int64_t>(std::clamp(step, static_cast<double>(grid.min), static_cast<double>(grid.max)));
@@ -96,7 +96,7 @@ Grid clamped(Grid grid, std::pair<float, float> bounds) {
 }
 
 /// A fused layer again, kept to the steps of `output`. PT2E rounds both before and after a ReLU6, to the same steps.
-Vals narrowOutput(const Node& layer, Grid own, const Grid& output, Builder& b) {
+Vals narrowOutput(const Node& layer, QuantizationGrid own, const QuantizationGrid& output, Builder& b) {
   if (own.whole() != output.whole()) return {};
   own.min = std::clamp(own.min, output.min, output.max);
   own.max = std::clamp(own.max, output.min, output.max);
@@ -108,9 +108,9 @@ Vals narrowOutput(const Node& layer, Grid own, const Grid& output, Builder& b) {
 
 /// Looks back from the rounding of a result.
 Vals fuseStaticLayer(const Node& rounding, Builder& b) {
-  Grid output = Grid::from(rounding.args().arg("grid"));
+  QuantizationGrid output = QuantizationGrid::from(rounding.args().arg("grid"));
   Value* result = rounding.input();
-  if (std::optional<Grid> known = gridOf(result);
+  if (std::optional<QuantizationGrid> known = gridOf(result);
       known && known->whole() == output.whole() && known->min >= output.min && known->max <= output.max)
     return b[result];
   if (auto bounds = result->producer ? clampBounds(*result->producer) : std::nullopt;
@@ -120,14 +120,16 @@ Vals fuseStaticLayer(const Node& rounding, Builder& b) {
   }
   const Node* layer = result->producer;
   if (!layer || result->uses != 1) return {};
-  if (std::optional<Grid> own = Grid::of(layer->args(), "output_grid")) return narrowOutput(*layer, *own, output, b);
-  std::optional<Grid> input = !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
+  if (std::optional<QuantizationGrid> own = QuantizationGrid::of(layer->args(), "output_grid"))
+    return narrowOutput(*layer, *own, output, b);
+  std::optional<QuantizationGrid> input =
+      !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
   if (!input) return {};
   if (narrowWeightOf(*layer) && narrowWeightOf(*layer)->input("scales")) return fuse(*layer, *input, output, b);
 
   if (!layer->is("aten::add.Tensor") || !layer->args().arg("alpha").isNumber() || layer->args().number("alpha") != 1)
     return {};
-  std::optional<Grid> other = gridOf(layer->input(1));
+  std::optional<QuantizationGrid> other = gridOf(layer->input(1));
   b.loc = layer->loc;
   return other ? b.append(b.graph.ops()[kQuantizedAdd], {layer->input(0), layer->input(1), *input, *other, output})
                : Vals();

@@ -31,7 +31,7 @@ std::pair<float, float> Histogram::bestRange() const {
     if (counts_[bin] > 0) bins.emplace_back(std::clamp<double>(middleOf(bin), lowest_, highest_), counts_[bin]);
   }
   auto errorWithin = [&](double low, double high) {
-    double step = (high - low) / (Grid::kMax - Grid::kMin), error = 0;
+    double step = (high - low) / (QuantizationGrid::kMax - QuantizationGrid::kMin), error = 0;
     for (auto [value, count] : bins) {
       double clipped = value - std::clamp(value, low, high);
       error += count * (clipped * clipped + step * step / 12);

@@ -33,8 +33,8 @@ class Quantizer final : public Replay {
     if (!position) return Replay::read(old);
     auto [found, isNew] = rounded_.try_emplace(old);
     if (isNew)
-      found->second =
-          Replay::read(old).op(kRoundToGrid, Grid::covering(ranges_[2 * *position], ranges_[2 * *position + 1]));
+      found->second = Replay::read(old).op(
+          kRoundToGrid, QuantizationGrid::covering(ranges_[2 * *position], ranges_[2 * *position + 1]));
     return found->second;
   }
 
@@ -54,7 +54,7 @@ class Quantizer final : public Replay {
     if (!node.is("aten::embedding") && !selection_.isHead(node) && mode_ != Quantization::Float16) {
       Val input = mode_ == Quantization::Int8 ? roundedInput(node.input())
                                               : read(node.input()).op(kRoundToOwnGrid, node.is("ptec::linear") ? 1 : 3);
-      if (std::optional<Grid> grid = gridOf(input.value()); grid && node.input("bias"))
+      if (std::optional<QuantizationGrid> grid = gridOf(input.value()); grid && node.input("bias"))
         smallestScales = scalesThatFit(*node.input("bias")->constant, *grid);
       args[0] = input;
     }
@@ -79,7 +79,7 @@ class Quantizer final : public Replay {
   }
 
   /// Integer kernels hold the bias as an int32 count of input steps times weight steps.
-  static std::vector<float> scalesThatFit(const Constant& bias, const Grid& input) {
+  static std::vector<float> scalesThatFit(const Constant& bias, const QuantizationGrid& input) {
     OwnedTensor values = bias.load();
     std::vector<float> scales(values.view().as<float>(), values.view().as<float>() + values.view().numel());
     for (float& scale : scales) scale = std::abs(scale) / input.scale * 0x1p-29F;

@@ -11,7 +11,7 @@ using Floats = std::span<const float>;
 constexpr float kSmallestScale = 0x1p-30F;
 constexpr const char* kAdvice = "leave that layer out with --quantize-exclude";
 
-struct Steps {
+struct IntegerRange {
   float min, max;
 
   /// Adding and taking away this much rounds to the nearest integer, in a way that vectorizes everywhere.
@@ -19,7 +19,7 @@ struct Steps {
     return (std::clamp(value * inverseScale, min, max) + 0x1.8p23F) - 0x1.8p23F;
   }
 };
-constexpr Steps kInt8{-127, 127}, kInt4{-8, 7};
+constexpr IntegerRange kInt8{-127, 127}, kInt4{-8, 7};
 
 Floats widenedFloats(const OwnedTensor& tensor) {
   return {tensor.view().as<float>(), static_cast<size_t>(tensor.sizes.product())};
@@ -54,7 +54,7 @@ float bestInt4Scale(Floats group) {
 
 /// The taps of a convolution see neighbouring pixels, which are alike, so it is the sum of their errors that reaches
 /// the result. This rounds the closest calls the other way until that sum is at most half a step.
-void balanceTaps(Floats taps, float inverseScale, Steps steps, int8_t* rounded) {
+void balanceTaps(Floats taps, float inverseScale, IntegerRange steps, int8_t* rounded) {
   auto errorOf = [&](size_t i) { return taps[i] * inverseScale - static_cast<float>(rounded[i]); };
   float sum = 0;
   for (size_t i = 0; i < taps.size(); ++i) sum += errorOf(i);
@@ -68,7 +68,7 @@ void balanceTaps(Floats taps, float inverseScale, Steps steps, int8_t* rounded) 
   }
 }
 
-NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, Steps steps,
+NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, IntegerRange steps,
                            std::function<float(Floats, size_t)> chooseScale) {
   Dims sizes = fixedDims(weight->type().shape);
   size_t groups = sizes.product() / groupSize, taps = sizes.product() / (sizes[0] * sizes[1]);

@@ -17,7 +17,7 @@ size_t positionOf(const Atom& symbol) {
 
 }  // namespace
 
-Frame::Frame(const Plan& plan, std::span<Slot* const> inputs, std::span<Slot* const> outputs) {
+Frame::Frame(const KernelPlan& plan, std::span<Slot* const> inputs, std::span<Slot* const> outputs) {
   requireFit(inputs.size() == plan.inputCount && outputs.size() == plan.outputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Type& type = plan.buffers[i].type;
@@ -64,14 +64,14 @@ Dims Frame::operator[](const Shape& shape) const {
   return dims;
 }
 
-Arguments Frame::argumentsOf(const Step& step, std::span<void* const> addresses, int32_t* status) const {
+Arguments Frame::argumentsOf(const Dispatch& dispatch, std::span<void* const> addresses, int32_t* status) const {
   Arguments arguments{.status = status};
-  std::ranges::transform(step.buffers, arguments.pointers, [&](size_t buffer) { return addresses[buffer]; });
+  std::ranges::transform(dispatch.buffers, arguments.pointers, [&](size_t buffer) { return addresses[buffer]; });
   std::ranges::copy(sizes_, arguments.sizes);
   return arguments;
 }
 
-FileRange weightOf(const Plan& plan, const PlannedBuffer& buffer, const NamedData& weights) {
+FileRange weightOf(const KernelPlan& plan, const PlannedBuffer& buffer, const NamedData& weights) {
   FileRange range = weights[plan.weightKeys[*buffer.weight]];
   require(range.size == buffer.type.maxBytes(), Code::Format, "the file is damaged: a weight of {} has {} bytes",
           buffer.type, range.size);
@@ -83,9 +83,9 @@ void checkStatus(int32_t status) {
 }
 
 DelegateOutline outline(const DelegatePlan& delegate) {
-  Plan plan = Plan::parse(delegate.blob.read().bytes());
+  KernelPlan plan = KernelPlan::parse(delegate.blob.read().bytes());
   DelegateOutline result{plan.inputCount};
-  for (Step& step : plan.steps) result.operators.push_back(std::move(step.label));
+  for (Dispatch& dispatch : plan.dispatches) result.operators.push_back(std::move(dispatch.label));
   return result;
 }
 

@@ -12,13 +12,13 @@ class Frame {
   using Sizes = std::array<int32_t, Arguments::kMaxSizes>;
 
   /// Reads the symbols off `inputs`, checks those against the plan, and resizes `outputs`.
-  Frame(const Plan& plan, std::span<Slot* const> inputs, std::span<Slot* const> outputs);
+  Frame(const KernelPlan& plan, std::span<Slot* const> inputs, std::span<Slot* const> outputs);
 
   const Sizes& sizes() const { return sizes_; }
   int operator[](const Sym& size) const;
   Dims operator[](const Shape& shape) const;
   /// `addresses` has one for each of the plan's buffers.
-  Arguments argumentsOf(const Step& step, std::span<void* const> addresses, int32_t* status) const;
+  Arguments argumentsOf(const Dispatch& dispatch, std::span<void* const> addresses, int32_t* status) const;
 
  private:
   int64_t valueOf(const Sym& size) const;
@@ -27,7 +27,7 @@ class Frame {
 };
 
 /// The contents of a buffer that is a weight.
-FileRange weightOf(const Plan& plan, const PlannedBuffer& buffer, const NamedData& weights);
+FileRange weightOf(const KernelPlan& plan, const PlannedBuffer& buffer, const NamedData& weights);
 /// Fails if a kernel has set `Arguments::status`.
 void checkStatus(int32_t status);
 DelegateOutline outline(const DelegatePlan& delegate);

@@ -49,7 +49,7 @@ class Reader {
  public:
   explicit Reader(Bytes blob) : rest_(blob) {}
 
-  Plan run() {
+  KernelPlan run() {
     auto header = readScalar<Header>(bytesOf(take(sizeof(Header))), 0);
     requirePlan(header.magic == Header::kMagic, "has the wrong first bytes");
     require(header.version == Header::kVersion, Code::Unsupported,
@@ -73,7 +73,7 @@ class Reader {
     plan_.allowsTf32 = json["tf32"].boolean();
     plan_.prelude = json["prelude"].string();
     for (Json kernel : json["kernels"].items()) plan_.kernels.emplace(kernel.key(), kernel.string());
-    for (Json step : json["steps"].items()) readStep(step);
+    for (Json dispatch : json["steps"].items()) readDispatch(dispatch);
     for (Json binary : json["binaries"].items())
       plan_.binaries[binary["architecture"].integer()] = take(binary["bytes"].integer());
     return std::move(plan_);
@@ -99,7 +99,7 @@ class Reader {
   Shape sizes(Json list, std::optional<size_t> count = {}) const {
     auto symbolNamed = [&](std::string_view name) {
       size_t i = 0;
-      while (i < plan_.symbols.size() && name != Plan::symbolName(i)) ++i;
+      while (i < plan_.symbols.size() && name != KernelPlan::symbolName(i)) ++i;
       requirePlan(i < plan_.symbols.size(), "uses a size that it does not declare");
       return Sym::symbol(std::string(name), plan_.symbols[i]);
     };
@@ -123,9 +123,10 @@ class Reader {
     requirePlan(buffer.type.maxBytes() <= plan_.arenaBytes - buffer.offset, "has a buffer outside its arena");
   }
 
-  void readStep(Json json) {
-    Step& step = plan_.steps.emplace_back(std::string(json["label"].string()), Launch(), bufferList(json["buffers"]));
-    size_t count = step.buffers.size();
+  void readDispatch(Json json) {
+    Dispatch& dispatch =
+        plan_.dispatches.emplace_back(std::string(json["label"].string()), Launch(), bufferList(json["buffers"]));
+    size_t count = dispatch.buffers.size();
     requirePlan(json.find("kernel") ? count >= 1 && count <= Arguments::kMaxPointers : count == 3,
                 "has a step with the wrong number of buffers");
     if (json.find("kernel")) {
@@ -133,33 +134,33 @@ class Reader {
       std::string kernel(json["kernel"].string());
       bool fillsBlocks = grid[2] == 0 || grid[2] == 32 || grid[2] == kBlockThreads;
       requirePlan(plan_.kernels.contains(kernel) && fillsBlocks, "has a launch that cannot be made");
-      step.work = Launch{kernel, grid[0], grid[1], static_cast<int>(grid[2].fixed())};
+      dispatch.work = Launch{kernel, grid[0], grid[1], static_cast<int>(grid[2].fixed())};
     } else if (json.find("product")) {
       Shape s = sizes(json["product"], 4);
-      step.work = Product{s[0], s[1], s[2], s[3], json["transposed"].boolean()};
+      dispatch.work = Product{s[0], s[1], s[2], s[3], json["transposed"].boolean()};
     } else {
       auto pair = [&](std::string_view key) { return fixedDims(sizes(json[key], 2)); };
-      step.work = Convolution{
+      dispatch.work = Convolution{
           sizes(json["input"], 4), sizes(json["weight"], 4), sizes(json["result"], 4), pair("stride"),
           pair("padding"),         pair("dilation"),         json["groups"].integer(), json["transposed"].boolean()};
     }
   }
 
   Bytes rest_;
-  Plan plan_;
+  KernelPlan plan_;
 };
 
 }  // namespace
 
-Plan Plan::parse(Bytes blob) { return Reader(blob).run(); }
+KernelPlan KernelPlan::parse(Bytes blob) { return Reader(blob).run(); }
 
-size_t Plan::keyOffset(size_t weight) { return sizeof(Header) + weight * kContentKeyLength; }
+size_t KernelPlan::keyOffset(size_t weight) { return sizeof(Header) + weight * kContentKeyLength; }
 
-std::string Plan::source() const {
+std::string KernelPlan::source() const {
   return prelude + join(kernels, "", [](const auto& kernel) { return kernel.second; });
 }
 
-std::vector<uint8_t> Plan::serialize() const {
+std::vector<uint8_t> KernelPlan::serialize() const {
   JsonWriter json;
   json.object([&] {
     json.key("symbols").objects(symbols,
@@ -178,10 +179,10 @@ std::vector<uint8_t> Plan::serialize() const {
     json.key("kernels").object([&] {
       for (const auto& [name, text] : kernels) json.field(name, text);
     });
-    json.key("steps").objects(steps, [&](const Step& step) {
-      json.field("label", step.label);
-      json.key("buffers").array(step.buffers);
-      std::visit([&](const auto& work) { writeWork(json, work); }, step.work);
+    json.key("steps").objects(dispatches, [&](const Dispatch& dispatch) {
+      json.field("label", dispatch.label);
+      json.key("buffers").array(dispatch.buffers);
+      std::visit([&](const auto& work) { writeWork(json, work); }, dispatch.work);
     });
     json.key("binaries").objects(binaries, [&](const auto& binary) {
       json.field("architecture", binary.first);

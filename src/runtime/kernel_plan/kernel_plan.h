@@ -1,4 +1,4 @@
-// A partition as the generator leaves it: kernels, and the steps that launch them or call a library.
+// A partition as the generator leaves it: kernels, and the dispatches that launch them or call a library.
 #pragma once
 
 #include <map>
@@ -43,7 +43,7 @@ struct Convolution {
   bool transposed = false;
 };
 
-struct Step {
+struct Dispatch {
   /// For profiles.
   std::string label;
   std::variant<Launch, Product, Convolution> work;
@@ -53,14 +53,14 @@ struct Step {
 
 struct PlannedBuffer {
   Type type;
-  /// A weight's position in `Plan::weightKeys`. Any other buffer has `offset` in the arena.
+  /// A weight's position in `KernelPlan::weightKeys`. Any other buffer has `offset` in the arena.
   std::optional<size_t> weight;
   uint64_t offset = 0;
 };
 
-struct Plan {
+struct KernelPlan {
   /// Checks all but what the kernels do.
-  static Plan parse(Bytes blob);
+  static KernelPlan parse(Bytes blob);
   std::vector<uint8_t> serialize() const;
   /// Where in the blob a weight's key is.
   static size_t keyOffset(size_t weight);
@@ -78,7 +78,7 @@ struct Plan {
   std::vector<size_t> outputs;
   std::vector<std::string> weightKeys;
   uint64_t arenaBytes = 0;
-  std::vector<Step> steps;
+  std::vector<Dispatch> dispatches;
   /// Whether libraries may round float32 operands to TensorFloat-32.
   bool allowsTf32 = false;
 

@@ -9,7 +9,7 @@ using namespace codegen;
 
 class Partition final : public Delegate {
  public:
-  Partition(Plan plan, const NamedData& weights, KernelFinder findKernel, const LoadContext& context,
+  Partition(KernelPlan plan, const NamedData& weights, KernelFinder findKernel, const LoadContext& context,
             const Buffer& arena)
       : plan_(std::move(plan)), threads_(context.threads), arena_(arena), addresses_(plan_.buffers.size()) {
     for (size_t i = 0; i < addresses_.size(); ++i) {
@@ -18,8 +18,8 @@ class Partition final : public Delegate {
       context.budget.spend(range.size, "the weights of compiled kernels");
       addresses_[i] = const_cast<uint8_t*>(weights_.emplace_back(range.read().aligned(alignof(double))).data());
     }
-    for (const Step& step : plan_.steps) {
-      const auto* launch = std::get_if<Launch>(&step.work);
+    for (const Dispatch& dispatch : plan_.dispatches) {
+      const auto* launch = std::get_if<Launch>(&dispatch.work);
       kernels_.push_back(launch ? findKernel(launch->kernel.c_str()) : nullptr);
       require(kernels_.back() != nullptr, Code::Format, "the file is damaged: its library lacks one of its kernels");
     }
@@ -36,21 +36,21 @@ class Partition final : public Delegate {
     }
     for (size_t i = 0; i < outputs.size(); ++i) addresses_[plan_.outputs[i]] = outputs[i]->tensor.data;
     int32_t status = 0;
-    for (size_t i = 0; i < plan_.steps.size(); ++i) {
-      const Step& step = plan_.steps[i];
-      const auto& launch = std::get<Launch>(step.work);
-      Arguments arguments = frame.argumentsOf(step, addresses_, &status);
+    for (size_t i = 0; i < plan_.dispatches.size(); ++i) {
+      const Dispatch& dispatch = plan_.dispatches[i];
+      const auto& launch = std::get<Launch>(dispatch.work);
+      Arguments arguments = frame.argumentsOf(dispatch, addresses_, &status);
       int64_t columns = frame[launch.columns];
       threads_.forRanges(
           columns == 0 ? 0 : frame[launch.rows], kWorkPerElement * std::max<int64_t>(columns, launch.lanes),
           [&](int64_t begin, int64_t end) { kernels_[i](arguments, static_cast<int>(begin), static_cast<int>(end)); });
-      if (observer) observer->finishedStep(step.label, frame[plan_.buffers[step.buffers[0]].type.shape]);
+      if (observer) observer->finishedStep(dispatch.label, frame[plan_.buffers[dispatch.buffers[0]].type.shape]);
     }
     checkStatus(status);
   }
 
  private:
-  Plan plan_;
+  KernelPlan plan_;
   const ThreadPool& threads_;
   const Buffer& arena_;
   std::vector<Blob> weights_;
@@ -63,7 +63,7 @@ class Loader final : public DelegateLoader {
   Loader(const LoadContext& context, KernelFinder findKernel) : context_(context), findKernel_(findKernel) {}
 
   std::unique_ptr<Delegate> load(const DelegatePlan& delegate, const NamedData& weights) override {
-    Plan plan = Plan::parse(delegate.blob.read().bytes());
+    KernelPlan plan = KernelPlan::parse(delegate.blob.read().bytes());
     if (plan.arenaBytes > arena_.size()) {
       context_.budget.spend(plan.arenaBytes - arena_.size(), "the tensors between compiled kernels");
       arena_ = Buffer(plan.arenaBytes);

@@ -8,7 +8,7 @@ namespace ptec::aot {
 namespace {
 
 using codegen::Dialect;
-using codegen::Plan;
+using codegen::KernelPlan;
 
 class KernelTarget final : public Target {
  public:
@@ -40,12 +40,12 @@ const Target& target() {
 }
 
 std::string librarySource(std::span<const SourcePtr> programs) {
-  Plan all{.prelude = codegen::preludeOf(Dialect::Cpu)};
+  KernelPlan all{.prelude = codegen::preludeOf(Dialect::Cpu)};
   for (const SourcePtr& program : programs) {
     ProgramFile file(program);
     for (const MethodPlan& method : file.methods) {
       for (const DelegatePlan& delegate : method.delegates) {
-        if (delegate.id == kBackendId) all.kernels.merge(Plan::parse(delegate.blob.read().bytes()).kernels);
+        if (delegate.id == kBackendId) all.kernels.merge(KernelPlan::parse(delegate.blob.read().bytes()).kernels);
       }
     }
   }

@@ -1,4 +1,4 @@
-// The steps that cuBLAS and cuDNN do.
+// The dispatches that cuBLAS and cuDNN do.
 #pragma once
 
 #include "backends/cuda/delegate/device.h"
@@ -6,7 +6,7 @@
 
 namespace ptec::cuda {
 
-/// Puts a step, whose sizes and addresses are settled, on the stream. It allocates nothing, so it can be captured.
+/// Puts a dispatch, whose sizes and addresses are settled, on the stream. It allocates nothing, so it can be captured.
 using Enqueue = std::function<void()>;
 
 struct Operands {

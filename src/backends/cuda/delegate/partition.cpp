@@ -1,5 +1,5 @@
-// Runs a plan on the device. The first call with some sizes launches its steps one by one, the second captures them
-// as a CUDA graph, and later ones replay that.
+// Runs a plan on the device. The first call with some sizes launches its dispatches one by one, the second captures
+// them as a CUDA graph, and later ones replay that.
 #include "backends/cuda/delegate/partition.h"
 
 #include <ranges>
@@ -15,16 +15,16 @@ using namespace codegen;
 
 class Partition final : public Delegate {
  public:
-  Partition(Device& device, Plan plan, const NamedData& weights) : device_(device), plan_(std::move(plan)) {
+  Partition(Device& device, KernelPlan plan, const NamedData& weights) : device_(device), plan_(std::move(plan)) {
     Device::Use use(device);
     device.reserveArena(plan_.arenaBytes);
     for (const PlannedBuffer& buffer : plan_.buffers)
       addresses_.push_back(
           buffer.weight ? device.weight(plan_.weightKeys[*buffer.weight], weightOf(plan_, buffer, weights)) : nullptr);
     // So that a missing library is reported at load.
-    for (const Step& step : plan_.steps) {
-      if (std::holds_alternative<Product>(step.work)) device.cublas();
-      if (std::holds_alternative<Convolution>(step.work)) device.cudnn();
+    for (const Dispatch& dispatch : plan_.dispatches) {
+      if (std::holds_alternative<Product>(dispatch.work)) device.cublas();
+      if (std::holds_alternative<Convolution>(dispatch.work)) device.cudnn();
     }
     if (!plan_.kernels.empty()) module_ = device.make(driver_, "cuModuleLoadData", "cuModuleUnload", binary().c_str());
   }
@@ -55,8 +55,8 @@ class Partition final : public Delegate {
 
  private:
   struct Schedule {
-    /// Null for a step with no elements.
-    std::vector<Enqueue> steps;
+    /// Null for a dispatch with no elements.
+    std::vector<Enqueue> dispatches;
     bool hasRun = false;
     Handle graph;
   };
@@ -81,31 +81,33 @@ class Partition final : public Delegate {
       if (!plan_.buffers[i].weight) addresses_[i] = device_.arena() + plan_.buffers[i].offset;
     }
     Schedule schedule;
-    for (const Step& step : plan_.steps) schedule.steps.push_back(prepare(step, frame));
+    for (const Dispatch& dispatch : plan_.dispatches) schedule.dispatches.push_back(prepare(dispatch, frame));
     return schedules_[frame.sizes()] = std::move(schedule);
   }
 
-  Enqueue prepare(const Step& step, const Frame& frame) {
-    if (const auto* launch = std::get_if<Launch>(&step.work)) return prepareLaunch(step, *launch, frame);
-    auto countOf = [&](size_t position) { return frame[plan_.buffers[step.buffers[position]].type.shape].product(); };
-    Operands operands{plan_.buffers[step.buffers[0]].type.dtype, plan_.allowsTf32, addresses_[step.buffers[0]],
-                      addresses_[step.buffers[1]], addresses_[step.buffers[2]]};
+  Enqueue prepare(const Dispatch& dispatch, const Frame& frame) {
+    if (const auto* launch = std::get_if<Launch>(&dispatch.work)) return prepareLaunch(dispatch, *launch, frame);
+    auto countOf = [&](size_t position) {
+      return frame[plan_.buffers[dispatch.buffers[position]].type.shape].product();
+    };
+    Operands operands{plan_.buffers[dispatch.buffers[0]].type.dtype, plan_.allowsTf32, addresses_[dispatch.buffers[0]],
+                      addresses_[dispatch.buffers[1]], addresses_[dispatch.buffers[2]]};
     if (countOf(0) == 0) return nullptr;
     if (countOf(1) == 0)
       return [this, operands, bytes = countOf(0) * elementSize(operands.dtype)] { clear(operands.result, bytes); };
-    if (const auto* product = std::get_if<Product>(&step.work))
+    if (const auto* product = std::get_if<Product>(&dispatch.work))
       return prepareProduct(device_, *product, frame, operands);
-    return prepareConvolution(device_, std::get<Convolution>(step.work), frame, operands);
+    return prepareConvolution(device_, std::get<Convolution>(dispatch.work), frame, operands);
   }
 
-  Enqueue prepareLaunch(const Step& step, const Launch& launch, const Frame& frame) {
+  Enqueue prepareLaunch(const Dispatch& dispatch, const Launch& launch, const Frame& frame) {
     int64_t rows = frame[launch.rows], columns = frame[launch.columns];
     if (rows == 0 || columns == 0) return nullptr;
     auto blocks =
         narrow<unsigned>(alignUp(rows * (launch.lanes == 0 ? columns : launch.lanes), kBlockThreads) / kBlockThreads);
     void* function = nullptr;
     driver_.call("cuModuleGetFunction", &function, module_.get(), launch.kernel.c_str());
-    return [=, this, arguments = frame.argumentsOf(step, addresses_, device_.status())] {
+    return [=, this, arguments = frame.argumentsOf(dispatch, addresses_, device_.status())] {
       const void* parameters[] = {&arguments};
       driver_.call("cuLaunchKernel", function, blocks, 1U, 1U, unsigned{kBlockThreads}, 1U, 1U, 0U, device_.stream(),
                    parameters, nullptr);
@@ -118,11 +120,12 @@ class Partition final : public Delegate {
 
   void enqueue(const Schedule& schedule, const Frame& frame, Observer* observer) const {
     clear(device_.status(), sizeof(status_));
-    for (size_t i = 0; i < schedule.steps.size(); ++i) {
-      if (schedule.steps[i]) schedule.steps[i]();
+    for (size_t i = 0; i < schedule.dispatches.size(); ++i) {
+      if (schedule.dispatches[i]) schedule.dispatches[i]();
       if (!observer) continue;
       device_.synchronize();
-      observer->finishedStep(plan_.steps[i].label, frame[plan_.buffers[plan_.steps[i].buffers[0]].type.shape]);
+      observer->finishedStep(plan_.dispatches[i].label,
+                             frame[plan_.buffers[plan_.dispatches[i].buffers[0]].type.shape]);
     }
   }
 
@@ -146,7 +149,7 @@ class Partition final : public Delegate {
 
   Device& device_;
   const Library& driver_ = device_.driver;
-  Plan plan_;
+  KernelPlan plan_;
   Handle module_;
   std::vector<void*> addresses_;
   std::map<Frame::Sizes, Schedule> schedules_;
@@ -156,7 +159,7 @@ class Partition final : public Delegate {
 class Loader final : public DelegateLoader {
  public:
   std::unique_ptr<Delegate> load(const DelegatePlan& plan, const NamedData& weights) override {
-    return std::make_unique<Partition>(device_, Plan::parse(plan.blob.read().bytes()), weights);
+    return std::make_unique<Partition>(device_, KernelPlan::parse(plan.blob.read().bytes()), weights);
   }
 
  private:

@@ -22,7 +22,7 @@ class CudaTarget final : public Target {
 
   CompiledPartition compile(const Graph& partition) const override {
     codegen::Generated generated = codegen::generate(partition, options_.precision == "fp16" ? DType::F16 : DType::F32);
-    codegen::Plan& plan = generated.plan;
+    codegen::KernelPlan& plan = generated.plan;
     plan.prelude = codegen::preludeOf(Dialect::Cuda);
     plan.allowsTf32 = options_.precision == "tf32";
     if constexpr (kHasDrivers) {

@@ -6,14 +6,14 @@
 
 namespace ptec::nnapi {
 
-class Lowering final : public Layout {
+class Lowering final : public LayoutAssignment {
  public:
   Lowering(const OpTable& ops, const NnapiOptions& options)
-      : Layout(ops), model(options), level(options.featureLevel) {}
+      : LayoutAssignment(ops), model(options), level(options.featureLevel) {}
 
   /// Adds the operation that gives the result of `node`, in `order`.
   void setResult(const Node& node, const Order& order, const Operation& operation, std::vector<Id> inputs,
-                 std::optional<Grid> grid = {}) {
+                 std::optional<QuantizationGrid> grid = {}) {
     set(node.result(), model.add(operation, std::move(inputs), inOrder(node.result()->type.shape, order), grid), order);
   }
 

@@ -17,7 +17,7 @@ Id ModelWriter::addOperand(Operand operand) {
   return narrow<Id>(operands_.size() - 1);
 }
 
-Id ModelWriter::addTensor(Shape dims, const std::optional<Grid>& grid) {
+Id ModelWriter::addTensor(Shape dims, const std::optional<QuantizationGrid>& grid) {
   // To NNAPI, a tensor with no dims is one of unknown rank.
   if (dims.empty()) dims = {1};
   if (!grid) return addOperand({OperandCode::FloatTensor, std::move(dims)});
@@ -52,7 +52,7 @@ Id ModelWriter::activation() {
   return id;
 }
 
-Id ModelWriter::step(int64_t q, const Grid& grid) {
+Id ModelWriter::step(int64_t q, const QuantizationGrid& grid) {
   Id id = addTensor({1}, grid);
   operands_[id].words = {q + kByteOffset};
   return id;
@@ -71,7 +71,8 @@ Id ModelWriter::addPerChannelWeight(ConstantPtr steps, ConstantPtr scales, int c
   return id;
 }
 
-Id ModelWriter::add(const Operation& operation, std::vector<Id> inputs, Shape dims, std::optional<Grid> grid) {
+Id ModelWriter::add(const Operation& operation, std::vector<Id> inputs, Shape dims,
+                    std::optional<QuantizationGrid> grid) {
   require(operation.level <= options_.featureLevel, Code::Internal, "{} is beyond NNAPI feature level {}",
           operation.name, options_.featureLevel);
   Id result = addTensor(std::move(dims), grid);

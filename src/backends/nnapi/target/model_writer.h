@@ -4,11 +4,11 @@
 #include "backends/nnapi/format.h"
 #include "backends/nnapi/target/target.h"
 #include "compiler/ir/quantized.h"
-#include "compiler/partition/layout.h"
+#include "compiler/partition/layout_assignment.h"
 
 namespace ptec::nnapi {
 
-using Id = Layout::Id;
+using Id = LayoutAssignment::Id;
 
 /// Any size or integer may vary with the inputs' sizes; the delegate fills it in.
 class ModelWriter {
@@ -28,13 +28,13 @@ class ModelWriter {
   /// The operand through which `tryFuse` can change an operation later.
   Id activation();
   /// One step of `grid`, as a tensor.
-  Id step(int64_t q, const Grid& grid);
+  Id step(int64_t q, const QuantizationGrid& grid);
 
   Id addWeight(ConstantPtr data, OperandCode code = OperandCode::FloatTensor, float scale = 0, int32_t zeroPoint = 0);
   Id addPerChannelWeight(ConstantPtr steps, ConstantPtr scales, int channelDim);
 
   /// The result is a new tensor: bytes if it has a grid, and float32 otherwise.
-  Id add(const Operation& operation, std::vector<Id> inputs, Shape dims, std::optional<Grid> grid = {});
+  Id add(const Operation& operation, std::vector<Id> inputs, Shape dims, std::optional<QuantizationGrid> grid = {});
   /// The same, with a result like the first input.
   Id addInKind(const Operation& operation, const std::vector<Id>& inputs) {
     return add(operation, inputs, dimsOf(inputs[0]), gridOf(inputs[0]));
@@ -45,7 +45,7 @@ class ModelWriter {
   bool tryFuse(Id id, Activation activation);
 
   const Shape& dimsOf(Id id) const { return operands_[id].dims; }
-  std::optional<Grid> gridOf(Id id) const { return operands_[id].grid; }
+  std::optional<QuantizationGrid> gridOf(Id id) const { return operands_[id].grid; }
 
   CompiledPartition finish() const;
 
@@ -55,7 +55,7 @@ class ModelWriter {
     Shape dims;
     float scale = 0;
     int32_t zeroPoint = 0;
-    std::optional<Grid> grid;
+    std::optional<QuantizationGrid> grid;
     ValueSource source = ValueSource::Inline;
     /// Empty unless it is a constant.
     Shape words;
@@ -79,7 +79,7 @@ class ModelWriter {
   };
 
   Id addOperand(Operand operand);
-  Id addTensor(Shape dims, const std::optional<Grid>& grid);
+  Id addTensor(Shape dims, const std::optional<QuantizationGrid>& grid);
   Id addInline(OperandCode code, Shape dims, Shape words);
   Shape serializedModel() const;
   std::string description(const Shape& words) const;

@@ -5,15 +5,15 @@ namespace ptec::nnapi {
 namespace {
 
 /// Keeps a tensor of bytes within the bounds of `grid`.
-Id clamped(Id id, const Grid& grid, ModelWriter& m) {
-  if (grid.min > Grid::kMin && !(grid.min == grid.zeroPoint && m.tryFuse(id, Activation::Relu)))
+Id clamped(Id id, const QuantizationGrid& grid, ModelWriter& m) {
+  if (grid.min > QuantizationGrid::kMin && !(grid.min == grid.zeroPoint && m.tryFuse(id, Activation::Relu)))
     id = m.addInKind("MAXIMUM"_op, {id, m.step(grid.min, grid)});
-  return grid.max < Grid::kMax ? m.addInKind("MINIMUM"_op, {id, m.step(grid.max, grid)}) : id;
+  return grid.max < QuantizationGrid::kMax ? m.addInKind("MINIMUM"_op, {id, m.step(grid.max, grid)}) : id;
 }
 
 Id onGrid(const Node& node, size_t position, std::string_view gridName, const Order& order, Lowering& l) {
   const Value* value = node.input(position);
-  Grid grid = Grid::from(node.args().arg(gridName));
+  QuantizationGrid grid = QuantizationGrid::from(node.args().arg(gridName));
   Id held = l.getAsHeld(value, order);
   if (l.model.gridOf(held) == grid.whole() && needsNoClamp(value, grid)) return held;
   Id floats = l.get(value, order);
@@ -33,7 +33,7 @@ void round(const Node& node, Lowering& l) {
 
 void add(const Node& node, Lowering& l) {
   Order order = l.orderOf(node.input());
-  Grid grid = Grid::from(node.args().arg("output_grid"));
+  QuantizationGrid grid = QuantizationGrid::from(node.args().arg("output_grid"));
   Id sum = l.model.add(
       "ADD"_op,
       {onGrid(node, 0, "input_grid", order, l), onGrid(node, 1, "other_grid", order, l), l.model.activation()},
@@ -73,7 +73,7 @@ bool hasOneScale(const Node& node) {
 LayerTensors tensorsOf(const Node& node, const Order& order, Val steps, const Order& filterOrder, Lowering& l) {
   ModelWriter& m = l.model;
   Val scales = l.constantOf(node.input("scales")).flatten(), bias = biasOrZeros(node, l);
-  std::optional<Grid> grid = Grid::of(node.args(), "input_grid");
+  std::optional<QuantizationGrid> grid = QuantizationGrid::of(node.args(), "input_grid");
   if (!grid) {
     // NNAPI has no layer with narrow weights and float activations.
     Val wide = l.folder().constant(mapSteps<float>(steps, DType::F32, [](int8_t q) -> float { return q; }));
@@ -82,13 +82,15 @@ LayerTensors tensorsOf(const Node& node, const Order& order, Val steps, const Or
     return {l.get(node.input(), order), l.addConstant((wide * scales.view(column)).permute(filterOrder)),
             l.addConstant(bias)};
   }
-  LayerTensors tensors{.input = onGrid(node, 0, "input_grid", order, l), .grid = Grid::of(node.args(), "output_grid")};
+  LayerTensors tensors{.input = onGrid(node, 0, "input_grid", order, l),
+                       .grid = QuantizationGrid::of(node.args(), "output_grid")};
   Val filter = steps.permute(filterOrder);
   float scale = hasOneScale(node) ? floatsOf(node.input("scales"))[0] : 0;
   tensors.filter =
       scale == 0 ? m.addPerChannelWeight(filter.value()->constant, scales.value()->constant, placeOf(0, filterOrder))
-                 : m.addWeight(mapSteps<uint8_t>(filter, DType::U8, [](int8_t q) -> uint8_t { return q - Grid::kMin; }),
-                               OperandCode::ByteTensor, scale, -Grid::kMin);
+                 : m.addWeight(mapSteps<uint8_t>(filter, DType::U8,
+                                                 [](int8_t q) -> uint8_t { return q - QuantizationGrid::kMin; }),
+                               OperandCode::ByteTensor, scale, -QuantizationGrid::kMin);
   tensors.bias = m.addWeight((bias / (scales * grid->scale)).op("round").to(DType::I32).value()->constant,
                              OperandCode::IntTensor, scale * grid->scale);
   return tensors;
@@ -96,7 +98,8 @@ LayerTensors tensorsOf(const Node& node, const Order& order, Val steps, const Or
 
 void quantizedConvolution(const Node& node, Lowering& l) {
   LayerTensors tensors = tensorsOf(node, nhwc(), l.constantOf(node.input("weight")), filterOrder(node), l);
-  l.set(node.result(), clamped(addConvolution(node, tensors, l), tensors.grid.value_or(Grid()), l.model), nhwc());
+  l.set(node.result(), clamped(addConvolution(node, tensors, l), tensors.grid.value_or(QuantizationGrid()), l.model),
+        nhwc());
 }
 
 /// Only convolutions take a scale for each channel.
@@ -114,7 +117,7 @@ void quantizedLinear(const Node& node, Lowering& l) {
   if (isPerChannel) steps = steps.view({steps.size(0), 1, 1, steps.size(1)});
   LayerTensors tensors = tensorsOf(node, order, steps, plainOrder(steps.rank()), l);
   Id result = isPerChannel ? addAsConvolution(node, tensors, l.model) : addFullyConnected(node, tensors, l);
-  l.setReshaped(node.result(), clamped(result, tensors.grid.value_or(Grid()), l.model), order);
+  l.setReshaped(node.result(), clamped(result, tensors.grid.value_or(QuantizationGrid()), l.model), order);
 }
 
 constexpr Row kQuantizedRows[] = {

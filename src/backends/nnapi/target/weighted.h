@@ -8,7 +8,7 @@ namespace ptec::nnapi {
 struct LayerTensors {
   Id input, filter, bias;
   /// Of the result.
-  std::optional<Grid> grid;
+  std::optional<QuantizationGrid> grid;
 };
 
 Need convolutionNeeds(const Node& node);

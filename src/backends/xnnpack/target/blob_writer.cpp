@@ -73,7 +73,7 @@ void BlobWriter::notePacking(Id filter, Id bias, std::string_view settings) {
   if (bias != kNoId) weight.packedWith.push_back(weights_[tensors_[bias].constant - 1].constant);
 }
 
-Id BlobWriter::setGrid(Id id, std::optional<Grid> grid) {
+Id BlobWriter::setGrid(Id id, std::optional<QuantizationGrid> grid) {
   if (grid) tensors_[id].dtype = DataType::QInt8;
   tensors_[id].grid = grid;
   return id;

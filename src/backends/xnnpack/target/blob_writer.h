@@ -33,9 +33,9 @@ class BlobWriter {
   const Shape& dimsOf(Id id) const { return tensors_[id].dims; }
 
   /// These two make a node's result int8 instead of float32, and give its id back.
-  Id setGrid(Id id, std::optional<Grid> grid);
+  Id setGrid(Id id, std::optional<QuantizationGrid> grid);
   Id setOwnGrid(Id id, int rowDims);
-  std::optional<Grid> gridOf(Id id) const { return tensors_[id].grid; }
+  std::optional<QuantizationGrid> gridOf(Id id) const { return tensors_[id].grid; }
 
   /// Adds a node whose result is a new tensor. `create(builder, result)` makes its table.
   template <class Create>
@@ -64,7 +64,7 @@ class BlobWriter {
     uint32_t constant = 0, externalId = kNoId, flags = 0;
     std::optional<size_t> node;
     DataType dtype = DataType::F32;
-    std::optional<Grid> grid;
+    std::optional<QuantizationGrid> grid;
     /// For a `ScaledConstant`, or for `QDInt8` in `dim` alone.
     uint32_t scales = 0;
     int dim = 0;

@@ -4,12 +4,12 @@ namespace ptec::xnn {
 
 bool isReshapeTarget(const Shape& shape) { return std::ranges::count(shape, false, &Sym::isConstant) <= 1; }
 
-Lowering::Lowering(const ptec::Graph& partition) : Layout(partition.ops()) {
+Lowering::Lowering(const ptec::Graph& partition) : LayoutAssignment(partition.ops()) {
   for (const IrValue* input : partition.inputs)
     set(input, blob.addInput(input->type.shape), plainOrder(input->type.rank()));
 }
 
-Layout::Id Lowering::dequantize(Id tensor) {
+LayoutAssignment::Id Lowering::dequantize(Id tensor) {
   return blob.gridOf(tensor) ? blob.addUnary(Operation::Convert, tensor, Shape(blob.dimsOf(tensor))) : tensor;
 }
 
@@ -20,7 +20,7 @@ Id Lowering::addWeight(const ConstantPtr& constant, std::string_view packing) {
   return found->second;
 }
 
-Id Lowering::getOnGrid(const IrValue* value, const Order& order, const Grid& grid) {
+Id Lowering::getOnGrid(const IrValue* value, const Order& order, const QuantizationGrid& grid) {
   Id held = getAsHeld(value, order);
   bool isInRange = needsNoClamp(value, grid);
   if (blob.gridOf(held) == grid.whole() && isInRange) return held;

@@ -3,7 +3,7 @@
 
 #include "backends/xnnpack/target/blob_writer.h"
 #include "compiler/partition/inspection.h"
-#include "compiler/partition/layout.h"
+#include "compiler/partition/layout_assignment.h"
 
 namespace ptec::xnn {
 
@@ -14,12 +14,12 @@ using IrValue = ptec::Value;
 /// Whether XNNPACK can reshape to `shape`: it infers one size at most.
 bool isReshapeTarget(const Shape& shape);
 
-class Lowering final : public Layout {
+class Lowering final : public LayoutAssignment {
  public:
   explicit Lowering(const ptec::Graph& partition);
 
   /// A value as int8, on a fixed grid or on one for each slice along the last `rowDims` dims.
-  Id getOnGrid(const IrValue* value, const Order& order, const Grid& grid);
+  Id getOnGrid(const IrValue* value, const Order& order, const QuantizationGrid& grid);
   Id getOnOwnGrid(const IrValue* value, const Order& order, int rowDims);
 
   /// A float filter or bias. Layers that would pack it alike, and so have the same `packing`, share it.

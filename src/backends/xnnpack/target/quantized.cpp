@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kGroupMultiple = 32;
 
 /// Marks the result of the node just added as int8, and has the node keep to the grid's steps.
-Id onGrid(Id result, const Grid& grid, Lowering& l) {
+Id onGrid(Id result, const QuantizationGrid& grid, Lowering& l) {
   l.blob.setGrid(result, grid.whole());
   if (grid != grid.whole()) l.blob.tryClamp(result, grid.valueOf(grid.min), grid.valueOf(grid.max));
   return result;
@@ -19,13 +19,13 @@ Id onGrid(Id result, const Grid& grid, Lowering& l) {
 
 void round(const IrNode& node, Lowering& l) {
   Order order = l.orderOf(node.input());
-  l.set(node.result(), l.getOnGrid(node.input(), order, Grid::from(node.args().arg("grid"))), order);
+  l.set(node.result(), l.getOnGrid(node.input(), order, QuantizationGrid::from(node.args().arg("grid"))), order);
 }
 
 Refusal refusesAdd(const IrNode& node) {
   Args a = node.args();
   for (std::string_view name : {"input_grid", "other_grid"}) {
-    float ratio = Grid::from(a.arg(name)).scale / Grid::from(a.arg("output_grid")).scale;
+    float ratio = QuantizationGrid::from(a.arg(name)).scale / QuantizationGrid::from(a.arg("output_grid")).scale;
     if (ratio < 0x1p-10F || ratio >= 0x1p8F) return "the scales are too far apart for XNNPACK";
   }
   return a.self().rank() == a.type("other").rank() ? refusesWideGrids(node) : "the operands' ranks differ";
@@ -34,11 +34,11 @@ Refusal refusesAdd(const IrNode& node) {
 void add(const IrNode& node, Lowering& l) {
   Args a = node.args();
   Order order = l.orderOf(node.input());
-  Id left = l.getOnGrid(node.input(0), order, Grid::from(a.arg("input_grid"))),
-     right = l.getOnGrid(node.input(1), order, Grid::from(a.arg("other_grid")));
+  Id left = l.getOnGrid(node.input(0), order, QuantizationGrid::from(a.arg("input_grid"))),
+     right = l.getOnGrid(node.input(1), order, QuantizationGrid::from(a.arg("other_grid")));
   l.set(node.result(),
         onGrid(l.blob.addBinary(Operation::Add, left, right, inOrder(node.result()->type.shape, order)),
-               Grid::from(a.arg("output_grid")), l),
+               QuantizationGrid::from(a.arg("output_grid")), l),
         order);
 }
 
@@ -101,7 +101,7 @@ LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Ord
                                        scales.to(DType::BF16).value()->constant, 0, groupSizeOf(node)})
                    : l.blob.addScaled({DataType::QCInt8, filter.shape(), filter.value()->constant,
                                        scales.value()->constant, channelDim});
-  std::optional<Grid> grid = Grid::of(node.args(), "input_grid");
+  std::optional<QuantizationGrid> grid = QuantizationGrid::of(node.args(), "input_grid");
   if (!grid)
     return {node.args().flag("dynamic") ? l.getOnOwnGrid(node.input(), order, rowDims) : l.get(node.input(), order),
             weights, addsBiasSeparately(node) ? kNoId : addBias(node, l)};
@@ -114,7 +114,7 @@ LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Ord
 }
 
 void setResult(const IrNode& node, Id result, const Order& order, Lowering& l) {
-  std::optional<Grid> grid = Grid::of(node.args(), "output_grid");
+  std::optional<QuantizationGrid> grid = QuantizationGrid::of(node.args(), "output_grid");
   l.set(node.result(), grid ? onGrid(result, *grid, l) : result, order);
 }
 

@@ -2,7 +2,7 @@
 
 #include "ops/infer.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 namespace {
 
 /// Stock kernels add in one running float32 sum. On flat data its roundings do not cancel, and grow with its length.
@@ -10,28 +10,30 @@ constexpr int64_t kLongestSum = 64;
 /// A sum of positive terms that only scales the result can be longer, as nothing is subtracted from it afterwards.
 constexpr int64_t kLongestSoftmax = 1024;
 
-void convert(Assembler& code, Index to, Index from) {
+void convert(InstructionBuilder& code, Index to, Index from) {
   code.call("aten::_to_copy.out", {from, code.flag(false), code.none(), to, to});
 }
 
-Index allocateFloat64(Assembler& code, const Value* like) { return code.allocate(like->type.with(DType::F64)); }
+Index allocateFloat64(InstructionBuilder& code, const Value* like) {
+  return code.allocate(like->type.with(DType::F64));
+}
 
 /// Calls a kernel that has one result with a float64 out tensor, and rounds that.
-void callWithWideResult(Assembler& code, const Node& node, Indices args) {
+void callWithWideResult(InstructionBuilder& code, const Node& node, Indices args) {
   Index result = args.back(), wide = allocateFloat64(code, node.result());
   args.back() = args[args.size() - 2] = wide;
   code.call(node.op->outName(), std::move(args));
   convert(code, result, wide);
 }
 
-void addInFloat64(Assembler& code, const Node& node, Indices args) {
+void addInFloat64(InstructionBuilder& code, const Node& node, Indices args) {
   // The stock `mean` adds in its result's dtype anyway, and logs a line on every call that names one.
   args[node.op->find("dtype")] = node.is("aten::mean.dim") ? code.none() : code.integer(Arg(DType::F64).as<Sym>());
   callWithWideResult(code, node, std::move(args));
 }
 
 /// For kernels without a `dtype` parameter.
-void computeInFloat64(Assembler& code, const Node& node, Indices args) {
+void computeInFloat64(InstructionBuilder& code, const Node& node, Indices args) {
   Index wide = allocateFloat64(code, node.input());
   convert(code, wide, args[0]);
   args[0] = wide;
@@ -39,7 +41,7 @@ void computeInFloat64(Assembler& code, const Node& node, Indices args) {
 }
 
 /// The stock layer norm subtracts the squared mean from the mean square, which leaves no variance if the mean is large.
-void centreFirst(Assembler& code, const Node& node, Indices args) {
+void centreFirst(InstructionBuilder& code, const Node& node, Indices args) {
   const Type& type = node.input()->type;
   Shape dims;
   for (int64_t d = type.rank() - std::ssize(node.args().syms("normalized_shape")); d < type.rank(); ++d)
@@ -68,7 +70,7 @@ int64_t mostTerms(const Args& reduction) {
   return count.upperBound();
 }
 
-using Route = void (*)(Assembler& code, const Node& node, Indices args);
+using Route = void (*)(InstructionBuilder& code, const Node& node, Indices args);
 
 /// Average pools, and softmax over an outer dim, have none: PyTorch keeps one running sum there too.
 Route detourFor(const Node& node) {
@@ -85,10 +87,10 @@ Route detourFor(const Node& node) {
 
 }  // namespace
 
-void callKernel(Assembler& code, const Node& node, const Indices& args) {
+void callKernel(InstructionBuilder& code, const Node& node, const Indices& args) {
   Route detour = detourFor(node);
   if (!detour) return code.call(node.op->outName(), args);
   code.callByDetour(node.op->outName(), args, [&] { detour(code, node, args); });
 }
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

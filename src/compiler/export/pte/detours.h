@@ -2,11 +2,11 @@
 // the direct call, which ptec's runtime makes instead.
 #pragma once
 
-#include "compiler/export/pte/assembler.h"
+#include "compiler/export/pte/instruction_builder.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 
 /// Emits the call of `node`'s kernel. `args` has its arguments, then its out tensors, then its return value.
-void callKernel(Assembler& code, const Node& node, const Indices& args);
+void callKernel(InstructionBuilder& code, const Node& node, const Indices& args);
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

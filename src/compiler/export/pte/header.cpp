@@ -9,7 +9,7 @@
 #include "schemas/tensor_data_generated.h"
 #include "support/checked.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 namespace {
 
 using flatbuffers::FlatBufferBuilder;
@@ -66,7 +66,7 @@ class ProgramSerializer {
 
   std::vector<uint8_t> run() {
     std::vector<Offset<pte::Method>> methods;
-    for (const Plan& plan : contents_.plans) methods.push_back(writeMethod(plan));
+    for (const AssembledMethod& assembled : contents_.assembledMethods) methods.push_back(writeMethod(assembled));
 
     std::map<std::string_view, Extent> named = contents_.attachments;
     contents_.forEachDelegateWeight([&](const CompiledPartition::Weight& use) {
@@ -114,9 +114,9 @@ class ProgramSerializer {
     return pte::CreatePlacement(b_, arena, static_cast<uint32_t>(offset), static_cast<uint32_t>(offset >> 32));
   }
 
-  Offset<pte::Tensor> writeTensor(const Plan& plan, const TensorValue& tensor) {
+  Offset<pte::Tensor> writeTensor(const AssembledMethod& assembled, const TensorValue& tensor) {
     Offset<pte::Placement> placement;
-    if (tensor.allocation) placement = writePlacement(1, plan.allocations[*tensor.allocation].offset);
+    if (tensor.allocation) placement = writePlacement(1, assembled.allocations[*tensor.allocation].offset);
     if (tensor.stateOffset) placement = writePlacement(kStateArena, *tensor.stateOffset);
     Offset<pte::TensorExtras> extras;
     uint32_t dataIndex = 0;
@@ -138,19 +138,19 @@ class ProgramSerializer {
     return pte::CreateValue(b_, pte::ContentTraits<Table>::enum_value, table.Union());
   }
 
-  Offset<pte::Value> writeList(const Plan& plan, const ListValue& list) {
+  Offset<pte::Value> writeList(const AssembledMethod& assembled, const ListValue& list) {
     if (list.of == ListValue::Of::Tensors) return wrap(pte::CreateTensorListDirect(b_, &list.items));
     if (list.of == ListValue::Of::Ints)
       return wrap(pte::CreateIntList(b_, b_.CreateVector(std::vector<int64_t>(list.items.begin(), list.items.end()))));
     Indices items = list.items;
     std::ranges::replace_if(
-        items, [&](Index item) { return std::holds_alternative<std::monostate>(plan.values[item]); }, -1);
+        items, [&](Index item) { return std::holds_alternative<std::monostate>(assembled.values[item]); }, -1);
     return wrap(pte::CreateOptionalTensorListDirect(b_, &items));
   }
 
-  Offset<pte::Value> writeValue(const Plan& plan, const PlanValue& value) {
-    if (const auto* tensor = std::get_if<TensorValue>(&value)) return wrap(writeTensor(plan, *tensor));
-    if (const auto* list = std::get_if<ListValue>(&value)) return writeList(plan, *list);
+  Offset<pte::Value> writeValue(const AssembledMethod& assembled, const ValueEntry& value) {
+    if (const auto* tensor = std::get_if<TensorValue>(&value)) return wrap(writeTensor(assembled, *tensor));
+    if (const auto* list = std::get_if<ListValue>(&value)) return writeList(assembled, *list);
     if (const auto* integer = std::get_if<int64_t>(&value)) return wrap(pte::CreateInt(b_, *integer));
     if (const auto* flag = std::get_if<bool>(&value)) return wrap(pte::CreateBool(b_, *flag));
     // Or -0.0 would be taken for the default.
@@ -186,7 +186,7 @@ class ProgramSerializer {
     return tables;
   }
 
-  Offset<pte::Delegate> writeDelegate(const PlanDelegate& delegate) {
+  Offset<pte::Delegate> writeDelegate(const DelegateEntry& delegate) {
     auto specs = each(delegate.options, [&](const auto& option) {
       std::vector<uint8_t> value(option.second.begin(), option.second.end());
       return pte::CreateCompileSpecDirect(b_, option.first.c_str(), &value);
@@ -195,19 +195,21 @@ class ProgramSerializer {
     return pte::CreateDelegateDirect(b_, delegate.id.c_str(), blob, &specs);
   }
 
-  Offset<pte::Method> writeMethod(const Plan& plan) {
-    auto values = each(plan.values, [&](const PlanValue& value) { return writeValue(plan, value); });
+  Offset<pte::Method> writeMethod(const AssembledMethod& assembled) {
+    auto values = each(assembled.values, [&](const ValueEntry& value) { return writeValue(assembled, value); });
     auto instructions =
-        each(plan.instructions, [&](const Instruction& instruction) { return writeInstruction(instruction); });
-    auto operators = each(plan.operators, [&](const std::string& op) { return writeOperator(op); });
-    auto delegates = each(plan.delegates, [&](const PlanDelegate& delegate) { return writeDelegate(delegate); });
-    std::vector<Offset<pte::Chain>> chains{pte::CreateChainDirect(b_, &plan.inputs, &plan.outputs, &instructions)};
-    std::vector<int64_t> arenas{0, narrow<int64_t>(plan.arenaBytes)};
-    if (contents_.state.bytes() > 0 || std::ranges::count(plan.method->inputs, Role::State, &Input::role) > 0)
+        each(assembled.instructions, [&](const Instruction& instruction) { return writeInstruction(instruction); });
+    auto operators = each(assembled.operators, [&](const std::string& op) { return writeOperator(op); });
+    auto delegates = each(assembled.delegates, [&](const DelegateEntry& delegate) { return writeDelegate(delegate); });
+    std::vector<Offset<pte::Chain>> chains{
+        pte::CreateChainDirect(b_, &assembled.inputs, &assembled.outputs, &instructions)};
+    std::vector<int64_t> arenas{0, narrow<int64_t>(assembled.arenaBytes)};
+    if (contents_.state.bytes() > 0 || std::ranges::count(assembled.method->inputs, Role::State, &Input::role) > 0)
       arenas.push_back(narrow<int64_t>(contents_.state.bytes() + kReadSlack));
-    auto nesting = pte::CreateNestingDirect(b_, plan.method->inputNesting.c_str(), plan.method->outputNesting.c_str());
-    return pte::CreateMethodDirect(b_, plan.method->name.c_str(), nesting, &values, &plan.inputs, &plan.outputs,
-                                   &chains, &operators, &delegates, &arenas);
+    auto nesting =
+        pte::CreateNestingDirect(b_, assembled.method->inputNesting.c_str(), assembled.method->outputNesting.c_str());
+    return pte::CreateMethodDirect(b_, assembled.method->name.c_str(), nesting, &values, &assembled.inputs,
+                                   &assembled.outputs, &chains, &operators, &delegates, &arenas);
   }
 
   const Contents& contents_;
@@ -220,16 +222,16 @@ class ProgramSerializer {
 }  // namespace
 
 void Contents::forEachTensorWithData(FunctionRef<void(const TensorValue&)> visit) const {
-  for (const Plan& plan : plans) {
-    for (const PlanValue& value : plan.values) {
+  for (const AssembledMethod& assembled : assembledMethods) {
+    for (const ValueEntry& value : assembled.values) {
       if (const auto* tensor = std::get_if<TensorValue>(&value); tensor && tensor->data) visit(*tensor);
     }
   }
 }
 
 void Contents::forEachDelegateWeight(FunctionRef<void(const CompiledPartition::Weight&)> visit) const {
-  for (const Plan& plan : plans) {
-    for (const PlanDelegate& delegate : plan.delegates) {
+  for (const AssembledMethod& assembled : assembledMethods) {
+    for (const DelegateEntry& delegate : assembled.delegates) {
       for (const CompiledPartition::Weight& weight : delegate.partition.weights) visit(weight);
     }
   }
@@ -276,4 +278,4 @@ std::vector<uint8_t> tensorDataHeader(const Contents& contents) {
                                         contents.externalChecksums.end()}));
 }
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

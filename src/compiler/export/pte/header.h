@@ -3,10 +3,10 @@
 
 #include <map>
 
-#include "compiler/export/pte/plan.h"
+#include "compiler/export/pte/assembled_method.h"
 #include "compiler/export/pte/weight_store.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 
 struct Extent {
   uint64_t end() const { return offset + size; }
@@ -24,8 +24,8 @@ struct Contents {
   void forEachTensorWithData(FunctionRef<void(const TensorValue&)> visit) const;
   void forEachDelegateWeight(FunctionRef<void(const CompiledPartition::Weight&)> visit) const;
 
-  std::vector<Plan> plans;
-  StateLayout state;
+  std::vector<AssembledMethod> assembledMethods;
+  StateArena state;
   WeightStore internal, external;
   /// One for each delegate of each plan, in order.
   std::vector<Extent> blobs;
@@ -41,4 +41,4 @@ struct Contents {
 std::vector<uint8_t> programHeader(const Contents& contents);
 std::vector<uint8_t> tensorDataHeader(const Contents& contents);
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

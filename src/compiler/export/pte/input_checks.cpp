@@ -4,11 +4,11 @@
 
 #include "support/checks.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 namespace {
 
 /// As in `Builder::assertTrue`, an index that is out of range stands in for an assertion.
-void emitFailure(Assembler& code) {
+void emitFailure(InstructionBuilder& code) {
   int64_t one = 1;
   ConstantPtr data = Constant::of(OwnedTensor::copyOf({DType::I64, {1}, &one}));
   Index vector = code.add(TensorValue{.type = data->type(), .data = data}), unused = code.allocate(data->type());
@@ -17,7 +17,7 @@ void emitFailure(Assembler& code) {
 
 }  // namespace
 
-void checkInputSizes(Assembler& code, const Indices& inputs) {
+void checkInputSizes(InstructionBuilder& code, const Indices& inputs) {
   std::vector<size_t> failures;
   auto compare = [&](std::string_view comparison, Index size, const Sym& bound) {
     Index holds = code.add(false);
@@ -54,4 +54,4 @@ void checkInputSizes(Assembler& code, const Indices& inputs) {
   code.land(success);
 }
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

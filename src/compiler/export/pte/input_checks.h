@@ -1,12 +1,12 @@
 // The stock runtime checks only that an input whose sizes vary fits its memory, so the program checks the rest.
 #pragma once
 
-#include "compiler/export/pte/assembler.h"
+#include "compiler/export/pte/instruction_builder.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 
 /// Makes a call fail if a size is outside its range, or disagrees with the other sizes. The assembler must have
 /// learned the sizes of `inputs`.
-void checkInputSizes(Assembler& code, const Indices& inputs);
+void checkInputSizes(InstructionBuilder& code, const Indices& inputs);
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

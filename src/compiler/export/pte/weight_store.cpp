@@ -5,7 +5,7 @@
 #include "support/checked.h"
 #include "support/hash.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 namespace {
 
 std::string standInKey(size_t position) {
@@ -86,4 +86,4 @@ void WeightStore::writeNamed(Sink& sink, uint64_t base, FunctionRef<std::string(
   }
 }
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

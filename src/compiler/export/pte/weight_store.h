@@ -3,7 +3,7 @@
 
 #include "compiler/partition/target.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 
 /// Segments, and so the weights in them, start on multiples of this.
 constexpr uint64_t kSegmentAlignment = 128;
@@ -52,4 +52,4 @@ class WeightStore {
   uint64_t end_ = 0;
 };
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

@@ -10,10 +10,10 @@
 namespace ptec {
 namespace {
 
-using namespace emit;
+using namespace pte_writer;
 
-MethodMetadata describe(const Plan& plan) {
-  const Method& method = *plan.method;
+MethodMetadata describe(const AssembledMethod& assembled) {
+  const Method& method = *assembled.method;
   MethodMetadata metadata{method.name};
   auto plain = [](const Value* value) { return value->type.with(value->type.dtype); };
   for (size_t i = 0; i < method.inputs.size(); ++i) {
@@ -29,8 +29,8 @@ MethodMetadata describe(const Plan& plan) {
     if (!method.outputs[i].writes)
       metadata.outputs.push_back({method.outputs[i].name, plain(method.graph->outputs[i])});
   }
-  for (const Instruction& instruction : plan.instructions) metadata.locations.push_back(instruction.loc);
-  metadata.detours = plan.detours;
+  for (const Instruction& instruction : assembled.instructions) metadata.locations.push_back(instruction.loc);
+  metadata.detours = assembled.detours;
   return metadata;
 }
 
@@ -41,7 +41,8 @@ class ProgramWriter {
   }
 
   WrittenProgram run(const Model& model, Targets targets) {
-    for (const Method& method : model) contents_.plans.push_back(planMethod(method, targets, contents_.state));
+    for (const Method& method : model)
+      contents_.assembledMethods.push_back(assembleMethod(method, targets, contents_.state));
     collectWeights();
     contents_.blobs.resize(summarize().delegateCalls);
     for (std::string_view key : {kMetadataKey, kProgramChecksumsKey}) contents_.attachments[key];
@@ -52,15 +53,15 @@ class ProgramWriter {
     writeWeights();
     writeBlobs();
     Metadata metadata;
-    for (const Plan& plan : contents_.plans) metadata.methods.push_back(describe(plan));
+    for (const AssembledMethod& assembled : contents_.assembledMethods) metadata.methods.push_back(describe(assembled));
     contents_.attachments[kMetadataKey] = append(bytesOf(metadata.toJson()));
     for (const auto& [key, text] : options_.attachments) contents_.attachments[key] = append(bytesOf(text));
 
     finishProgram();
     if (externalSink_) finishExternalWeights();
     WrittenProgram written = summarize();
-    for (const Plan& plan : contents_.plans) {
-      for (const auto& [id, options, partition] : plan.delegates)
+    for (const AssembledMethod& assembled : contents_.assembledMethods) {
+      for (const auto& [id, options, partition] : assembled.delegates)
         written.delegates.push_back({id, {memorySource(id, Buffer::copyOf(partition.blob)), 0, partition.blob.size()}});
     }
     return written;
@@ -129,8 +130,8 @@ class ProgramWriter {
 
   void writeBlobs() {
     auto extent = contents_.blobs.begin();
-    for (Plan& plan : contents_.plans) {
-      for (auto& [id, options, partition] : plan.delegates) {
+    for (AssembledMethod& assembled : contents_.assembledMethods) {
+      for (auto& [id, options, partition] : assembled.delegates) {
         for (const CompiledPartition::Weight& weight : partition.weights)
           std::ranges::copy(contents_.storeOf(*weight.constant).named(weight).key, &partition.blob[weight.keyOffset]);
         *extent++ = append(partition.blob);
@@ -149,13 +150,13 @@ class ProgramWriter {
     WrittenProgram written{contents_.segmentBase + contents_.segmentBytes,
                            contents_.externalSegmentBase + contents_.externalChecksums.end(), 0,
                            contents_.state.bytes()};
-    for (const Plan& plan : contents_.plans) {
-      written.arenaBytes = std::max(written.arenaBytes, plan.arenaBytes);
-      written.liveBytes = std::max(written.liveBytes, peakLiveBytes(plan.allocations));
-      written.kernelCalls += std::ranges::count(plan.instructions, Instruction::Kind::Kernel, &Instruction::kind);
-      for (const Detour& detour : plan.detours) written.kernelCalls -= detour.end - detour.first - 1;
-      written.kernels.insert(written.kernels.end(), plan.operators.begin(), plan.operators.end());
-      written.delegateCalls += std::ssize(plan.delegates);
+    for (const AssembledMethod& assembled : contents_.assembledMethods) {
+      written.arenaBytes = std::max(written.arenaBytes, assembled.arenaBytes);
+      written.liveBytes = std::max(written.liveBytes, peakLiveBytes(assembled.allocations));
+      written.kernelCalls += std::ranges::count(assembled.instructions, Instruction::Kind::Kernel, &Instruction::kind);
+      for (const Detour& detour : assembled.detours) written.kernelCalls -= detour.end - detour.first - 1;
+      written.kernels.insert(written.kernels.end(), assembled.operators.begin(), assembled.operators.end());
+      written.delegateCalls += std::ssize(assembled.delegates);
     }
     return written;
   }

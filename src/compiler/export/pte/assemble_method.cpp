@@ -1,12 +1,12 @@
 // From the IR to instructions: out variants, views as aliases, control flow as jumps.
-#include "compiler/export/pte/assembler.h"
 #include "compiler/export/pte/detours.h"
 #include "compiler/export/pte/input_checks.h"
+#include "compiler/export/pte/instruction_builder.h"
 #include "compiler/ir/structure.h"
 #include "compiler/partition/lowered_module.h"
 #include "support/checked.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 namespace {
 
 Indices joined(Indices first, const Indices& second) {
@@ -14,21 +14,21 @@ Indices joined(Indices first, const Indices& second) {
   return first;
 }
 
-class MethodPlanner {
+class MethodAssembler {
  public:
-  MethodPlanner(const Method& method, Targets targets)
-      : method_(method), targets_(targets), plan_{.method = &method}, code_(plan_) {}
+  MethodAssembler(const Method& method, Targets targets)
+      : method_(method), targets_(targets), assembled_{.method = &method}, code_(assembled_) {}
 
-  Plan run(StateLayout& state) {
+  AssembledMethod run(StateArena& state) {
     const Graph& graph = *method_.graph;
     Indices inputs;
     for (size_t i = 0; i < graph.inputs.size(); ++i)
       inputs.push_back(addInput(method_.inputs[i], graph.inputs[i]->type, state));
-    checkInputSizes(code_, plan_.inputs);
+    checkInputSizes(code_, assembled_.inputs);
     for (size_t i = 0; i < graph.outputs.size(); ++i) {
       if (std::optional<size_t> target = method_.outputs[i].writes) writes_[graph.outputs[i]] = graph.inputs[*target];
     }
-    Indices results = emitGraph(graph, inputs), written, updates;
+    Indices results = assembleGraph(graph, inputs), written, updates;
 
     for (size_t i = 0; i < results.size(); ++i) {
       if (std::optional<size_t> target = method_.outputs[i].writes) {
@@ -38,20 +38,20 @@ class MethodPlanner {
       }
       // Runtimes hand out an output's bytes, which must not be those of a weight, of state or of an input.
       bool isOwn = code_.tensor(results[i]).allocation && !sharesBytesWithAny(results[i], inputs);
-      plan_.outputs.push_back(isOwn ? results[i] : copyOf(results[i]));
+      assembled_.outputs.push_back(isOwn ? results[i] : copyOf(results[i]));
     }
     assign(written, updates,
            [&](Index to, Index from) { code_.call("aten::copy_", {to, from, code_.flag(false), to}); });
-    for (Index kept : joined(plan_.outputs, written)) code_.keepAlive(kept);
+    for (Index kept : joined(assembled_.outputs, written)) code_.keepAlive(kept);
     // Kernels may read past a tensor's end.
-    plan_.arenaBytes = planMemory(plan_.allocations) + kReadSlack;
-    return std::move(plan_);
+    assembled_.arenaBytes = planMemory(assembled_.allocations) + kReadSlack;
+    return std::move(assembled_);
   }
 
  private:
-  Index addInput(const Input& input, const Type& type, StateLayout& state) {
+  Index addInput(const Input& input, const Type& type, StateArena& state) {
     if (input.role != Role::User) return code_.add(TensorValue{type, std::nullopt, state.offsetOf(input), input.data});
-    Index index = plan_.inputs.emplace_back(code_.allocate(type));
+    Index index = assembled_.inputs.emplace_back(code_.allocate(type));
     code_.keepAlive(index);
     code_.learnSizes(index);
     return index;
@@ -100,12 +100,12 @@ class MethodPlanner {
     assign(targets, sources, [&](Index to, Index from) { copy(to, from); });
   }
 
-  Indices emitGraph(const Graph& graph, const Indices& inputs) {
+  Indices assembleGraph(const Graph& graph, const Indices& inputs) {
     Loc outer = code_.loc;
     for (size_t i = 0; i < inputs.size(); ++i) indices_[graph.inputs[i]] = inputs[i];
     for (const Node* node : graph.nodes) {
       code_.loc = node->loc;
-      locate(node->loc, [&] { emitNode(*node); });
+      locate(node->loc, [&] { assembleNode(*node); });
       if (!node->pinned) continue;
       for (const Value* result : node->results) code_.learnSizes(indexOf(result));
     }
@@ -113,18 +113,18 @@ class MethodPlanner {
     return indicesOf(graph.outputs);
   }
 
-  void emitNode(const Node& node) {
-    if (node.is(kDelegate)) return emitDelegate(node);
-    if (node.is(kCond)) return emitCond(node);
-    if (node.is(kWhileLoop)) return emitWhileLoop(node);
-    if (node.is(kScan)) return emitScan(node);
+  void assembleNode(const Node& node) {
+    if (node.is(kDelegate)) return assembleDelegate(node);
+    if (node.is(kCond)) return assembleCond(node);
+    if (node.is(kWhileLoop)) return assembleWhileLoop(node);
+    if (node.is(kScan)) return assembleScan(node);
     if (node.is(kDefineSize)) return code_.defineSymbol(node.args().sym("symbol"), numberIn(node.input()));
     require(node.op->kernel && !node.inPlace, Code::Internal, "{} was not lowered to a kernel", node.op->name);
-    if (node.op->has(Reshapes) && emitAlias(node)) return;
-    emitKernel(node);
+    if (node.op->has(Reshapes) && assembleAlias(node)) return;
+    assembleKernel(node);
   }
 
-  bool emitAlias(const Node& node) {
+  bool assembleAlias(const Node& node) {
     Index base = indexOf(node.input());
     const Type& type = node.result()->type;
     bool isStatic = type.isStatic() && node.input()->type.isStatic();
@@ -137,12 +137,12 @@ class MethodPlanner {
   Index numberIn(const Value* tensor) {
     DType dtype = tensor->type.dtype;
     Index number =
-        code_.add(isFloat(dtype) ? PlanValue(0.0) : (isInteger(dtype) ? PlanValue(int64_t{0}) : PlanValue(false)));
+        code_.add(isFloat(dtype) ? ValueEntry(0.0) : (isInteger(dtype) ? ValueEntry(int64_t{0}) : ValueEntry(false)));
     code_.call("aten::_local_scalar_dense", {indexOf(tensor), number});
     return number;
   }
 
-  Index emitArgument(const Node& node, const Param& param, const Arg& arg) {
+  Index assembleArgument(const Node& node, const Param& param, const Arg& arg) {
     if (arg.is<Operand*>())
       return param.takesTensors() ? indexOf(node.input(param.name)) : numberIn(node.input(param.name));
     if (arg.is<Operands>())
@@ -176,12 +176,12 @@ class MethodPlanner {
     return write != writes_.end() && write->second == node.input() && replacesSlices(node);
   }
 
-  void emitKernel(const Node& node) {
+  void assembleKernel(const Node& node) {
     Indices args;
     for (size_t i = 0; i < node.arguments.size(); ++i) {
       const Param& param = node.op->params[i];
       if (!(node.op->has(DtypeFromOut) && param.name == "dtype"))
-        args.push_back(emitArgument(node, param, node.arguments[i]));
+        args.push_back(assembleArgument(node, param, node.arguments[i]));
     }
     if (updatesInPlace(node)) return code_.call("aten::index_put_", joined(args, {indices_[node.result()] = args[0]}));
 
@@ -192,7 +192,7 @@ class MethodPlanner {
     callKernel(code_, node, joined(joined(args, node.op->returnsList ? Indices{returned} : outs), {returned}));
   }
 
-  void emitDelegate(const Node& node) {
+  void assembleDelegate(const Node& node) {
     LoweredModule lowered(node);
     Indices inputs = indicesOf(node.inputs("operands"));
     CompiledPartition compiled = lowered.compile(targets_);
@@ -202,31 +202,31 @@ class MethodPlanner {
                        joined(inputs, allocateResults(node)));
   }
 
-  void emitCond(const Node& node) {
+  void assembleCond(const Node& node) {
     Indices operands = indicesOf(node.inputs("operands")), results = allocateResults(node);
-    auto emitBranch = [&](const Graph& branch) {
-      code_.conditionally([&] { assign(results, emitGraph(branch, operands)); });
+    auto assembleBranch = [&](const Graph& branch) {
+      code_.conditionally([&] { assign(results, assembleGraph(branch, operands)); });
     };
     size_t toElse = code_.jumpUnless(indexOf(node.input()));
-    emitBranch(*node.bodies[0]);
+    assembleBranch(*node.bodies[0]);
     size_t toEnd = code_.jumpUnless(code_.flag(false));
     code_.land(toElse);
-    emitBranch(*node.bodies[1]);
+    assembleBranch(*node.bodies[1]);
     code_.land(toEnd);
   }
 
-  void emitWhileLoop(const Node& node) {
+  void assembleWhileLoop(const Node& node) {
     Indices carried = allocateResults(node), inputs = joined(carried, indicesOf(node.inputs("operands")));
     assign(carried, indicesOf(node.inputs("carried")));
     code_.conditionally([&] {
-      size_t start = code_.position(), exit = code_.jumpUnless(emitGraph(*node.bodies[0], inputs)[0]);
-      assign(carried, emitGraph(*node.bodies[1], inputs));
+      size_t start = code_.position(), exit = code_.jumpUnless(assembleGraph(*node.bodies[0], inputs)[0]);
+      assign(carried, assembleGraph(*node.bodies[1], inputs));
       code_.closeLoop(start);
       code_.land(exit);
     });
   }
 
-  void emitScan(const Node& node) {
+  void assembleScan(const Node& node) {
     Values sliced = node.inputs("sliced");
     Sym length = sliced[0]->type.size(0);
     require(length.range().min > 0, Code::Unsupported, "a scan or map over a dim that may be empty is not supported");
@@ -234,7 +234,7 @@ class MethodPlanner {
     Indices results = allocateResults(node),
             carried(results.begin(), results.begin() + static_cast<ptrdiff_t>(carriedCount));
     for (size_t i = carriedCount; i < results.size(); ++i) {
-      std::get<TensorValue>(plan_.values[results[i]]).isResized = true;
+      std::get<TensorValue>(assembled_.values[results[i]]).isResized = true;
       // The stock runtime only ever grows a stack of rows, so it would keep the sizes of an earlier call.
       const Type& type = node.result(i)->type;
       if (!type.isStatic())
@@ -255,7 +255,7 @@ class MethodPlanner {
         Index part = inputs.emplace_back(code_.allocate(node.bodies[0]->inputs[inputs.size()]->type));
         code_.call("aten::select_copy.int_out", {indexOf(tensor), zero, row, part, part});
       }
-      Indices outputs = emitGraph(*node.bodies[0], joined(inputs, indicesOf(node.inputs("operands"))));
+      Indices outputs = assembleGraph(*node.bodies[0], joined(inputs, indicesOf(node.inputs("operands"))));
       for (size_t i = carriedCount; i < results.size(); ++i)
         code_.call("executorch_prim::et_copy_index.tensor", {results[i], outputs[i], row});
       outputs.resize(carriedCount);
@@ -268,8 +268,8 @@ class MethodPlanner {
 
   const Method& method_;
   Targets targets_;
-  Plan plan_;
-  Assembler code_;
+  AssembledMethod assembled_;
+  InstructionBuilder code_;
   std::unordered_map<const Value*, Index> indices_;
   /// The input to which each of these values is written at the end.
   std::unordered_map<const Value*, const Value*> writes_;
@@ -277,7 +277,7 @@ class MethodPlanner {
 
 }  // namespace
 
-uint64_t StateLayout::offsetOf(const Input& input) {
+uint64_t StateArena::offsetOf(const Input& input) {
   Type type = input.data->type();
   auto [entry, isNew] = entries_.try_emplace(input.name, type, bytes_);
   require(entry->second.type == type, Code::Unsupported,
@@ -287,9 +287,9 @@ uint64_t StateLayout::offsetOf(const Input& input) {
   return entry->second.offset;
 }
 
-Plan planMethod(const Method& method, Targets targets, StateLayout& state) {
+AssembledMethod assembleMethod(const Method& method, Targets targets, StateArena& state) {
   method.graph->removeDeadNodes();
-  return MethodPlanner(method, targets).run(state);
+  return MethodAssembler(method, targets).run(state);
 }
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

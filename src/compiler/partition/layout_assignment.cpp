@@ -1,4 +1,4 @@
-#include "compiler/partition/layout.h"
+#include "compiler/partition/layout_assignment.h"
 
 #include <numeric>
 
@@ -61,11 +61,11 @@ Order without(int64_t dim, const Order& order) {
   return rest;
 }
 
-Order Layout::orderOf(const Value* value) const {
+Order LayoutAssignment::orderOf(const Value* value) const {
   return value->constant ? plainOrder(value->type.rank()) : held_.at(value)[0].order;
 }
 
-Layout::Id Layout::getAsHeld(const Value* value, const Order& order) {
+LayoutAssignment::Id LayoutAssignment::getAsHeld(const Value* value, const Order& order) {
   if (value->constant) return addConstant(constantOf(value).permute(order));
   std::vector<Held>& forms = held_.at(value);
   if (auto found = std::ranges::find(forms, order, &Held::order); found != forms.end()) return found->id;
@@ -81,18 +81,18 @@ Layout::Id Layout::getAsHeld(const Value* value, const Order& order) {
   return forms.emplace_back(id, order).id;
 }
 
-Layout::Id Layout::get(const Value* value, const Order& order) {
+LayoutAssignment::Id LayoutAssignment::get(const Value* value, const Order& order) {
   Id held = getAsHeld(value, order);
   auto [found, isNew] = floats_.try_emplace(held);
   if (isNew) found->second = dequantize(held);
   return found->second;
 }
 
-void Layout::setReshaped(const Value* value, Id id, const Order& order) {
+void LayoutAssignment::setReshaped(const Value* value, Id id, const Order& order) {
   set(value, reshape(id, inOrder(value->type.shape, order)), order);
 }
 
-Order Layout::commonOrder(const Node& node) const {
+Order LayoutAssignment::commonOrder(const Node& node) const {
   int rank = node.result()->type.rank();
   const Value* lead = nullptr;
   bool canAlign = true;
@@ -105,12 +105,12 @@ Order Layout::commonOrder(const Node& node) const {
 }
 
 /// If the input has to be transposed anyway, the plain order is the one that later readers most likely want.
-Order Layout::orderForLinear(const Value* input) const {
+Order LayoutAssignment::orderForLinear(const Value* input) const {
   Order held = orderOf(input);
   return held.back() == held.size() - 1 ? held : plainOrder(held.size());
 }
 
-Layout::Id Layout::aligned(const Value* operand, const Order& order) {
+LayoutAssignment::Id LayoutAssignment::aligned(const Value* operand, const Order& order) {
   const Type& type = operand->type;
   if (type.rank() == order.size()) return get(operand, order);
   if (type.numel() == 1 || order == plainOrder(order.size())) return get(operand, plainOrder(type.rank()));
@@ -125,7 +125,7 @@ Layout::Id Layout::aligned(const Value* operand, const Order& order) {
   return reshape(get(operand, own), inOrder(padded, order));
 }
 
-void Layout::permute(const Node& node) {
+void LayoutAssignment::permute(const Node& node) {
   Dims dims = node.args().integers("dims");
   for (int64_t& dim : dims) dim = wrapDim(dim, dims.size());
   Order order = orderOf(node.input());
@@ -133,7 +133,7 @@ void Layout::permute(const Node& node) {
   set(node.result(), getAsHeld(node.input(), orderOf(node.input())), order);
 }
 
-void Layout::view(const Node& node) {
+void LayoutAssignment::view(const Node& node) {
   const Value *input = node.input(), *result = node.result();
   Order held = orderOf(input), plain = plainOrder(input->type.rank());
   std::optional<Order> order =
@@ -141,7 +141,7 @@ void Layout::view(const Node& node) {
   setReshaped(result, getAsHeld(input, order ? held : plain), order.value_or(plainOrder(result->type.rank())));
 }
 
-Layout::Id Layout::addConstant(Val constant) {
+LayoutAssignment::Id LayoutAssignment::addConstant(Val constant) {
   const ConstantPtr& data = constant.value()->constant;
   require(data != nullptr, Code::Internal, "a weight for a delegate did not fold");
   auto [found, isNew] = constants_.try_emplace(data->identity());

@@ -3,16 +3,16 @@
 
 #include <map>
 
-#include "compiler/export/pte/plan.h"
+#include "compiler/export/pte/assembled_method.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 
-class Assembler {
+class InstructionBuilder {
  public:
-  explicit Assembler(Plan& plan) : plan_(plan) {}
+  explicit InstructionBuilder(AssembledMethod& assembled) : assembled_(assembled) {}
 
   /// A value of its own, which instructions may overwrite.
-  Index add(PlanValue value);
+  Index add(ValueEntry value);
   Index none();
   Index flag(bool value);
   /// A literal, or the instructions that compute `value` if this path has not run them yet.
@@ -23,27 +23,27 @@ class Assembler {
   Index allocate(const Type& type);
   /// A tensor on the bytes of `base`.
   Index alias(Index base, const Type& type);
-  const TensorValue& tensor(Index index) const { return std::get<TensorValue>(plan_.values[index]); }
+  const TensorValue& tensor(Index index) const { return std::get<TensorValue>(assembled_.values[index]); }
   bool sharesBytes(Index a, Index b) const;
   /// Keeps a tensor's bytes from being reused until after the next instruction.
   void keepAlive(Index value);
 
   void call(const std::string& op, Indices args);
   /// Emits other instructions that have the effect of this call, and notes the call for runtimes that can make it.
-  void callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> emit);
-  void callDelegate(PlanDelegate delegate, Indices args);
+  void callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> build);
+  void callDelegate(DelegateEntry delegate, Indices args);
   /// Gives the instruction's position, so that a target further on can be set by `land`.
   size_t jumpUnless(Index condition, size_t target = 0);
-  void land(size_t jump) { plan_.instructions[jump].target = static_cast<Index>(position()); }
+  void land(size_t jump) { assembled_.instructions[jump].target = static_cast<Index>(position()); }
   /// Jumps back to `start`. What the loop reads from before it stays alive throughout.
   void closeLoop(size_t start);
-  size_t position() const { return plan_.instructions.size(); }
+  size_t position() const { return assembled_.instructions.size(); }
 
   /// Notes that the symbols in the tensor's shape that have no source yet can be read from its sizes.
   void learnSizes(Index tensor);
   void defineSymbol(const Sym& symbol, Index integer) { computed_[toString(symbol)] = integer; }
   /// Emits code that may not run, so that the sizes computed in it are forgotten afterwards.
-  void conditionally(FunctionRef<void()> emit);
+  void conditionally(FunctionRef<void()> build);
 
   /// Given to new instructions.
   Loc loc;
@@ -61,7 +61,7 @@ class Assembler {
   Index compute(const Atom& atom);
   Index readSymbol(const Atom& symbol);
 
-  Plan& plan_;
+  AssembledMethod& assembled_;
   std::optional<Index> none_;
   std::array<std::optional<Index>, 2> flags_;
   std::unordered_map<int64_t, Index> literals_;
@@ -71,4 +71,4 @@ class Assembler {
   std::map<std::string, Index> computed_;
 };
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

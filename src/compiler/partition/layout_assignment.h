@@ -17,12 +17,12 @@ int placeOf(int64_t dim, const Order& order);
 Order without(int64_t dim, const Order& order);
 
 /// Which of a target's own tensors hold each value of a partition.
-class Layout {
+class LayoutAssignment {
  public:
   using Id = uint32_t;
 
-  explicit Layout(const OpTable& ops) : scratch_(ops), folder_(scratch_) {}
-  virtual ~Layout() = default;
+  explicit LayoutAssignment(const OpTable& ops) : scratch_(ops), folder_(scratch_) {}
+  virtual ~LayoutAssignment() = default;
 
   /// The order in which `value` was produced.
   Order orderOf(const Value* value) const;

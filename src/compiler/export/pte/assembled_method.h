@@ -6,7 +6,7 @@
 #include "runtime/metadata.h"
 #include "support/memory_plan.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 
 using Index = int32_t;
 using Indices = std::vector<Index>;
@@ -26,7 +26,7 @@ struct ListValue {
   Indices items;
 };
 
-using PlanValue =
+using ValueEntry =
     std::variant<std::monostate, int64_t, bool, double, std::string, std::vector<double>, ListValue, TensorValue>;
 
 struct Instruction {
@@ -37,27 +37,27 @@ struct Instruction {
   Loc loc;
 };
 
-struct PlanDelegate {
+struct DelegateEntry {
   std::string id;
   CompileOptions options;
   CompiledPartition partition;
 };
 
-struct Plan {
+struct AssembledMethod {
   const Method* method = nullptr;
-  std::vector<PlanValue> values;
+  std::vector<ValueEntry> values;
   Indices inputs, outputs;
   std::vector<Instruction> instructions;
   std::vector<Detour> detours;
   /// "aten::add.out"
   std::vector<std::string> operators;
-  std::vector<PlanDelegate> delegates;
+  std::vector<DelegateEntry> delegates;
   std::vector<Allocation> allocations;
   uint64_t arenaBytes = 0;
 };
 
 /// The buffers that methods write. Every method has each of them at the same offset.
-class StateLayout {
+class StateArena {
  public:
   /// Fails if another method has a different buffer of that name.
   uint64_t offsetOf(const Input& input);
@@ -73,6 +73,6 @@ class StateLayout {
 };
 
 /// `method` must be functionalized, and hold only kernels, control flow and the delegates of `targets`.
-Plan planMethod(const Method& method, Targets targets, StateLayout& state);
+AssembledMethod assembleMethod(const Method& method, Targets targets, StateArena& state);
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer

@@ -1,8 +1,8 @@
-#include "compiler/export/pte/assembler.h"
+#include "compiler/export/pte/instruction_builder.h"
 
 #include "support/checked.h"
 
-namespace ptec::emit {
+namespace ptec::pte_writer {
 namespace {
 
 constexpr size_t kNeverUsed = SIZE_MAX;
@@ -23,96 +23,98 @@ void checkBounded(const Type& type) {
 
 }  // namespace
 
-Index Assembler::add(PlanValue value) {
-  plan_.values.push_back(std::move(value));
-  return narrow<Index>(plan_.values.size() - 1);
+Index InstructionBuilder::add(ValueEntry value) {
+  assembled_.values.push_back(std::move(value));
+  return narrow<Index>(assembled_.values.size() - 1);
 }
 
-Index Assembler::none() { return none_ ? *none_ : none_.emplace(add({})); }
-Index Assembler::flag(bool value) {
+Index InstructionBuilder::none() { return none_ ? *none_ : none_.emplace(add({})); }
+Index InstructionBuilder::flag(bool value) {
   std::optional<Index>& known = flags_[value ? 1 : 0];
   return known ? *known : known.emplace(add(value));
 }
 
-Index Assembler::integers(const Shape& values) {
+Index InstructionBuilder::integers(const Shape& values) {
   ListValue list{ListValue::Of::Ints};
   for (const Sym& value : values) list.items.push_back(integer(value));
   return add(std::move(list));
 }
 
-Index Assembler::allocate(const Type& type) {
+Index InstructionBuilder::allocate(const Type& type) {
   checkBounded(type);
-  plan_.allocations.push_back({type.maxBytes(), kNeverUsed, 0});
-  return add(TensorValue{type, plan_.allocations.size() - 1});
+  assembled_.allocations.push_back({type.maxBytes(), kNeverUsed, 0});
+  return add(TensorValue{type, assembled_.allocations.size() - 1});
 }
 
-Index Assembler::alias(Index base, const Type& type) {
+Index InstructionBuilder::alias(Index base, const Type& type) {
   checkBounded(type);
   TensorValue view = tensor(base);
   view.type = type;
   view.isResized = false;
   // Bounds are worked out dim by dim, so a view's can exceed its base's, and the runtime checks them.
   if (view.allocation)
-    plan_.allocations[*view.allocation].bytes = std::max(plan_.allocations[*view.allocation].bytes, type.maxBytes());
+    assembled_.allocations[*view.allocation].bytes =
+        std::max(assembled_.allocations[*view.allocation].bytes, type.maxBytes());
   return add(std::move(view));
 }
 
-bool Assembler::sharesBytes(Index a, Index b) const {
+bool InstructionBuilder::sharesBytes(Index a, Index b) const {
   const TensorValue &x = tensor(a), &y = tensor(b);
   return (x.allocation && x.allocation == y.allocation) || (x.stateOffset && x.stateOffset == y.stateOffset);
 }
 
-void Assembler::keepAlive(Index value) {
-  if (const auto* list = std::get_if<ListValue>(&plan_.values[value])) {
+void InstructionBuilder::keepAlive(Index value) {
+  if (const auto* list = std::get_if<ListValue>(&assembled_.values[value])) {
     for (Index item : list->items) keepAlive(item);
-  } else if (const auto* used = std::get_if<TensorValue>(&plan_.values[value]); used && used->allocation) {
-    Allocation& allocation = plan_.allocations[*used->allocation];
+  } else if (const auto* used = std::get_if<TensorValue>(&assembled_.values[value]); used && used->allocation) {
+    Allocation& allocation = assembled_.allocations[*used->allocation];
     allocation.first = std::min(allocation.first, position());
     allocation.last = position();
   }
 }
 
-void Assembler::append(Instruction::Kind kind, Index target, Indices args) {
+void InstructionBuilder::append(Instruction::Kind kind, Index target, Indices args) {
   for (Index arg : args) keepAlive(arg);
-  plan_.instructions.push_back({kind, target, std::move(args), loc});
+  assembled_.instructions.push_back({kind, target, std::move(args), loc});
 }
 
-Index Assembler::operatorIndex(const std::string& op) {
-  auto [found, isNew] = operators_.try_emplace(op, narrow<Index>(plan_.operators.size()));
-  if (isNew) plan_.operators.push_back(op);
+Index InstructionBuilder::operatorIndex(const std::string& op) {
+  auto [found, isNew] = operators_.try_emplace(op, narrow<Index>(assembled_.operators.size()));
+  if (isNew) assembled_.operators.push_back(op);
   return found->second;
 }
 
-void Assembler::call(const std::string& op, Indices args) {
+void InstructionBuilder::call(const std::string& op, Indices args) {
   append(Instruction::Kind::Kernel, operatorIndex(op), std::move(args));
 }
 
-void Assembler::callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> emit) {
-  int64_t first = std::ssize(plan_.instructions);
+void InstructionBuilder::callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> build) {
+  int64_t first = std::ssize(assembled_.instructions);
   // The direct call has all its tensors in use at once.
   for (Index arg : args) keepAlive(arg);
-  emit();
-  plan_.detours.push_back({first, std::ssize(plan_.instructions), operatorIndex(op), {args.begin(), args.end()}});
+  build();
+  assembled_.detours.push_back(
+      {first, std::ssize(assembled_.instructions), operatorIndex(op), {args.begin(), args.end()}});
 }
 
-void Assembler::callDelegate(PlanDelegate delegate, Indices args) {
-  plan_.delegates.push_back(std::move(delegate));
-  append(Instruction::Kind::Delegate, narrow<Index>(plan_.delegates.size() - 1), std::move(args));
+void InstructionBuilder::callDelegate(DelegateEntry delegate, Indices args) {
+  assembled_.delegates.push_back(std::move(delegate));
+  append(Instruction::Kind::Delegate, narrow<Index>(assembled_.delegates.size() - 1), std::move(args));
 }
 
-size_t Assembler::jumpUnless(Index condition, size_t target) {
+size_t InstructionBuilder::jumpUnless(Index condition, size_t target) {
   append(Instruction::Kind::JumpFalse, narrow<Index>(target), {condition});
   return position() - 1;
 }
 
-void Assembler::closeLoop(size_t start) {
+void InstructionBuilder::closeLoop(size_t start) {
   size_t end = jumpUnless(flag(false), start);
-  for (Allocation& allocation : plan_.allocations) {
+  for (Allocation& allocation : assembled_.allocations) {
     if (allocation.first < start && allocation.last >= start) allocation.last = end;
   }
 }
 
-void Assembler::learnSizes(Index tensor) {
+void InstructionBuilder::learnSizes(Index tensor) {
   const Shape& shape = this->tensor(tensor).type.shape;
   for (size_t d = 0; d < shape.size(); ++d) {
     if (std::optional<Affine> size = asAffine(shape[d]))
@@ -120,15 +122,15 @@ void Assembler::learnSizes(Index tensor) {
   }
 }
 
-void Assembler::conditionally(FunctionRef<void()> emit) {
+void InstructionBuilder::conditionally(FunctionRef<void()> build) {
   auto sources = sources_;
   auto computed = computed_;
-  emit();
+  build();
   sources_ = std::move(sources);
   computed_ = std::move(computed);
 }
 
-Index Assembler::integer(const Sym& value) {
+Index InstructionBuilder::integer(const Sym& value) {
   if (value.isConstant()) {
     auto found = literals_.find(value.fixed());
     return found != literals_.end() ? found->second : literals_[value.fixed()] = add(value.fixed());
@@ -140,13 +142,13 @@ Index Assembler::integer(const Sym& value) {
   return computed_[text] = index;
 }
 
-Index Assembler::arithmetic(std::string_view op, Index left, Index right) {
+Index InstructionBuilder::arithmetic(std::string_view op, Index left, Index right) {
   Index result = add(int64_t{0});
   call(format("executorch_prim::{}.Scalar", op), {left, right, result});
   return result;
 }
 
-Index Assembler::compute(const Sym& value) {
+Index InstructionBuilder::compute(const Sym& value) {
   std::optional<Index> sum;
   for (const Term& term : value.terms()) {
     Index product = compute(*term.factors[0]);
@@ -157,7 +159,7 @@ Index Assembler::compute(const Sym& value) {
   return value.offset() == 0 ? sum.value() : arithmetic("add", sum.value(), integer(value.offset()));
 }
 
-Index Assembler::compute(const Atom& atom) {
+Index InstructionBuilder::compute(const Atom& atom) {
   if (auto found = computed_.find(atom.text); found != computed_.end()) return found->second;
   if (atom.kind == Atom::Kind::Symbol) return computed_[atom.text] = readSymbol(atom);
   Index left = integer(atom.left), right = integer(atom.right);
@@ -170,17 +172,17 @@ Index Assembler::compute(const Atom& atom) {
              atom.kind == Atom::Kind::FloorDiv ? quotient : arithmetic("sub", left, arithmetic("mul", quotient, right));
 }
 
-Index Assembler::readSymbol(const Atom& symbol) {
+Index InstructionBuilder::readSymbol(const Atom& symbol) {
   auto found = sources_.find(symbol.text);
   require(found != sources_.end(), Code::Unsupported,
           "the size {} cannot be read from any input; give that dim a Dim of its own", symbol.text);
   auto [tensor, dim, scale, offset] = found->second;
   Index size = add(int64_t{0});
   // Only the shape is read, so this does not keep the tensor's bytes alive.
-  plan_.instructions.push_back(
+  assembled_.instructions.push_back(
       {Instruction::Kind::Kernel, operatorIndex("aten::sym_size.int"), {tensor, integer(dim), size}, loc});
   if (offset != 0) size = arithmetic("sub", size, integer(offset));
   return scale == 1 ? size : arithmetic("floordiv", size, integer(scale));
 }
 
-}  // namespace ptec::emit
+}  // namespace ptec::pte_writer
