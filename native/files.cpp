@@ -48,7 +48,8 @@ class FileSource final : public Source {
   }
 
   std::optional<Blob> map(uint64_t offset, size_t size) const {
-    size_t lead = offset % sysconf(_SC_PAGESIZE), length = lead + size + kReadSlack;
+    size_t lead = offset % sysconf(_SC_PAGESIZE);
+    size_t length = lead + size + kReadSlack;
     // The file goes over an anonymous mapping, which keeps the slack readable beyond the file's last page.
     void* base = mmap(nullptr, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED) return std::nullopt;
@@ -92,7 +93,8 @@ Buffer readStream(const Descriptor& stream, const std::string& path) {
 class AtomicFile final : public OutputFile {
  public:
   explicit AtomicFile(std::string path) : path_(std::move(path)) {
-    constexpr int kFlags = O_WRONLY | O_CLOEXEC, kMode = 0666;
+    constexpr int kFlags = O_WRONLY | O_CLOEXEC;
+    constexpr int kMode = 0666;
     struct stat existing{};
     if (stat(path_.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
       // A device such as /dev/null is written to, never replaced.

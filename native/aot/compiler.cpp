@@ -60,7 +60,8 @@ void execute(std::vector<std::string> words, const std::string& log) {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   pid_t child = 0;
-  int problem = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ), status = 0;
+  int problem = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  int status = 0;
   posix_spawn_file_actions_destroy(&actions);
   require(problem == 0, Code::Io,
           "cannot start the C++ compiler {}: {}; install g++ or clang++, or name one with --aot-compiler", words[0],

@@ -60,7 +60,8 @@ void* Library::find(const char* name) const {
 }
 
 std::string Library::nameOf(int status) const {
-  const char *namer = factsOf(kind_).namer, *name = nullptr;
+  const char* namer = factsOf(kind_).namer;
+  const char* name = nullptr;
   if (kind_ == Kind::Driver) {
     attempt(namer, status, &name);
   } else {

@@ -38,7 +38,8 @@ std::optional<std::string> readEntry(const std::string& path) {
 void writeEntry(const std::string& path, const std::string& binary) {
   for (size_t slash = path.find('/', 1); slash != std::string::npos; slash = path.find('/', slash + 1))
     mkdir(path.substr(0, slash).c_str(), 0700);
-  std::string contents = contentKey(bytesOf(binary)) + binary, temporary = path + ".XXXXXX";
+  std::string contents = contentKey(bytesOf(binary)) + binary;
+  std::string temporary = path + ".XXXXXX";
   int file = mkstemp(temporary.data());
   if (file < 0) return;
   bool isWhole = write(file, contents.data(), contents.size()) == std::ssize(contents);

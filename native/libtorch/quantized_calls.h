@@ -152,7 +152,8 @@ class QuantizedCalls {
   }
 
   at::Tensor addConvolution(std::string_view layer, const c10::Stack& arguments, const at::Tensor& result) {
-    bool isTransposed = layer.starts_with("conv_transpose"), isLine = layer.ends_with("1d");
+    bool isTransposed = layer.starts_with("conv_transpose");
+    bool isLine = layer.ends_with("1d");
     c10::Stack weights = ask(arguments[1], layer, "unpack");
     // A one-dimensional layer is packed as a two-dimensional one.
     std::string_view packedAs = layer.ends_with("3d") ? "conv3d" : "conv2d";

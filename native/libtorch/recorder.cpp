@@ -111,7 +111,8 @@ class Recorder {
     const c10::FunctionSchema& schema = op.schema();
     std::string_view name = schema.name();
     c10::Stack arguments(stack.end() - std::ssize(schema.arguments()), stack.end());
-    Tensors operands = tensorsIn(arguments), targets;
+    Tensors operands = tensorsIn(arguments);
+    Tensors targets;
     if (name.starts_with("quantized::") || name == "aten::quantize_per_tensor" ||
         std::ranges::any_of(operands, &at::Tensor::is_quantized))
       return callQuantized(op, stack, arguments);

@@ -99,7 +99,8 @@ Blob CheckedSource::readInside(uint64_t offset, size_t size) const {
   auto partsUpTo = [&](uint64_t position) -> size_t {
     return std::ranges::upper_bound(parts_, position, {}, &ChecksummedPart::offset) - parts_.begin();
   };
-  size_t first = partsUpTo(offset) - 1, last = partsUpTo(offset + size - 1) - 1;
+  size_t first = partsUpTo(offset) - 1;
+  size_t last = partsUpTo(offset + size - 1) - 1;
   uint64_t start = isChecked_[first] ? offset : parts_[first].offset;
   uint64_t end = std::max(offset + size, isChecked_[last] ? 0 : endOf(last));
   Blob blob = file_->read(start, end - start);

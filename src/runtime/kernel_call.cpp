@@ -38,7 +38,8 @@ class KernelCall final : public Action {
  public:
   KernelCall(const Op& op, bool inPlace, std::span<const int> indices, ValueTable& values)
       : op_(op), inPlace_(inPlace), values_(values) {
-    size_t count = kernelArgumentCount(op), outs = inPlace ? 0 : (op.returnsList ? 1 : op.resultCount);
+    size_t count = kernelArgumentCount(op);
+    size_t outs = inPlace ? 0 : (op.returnsList ? 1 : op.resultCount);
     require(indices.size() == count + outs + 1, Code::Format, "the file is damaged: {} takes {} values, not {}",
             op.outName(), count + outs + 1, indices.size());
     indices_.assign(indices.begin(), indices.begin() + static_cast<ptrdiff_t>(count));

@@ -82,7 +82,8 @@ std::optional<Tensor> LoadedMethod::state(std::string_view name) const {
 void LoadedMethod::setInput(size_t position, const Tensor& given) {
   const auto& [value, home] = inputs_[position];
   if (!values_.isTensor(value)) {
-    double number = 0, exported = values_.number(value).number();
+    double number = 0;
+    double exported = values_.number(value).number();
     convertElements(given.dtype, given.data, 1, DType::F64, &number, 1);
     require(number == exported, Code::Input, "the input {} was fixed at {} on export, so it cannot be {}",
             signature_.inputs[position].name, exported, number);

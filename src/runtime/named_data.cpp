@@ -33,7 +33,8 @@ void NamedData::addTensorDataFile(const std::shared_ptr<const CheckedSource>& so
   require(header.size() == kHeaderSize && header.text().substr(4, 8) == "FT01FH01", Code::Format,
           "{} is not a .ptd file of weights", source->name());
   auto field = [&](uint64_t offset) { return readScalar<uint64_t>(header.bytes(), offset); };
-  FileRange file{source, 0, source->size()}, table = subrange(file, field(16), field(24));
+  FileRange file{source, 0, source->size()};
+  FileRange table = subrange(file, field(16), field(24));
   Blob buffer = source->read(0, table.offset + table.size).aligned(8);
   const auto& root = flat::verifiedRoot<ptd::TensorData>(buffer, source->name());
   FileRange segmentBytes = subrange(file, field(32), file.size - field(32));

@@ -21,7 +21,8 @@ int64_t integerOf(const Arg& number) { return number.is<bool>() ? number.as<bool
 
 template <auto onIntegers, auto onFloats = onIntegers>
 Arg arithmetic(const Operation& o) {
-  const Arg &a = o.number(0), &b = o.number(1);
+  const Arg& a = o.number(0);
+  const Arg& b = o.number(1);
   if (a.is<double>() || b.is<double>()) return onFloats(a.number(), b.number());
   return onIntegers(integerOf(a), integerOf(b));
 }

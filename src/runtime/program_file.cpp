@@ -206,7 +206,8 @@ class MethodDecoder {
 [[noreturn]] void refuseKindOfFile(const Source& source) {
   require(source.size() > 0, Code::Format, "{} is empty; copy or convert it again", source.name());
   Blob start = source.read(0, std::min<uint64_t>(source.size(), 64));
-  std::string_view text = start.text(), identifier = text.substr(std::min<size_t>(text.size(), 4), 4);
+  std::string_view text = start.text();
+  std::string_view identifier = text.substr(std::min<size_t>(text.size(), 4), 4);
   std::string_view advice = "is not a .pte program; `ptec convert` makes one from a .pt2";
   if (text.starts_with("PK")) advice = "is a zip archive, not a .pte program; if it is a .pt2, `ptec convert` it first";
   if (identifier == "FT01") advice = "holds only weights; give the .pte program, and this file with --data";

@@ -19,7 +19,8 @@ void Variable::requireWritable() const {
 }
 
 bool Variable::overlaps(Bytes bytes) const {
-  auto own = reinterpret_cast<uintptr_t>(tensor.data), other = reinterpret_cast<uintptr_t>(bytes.data());
+  auto own = reinterpret_cast<uintptr_t>(tensor.data);
+  auto other = reinterpret_cast<uintptr_t>(bytes.data());
   return std::max(own, other) < std::min<uint64_t>(own + capacity, other + bytes.size());
 }
 

@@ -113,7 +113,8 @@ std::pair<Sym, Sym> divideTerms(const Sym& value, const Sym& divisor) {
 
 Sym extremum(Atom::Kind kind, const Sym& a, const Sym& b) {
   bool isMin = kind == Atom::Kind::Min;
-  Range x = a.range(), y = b.range();
+  Range x = a.range();
+  Range y = b.range();
   // Comparing the ranges first avoids subtracting from INT64_MAX, which means "to the end" in a slice.
   if (x.max <= y.min) return isMin ? a : b;
   if (y.max <= x.min) return isMin ? b : a;
@@ -121,14 +122,16 @@ Sym extremum(Atom::Kind kind, const Sym& a, const Sym& b) {
   if (alwaysAtMost(b, a)) return isMin ? b : a;
   Range range = isMin ? Range{std::min(x.min, y.min), std::min(x.max, y.max)}
                       : Range{std::max(x.min, y.min), std::max(x.max, y.max)};
-  std::string first = toString(a), second = toString(b);
+  std::string first = toString(a);
+  std::string second = toString(b);
   if (second < first) std::swap(first, second);
   return Polynomial::of({kind, format("{}({}, {})", isMin ? "min" : "max", first, second), range, a, b});
 }
 
 Sym rebuild(const Atom& atom, FunctionRef<Sym(const Atom&)> valueOfSymbol) {
   if (atom.kind == Atom::Kind::Symbol) return valueOfSymbol(atom);
-  Sym left = atom.left.substitute(valueOfSymbol), right = atom.right.substitute(valueOfSymbol);
+  Sym left = atom.left.substitute(valueOfSymbol);
+  Sym right = atom.right.substitute(valueOfSymbol);
   if (atom.kind == Atom::Kind::FloorDiv) return left / right;
   return atom.kind == Atom::Kind::Mod ? left % right : extremum(atom.kind, left, right);
 }

@@ -131,7 +131,8 @@ void Fuser::launch(Formula& formula, size_t buffer, FunctionRef<Sym(const Index&
 }
 
 Formula* Fuser::call(decltype(Dispatch::work) work, Formula& left, Formula& right, const Shape& result) {
-  size_t first = store(left), second = store(right);
+  size_t first = store(left);
+  size_t second = store(right);
   Formula* formula = allocate({libraryType_, result});
   plan_.dispatches.push_back({std::string(label_), std::move(work), {*formula->buffer, first, second}});
   return converted(*this, formula, DType::F32);

@@ -10,9 +10,11 @@ Formulas withBias(const Node& node, Fuser& f, Formula* y, const Shape& biasShape
 }
 
 Formulas linear(const Node& node, Fuser& f) {
-  const Shape &input = node.input()->type.shape, &result = node.result()->type.shape;
+  const Shape& input = node.input()->type.shape;
+  const Shape& result = node.result()->type.shape;
   Product work{1, product(std::span(input).first(input.size() - 1)), result.back(), input.back(), true};
-  Formula *x = f.libraryOperand(node.input()), *weight = f.libraryOperand(node.input("weight"));
+  Formula* x = f.libraryOperand(node.input());
+  Formula* weight = f.libraryOperand(node.input("weight"));
   f.assumeEqual(work.k, weight->type.size(1));
   return withBias(node, f, f.call(work, *x, *weight, result), {result.back()});
 }
@@ -24,7 +26,8 @@ Formulas matmul(const Node& node, Fuser& f) {
     std::copy(value->type.shape.end() - 2, value->type.shape.end(), shape.end() - 2);
     return broadcast(f, f.libraryOperand(value), shape);
   };
-  Formula *left = stacked(node.input(0)), *right = stacked(node.input(1));
+  Formula* left = stacked(node.input(0));
+  Formula* right = stacked(node.input(1));
   Product work{product(std::span(result).first(result.size() - 2)), left->type.size(-2), result.back(),
                left->type.size(-1)};
   f.assumeEqual(work.k, right->type.size(-2));
@@ -37,7 +40,8 @@ Formulas convolve(const Node& node, Fuser& f) {
   Convolution work{a.self().shape,         a.type("weight").shape,  result,
                    perDim(a, "stride", 2), perDim(a, "padding", 2), perDim(a, "dilation", 2),
                    a.integer("groups"),    a.flag("transposed")};
-  Formula *x = f.libraryOperand(node.input()), *weight = f.libraryOperand(node.input("weight"));
+  Formula* x = f.libraryOperand(node.input());
+  Formula* weight = f.libraryOperand(node.input("weight"));
   return withBias(node, f, f.call(work, *x, *weight, result), {result[1], 1, 1});
 }
 

@@ -40,7 +40,8 @@ Formula* safeIfEmpty(Fuser& f, Formula* x) {
 
 Formulas select(const Node& node, Fuser& f) {
   int dim = node.args().dim();
-  Sym size = node.input()->type.size(dim), position = wrapIndex(node.args().sym("index"), size);
+  Sym size = node.input()->type.size(dim);
+  Sym position = wrapIndex(node.args().sym("index"), size);
   bool isSafe = alwaysAtMost(0, position) && alwaysAtMost(position + 1, size);
   Formula* x = isSafe ? f[node.input()] : safeIfEmpty(f, f[node.input()]);
   return {reindexed(f, x, shapeOf(node), [=](Body& body, Index index) {
@@ -92,13 +93,15 @@ Formula* overlaid(Fuser& f, Formula* outer, Formula* inner, const Shape& starts,
     Index source = index;
     std::vector<Text> conditions{"true"};
     for (size_t d = 0; d < index.size(); ++d) {
-      const Sym &size = inner->type.shape[d], distance = index[d] - starts[d];
+      const Sym& size = inner->type.shape[d];
+      const Sym distance = index[d] - starts[d];
       if (starts[d] == 0 && steps[d] == 1 && size == outer->type.shape[d]) continue;
       conditions.push_back(isInside(distance / steps[d], size));
       if (steps[d] != 1) conditions.push_back(format("{} == 0", spell(distance % steps[d])));
       source[d] = clamped(distance / steps[d], size);
     }
-    Text inside = body.read(*inner, source), outside = body.read(*outer, index);
+    Text inside = body.read(*inner, source);
+    Text outside = body.read(*outer, index);
     return body.let(outer->type.dtype, format("{} ? {} : {}", join(conditions, " && "), inside, outside));
   });
 }
@@ -110,7 +113,8 @@ Formulas padWithNumber(const Node& node, Fuser& f) {
 }
 
 Formulas scatterSlice(const Node& node, Fuser& f) {
-  Shape starts(shapeOf(node).size(), 0), steps(starts.size(), 1);
+  Shape starts(shapeOf(node).size(), 0);
+  Shape steps(starts.size(), 1);
   SliceBounds bounds = boundsOf(node.args());
   starts[node.args().dim()] = bounds.start;
   steps[node.args().dim()] = bounds.step;
@@ -136,7 +140,8 @@ Formulas padWithEdges(const Node& node, Fuser& f) {
 
 /// `x` at the positions in `picks`, which has one entry for each dim from `first` on. Their dims replace those.
 Formula* picked(Fuser& f, Formula* x, int first, Formulas picks, bool countsFromEnd) {
-  Shape picksShape, shape = x->type.shape;
+  Shape picksShape;
+  Shape shape = x->type.shape;
   for (const Formula* pick : picks) picksShape = ptec::broadcast(picksShape, pick->type.shape);
   for (Formula*& pick : picks) pick = f.reread(broadcast(f, pick, picksShape));
   shape.insert(shape.erase(shape.begin() + first, shape.begin() + first + picks.size()), picksShape.begin(),
@@ -144,8 +149,10 @@ Formula* picked(Fuser& f, Formula* x, int first, Formulas picks, bool countsFrom
   Formulas operands = picks;
   operands.push_back(safeIfEmpty(f, f.reread(x)));
   return f.derive(x->type.with(shape), operands, 1, [=](Body& body, Index index) {
-    auto begin = index.begin() + first, end = begin + std::ssize(picksShape);
-    Index among(begin, end), positions;
+    auto begin = index.begin() + first;
+    auto end = begin + std::ssize(picksShape);
+    Index among(begin, end);
+    Index positions;
     for (Formula* pick : picks) {
       Sym size = x->type.shape[first + positions.size()];
       Text position = body.read(*pick, among);
@@ -168,7 +175,8 @@ Refusal refusesRankZero(const Node& node) {
 }
 
 Formulas gather(const Node& node, Fuser& f) {
-  Formula *x = safeIfEmpty(f, f.reread(f[node.input()])), *positions = f[node.input("index")];
+  Formula* x = safeIfEmpty(f, f.reread(f[node.input()]));
+  Formula* positions = f[node.input("index")];
   for (int d = 0; d < x->type.rank(); ++d) {
     if (d != node.args().dim()) f.assumeEqual(max(positions->type.shape[d], x->type.shape[d]), x->type.shape[d]);
   }

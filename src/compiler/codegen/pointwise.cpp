@@ -102,7 +102,8 @@ DType computeTypeOf(const Node& node) {
 
 /// A missing argument stands for the first.
 Formulas compute(const Node& node, Fuser& f, std::string_view pattern) {
-  DType dtype = computeTypeOf(node), result = node.result()->type.dtype;
+  DType dtype = computeTypeOf(node);
+  DType result = node.result()->type.dtype;
   Formulas operands;
   for (const Arg& arg : node.arguments) {
     if (!arg.is<std::string>()) operands.push_back(arg.isNone() ? operands[0] : f.operand(arg, dtype));

@@ -73,7 +73,8 @@ Formulas layerNorm(const Node& node, Fuser& f) {
   const Type& type = node.result()->type;
   DimSet dims;
   for (size_t i = 1; i <= a.syms("normalized_shape").size(); ++i) dims.set(type.rank() - i);
-  Formula *x = asRows(f, f[node.input()], dims), *mean = meanOfRows(f, x);
+  Formula* x = asRows(f, f[node.input()], dims);
+  Formula* mean = meanOfRows(f, x);
   Formula* centred = apply(f, "$0 - $1", type.dtype, {x, mean});
   Formula* variance = meanOfRows(f, apply(f, "$0 * $0", type.dtype, {centred}));
   Formula* scale = apply(f, "1 / sqrt($0 + $1)", type.dtype, {variance, f.operand(a.arg("eps"), type.dtype)});

@@ -7,7 +7,8 @@ namespace {
 
 Text spellAtom(const Atom& atom) {
   if (atom.kind == Atom::Kind::Symbol) return atom.text;
-  Text left = spell(atom.left), right = spell(atom.right);
+  Text left = spell(atom.left);
+  Text right = spell(atom.right);
   bool roundsAsC = alwaysAtMost(0, atom.left) && alwaysAtMost(0, atom.right);
   switch (atom.kind) {
     case Atom::Kind::FloorDiv:

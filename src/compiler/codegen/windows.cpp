@@ -23,7 +23,8 @@ Formulas overPatches(const Node& node, Fuser& f, std::function<Text(Body&, Formu
 Text foldWindow(Body& body, Formula& x, const Index& index, const PoolWindow& window, Fold kind,
                 std::string_view outside) {
   return body.fold(kind, x.type.dtype, window.kernel.product(), [&](const Sym& tap) {
-    Index source = index, taps = indexAt(tap, toShape(window.kernel));
+    Index source = index;
+    Index taps = indexAt(tap, toShape(window.kernel));
     Text inside[2];
     for (int d = 0; d < 2; ++d) {
       Sym& position = source[planeDim(index, d)];
@@ -46,7 +47,8 @@ Formulas averagePool(const Node& node, Fuser& f) {
     PoolWindow window(a, 2);
     Sym count = 1;
     for (int d = 0; d < 2; ++d) {
-      Sym begin = index[planeDim(index, d)] * window.stride[d] - window.padding[d], end = begin + window.kernel[d];
+      Sym begin = index[planeDim(index, d)] * window.stride[d] - window.padding[d];
+      Sym end = begin + window.kernel[d];
       Sym size = x.type.size(d - 2);
       count *=
           a.flag("count_include_pad") ? min(end, size + window.padding[d]) - begin : min(end, size) - max(begin, 0);
@@ -61,12 +63,15 @@ Formulas adaptivePool(const Node& node, Fuser& f) {
     Index first = index;
     Shape counts;
     for (int d = 0; d < 2; ++d) {
-      Sym size = x.type.size(d - 2), parts = result.size(d - 2), part = index[planeDim(index, d)];
+      Sym size = x.type.size(d - 2);
+      Sym parts = result.size(d - 2);
+      Sym part = index[planeDim(index, d)];
       Sym begin = first[planeDim(index, d)] = part * size / parts;
       counts.push_back(body.letPosition(spell(ceilDiv((part + 1) * size, parts) - begin), {1, size.upperBound()}));
     }
     Text total = body.fold(Fold::Sum, result.dtype, product(counts), [&](const Sym& tap) {
-      Index source = first, taps = indexAt(tap, counts);
+      Index source = first;
+      Index taps = indexAt(tap, counts);
       for (int d = 0; d < 2; ++d) source[planeDim(index, d)] += taps[d];
       return body.read(x, source);
     });
@@ -78,7 +83,8 @@ Formulas adaptivePool(const Node& node, Fuser& f) {
 Text stepOf(Body& body, const Node& node, int dim) {
   Args a = node.args();
   DType dtype = node.result()->type.dtype;
-  Sym from = a.self().size(dim - 2), to = node.result()->type.size(dim - 2);
+  Sym from = a.self().size(dim - 2);
+  Sym to = node.result()->type.size(dim - 2);
   if (a.has("align_corners") && a.flag("align_corners"))
     from = from - 1, to = max(to - 1, 1);
   else if (a.has("scale_factors") && from != to)
@@ -104,7 +110,8 @@ Formulas resizeToNearest(const Node& node, Fuser& f) {
 Text interpolate(Body& body, const Node& node, Formula& x, Index index, int dim) {
   if (dim == 2) return body.read(x, index);
   DType dtype = x.type.dtype;
-  Sym size = x.type.size(dim - 2), &position = index[planeDim(index, dim)];
+  Sym size = x.type.size(dim - 2);
+  Sym& position = index[planeDim(index, dim)];
   if (size == node.result()->type.size(dim - 2)) return interpolate(body, node, x, index, dim + 1);
   std::string_view pattern =
       node.args().flag("align_corners") ? "$0 * $1" : "greatest<$T>(($0 + ($T)0.5) * $1 - ($T)0.5, 0)";

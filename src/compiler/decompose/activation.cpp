@@ -23,7 +23,8 @@ Types inferPrelu(const Args& a) {
 }
 
 Vals prelu(Call& c) {
-  Val x = c.input(), weight = c["weight"];
+  Val x = c.input();
+  Val weight = c["weight"];
   return x.op("ptec::prelu", weight.numel() == 1 ? weight.view({}) : perChannel(weight, x));
 }
 

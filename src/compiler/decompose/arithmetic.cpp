@@ -13,7 +13,8 @@ std::optional<double> constantNumber(Val x) {
 
 /// The stock kernel floors 0 / 0 to inf.
 Vals divideRounding(Call& c) {
-  Val a = c.input(), b = c["other"];
+  Val a = c.input();
+  Val b = c["other"];
   if (!c.has("rounding_mode")) return a / b;
   if (c.string("rounding_mode") != "floor" || !isFloat(a.dtype()) || constantNumber(b).value_or(0) != 0)
     return c.keep();
@@ -22,14 +23,16 @@ Vals divideRounding(Call& c) {
 
 /// The stock kernel rounds integers to float64.
 Vals fmod(Call& c) {
-  Val a = c.input(), b = c["other"];
+  Val a = c.input();
+  Val b = c["other"];
   if (isFloat(a.dtype())) return c.keep();
   return a - a.op("div.Tensor_mode", b, "trunc") * b;
 }
 
 /// The stock kernel is right only in float32: it rounds float64 to that, and gives integers the dividend's sign.
 Vals remainder(Call& c) {
-  Val a = c.input(), b = c["other"];
+  Val a = c.input();
+  Val b = c["other"];
   if (a.dtype() == DType::F32) return c.keep();
   if (!isFloat(a.dtype())) return a - a.op("floor_divide", b) * b;
   Val rest = a.op("fmod.Tensor", b);
@@ -62,7 +65,8 @@ Vals powerOfNumber(Call& c) {
 
 /// The stock kernel raises integers in floating point, so here the exponent is taken bit by bit.
 Vals power(Call& c) {
-  Val base = c.input(), exponent = c["exponent"];
+  Val base = c.input();
+  Val exponent = c["exponent"];
   if (isFloat(base.dtype()) || (base.value()->constant && exponent.value()->constant)) return c.keep();
   Val result = where((exponent < 0) & base.op("abs").ne(1), 0, filledLike(base, 1));
   for (size_t bit = 0; bit < 8 * elementSize(base.dtype()); ++bit, base = base * base)
@@ -74,8 +78,12 @@ Vals floatPower(Call& c) { return c.input().to(DType::F64).op("pow.Tensor_Tensor
 
 /// Steps from the nearer end, so that weights of 0 and 1 give the ends exactly.
 Vals lerp(Call& c) {
-  Val start = c.input(), end = c["end"], weight = c["weight"].to(start.dtype()), span = end - start;
-  Val fromStart = start + weight * span, fromEnd = end - span * (1 - weight);
+  Val start = c.input();
+  Val end = c["end"];
+  Val weight = c["weight"].to(start.dtype());
+  Val span = end - start;
+  Val fromStart = start + weight * span;
+  Val fromEnd = end - span * (1 - weight);
   if (std::optional<double> known = knownNumber(c, "weight"))
     return *known > -0.5 && *known < 0.5 ? fromStart : fromEnd;
   return where(weight.op("abs") < 0.5, fromStart, fromEnd);
@@ -94,7 +102,9 @@ Vals clampBetweenTensors(Call& c) {
 
 template <OpName extreme>
 Vals ignoringNaN(Call& c) {
-  Val a = c.input(), b = c["other"], result = a.op(extreme.text, b);
+  Val a = c.input();
+  Val b = c["other"];
+  Val result = a.op(extreme.text, b);
   return isFloat(a.dtype()) ? where(a.op("isnan"), b, where(b.op("isnan"), a, result)) : result;
 }
 

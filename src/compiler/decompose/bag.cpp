@@ -9,7 +9,8 @@ enum BagMode : uint8_t { BagSum, BagMean, BagMax };
 
 /// The bag that each index belongs to. Those in none get `bags`.
 Val bagOfEachIndex(const Call& c, const Sym& bags) {
-  Val indices = c["indices"], offsets = c["offsets"].to(DType::I64);
+  Val indices = c["indices"];
+  Val offsets = c["offsets"].to(DType::I64);
   Sym count = indices.size(0);
   Val starts =
       c.b.full({count + 1}, 0, DType::I64).op("index_add", 0, offsets, c.b.full(offsets.shape(), 1, DType::I64));
@@ -24,7 +25,8 @@ Val bagOfEachIndex(const Call& c, const Sym& bags) {
 Vals embeddingBag(Call& c) {
   checkRank(c.type("indices"), 1, "a bag's indices");
   Sym bags = c.type("offsets").size(0) - (c.flag("include_last_offset") ? 1 : 0);
-  Val rows = take(c.input(), 0, c["indices"].to(DType::I64)), bag = bagOfEachIndex(c, bags);
+  Val rows = take(c.input(), 0, c["indices"].to(DType::I64));
+  Val bag = bagOfEachIndex(c, bags);
   if (c.has("per_sample_weights")) rows = rows * c["per_sample_weights"].unsqueeze(1);
   auto zeros = [&](const Sym& width) { return c.b.full({bags + 1, width}, 0, rows.dtype()); };
   Val pooled = c.integer("mode") == BagMax ? zeros(rows.size(1)).op("index_reduce", 0, bag, rows, "amax", false)
@@ -38,7 +40,9 @@ Vals embeddingBag(Call& c) {
 /// Shrinks the rows that are about to be read. PyTorch does this to the table itself, even outside training.
 Vals limitNorms(Call& c) {
   constexpr double kEpsilon = 1e-7;
-  Val table = c.input(), indices = wrapIndices(c["indices"].flatten(), table.size(0)), rows = take(table, 0, indices);
+  Val table = c.input();
+  Val indices = wrapIndices(c["indices"].flatten(), table.size(0));
+  Val rows = take(table, 0, indices);
   Val norms = rows.op("linalg_vector_norm", c.arg("norm_type"), Dims{1}, true);
   return table.op("index_put", Vals(indices),
                   where(norms > c["max_norm"], rows * (c["max_norm"] / (norms + kEpsilon)), rows));

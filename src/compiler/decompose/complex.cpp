@@ -19,10 +19,12 @@ Complex polar(Val length, Val angle) { return {length * angle.op("cos"), length 
 
 template <int sign>
 Vals addComplex(Call& c) {
-  Complex a = complexOperand(c), b = complexOperand(c, "other");
+  Complex a = complexOperand(c);
+  Complex b = complexOperand(c, "other");
   double factor = sign * c.number("alpha");
   if (factor != 1) b = b.map([&](Val part) { return part * factor; });
-  Val re = a.re + b.re, im = a.im && b.im ? a.im + b.im : (b.im ? b.im : a.imaginary());
+  Val re = a.re + b.re;
+  Val im = a.im && b.im ? a.im + b.im : (b.im ? b.im : a.imaginary());
   return broadcastParts(re, im.to(re.dtype()));
 }
 
@@ -33,7 +35,8 @@ Vals matmulComplex(Call& c) {
 
 /// Dividing by the length twice, rather than by its square, cannot overflow.
 Vals divideComplex(Call& c) {
-  Complex a = complexOperand(c), b = complexOperand(c, "other");
+  Complex a = complexOperand(c);
+  Complex b = complexOperand(c, "other");
   if (!b.im) return a.map([&](Val part) { return part / b.re; });
   Val length = b.re.op("hypot", b.im);
   return complexProduct(a, {b.re / length, -b.im / length}, "mul.Tensor").map([&](Val part) { return part / length; });

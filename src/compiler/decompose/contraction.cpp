@@ -103,7 +103,9 @@ Val contractAll(const std::vector<Labelled>& operands, const std::string& output
 Vals einsum(Call& c) {
   std::string equation = labelsWhere(std::string(c.string("equation")), [](char letter) { return letter != ' '; });
   size_t arrow = equation.find("->");
-  std::string terms = equation.substr(0, arrow), rest = terms + ',', output = "...";
+  std::string terms = equation.substr(0, arrow);
+  std::string rest = terms + ',';
+  std::string output = "...";
   std::vector<Labelled> operands;
   int64_t ellipsisRank = 0;
   check(std::ranges::count(rest, ',') == std::ssize(c.operands("tensors")),
@@ -124,10 +126,13 @@ Vals einsum(Call& c) {
 }
 
 Vals tensordot(Call& c) {
-  Val a = c.input(), b = c["other"];
-  Dims left = c.integers("dims_self"), right = c.integers("dims_other");
+  Val a = c.input();
+  Val b = c["other"];
+  Dims left = c.integers("dims_self");
+  Dims right = c.integers("dims_other");
   check(left.size() == right.size(), "tensordot needs as many dims of each tensor");
-  std::string first = spelledOut("...", a.rank()), second;
+  std::string first = spelledOut("...", a.rank());
+  std::string second;
   for (int d = 0; d < b.rank(); ++d) second += static_cast<char>('a' + d);
   for (int i = 0; i < left.size() && a.rank() > 0 && b.rank() > 0; ++i)
     second[wrapDim(right[i], b.rank())] = first[wrapDim(left[i], a.rank())];
@@ -142,10 +147,12 @@ Vals inner(Call& c) {
 }
 
 Vals kronecker(Call& c) {
-  Val a = c.input(), b = c["other"];
+  Val a = c.input();
+  Val b = c["other"];
   Shape left, right, shape;
   for (int d = -std::max(a.rank(), b.rank()); d < 0; ++d) {
-    Sym outer = -d > a.rank() ? 1 : a.size(d), block = -d > b.rank() ? 1 : b.size(d);
+    Sym outer = -d > a.rank() ? 1 : a.size(d);
+    Sym block = -d > b.rank() ? 1 : b.size(d);
     left.insert(left.end(), {outer, 1});
     right.insert(right.end(), {1, block});
     shape.push_back(outer * block);
@@ -154,7 +161,8 @@ Vals kronecker(Call& c) {
 }
 
 Vals cross(Call& c) {
-  Val a = c.input(), b = c["other"];
+  Val a = c.input();
+  Val b = c["other"];
   int64_t dim = c.has("dim") ? c.dim() : std::ranges::find(a.shape(), Sym(3)) - a.shape().begin();
   sameSize(a.size(dim), 3, "the sizes of a cross product's vectors");
   auto next = [&](Val x) { return x.op("roll", -1, dim); };
@@ -171,7 +179,8 @@ Vals chainProduct(Call& c) {
 
 /// The kernel works on differences, so it is exact where `compute_mode` would let products cancel.
 Vals distances(Call& c) {
-  Val a = c.input(), b = c["x2"];
+  Val a = c.input();
+  Val b = c["x2"];
   if (a.numel() != 0 && b.numel() != 0) return keepWith(c, {a, b, c.arg("p"), Arg()});
   return c.b.full(c.op().infer(c)[0].shape, 0, a.dtype());
 }

@@ -14,8 +14,10 @@ Val convolvePlanes(const Call& c, Val x, Val weight, FunctionRef<Dims(std::strin
 
 /// For each output depth and each tap along it, the plane that is read. Padding reads the one past the last.
 Val sourcePlanes(const Call& c, const Sym& count) {
-  Sym depth = c.self().size(2), taps = c.type("weight").size(2);
-  int64_t stride = perDim(c, "stride", 3)[0], padding = perDim(c, "padding", 3)[0];
+  Sym depth = c.self().size(2);
+  Sym taps = c.type("weight").size(2);
+  int64_t stride = perDim(c, "stride", 3)[0];
+  int64_t padding = perDim(c, "padding", 3)[0];
   int64_t dilation = perDim(c, "dilation", 3)[0];
   auto inside = [&](Val plane) { return where((plane >= 0) & (plane < depth), plane, depth); };
   if (!c.flag("transposed")) return inside(windowPositions(c.b, count, taps, stride, dilation) - padding);
@@ -26,7 +28,8 @@ Val sourcePlanes(const Call& c, const Sym& count) {
 
 /// Output depths join the batch, and the taps along the depth join the channels.
 Val convolveVolumes(const Call& c, const Shape& shape) {
-  Val x = c.input(), weight = c["weight"];
+  Val x = c.input();
+  Val weight = c["weight"];
   bool readsPadding = c.flag("transposed") || perDim(c, "padding", 3)[0] > 0;
   bool readsEachOnce = !readsPadding && weight.size(2) == 1 && shape[2] == x.size(2);
   x = readsEachOnce ? x.unsqueeze(3) : take(padded(x, 2, 0, readsPadding ? 1 : 0), 2, sourcePlanes(c, shape[2]));

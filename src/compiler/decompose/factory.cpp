@@ -26,9 +26,11 @@ Vals arange(Call& c) {
 /// In float64. The second half counts back from the end, which is thus exact.
 Val evenlySpaced(const Call& c, DType ends) {
   Sym count = c.sym("steps");
-  Val start = c["start"].to(ends).to(DType::F64), end = c["end"].to(ends).to(DType::F64);
+  Val start = c["start"].to(ends).to(DType::F64);
+  Val end = c["end"].to(ends).to(DType::F64);
   if (count == 1) return start.view({1});
-  Val step = (end - start) / max(count - 1, 1), i = c.b.arange(count, DType::F64);
+  Val step = (end - start) / max(count - 1, 1);
+  Val i = c.b.arange(count, DType::F64);
   return where(i < max(count / 2, 1), start + step * i, end - step * ((count - 1) - i));
 }
 

@@ -55,7 +55,8 @@ Complex transformAlong(Complex z, int64_t dim, const Sym& size, const Transform&
   check(length > 0, "a Fourier transform cannot have the length {}", length);
   Sym used = min(z.re.size(dim), t.real == Real::Output ? length / 2 + 1 : length);
   z = z.map([&](Val part) { return part.to(floatOrDefault(part.dtype())).slice(dim, 0, used).movedim(dim, -1); });
-  Val cosines = table(z.re, t, length, false), sines = table(z.re, t, length, true);
+  Val cosines = table(z.re, t, length, false);
+  Val sines = table(z.re, t, length, true);
   Complex y{z.re.op("linear", cosines), t.real == Real::Output ? Val() : z.re.op("linear", sines)};
   if (z.im) y.re = y.re - z.im.op("linear", sines);
   if (z.im && y.im) y.im = y.im + z.im.op("linear", cosines);
@@ -115,7 +116,8 @@ Vals coreTransform(Call& c) {
 struct Framing {
   Framing(const Call& c, DType dtype)
       : length(c.integer("n_fft")), hop(c.has("hop_length") ? c.integer("hop_length") : length / 4) {
-    Sym width = c.has("win_length") ? c.sym("win_length") : length, before = (length - width) / 2;
+    Sym width = c.has("win_length") ? c.sym("win_length") : length;
+    Sym before = (length - width) / 2;
     window = padded(c.has("window") ? c["window"] : c.b.full({width}, 1, dtype), 0, before, length - width - before);
   }
 
@@ -148,8 +150,10 @@ Vals inverseShortTime(Call& c) {
   Complex spectra = complexOperand(c);
   Framing f(c, spectra.re.dtype());
   Transform t{Direction::Inverse, Real::Output, c.flag("normalized") ? Divisor::RootOfLength : Divisor::Length};
-  Val window = f.window.unsqueeze(1), frames = transformAlong(spectra, -2, f.length, t).re * window;
-  Sym covered = (frames.size(-1) - 1) * f.hop + f.length, margin = c.flag("center") ? f.length / 2 : 0;
+  Val window = f.window.unsqueeze(1);
+  Val frames = transformAlong(spectra, -2, f.length, t).re * window;
+  Sym covered = (frames.size(-1) - 1) * f.hop + f.length;
+  Sym margin = c.flag("center") ? f.length / 2 : 0;
   Sym length = c.has("length") ? c.sym("length") : covered - 2 * margin;
   auto overlapped = [&](Val x) {
     Val line = x.op("col2im", Shape{1, covered}, Shape{1, f.length}, 1, 0, Shape{1, f.hop}).flatten(-3);

@@ -30,14 +30,16 @@ Val sampleFrom(const Call& c, const Vals& positions, size_t dim, Val offsets, Va
                       inside & within);
   };
   if (GridModes(c).filter == GridFilter::Nearest) return at(positions[dim].op("round"));
-  Val low = positions[dim].op("floor"), share = positions[dim] - low;
+  Val low = positions[dim].op("floor");
+  Val share = positions[dim] - low;
   Val below = at(low) * (1 - share);
   return below + at(low + 1) * share;
 }
 
 Vals sampleVolumes(Call& c) {
   GridModes modes(c);
-  Val x = c.input(), grid = c["grid"];
+  Val x = c.input();
+  Val grid = c["grid"];
   check(x.rank() == 5 && grid.rank() == 5 && grid.size(4) == 3 && modes.filter != GridFilter::Cubic,
         "{} cannot be sampled at {} in this mode", x.type(), grid.type());
   Vals positions;

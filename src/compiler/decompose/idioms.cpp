@@ -44,8 +44,11 @@ Val wrapIndices(Val indices, const Sym& size) {
 }
 
 Val startsRun(Val x, int64_t dim, bool equalNaN) {
-  Sym size = x.size(dim), first = min(size, 1);
-  Val earlier = x.slice(dim, 0, size - first), later = x.slice(dim, first, size), differs = earlier.ne(later);
+  Sym size = x.size(dim);
+  Sym first = min(size, 1);
+  Val earlier = x.slice(dim, 0, size - first);
+  Val later = x.slice(dim, first, size);
+  Val differs = earlier.ne(later);
   if (equalNaN && isFloat(x.dtype())) differs = differs & ~(earlier.op("isnan") & later.op("isnan"));
   return cat({x.builder().full(withSize(x.shape(), dim, first), true, DType::Bool), differs}, dim);
 }

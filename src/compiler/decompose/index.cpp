@@ -86,7 +86,8 @@ Val putSlices(const Call& c, Val values, bool accumulate) {
 }
 
 Vals indexReduce(Call& c) {
-  Val source = c["source"], index = alongDim(c["index"], c.dim(), source.rank()).expand(source.shape());
+  Val source = c["source"];
+  Val index = alongDim(c["index"], c.dim(), source.rank()).expand(source.shape());
   return c.input().op("scatter_reduce.two", c.dim(), index, source, c.arg("reduce"), c.arg("include_self"));
 }
 
@@ -107,7 +108,8 @@ Vals gather(Call& c) {
 }
 
 Vals takeAlongDim(Call& c) {
-  Val x = c.input(), indices = c["indices"];
+  Val x = c.input();
+  Val indices = c["indices"];
   if (!c.has("dim")) return x.op("take", indices.flatten());
   if (x.rank() == 0) return x.op("gather", 0, indices);
   int dim = c.dim();
@@ -188,10 +190,11 @@ Vals nonzeroColumns(Call& c) { return atLeastVector(c.input()).op("nonzero").ops
 
 /// Each nonzero element is written to the row that its rank gives; all others go to a spare last row.
 Vals nonzeroStatic(Call& c) {
-  Sym size = c.sym("size"), stride = c.self().numel();
+  Sym size = c.sym("size");
+  Sym stride = c.self().numel();
   if (stride == 0 || c.self().rank() == 0) return c.b.full({size, c.self().rank()}, c.arg("fill_value"), DType::I64);
-  Val marked = c.input().flatten().to(DType::Bool),
-      row = where(marked, minimum(marked.op("cumsum", 0) - 1, size), size);
+  Val marked = c.input().flatten().to(DType::Bool);
+  Val row = where(marked, minimum(marked.op("cumsum", 0) - 1, size), size);
   Val flat = c.b.full({size + 1}, -1, DType::I64).op("scatter.src", 0, row, c.b.arange(stride)).slice(0, 0, size);
   Vals columns;
   for (const Sym& length : c.self().shape) {

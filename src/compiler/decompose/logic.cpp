@@ -11,7 +11,8 @@ namespace {
 /// processor.
 template <bool left>
 Vals shift(Call& c) {
-  Val x = c.input(), count = c["other"];
+  Val x = c.input();
+  Val count = c["other"];
   auto last = static_cast<int>(8 * elementSize(x.dtype())) - 1;
   Val outside = (count < 0) | (count > last);
   if (outside.value()->constant && outside.value()->constant->number() == 0.0) return c.keep();
@@ -30,13 +31,16 @@ Vals signbit(Call& c) {
 
 Vals isClose(Call& c) {
   DType dtype = floatOrDefault(c.self().dtype);
-  Val a = c.input(), b = c["other"], distance = (a.to(dtype) - b.to(dtype)).op("abs");
+  Val a = c.input();
+  Val b = c["other"];
+  Val distance = (a.to(dtype) - b.to(dtype)).op("abs");
   Val close = a.eq(b) | (distance.op("isfinite") & (distance <= (b.to(dtype) * c["rtol"]).op("abs") + c["atol"]));
   return c.flag("equal_nan") ? close | (a.op("isnan") & b.op("isnan")) : close;
 }
 
 Vals isIn(Call& c) {
-  Val elements = c.input(), candidates = c.b.number(c.all()[1]);
+  Val elements = c.input();
+  Val candidates = c.b.number(c.all()[1]);
   DType dtype = resultType(std::array{elements.type(), candidates.type()});
   Val found = elements.to(dtype).unsqueeze(-1).eq(candidates.to(dtype).flatten()).op("any.dim", -1);
   return c.flag("invert") ? ~found : found;

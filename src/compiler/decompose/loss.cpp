@@ -72,7 +72,8 @@ Val marginRanking(const Call& c, Val x, Val y) { return (c["margin"] - y * (x - 
 Val cosineEmbedding(const Call& c, Val x, Val y) {
   constexpr double kEpsilon = 1e-12;
   auto squaredLength = [](Val v) { return (v * v).sum({-1}) + kEpsilon; };
-  Val other = c["input2"], cosine = (x * other).sum({-1}) / (squaredLength(x) * squaredLength(other)).op("sqrt");
+  Val other = c["input2"];
+  Val cosine = (x * other).sum({-1}) / (squaredLength(x) * squaredLength(other)).op("sqrt");
   return where(y.eq(1), 1 - cosine, where(y.eq(-1), (cosine - c["margin"]).op("relu"), 0));
 }
 
@@ -89,7 +90,8 @@ Vals tripletMargin(Call& c) {
 Val asSamples(Val x) { return x.view({x.rank() == 2 ? x.size(0) : 1, x.size(-1)}); }
 
 Val multiMargin(const Call& c, Val x, Val y) {
-  Val scores = asSamples(x), labels = y.view({scores.size(0), 1});
+  Val scores = asSamples(x);
+  Val labels = y.view({scores.size(0), 1});
   Val excess = (c["margin"] - scores.op("gather", 1, labels) + scores).op("relu");
   if (c.number("p") == 2) excess = excess * excess;
   if (c.has("weight")) excess = excess * take(c["weight"].flatten(), 0, labels);
@@ -99,7 +101,8 @@ Val multiMargin(const Call& c, Val x, Val y) {
 
 /// Each sample's labels end at its first negative one.
 Val multilabelMargin(const Call& c, Val x, Val y) {
-  Val scores = asSamples(x), listed = (asSamples(y) < 0).to(DType::I64).op("cumsum", 1).eq(0).unsqueeze(2);
+  Val scores = asSamples(x);
+  Val listed = (asSamples(y) < 0).to(DType::I64).op("cumsum", 1).eq(0).unsqueeze(2);
   Val labels = where(listed, asSamples(y).unsqueeze(2), 0);
   Val isLabel = (listed & labels.eq(c.b.arange(scores.size(1)))).op("any.dim", 1, true);
   Val excess = (1 - scores.unsqueeze(2).op("gather", 1, labels) + scores.unsqueeze(1)).op("relu");
@@ -118,7 +121,8 @@ Vals negativeLogLikelihood(const Call& c, Val scores, double smoothing) {
   int dim = classDim(scores);
   Val target = c["target"].to(DType::I64);
   if (dim == 0) target = target.view({});
-  Val counts = target.ne(c.sym("ignore_index")), labels = where(counts, target, 0);
+  Val counts = target.ne(c.sym("ignore_index"));
+  Val labels = where(counts, target, 0);
   Val weights = c.has("weight") ? where(counts, take(c["weight"], 0, labels), 0) : counts.to(scores.dtype());
   Val losses = scores.op("gather", dim, labels.unsqueeze(dim)).squeeze(dim) * weights;
   if (smoothing > 0) losses = losses * (1 - smoothing) + weightedByClass(c, scores).mean({dim}) * smoothing;
@@ -132,7 +136,8 @@ Vals likelihood(Call& c) { return wanted(c, negativeLogLikelihood(c, c.input(), 
 
 Vals crossEntropy(Call& c) {
   int dim = classDim(c.input());
-  Val scores = c.input().op("_log_softmax", dim, false), target = c["target"];
+  Val scores = c.input().op("_log_softmax", dim, false);
+  Val target = c["target"];
   double smoothing = c.number("label_smoothing");
   if (!isFloat(target.dtype())) return negativeLogLikelihood(c, scores, smoothing)[0];
   if (smoothing > 0) target = target * (1 - smoothing) + c.b.full({}, smoothing, scores.dtype()) / scores.size(dim);

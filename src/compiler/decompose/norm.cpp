@@ -13,7 +13,8 @@ Val scaledAndShifted(const Call& c, Val x) {
 
 /// One product and one sum, which fold into a convolution before them when the statistics are constant.
 Val normalizedBy(const Call& c, Val mean, Val inverseDeviation) {
-  Val x = c.input(), scale = c.has("weight") ? inverseDeviation * c["weight"] : inverseDeviation;
+  Val x = c.input();
+  Val scale = c.has("weight") ? inverseDeviation * c["weight"] : inverseDeviation;
   Val shift = c.has("bias") ? c["bias"] - mean * scale : -(mean * scale);
   return x * perChannel(scale, x) + perChannel(shift, x);
 }
@@ -64,7 +65,8 @@ Vals layerNorm(Call& c) {
   c.op().infer(c);
   Val x = c.input();
   Dims dims = dimsFrom(x, x.rank() - static_cast<int>(c.syms("normalized_shape").size()));
-  Val mean = x.mean(dims, true), centred = x - mean;
+  Val mean = x.mean(dims, true);
+  Val centred = x - mean;
   Val scale = ((centred * centred).mean(dims, true) + c["eps"]).op("rsqrt");
   Val y = c.has("weight") ? centred * scale * c["weight"] : centred * scale;
   return {c.has("bias") ? y + c["bias"] : y, mean, scale};

@@ -6,7 +6,8 @@ namespace {
 
 Vals pixelShuffle(Call& c) {
   Shape shape = c.op().infer(c)[0].shape;
-  Sym factor = c.sym("upscale_factor"), planes = product(std::span(shape).first(shape.size() - 2));
+  Sym factor = c.sym("upscale_factor");
+  Sym planes = product(std::span(shape).first(shape.size() - 2));
   return c.input()
       .view({planes, factor, factor, c.self().size(-2), c.self().size(-1)})
       .permute({0, 3, 1, 4, 2})
@@ -15,7 +16,8 @@ Vals pixelShuffle(Call& c) {
 
 Vals pixelUnshuffle(Call& c) {
   Type type = c.op().infer(c)[0];
-  Sym factor = c.sym("downscale_factor"), planes = product(std::span(c.self().shape).first(type.rank() - 2));
+  Sym factor = c.sym("downscale_factor");
+  Sym planes = product(std::span(c.self().shape).first(type.rank() - 2));
   return c.input()
       .view({planes, type.size(-2), factor, type.size(-1), factor})
       .permute({0, 2, 4, 1, 3})
@@ -31,8 +33,10 @@ Vals channelShuffle(Call& c) {
 
 /// For each tap and each patch of a plane of `sizes`, its offset in the plane once that is padded.
 Val patchOffsets(const Call& c, const Shape& sizes) {
-  Dims kernel = perDim(c, "kernel_size", 2), stride = perDim(c, "stride", 2);
-  Dims padding = perDim(c, "padding", 2), dilation = perDim(c, "dilation", 2);
+  Dims kernel = perDim(c, "kernel_size", 2);
+  Dims stride = perDim(c, "stride", 2);
+  Dims padding = perDim(c, "padding", 2);
+  Dims dilation = perDim(c, "dilation", 2);
   auto along = [&](int d) {
     Sym count = windowCount(sizes[d], kernel[d], stride[d], padding[d], dilation[d], false);
     return windowPositions(c.b, count, kernel[d], stride[d], dilation[d]).transpose(0, 1);
@@ -44,7 +48,8 @@ Val patchOffsets(const Call& c, const Shape& sizes) {
 /// Pads each side of the planes, or with a `sign` of -1 crops them again.
 Val withMargins(const Call& c, Val x, int sign) {
   Dims padding = perDim(c, "padding", 2);
-  Sym vertical = sign * Sym(padding[0]), horizontal = sign * Sym(padding[1]);
+  Sym vertical = sign * Sym(padding[0]);
+  Sym horizontal = sign * Sym(padding[1]);
   return x.op("constant_pad_nd", Shape{horizontal, horizontal, vertical, vertical});
 }
 

@@ -45,7 +45,8 @@ Vals maxOfVolumes(Val x, const PoolWindow& window) {
   Vals planes = maxOfPlanes(planesOf(x), onPlanes(window, 1, 2));
   Val rows = rowsOf(planes[0], x);
   Vals volumes = maxOfPlanes(rows, onPlanes(window, 0, -1));
-  Val winners = volumes[1].flatten(2), withinPlane = rowsOf(planes[1], x).flatten(2).op("gather", 2, winners);
+  Val winners = volumes[1].flatten(2);
+  Val withinPlane = rowsOf(planes[1], x).flatten(2).op("gather", 2, winners);
   return {volumes[0], winners.op("floor_divide", rows.size(3)) * (x.size(-2) * x.size(-1)) + withinPlane};
 }
 
@@ -99,12 +100,14 @@ Shape outputSizes(const Call& c, int count) {
 Val adaptiveWindows(Builder& b, const Sym& inputs, const Sym& outputs) {
   Sym length = ceilDiv(inputs, outputs) + (inputs % outputs == 0 ? 0 : 1);
   Val start = b.arange(outputs).unsqueeze(1) * inputs;
-  Val first = start.op("floor_divide", outputs), last = (start + (inputs - 1)).op("floor_divide", outputs);
+  Val first = start.op("floor_divide", outputs);
+  Val last = (start + (inputs - 1)).op("floor_divide", outputs);
   return (first + b.arange(std::min(length.upperBound(), inputs.upperBound()))).op("minimum", last);
 }
 
 Val adaptiveMeanOfRows(Val x, const Sym& outputs) {
-  Val windows = adaptiveWindows(x.builder(), x.size(-1), outputs), counts = startsRun(windows, 1);
+  Val windows = adaptiveWindows(x.builder(), x.size(-1), outputs);
+  Val counts = startsRun(windows, 1);
   return where(counts, take(x, -1, windows), 0).sum({-1}) / counts.sum({1});
 }
 
@@ -127,7 +130,8 @@ Val adaptiveMeanOfPlanes(Val x, const Shape& sizes) {
 template <int count>
 Vals adaptiveAveragePool(Call& c) {
   Val x = c.input();
-  Shape sizes = outputSizes(c, count), shape = withLast(x.shape(), sizes);
+  Shape sizes = outputSizes(c, count);
+  Shape shape = withLast(x.shape(), sizes);
   if (count == 1) return adaptiveMeanOfPlanes(batched(x, 1).unsqueeze(2), {1, sizes[0]}).view(shape);
   if (count == 2) return adaptiveMeanOfPlanes(batched(x, 2), sizes).view(shape);
   Val rows = rowsOf(adaptiveMeanOfPlanes(planesOf(x), {sizes[1], sizes[2]}), x);
@@ -138,7 +142,9 @@ Vals adaptiveAveragePool(Call& c) {
 template <int count>
 Vals adaptiveMaxPool(Call& c) {
   Val x = c.input();
-  Shape from = pooledSizes(x, count), sizes = outputSizes(c, count), kernel;
+  Shape from = pooledSizes(x, count);
+  Shape sizes = outputSizes(c, count);
+  Shape kernel;
   if (product(sizes) == 0) {
     Shape shape = withLast(x.shape(), sizes);
     return {c.b.full(shape, 0, x.dtype()), c.b.full(shape, 0, DType::I64)};

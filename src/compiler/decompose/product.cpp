@@ -23,7 +23,8 @@ Val kernel(Builder& b, std::string_view name, std::vector<Arg> args) {
 }
 
 Types inferLinear(const Args& a) {
-  const Type &x = a.self(), &weight = a.type("weight");
+  const Type& x = a.self();
+  const Type& weight = a.type("weight");
   checkRank(weight, 2, "a linear layer's weight");
   check(x.rank() > 0 && x.dtype == weight.dtype, "{} cannot be multiplied by the weight {}", x, weight);
   sameSize(x.size(-1), weight.size(1), "the input's and the weight's features");
@@ -33,7 +34,9 @@ Types inferLinear(const Args& a) {
 
 Vals lowerLinear(Call& c) {
   Shape shape = inferLinear(c)[0].shape;
-  Val x = c.input(), weight = c["weight"], bias = c["bias"];
+  Val x = c.input();
+  Val weight = c["weight"];
+  Val bias = c["bias"];
   Val rows = x.view({product(withoutLast(shape, 1)), x.size(-1)});
   // Transposing a weight that an embedding also reads would store it twice, so transpose the product instead.
   if (weight.value()->constant && weight.value()->uses > 1) {
@@ -46,7 +49,8 @@ Vals lowerLinear(Call& c) {
 }
 
 Vals linear(Call& c) {
-  Val weight = c["weight"], bias = c["bias"];
+  Val weight = c["weight"];
+  Val bias = c["bias"];
   bool isLayer = weight.rank() == 2 && (weight.value()->constant || weight.value()->from(kDequantize));
   if (isLayer && bias && bias.value()->constant && bias.shape() == Shape{weight.size(0)})
     return c.input().op("ptec::linear", weight, bias);
@@ -55,14 +59,16 @@ Vals linear(Call& c) {
 }
 
 Types inferBatchedProduct(const Args& a) {
-  const Type &x = a.self(), &y = a.type("other");
+  const Type& x = a.self();
+  const Type& y = a.type("other");
   check(x.rank() >= 2 && y.rank() >= 2 && x.dtype == y.dtype, "{} and {} cannot be multiplied", x, y);
   sameSize(x.size(-1), y.size(-2), "the inner sizes");
   return {x.with(followedBy(broadcast(withoutLast(x.shape, 2), withoutLast(y.shape, 2)), {x.size(-2), y.size(-1)}))};
 }
 
 Vals lowerBatchedProduct(Call& c) {
-  Shape shape = inferBatchedProduct(c)[0].shape, batch = withoutLast(shape, 2);
+  Shape shape = inferBatchedProduct(c)[0].shape;
+  Shape batch = withoutLast(shape, 2);
   auto stacked = [&](Val x) {
     return x.expand(followedBy(batch, {x.size(-2), x.size(-1)})).view({product(batch), x.size(-2), x.size(-1)});
   };

@@ -8,7 +8,8 @@ namespace {
 struct PythonFunction {
   std::string_view name, op;
   /// The dtype to which the operands, or the result, are cast.
-  std::optional<DType> operands = {}, result = {};
+  std::optional<DType> operands = {};
+  std::optional<DType> result = {};
 };
 
 constexpr PythonFunction kFunctions[] = {

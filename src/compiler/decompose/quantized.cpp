@@ -55,7 +55,8 @@ Val layerInput(const Call& c, int64_t dims) {
 }
 
 Vals quantizedLinear(Call& c) {
-  Val x = layerInput(c, 1), weight = widen(c["weight"], c["scales"]);
+  Val x = layerInput(c, 1);
+  Val weight = widen(c["weight"], c["scales"]);
   // With the weight on the left it needs no transposing.
   Shape shape = x.shape();
   shape.back() = weight.size(0);
@@ -92,7 +93,8 @@ Val inGroups(const Call& c, Val x) { return c.has("group_size") && x ? x.view({s
 
 Vals quantize(Call& c) {
   Val x = inGroups(c, c.input().to(DType::F32));
-  Val scale = inGroups(c, alongAxis(c, scaleOf(c), x)), zeroPoint = inGroups(c, alongAxis(c, zeroPointOf(c), x));
+  Val scale = inGroups(c, alongAxis(c, scaleOf(c), x));
+  Val zeroPoint = inGroups(c, alongAxis(c, zeroPointOf(c), x));
   // Per token and per group, PyTorch adds the zero point before it rounds, which moves ties.
   Val steps = c.has("scales") && !c.has("axis")
                   ? (x * (1 / scale) + zeroPoint).op("round").op("clamp", c.arg("quant_min"), c.arg("quant_max"))
@@ -107,7 +109,8 @@ bool isZero(Val zeroPoint) {
 
 /// Symmetric integer weights stay narrow, for the layer that reads them.
 Val asNarrowWeight(const Call& c) {
-  Val weight = c.input(), scales = scaleOf(c);
+  Val weight = c.input();
+  Val scales = scaleOf(c);
   bool byRow = !c.has("axis") || c.dim("axis") == 0;
   if (!weight.value()->constant || !scales.value()->constant || weight.dtype() != DType::I8 || weight.rank() < 2 ||
       !byRow || !isZero(zeroPointOf(c)))
@@ -129,7 +132,8 @@ Val asRounding(const Call& c) {
   };
   if (spell(source->arguments[1]) != spell(c.all()[1]) || spell(source->arguments[2]) != spell(c.all()[2])) return {};
   Val x = c.b[source->input()];
-  int64_t min = source->args().integer("quant_min"), max = source->args().integer("quant_max");
+  int64_t min = source->args().integer("quant_min");
+  int64_t max = source->args().integer("quant_max");
   int64_t shift = c.self().dtype == DType::U8 ? QuantizationGrid::kMin : 0;
   return x.op(kRoundToGrid, QuantizationGrid{static_cast<float>(c.number("scale")), c.integer("zero_point") + shift,
                                              min + shift, max + shift});
@@ -154,20 +158,23 @@ Vals dequantize(Call& c) {
   DType dtype = c.has(given) ? dtypeFromCode(c.integer(given)) : DType::F32;
   if (Val known = asNarrowWeight(c)) return known.to(dtype);
   if (Val known = asRounding(c)) return known.to(dtype);
-  Val x = inGroups(c, c.input().to(DType::F32)), zeroPoint = inGroups(c, alongAxis(c, zeroPointOf(c), x));
+  Val x = inGroups(c, c.input().to(DType::F32));
+  Val zeroPoint = inGroups(c, alongAxis(c, zeroPointOf(c), x));
   Val values = (zeroPoint ? x - zeroPoint : x) * inGroups(c, alongAxis(c, scaleOf(c), x));
   return withChosenGrid(c, values.to(dtype).view(c.self().shape));
 }
 
 Vals choosePerTensor(Call& c) {
-  int64_t min = c.integer("quant_min"), max = c.integer("quant_max");
+  int64_t min = c.integer("quant_min");
+  int64_t max = c.integer("quant_max");
   Coverage grid(c.input().flatten(), {-1}, max - min, c.number("eps"));
   return {grid.scale.to(DType::F64), grid.zeroPoint(min, max).to(DType::I64)};
 }
 
 Vals choosePerToken(Call& c) {
   Coverage grid(c.input(), {-1}, QuantizationGrid::kMax - QuantizationGrid::kMin, 0x1p-23);
-  Val low = grid.low / grid.scale, high = grid.high / grid.scale;
+  Val low = grid.low / grid.scale;
+  Val high = grid.high / grid.scale;
   Val zeroPoint = where((QuantizationGrid::kMin + low) + (QuantizationGrid::kMax + high) > 0,
                         QuantizationGrid::kMin - low, QuantizationGrid::kMax - high);
   return {grid.scale.to(DType::F64),

@@ -19,7 +19,8 @@ Vals like(Call& c) {
 }
 
 Vals uniform(Call& c) {
-  Val low = c["from"].to(c.self().dtype), high = c["to"].to(c.self().dtype);
+  Val low = c["from"].to(c.self().dtype);
+  Val high = c["to"].to(c.self().dtype);
   return low + c.input().op("rand_like") * (high - low);
 }
 
@@ -29,7 +30,8 @@ Vals integers(Call& c) {
 }
 
 Vals normal(Call& c) {
-  Val mean = c["mean"], deviation = c["std"];
+  Val mean = c["mean"];
+  Val deviation = c["std"];
   bool isShaped = c.has("size") || c.has("self");
   Shape shape = isShaped ? drawnShape(c) : broadcast(mean.shape(), deviation.shape());
   DType dtype = drawnType(c, resultType(std::array{mean.type(), deviation.type()}));
@@ -57,7 +59,8 @@ Vals multinomial(Call& c) {
   Sym count = c.sym("num_samples");
   c.b.assertTrue(weights >= 0, "multinomial's weights are not negative");
   if (!c.flag("replacement")) return (weights / standardExponential(c)).ops("topk", count)[1];
-  Val bounds = weights.op("cumsum", -1), total = bounds.slice(-1, bounds.size(-1) - 1, bounds.size(-1));
+  Val bounds = weights.op("cumsum", -1);
+  Val total = bounds.slice(-1, bounds.size(-1) - 1, bounds.size(-1));
   return bounds.op("searchsorted.Tensor", c.b.op("rand", withSize(weights.shape(), -1, count), DType::F64) * total,
                    false, true);
 }

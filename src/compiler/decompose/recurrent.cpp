@@ -89,8 +89,10 @@ Val runLayer(Cell cell, Val x, Vals& state, std::span<const Val> params, bool ba
 Vals runLayers(const Call& c, Cell cell) {
   refuseTraining(c.flag("train") && c.number("dropout") != 0, "dropout between recurrent layers");
   checkRank(c.self(), 3, "a recurrent layer's input");
-  Vals params = c.tensors("params"), initial = initialState(c, cell);
-  int64_t directions = c.flag("bidirectional") ? 2 : 1, runs = (c.sym("num_layers") * directions).fixed();
+  Vals params = c.tensors("params");
+  Vals initial = initialState(c, cell);
+  int64_t directions = c.flag("bidirectional") ? 2 : 1;
+  int64_t runs = (c.sym("num_layers") * directions).fixed();
   int64_t each = runs > 0 ? std::ssize(params) / runs : 0;
   check(each >= 2 && each <= 5 && each * runs == std::ssize(params), "{} recurrent layers cannot have {} parameters",
         runs, params.size());

@@ -77,7 +77,9 @@ Vals positionOfExtreme(Call& c) {
 
 /// The variance and the mean.
 Vals moments(Call& c) {
-  Val x = c.input(), mean = x.mean(reducedList(c), true), centred = x - mean;
+  Val x = c.input();
+  Val mean = x.mean(reducedList(c), true);
+  Val centred = x - mean;
   Arg correction = c.has("correction") ? c.arg("correction") : Arg(c.has("unbiased") && !c.flag("unbiased") ? 0 : 1);
   Val freedom = maximum(c.b.full({}, reducedCount(c), DType::F64) - correction, 0).to(x.dtype());
   return {sumOf(c, centred * centred) / freedom, mean.view(reducedShape(c))};
@@ -94,7 +96,8 @@ Vals deviationAndMean(Call& c) {
 Vals logSumExp(Call& c) {
   Val x = c.input().to(floatOrDefault(c.self().dtype));
   if (x.numel() == 0) return c.b.full(reducedShape(c), -math::kInfinity, x.dtype());
-  Val top = x.amax(reducedList(c), true), shift = where(top.op("isinf"), 0, top);
+  Val top = x.amax(reducedList(c), true);
+  Val shift = where(top.op("isinf"), 0, top);
   return sumOf(c, (x - shift).op("exp")).op("log") + shift.view(reducedShape(c));
 }
 

@@ -106,7 +106,8 @@ class Resampler {
   }
 
   Val cubic(Val x, int dim) const {
-    Val source = sources(), positions = source.op("floor") + (b_.arange(4, real_) - 1);
+    Val source = sources();
+    Val positions = source.op("floor") + (b_.arange(4, real_) - 1);
     return blend(x, dim, positions, cubicWeight((positions - source).op("abs"), -0.75));
   }
 
@@ -115,10 +116,12 @@ class Resampler {
     Sym widest = s_.factor ? Sym(static_cast<int64_t>(std::ceil(1 / *s_.factor)))
                            : ceilDiv(s_.from, max(alignsCorners_ ? s_.to - 1 : s_.to, 1));
     Sym taps = min(2 * radius * max(widest, 1) + 1, s_.from);
-    Val width = step().op("clamp", 1), center = ((outputs() + 0.5) * step()).unsqueeze(1);
+    Val width = step().op("clamp", 1);
+    Val center = ((outputs() + 0.5) * step()).unsqueeze(1);
     Val positions = (center - width * radius + 0.5).op("floor").op("clamp", 0) + b_.arange(taps, real_);
     Val distance = ((positions - center + 0.5) / width).op("abs");
-    Val isTap = (distance < radius) & (positions < s_.from), weights = where(isTap, weightAt(distance), 0);
+    Val isTap = (distance < radius) & (positions < s_.from);
+    Val weights = where(isTap, weightAt(distance), 0);
     Val total = weights.sum({1}, true);
     weights = weights / where(total.eq(0), 1, total);
     Shape spread(x.rank() - dim + 1, 1);
@@ -153,7 +156,8 @@ Val resizeByKernel(const Call& c, Filter filter, const Shape& sizes) {
 /// Whether PyTorch's CPU kernel takes a short cut for these sizes, which disregards the factor.
 Val takesShortCut(Builder& b, Filter filter, const Stretch& s, std::span<const Stretch> all) {
   constexpr int64_t kSmallPlane = 128;
-  Val to = b.number(s.to), isSame = to.eq(s.from);
+  Val to = b.number(s.to);
+  Val isSame = to.eq(s.from);
   if (filter == Filter::Nearest && all.size() == 2) {
     return (isSame | to.eq(2 * s.from)) & (b.number(all[0].to + all[1].to) <= kSmallPlane);
   }

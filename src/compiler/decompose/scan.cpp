@@ -52,7 +52,8 @@ Vals differences(Call& c) {
 
 /// The area under each step of `y`.
 Val trapezoids(const Call& c) {
-  Val y = c.input(), heights = head(y, c.dim()) + tail(y, c.dim());
+  Val y = c.input();
+  Val heights = head(y, c.dim()) + tail(y, c.dim());
   if (!c.has("x")) return heights * c["dx"] / 2;
   Val x = c["x"].rank() == 1 ? alongDim(c["x"], c.dim(), y.rank()) : c["x"];
   while (x.rank() < y.rank()) x = x.unsqueeze(0);

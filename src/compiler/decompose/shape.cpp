@@ -72,7 +72,8 @@ Val repeatAlong(Val x, int dim, const Sym& count, bool eachSlice) {
 }
 
 Vals tile(Call& c) {
-  Shape counts = c.all()[1].as<Shape>(), shape = c.self().shape;
+  Shape counts = c.all()[1].as<Shape>();
+  Shape shape = c.self().shape;
   size_t rank = std::max(counts.size(), shape.size());
   counts.insert(counts.begin(), rank - counts.size(), 1);
   shape.insert(shape.begin(), rank - shape.size(), 1);
@@ -163,7 +164,8 @@ Vals combinations(Call& c) {
   int64_t length = c.integer("r");
   supportOnly(length >= 0 && length <= kMaxRank, "combinations of {} elements are not supported", length);
   if (length == 0) return c.b.full({0}, 0, c.self().dtype);
-  Val positions = c.b.arange(c.self().numel()), rows = positions.unsqueeze(1);
+  Val positions = c.b.arange(c.self().numel());
+  Val rows = positions.unsqueeze(1);
   for (int64_t column = 1; column < length; ++column) {
     Val last = rows.slice(1, column - 1, column);
     Val pairs = (c.flag("with_replacement") ? last <= positions : last < positions).op("nonzero");
@@ -174,7 +176,8 @@ Vals combinations(Call& c) {
 
 Vals diagonalEmbed(Call& c) {
   Val x = c.input();
-  Sym offset = c.sym("offset"), side = x.size(-1) + max(offset, -offset);
+  Sym offset = c.sym("offset");
+  Sym side = x.size(-1) + max(offset, -offset);
   Val columns = x.op("constant_pad_nd", Shape{max(offset, 0), max(-offset, 0)}).unsqueeze(-2);
   Val onDiagonal = (c.b.arange(side).unsqueeze(1) + offset).eq(c.b.arange(side));
   return where(onDiagonal, columns, c.b.full({}, 0, x.dtype()))

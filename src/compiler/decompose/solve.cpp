@@ -70,14 +70,16 @@ Vals lu(Call& c) {
 /// Solves A X = B, or X A = B if not `left`; with A transposed if `adjoint`.
 Val solveFactored(Val packed, Val pivots, Val b, bool left = true, bool adjoint = false) {
   if (!left) return transposed(solveFactored(packed, pivots, transposed(b), true, !adjoint));
-  Val p = permutationMatrix(packed, pivots), flipped = transposed(packed);
+  Val p = permutationMatrix(packed, pivots);
+  Val flipped = transposed(packed);
   if (adjoint) return p.op("matmul", substitute(flipped, substitute(flipped, b, false), true, true));
   return substitute(packed, substitute(packed, transposed(p).op("matmul", b), false, true), true);
 }
 
 /// The solution, then what `factor` gives.
 Vals solve(Call& c) {
-  Val a = c.input(), b = c["B"];
+  Val a = c.input();
+  Val b = c["B"];
   Vals results = factor(c, a, isSet(c, "check_errors", true));
   bool isVector = b.rank() == 1 || b.shape() == Shape(a.shape().begin(), a.shape().end() - 1);
   Val x = solveFactored(results[0], results[1], isVector ? b.unsqueeze(-1) : b, c.flag("left"));
@@ -104,8 +106,10 @@ Vals tensorInverse(Call& c) {
 }
 
 Vals tensorSolve(Call& c) {
-  Val a = c.input(), b = c["other"];
-  Dims moved = c.has("dims") ? c.integers("dims") : Dims(), places;
+  Val a = c.input();
+  Val b = c["other"];
+  Dims moved = c.has("dims") ? c.integers("dims") : Dims();
+  Dims places;
   for (int i = -moved.size(); i < 0; ++i) places.push_back(i);
   a = a.op("movedim.intlist", moved, places);
   check(b.rank() <= a.rank(), "{} has too many dims for {}", b.type(), a.type());
@@ -117,7 +121,8 @@ Vals tensorSolve(Call& c) {
 /// Numbers whose product is the determinant.
 Val determinantFactors(const Call& c) {
   Vals factors = factor(c, c.input(), false);
-  Val diagonal = factors[0].op("linalg_diagonal"), swapped = factors[1].ne(c.b.arange(diagonal.size(-1)) + 1);
+  Val diagonal = factors[0].op("linalg_diagonal");
+  Val swapped = factors[1].ne(c.b.arange(diagonal.size(-1)) + 1);
   return where(swapped, -diagonal, diagonal);
 }
 
@@ -135,7 +140,8 @@ Vals logDeterminant(Call& c) {
 
 Vals solveTriangular(Call& c) {
   bool flips = !c.flag("left");
-  Val a = transposedIf(flips, c.input()), b = transposedIf(flips, c["B"]);
+  Val a = transposedIf(flips, c.input());
+  Val b = transposedIf(flips, c["B"]);
   return transposedIf(flips, substitute(a, b, c.flag("upper") != flips, c.flag("unitriangular")));
 }
 

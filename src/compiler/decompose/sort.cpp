@@ -43,7 +43,8 @@ Val countNumbers(Val x, int64_t dim) { return (~x.op("isnan")).sum({dim}, true);
 /// The lower of the two middle values. NaNs are sorted last, so the first of them follows the last number.
 template <bool ignoresNaN>
 Vals medianAlong(Call& c) {
-  Val x = atLeastVector(c.input()), numbers = countNumbers(x, c.dim());
+  Val x = atLeastVector(c.input());
+  Val numbers = countNumbers(x, c.dim());
   Val middle = (numbers - 1).op("div.Tensor_mode", 2, "trunc");
   return pickRanked(c, sortAlong(x, c.dim()), ignoresNaN ? middle : where(numbers < x.size(c.dim()), numbers, middle));
 }
@@ -56,7 +57,8 @@ Vals medianOfAll(Call& c) {
 
 /// The last element of the first of the longest runs.
 Vals mode(Call& c) {
-  Val x = atLeastVector(c.input()), positions = positionsAlong(x, c.dim());
+  Val x = atLeastVector(c.input());
+  Val positions = positionsAlong(x, c.dim());
   Sorted sorted = sortAlong(x, c.dim());
   Val runStart = where(startsRun(sorted.values, c.dim()), positions, 0).op("cummax", c.dim());
   return pickRanked(c, sorted, (positions - runStart).op("argmax", c.dim(), true));
@@ -65,7 +67,9 @@ Vals mode(Call& c) {
 template <bool ignoresNaN>
 Vals quantile(Call& c) {
   Val lanes = c.has("dim") ? atLeastVector(c.input()).movedim(c.dim(), -1) : c.input().flatten();
-  Val q = c["q"].to(lanes.dtype()), sorted = sortAlong(lanes, -1).values, numbers = countNumbers(lanes, -1);
+  Val q = c["q"].to(lanes.dtype());
+  Val sorted = sortAlong(lanes, -1).values;
+  Val numbers = countNumbers(lanes, -1);
   c.b.assertTrue((q >= 0) & (q <= 1), "quantiles lie between 0 and 1");
   Val rank = q.flatten() * maximum(numbers - 1, 0);
   if (!ignoresNaN) rank = where(numbers < lanes.size(-1), lanes.size(-1) - 1, rank);
@@ -91,7 +95,8 @@ Val search(const Call& c, Val sequence, Val values, bool right) {
   // An element past the end keeps the reads in range when the size varies down to zero.
   if (mayEqual(size, 0)) sequence = sequence.op("constant_pad_nd", Shape{0, 1});
   for (auto step = std::bit_floor(static_cast<uint64_t>(size.upperBound())); step > 0; step /= 2) {
-    Val next = minimum(count + step, size), probe = sequence.op("gather", -1, maximum(next - 1, 0));
+    Val next = minimum(count + step, size);
+    Val probe = sequence.op("gather", -1, maximum(next - 1, 0));
     count = where(right ? probe > wanted : probe >= wanted, count, next);
   }
   return count.view(values.shape()).to(c.flag("out_int32") ? DType::I32 : DType::I64);
@@ -117,7 +122,8 @@ Val lexicographicOrder(Val x) {
   constexpr int64_t kMaxColumns = 256;
   int64_t columns = product(std::span(x.shape()).subspan(1)).fixed();
   supportOnly(columns <= kMaxColumns, "unique cannot compare slices of more than {} elements", kMaxColumns);
-  Val rows = x.view({x.size(0), columns}), order = x.builder().arange(x.size(0));
+  Val rows = x.view({x.size(0), columns});
+  Val order = x.builder().arange(x.size(0));
   for (int64_t column = columns; column-- > 0;)
     order = order.op("gather", 0, sortAlong(rows.select(1, column).op("gather", 0, order), 0).indices);
   return order;
@@ -136,7 +142,9 @@ Vals unique(Call& c) {
 }
 
 Vals histogram(Call& c) {
-  Val x = c.input().flatten(), low = c["min"].to(x.dtype()), high = c["max"].to(x.dtype());
+  Val x = c.input().flatten();
+  Val low = c["min"].to(x.dtype());
+  Val high = c["max"].to(x.dtype());
   Sym bins = c.sym("bins");
   if (c.number("min") == c.number("max") && x.numel() != 0) {
     low = x.op("min");
@@ -145,7 +153,8 @@ Vals histogram(Call& c) {
   Val widening = low.eq(high).to(x.dtype());
   low = low - widening;
   high = high + widening;
-  Val inside = (x >= low) & (x <= high), bin = where(inside, (x - low) * bins / (high - low), 0).to(DType::I64);
+  Val inside = (x >= low) & (x <= high);
+  Val bin = where(inside, (x - low) * bins / (high - low), 0).to(DType::I64);
   return c.b.full({bins}, 0, x.dtype()).op("scatter_add", 0, minimum(bin, bins - 1), inside.to(x.dtype()));
 }
 

@@ -11,7 +11,10 @@ using std::numbers::ln2, std::numbers::pi, std::numbers::sqrt2;
 
 /// Scaled by the longer side, so that the squares cannot overflow.
 Vals hypot(Call& c) {
-  Val a = c.input().op("abs"), b = c["other"].op("abs"), longer = maximum(a, b), ratio = minimum(a, b) / longer;
+  Val a = c.input().op("abs");
+  Val b = c["other"].op("abs");
+  Val longer = maximum(a, b);
+  Val ratio = minimum(a, b) / longer;
   Val length = where(longer.eq(0), 0, longer * (1 + ratio * ratio).op("sqrt"));
   return where(a.op("isinf") | b.op("isinf"), math::kInfinity, length);
 }
@@ -24,7 +27,8 @@ Val logAddExp(Val a, Val b, double logOfBase) {
 /// 0 where x is 0, unless y is NaN.
 template <OpName logarithm>
 Vals timesLogarithm(Call& c) {
-  Val x = c.input(), y = c["other"];
+  Val x = c.input();
+  Val y = c["other"];
   return where(x.eq(0) & ~y.op("isnan"), 0, x * y.op(logarithm.text));
 }
 
@@ -40,7 +44,8 @@ Vals entropy(Call& c) { return where(c.input() < 0, -math::kInfinity, -c.input()
 Vals logit(Call& c) {
   Val x = c.input();
   if (c.has("eps") && c.number("eps") >= 0) {
-    Val low = c["eps"].to(x.dtype()), high = 1 - low;
+    Val low = c["eps"].to(x.dtype());
+    Val high = 1 - low;
     x = where(x < low, low, where(x > high, high, x));
   }
   return (x / (1 - x)).op("log");
@@ -53,9 +58,11 @@ Vals ldexp(Call& c) {
 
 /// The logarithm may round up to a whole number, so the mantissa tells whether the exponent is one short.
 Vals frexp(Call& c) {
-  Val x = c.input().to(DType::F64), ordinary = x.op("isfinite") & x.ne(0);
+  Val x = c.input().to(DType::F64);
+  Val ordinary = x.op("isfinite") & x.ne(0);
   Val exponent = where(ordinary, minimum(x.op("abs").op("log2").op("floor"), 1023), 0);
-  Val mantissa = x / exponent.op("exp2"), isShort = ordinary & (mantissa.op("abs") >= 1);
+  Val mantissa = x / exponent.op("exp2");
+  Val isShort = ordinary & (mantissa.op("abs") >= 1);
   return {where(isShort, mantissa / 2, mantissa).to(c.self().dtype), (exponent + isShort).to(DType::I32)};
 }
 

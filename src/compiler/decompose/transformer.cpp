@@ -55,7 +55,9 @@ Vals encoderLayer(Call& c) {
 /// Every matrix sees every row, which keeps the sizes independent of the data.
 Vals groupedProduct(Call& c) {
   constexpr int64_t kMaxGroups = 4096;
-  Val rows = c.input(), matrices = c.b.number(c.all()[1]), ends = c["offs"];
+  Val rows = c.input();
+  Val matrices = c.b.number(c.all()[1]);
+  Val ends = c["offs"];
   supportOnly(
       ends && rows.rank() == 2 && matrices.rank() == 3 && matrices.size(0).fixed() <= kMaxGroups && !c.has("bias"),
       "a grouped product is supported only for groups of rows, each with its own matrix");

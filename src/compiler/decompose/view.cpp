@@ -34,14 +34,17 @@ Vals squeeze(Call& c) {
 
 Vals unflatten(Call& c) {
   check(c.self().rank() > 0, "a rank-0 tensor cannot be unflattened");
-  Shape shape = c.self().shape, parts = resolveView({shape[c.dim()]}, c.syms("sizes"));
+  Shape shape = c.self().shape;
+  Shape parts = resolveView({shape[c.dim()]}, c.syms("sizes"));
   shape.insert(shape.erase(shape.begin() + c.dim()), parts.begin(), parts.end());
   return c.input().view(shape);
 }
 
 Vals movedim(Call& c) {
   int rank = c.self().rank();
-  Dims from = c.integers("source"), to = c.integers("destination"), order = Dims::filled(rank, -1);
+  Dims from = c.integers("source");
+  Dims to = c.integers("destination");
+  Dims order = Dims::filled(rank, -1);
   check(from.size() == to.size(), "movedim needs as many destinations as sources");
   if (rank == 0) return c.input();
   for (int i = 0; i < from.size(); ++i) order[wrapDim(to[i], rank)] = wrapDim(from[i], rank);
@@ -62,7 +65,8 @@ Vals slice(Call& c) {
 }
 
 Vals narrow(Call& c) {
-  Sym size = c.self().size(c.dim()), start = c.sym("start");
+  Sym size = c.self().size(c.dim());
+  Sym start = c.sym("start");
   if (start != size) start = wrapIndex(start, size + 1) - (start.upperBound() < 0 ? 1 : 0);
   check(mayBeAtMost(start + c.sym("length"), size), "{} elements from {} exceed the size {}", c.sym("length"), start,
         size);
@@ -91,7 +95,8 @@ Vals splitEvery(Val x, int dim, const Sym& length, const Sym& count) {
 }
 
 Vals splitBySize(Call& c) {
-  Sym size = c.self().size(c.dim()), length = c.sym("split_size");
+  Sym size = c.self().size(c.dim());
+  Sym length = c.sym("split_size");
   return splitEvery(c.input(), c.dim(), length, size == 0 ? 1 : ceilDiv(size, length));
 }
 
@@ -103,7 +108,9 @@ Vals splitBySizes(Call& c) {
 }
 
 Vals chunk(Call& c) {
-  Sym size = c.self().size(c.dim()), count = c.sym("chunks"), length = ceilDiv(size, count);
+  Sym size = c.self().size(c.dim());
+  Sym count = c.sym("chunks");
+  Sym length = ceilDiv(size, count);
   if (size.isConstant()) return splitEvery(c.input(), c.dim(), length, size == 0 ? count : ceilDiv(size, length));
   // PyTorch gives fewer chunks when the last would be empty, which only a size below count * (count - 1) + 1 allows.
   Sym last = size - length * (count - 1);
@@ -142,18 +149,24 @@ Vals unbind(Call& c) {
 }
 
 Vals diagonal(Call& c) {
-  int rows = c.dim("dim1"), columns = c.dim("dim2");
+  int rows = c.dim("dim1");
+  int columns = c.dim("dim2");
   check(rows != columns, "a diagonal needs two different dims");
   Val x = c.input().movedim(rows, -1).movedim(columns - (columns > rows ? 1 : 0), -1);
-  Sym offset = c.sym("offset"), width = x.size(-1), step = width + 1;
-  Sym top = max(-offset, 0), left = max(offset, 0), length = max(min(x.size(-2) - top, width - left), 0);
+  Sym offset = c.sym("offset");
+  Sym width = x.size(-1);
+  Sym step = width + 1;
+  Sym top = max(-offset, 0);
+  Sym left = max(offset, 0);
+  Sym length = max(min(x.size(-2) - top, width - left), 0);
   Sym start = top * width + left;
   return x.flatten(-2).slice(-1, start, start + length * step, step);
 }
 
 Vals unfold(Call& c) {
   int dim = c.dim("dimension");
-  Sym length = c.sym("size"), step = c.sym("step");
+  Sym length = c.sym("size");
+  Sym step = c.sym("step");
   if (c.self().rank() == 0) return c.input().expand({length});
   check(mayBeAtMost(length, c.self().size(dim)), "windows of {} do not fit in {}", length, c.self());
   Sym count = (c.self().size(dim) - length) / step + 1;
@@ -165,7 +178,8 @@ Vals unfold(Call& c) {
 }
 
 Vals asStrided(Call& c) {
-  const Shape &sizes = c.syms("size"), &strides = c.syms("stride");
+  const Shape& sizes = c.syms("size");
+  const Shape& strides = c.syms("stride");
   check(sizes.size() == strides.size(), "as_strided needs one stride for each size");
   Sym last = c.has("storage_offset") ? c.sym("storage_offset") : 0;
   Val positions = c.b.full({}, last, DType::I64);

@@ -93,7 +93,8 @@ Value* GraphReader::partOf(Value* pairs, int index) {
 }
 
 bool GraphReader::readComplex(Json node, const ResolvedOperator& resolved) {
-  Names results = resultsOf(node), operands;
+  Names results = resultsOf(node);
+  Names operands;
   for (Json input : node["inputs"].items()) std::ranges::copy(tensorsIn(input["arg"]), std::back_inserter(operands));
   auto complex = [&](Json tensor) { return isComplex(tensor); };
   const Op* special = graph_.ops().find(format("complex::{}", unqualified(resolved.name)));
@@ -103,7 +104,8 @@ bool GraphReader::readComplex(Json node, const ResolvedOperator& resolved) {
     return false;
   if (name == "_assert_tensor_metadata") return true;
 
-  Types types = recordedTypes(results), partTypes = types;
+  Types types = recordedTypes(results);
+  Types partTypes = types;
   for (size_t i = 0; i < results.size(); ++i) {
     if (isComplex(results[i])) partTypes[i].shape.pop_back();
   }

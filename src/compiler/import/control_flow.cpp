@@ -77,7 +77,8 @@ void GraphReader::readInline(Json node, bool autocast) {
   sharedWithComplex_ = reader.sharedWithComplex_;
   layoutCopies_.insert(layoutCopies_.end(), reader.layoutCopies_.begin(), reader.layoutCopies_.end());
 
-  Names results = resultsOf(node), outputs = source["outputs"].items();
+  Names results = resultsOf(node);
+  Names outputs = source["outputs"].items();
   require(results.size() <= outputs.size(), Code::Format, "a region gives fewer results than its wrapper");
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i].key() == "as_sym_int") continue;

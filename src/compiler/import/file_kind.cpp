@@ -63,7 +63,8 @@ FileKind identify(const SourcePtr& source) {
   if (ZipArchive::startsLikeZip(*source)) return identifyZip(ZipArchive(source));
   constexpr uint64_t kSniffed = 4096;
   Blob start = source->read(0, std::min(source->size(), kSniffed));
-  std::string_view bytes = start.text(), text = trim(bytes);
+  std::string_view bytes = start.text();
+  std::string_view text = trim(bytes);
   if (bytes.size() > 8 && bytes.substr(4, 2) == "ET" && std::isdigit(static_cast<unsigned char>(bytes[6])))
     return FileKind::Pte;
   if (bytes.starts_with("\x93NUMPY")) return FileKind::Npy;

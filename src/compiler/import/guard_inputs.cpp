@@ -48,7 +48,8 @@ size_t GuardInputs::leafAt(const Path& path) const {
         number < std::ssize(arguments_))
       return static_cast<size_t>(number);
     // The signature calls an item of `*args` "args_0", and an item of `**kwargs` by its key.
-    Path keyword(path.begin() + 1, path.end()), positional = keyword;
+    Path keyword(path.begin() + 1, path.end());
+    Path positional = keyword;
     positional[0] = format("{}_{}", path[0], path[1]);
     if (std::optional<size_t> leaf = positionOf(positional)) return *leaf;
     bool isParameter = std::ranges::any_of(paths_, [&](const Path& p) { return !p.empty() && p[0] == path[0]; });

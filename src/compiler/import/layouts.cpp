@@ -43,7 +43,8 @@ bool isFixed(const MemoryLayout& layout) {
 
 /// Whether `base` has a view of these sizes: none of them may span two of its runs.
 bool canBeViewedAs(const MemoryLayout& base, const Shape& sizes) {
-  Shape runs = runsOf(base), ends{1};
+  Shape runs = runsOf(base);
+  Shape ends{1};
   for (size_t d = sizes.size(); d-- > 0;) ends.push_back(ends.back() * sizes[d]);
   Sym end = 1;
   for (size_t i = 0; i < runs.size(); i += 2) {
@@ -78,7 +79,8 @@ std::vector<Shape> sizesThatMakeAView(const LayoutCopy& copy, const Symbols& sym
     for (size_t i = 0; i < candidates.size(); ++i) {
       if ((mask >> i & 1U) != 0) ones.push_back(candidates[i]);
     }
-    MemoryLayout base = atExample(copy.base, symbols, ones), result = atExample(copy.result, symbols, ones);
+    MemoryLayout base = atExample(copy.base, symbols, ones);
+    MemoryLayout result = atExample(copy.result, symbols, ones);
     if (runsOf(base) != runsOf(result) && !(takesAnyView && canBeViewedAs(base, result.sizes))) continue;
     found.push_back(std::move(ones));
     masks.push_back(mask);
@@ -131,7 +133,8 @@ bool isContiguous(const MemoryLayout& layout, const Symbols& symbols) {
 
 std::optional<bool> sharesMemory(const MemoryLayout& base, const MemoryLayout& result, const Symbols& symbols) {
   // The exporter's guards keep every call on the side that the example took.
-  MemoryLayout before = atExample(base, symbols), after = atExample(result, symbols);
+  MemoryLayout before = atExample(base, symbols);
+  MemoryLayout after = atExample(result, symbols);
   if (runsOf(base) == runsOf(result) || runsOf(before) == runsOf(after)) return true;
   if (isFixed(before) && isFixed(after) && product(before.sizes) == product(after.sizes)) return false;
   return std::nullopt;

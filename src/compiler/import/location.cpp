@@ -19,7 +19,8 @@ std::string portablePath(std::string_view absolute) {
 
 /// The innermost frame outside PyTorch itself, or failing that the innermost.
 void readFrame(std::string_view trace, Location& location) {
-  constexpr std::string_view kFile = "File \"", kLine = "\", line ";
+  constexpr std::string_view kFile = "File \"";
+  constexpr std::string_view kLine = "\", line ";
   for (size_t start = trace.rfind(kFile); start != kNotFound; start = trace.rfind(kFile)) {
     std::string_view frame = trace.substr(start + kFile.size());
     trace = trace.substr(0, start);

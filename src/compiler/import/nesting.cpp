@@ -77,7 +77,8 @@ class LeafNamer {
 
   /// Gives no leaves if the archive lacks the parameters' names.
   void nameArguments(Json parameterNames) {
-    Json positional = child(root()["children_spec"], 0), keywords = child(root()["children_spec"], 1);
+    Json positional = child(root()["children_spec"], 0);
+    Json keywords = child(root()["children_spec"], 1);
     Names parameters = stringsIn(parameterNames);
     if (parameters.size() < positional["children_spec"].items().size()) return;
     nameChildren(positional, {}, parameters);

@@ -48,7 +48,8 @@ class ProgramReader {
   /// Pairs the graph's inputs or outputs with the entries of the signature that say what they are.
   void forEachPort(std::string_view ports, std::string_view specs,
                    FunctionRef<void(Json argument, Json spec)> visit) const {
-    std::vector<Json> arguments = module_["graph"][ports].items(), meanings = module_["signature"][specs].items();
+    std::vector<Json> arguments = module_["graph"][ports].items();
+    std::vector<Json> meanings = module_["signature"][specs].items();
     require(arguments.size() == meanings.size(), Code::Format, "the signature does not list the graph's {}", ports);
     for (size_t i = 0; i < arguments.size(); ++i) visit(arguments[i], meanings[i].variant());
   }

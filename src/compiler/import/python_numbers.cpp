@@ -72,7 +72,8 @@ Arg PythonNumbers::call(std::string_view function, std::vector<Arg> operands) {
   }
   if (operands.size() == 1) return unary(function, operands[0]);
   if (function == "if" && operands.size() == 3) {
-    const Arg &chosen = operands[0], &other = operands[2];
+    const Arg& chosen = operands[0];
+    const Arg& other = operands[2];
     return addNode("sym_ite", {truth(operands[1]), chosen, other}, promote(chosen.type().dtype, other.type().dtype));
   }
   bool takesMany = function == "sym_min" || function == "sym_max";

@@ -89,10 +89,12 @@ void refuseSplitStorage(const Group& written, std::span<const Group> groups) {
     return std::pair(storage.zip, storage.stored.path.substr(0, storage.stored.path.rfind('/')));
   };
   for (const Group& other : groups) {
-    const Placement &a = written.storage(), &b = other.storage();
+    const Placement& a = written.storage();
+    const Placement& b = other.storage();
     if (folderOf(a) == folderOf(b) || other.endByte <= written.firstByte || written.endByte <= other.firstByte)
       continue;
-    const ZipArchive::Entry &x = a.zip->entry(a.stored.path), &y = b.zip->entry(b.stored.path);
+    const ZipArchive::Entry& x = a.zip->entry(a.stored.path);
+    const ZipArchive::Entry& y = b.zip->entry(b.stored.path);
     require(x.size != y.size || x.crc != y.crc || !(hasSpareBytes(a) || hasSpareBytes(b)), Code::Unsupported,
             "the model writes to `{}`, which seems to share memory with `{}`, but the archive saves them apart; "
             "register both as persistent buffers, or clone() one",
@@ -154,7 +156,8 @@ class BufferJoiner {
   }
 
   Value* viewOfRoot(const StoredTensor& stored, const Type& type) {
-    int64_t start = stored.offset - layout_.offset, count = stored.sizes.product();
+    int64_t start = stored.offset - layout_.offset;
+    int64_t count = stored.sizes.product();
     if (!isContiguous(stored)) return addView("aten::as_strided", {root_, stored.sizes, stored.strides, start}, type);
     if (stored.sizes == layout_.sizes) return root_;
     Value* flat = addView("aten::view", {root_, Shape{-1}}, type.with(Shape{root_->type.numel()}));

@@ -172,7 +172,8 @@ class Parser {
   }
 
   void parseNode(Graph& graph, Scope& scope, const std::vector<Declaration>& results) {
-    bool pinned = in_.acceptWord("pinned"), inPlace = in_.acceptWord("inplace");
+    bool pinned = in_.acceptWord("pinned");
+    bool inPlace = in_.acceptWord("inplace");
     std::string_view name = in_.word(":.");
     if (name.empty()) in_.refuse("an operator");
     const Op& op = graph.ops()[name];

@@ -10,7 +10,8 @@ namespace {
 bool onlyRearranges(const Node& einsum) {
   const Operands& tensors = einsum.args().operands("tensors");
   if (tensors.size() != 1) return false;
-  std::string_view equation = einsum.args().string("equation"), term = equation.substr(0, equation.find("->"));
+  std::string_view equation = einsum.args().string("equation");
+  std::string_view term = equation.substr(0, equation.find("->"));
   int rank = tensors[0]->type.rank();
   for (size_t i = 0; i < term.size(); ++i) {
     if (std::isalpha(static_cast<unsigned char>(term[i])) && term.find(term[i]) < i) --rank;

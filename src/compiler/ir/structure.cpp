@@ -36,7 +36,8 @@ Type eitherOf(const Type& a, const Type& b) {
   check(a.dtype == b.dtype && a.rank() == b.rank(), "the branches give {} and {}", a, b);
   Type type = a.with(a.shape);
   for (int d = 0; d < a.rank(); ++d) {
-    Range x = a.shape[d].range(), y = b.shape[d].range();
+    Range x = a.shape[d].range();
+    Range y = b.shape[d].range();
     if (a.shape[d] != b.shape[d]) type.shape[d] = Sym::unknown({std::min(x.min, y.min), std::max(x.max, y.max)});
   }
   return type;
@@ -53,7 +54,8 @@ Types inferCond(const Args& call, const Graph& ifTrue, const Graph& ifFalse) {
 
 Types inferLoop(const Args& call, const Graph& step) {
   size_t carried = call.operands("carried").size();
-  Types given = typesOf(step.outputs), types = bodyInputTypes(call);
+  Types given = typesOf(step.outputs);
+  Types types = bodyInputTypes(call);
   types.resize(carried);
   bool stacks = call.has("sliced") && given.size() > carried;
   checkSameTypes(std::span(given).first(stacks ? carried : given.size()), types, "the values that a loop carries");

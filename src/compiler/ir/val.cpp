@@ -38,7 +38,8 @@ Val Val::transpose(int64_t a, int64_t b) const {
 
 Val Val::movedim(int64_t from, int64_t to) const {
   Dims order = identityOrder(rank());
-  int64_t *source = order.begin() + wrapDim(from, rank()), *target = order.begin() + wrapDim(to, rank());
+  int64_t* source = order.begin() + wrapDim(from, rank());
+  int64_t* target = order.begin() + wrapDim(to, rank());
   source < target ? std::rotate(source, source + 1, target + 1) : std::rotate(target, source, source + 1);
   return permute(order);
 }
@@ -59,7 +60,8 @@ Val Val::squeeze(int64_t dim) const {
 Val Val::flatten(int64_t first, int64_t last) const {
   if (rank() == 0) return view({1});
   Shape sizes = shape();
-  auto begin = sizes.begin() + wrapDim(first, rank()), end = sizes.begin() + wrapDim(last, rank()) + 1;
+  auto begin = sizes.begin() + wrapDim(first, rank());
+  auto end = sizes.begin() + wrapDim(last, rank()) + 1;
   check(begin < end, "flatten's first dim comes after its last");
   *begin = product({begin, end});
   sizes.erase(begin + 1, end);

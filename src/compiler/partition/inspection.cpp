@@ -28,10 +28,10 @@ Refusal refusesWideGrids(const Node& node) {
 }
 
 Refusal refusesIntegerScales(const Node& layer) {
-  float input = QuantizationGrid::from(layer.args().arg("input_grid")).scale,
-        output = QuantizationGrid::from(layer.args().arg("output_grid")).scale;
-  std::vector<float> scales = floatsOf(layer.input("scales")),
-                     bias = layer.input("bias") ? floatsOf(layer.input("bias")) : std::vector<float>(scales.size());
+  float input = QuantizationGrid::from(layer.args().arg("input_grid")).scale;
+  float output = QuantizationGrid::from(layer.args().arg("output_grid")).scale;
+  std::vector<float> scales = floatsOf(layer.input("scales"));
+  std::vector<float> bias = layer.input("bias") ? floatsOf(layer.input("bias")) : std::vector<float>(scales.size());
   for (size_t i = 0; i < scales.size(); ++i) {
     float step = input * scales[i];
     if (!std::isnormal(step) || step < 0 || step / output >= 0x1p8F || !(std::abs(bias[i] / step) < 0x1p30F))
@@ -73,7 +73,9 @@ Shape overhang(const Node& node, const PoolWindow& window) {
 }
 
 std::pair<Dims, Dims> paddingOf(const Node& pad, const Dims& order) {
-  Dims counts = pad.args().integers("pad"), before, after;
+  Dims counts = pad.args().integers("pad");
+  Dims before;
+  Dims after;
   for (int64_t dim : order) {
     int64_t entry = 2 * (order.size() - 1 - dim);
     before.push_back(entry < counts.size() ? counts[entry] : 0);

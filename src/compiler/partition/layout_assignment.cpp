@@ -13,7 +13,10 @@ std::optional<Order> orderAfterView(const Shape& from, const Order& order, const
     if (from[dim] != 1) placed.push_back(dim);
   }
   std::vector<Dims> groups(placed.size() + 1);
-  int in = 0, out = 0, inRank = static_cast<int>(from.size()), outRank = static_cast<int>(to.size());
+  int in = 0;
+  int out = 0;
+  int inRank = static_cast<int>(from.size());
+  int outRank = static_cast<int>(to.size());
   while (out < outRank) {
     // A group is the fewest further dims on each side that hold the same number of elements.
     Dims sources, targets;
@@ -134,8 +137,10 @@ void LayoutAssignment::permute(const Node& node) {
 }
 
 void LayoutAssignment::view(const Node& node) {
-  const Value *input = node.input(), *result = node.result();
-  Order held = orderOf(input), plain = plainOrder(input->type.rank());
+  const Value* input = node.input();
+  const Value* result = node.result();
+  Order held = orderOf(input);
+  Order plain = plainOrder(input->type.rank());
   std::optional<Order> order =
       held == plain ? std::nullopt : orderAfterView(input->type.shape, held, result->type.shape);
   setReshaped(result, getAsHeld(input, order ? held : plain), order.value_or(plainOrder(result->type.rank())));

@@ -122,7 +122,8 @@ class Partitioner {
     for (size_t i = 0; i < entries_.size(); ++i)
       forEachStageInput(entries_[i], [&](size_t input) { parents[groupOf(input)] = groupOf(i); });
 
-    std::vector<bool> works(entries_.size()), hasInput(entries_.size());
+    std::vector<bool> works(entries_.size());
+    std::vector<bool> hasInput(entries_.size());
     for (size_t i = 0; i < entries_.size(); ++i) {
       if (!isDelegated(entries_[i])) continue;
       if (justifiesDelegate(*entries_[i].node)) works[groupOf(i)] = true;

@@ -16,7 +16,8 @@ class Layer {
   static std::optional<Layer> before(const Node& node, Builder& b, Val& factor) {
     std::optional<AffineTransform> step = AffineTransform::of(node);
     if (!step || step->operand->type != node.result()->type) return std::nullopt;
-    Value *x = step->operand, *other = step->constant;
+    Value* x = step->operand;
+    Value* other = step->constant;
 
     Layer layer(b);
     const Value* value = x;
@@ -65,7 +66,8 @@ class Layer {
 
   /// Where `move` puts the dim `dim` of its input; -1 if it merges or splits it.
   static int followDim(const Node& move, int dim) {
-    const Shape &from = move.input()->type.shape, &to = move.result()->type.shape;
+    const Shape& from = move.input()->type.shape;
+    const Shape& to = move.result()->type.shape;
     Sym before = product(std::span(from).first(dim));
     for (int d = 0; d < std::ssize(to); ++d) {
       bool isIt = move.is("aten::permute_copy") ? wrapDim(move.args().integers("dims")[d], std::ssize(to)) == dim
@@ -95,7 +97,8 @@ Vals foldScale(const Node& node, Builder& b) {
   // A weight that something else reads would have to be stored twice.
   if (!layer || layer->weight().value()->uses > 1) return {};
   bool divides = node.is("aten::div.Tensor");
-  Val factor = divides ? 1 / operand : operand, bias = layer->bias();
+  Val factor = divides ? 1 / operand : operand;
+  Val bias = layer->bias();
   if (!isModestFactor(*factor.value()->constant)) return {};
   // Where the input is 0 the result is the bias, which so stays exactly the model's.
   if (bias) bias = divides ? bias / operand : bias * operand;

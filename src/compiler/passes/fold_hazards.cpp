@@ -41,7 +41,8 @@ double lowestBitOf(double value) {
 /// Small whole numbers, all times one power of two. Sums of their products with pixels, masks or counts are exact.
 bool isCoarse(const Constant& constant) {
   constexpr double kMostSteps = 1024;
-  double largest = 0, step = math::kInfinity;
+  double largest = 0;
+  double step = math::kInfinity;
   return allElements(constant, [&](double value) {
     if (value == 0 || !std::isfinite(value)) return value == 0;
     largest = std::max(largest, std::abs(value));
@@ -86,7 +87,8 @@ struct Chain {
 std::optional<AffineTransform> AffineTransform::of(const Node& node) {
   bool isShift = node.is("aten::add.Tensor") || node.is("aten::sub.Tensor");
   if (!isShift && !node.is("aten::mul.Tensor") && !node.is("aten::div.Tensor")) return std::nullopt;
-  Value *x = node.input(0), *other = node.input(1);
+  Value* x = node.input(0);
+  Value* other = node.input(1);
   if (!x || !other) return std::nullopt;
   if ((node.is("aten::mul.Tensor") || node.is("aten::add.Tensor")) && x->constant) std::swap(x, other);
   if (!other->constant || !isFloat(x->type.dtype) || other->type.dtype != x->type.dtype) return std::nullopt;

@@ -61,7 +61,8 @@ class Functionalize final : public Replay, Storages {
   void checkRecordedSizes(const Value* old) {
     Val value = Replay::read(old);
     for (int d = 0; d < old->type.rank(); ++d) {
-      const Sym &recorded = old->type.shape[d], &actual = value.shape()[d];
+      const Sym& recorded = old->type.shape[d];
+      const Sym& actual = value.shape()[d];
       if (!differsWhenASizeIsOne(recorded, actual)) continue;
       std::string assumption = format("{} == {}", actual, recorded);
       if (checked_.emplace(&builder().graph, assumption).second)

@@ -156,7 +156,8 @@ std::vector<OwnedTensor> Interpreter::run(std::span<const OwnedTensor> inputs) {
     require(fits, Code::Input, "the input `{}` must be {}, not {}", method_.inputs[i].name, type, arguments[i].view());
   }
 
-  Tensors results = execution.run(*method_.graph, arguments), outputs;
+  Tensors results = execution.run(*method_.graph, arguments);
+  Tensors outputs;
   for (size_t i = 0; i < results.size(); ++i) {
     std::optional<size_t> target = method_.outputs[i].writes;
     (target ? state_[*target] : outputs.emplace_back()) = std::move(results[i]);

@@ -58,7 +58,8 @@ class Sweep {
                                    [](const Value* old, Val value) { return mayEqual(old->type, value.type()); });
     require(fits, Code::Internal, "the rule `{}` changes the type of {}", rule.name, node.op->name);
     for (size_t i = 0; i < results.size(); ++i) {
-      Value *old = node.results[i], *value = results[i].value();
+      Value* old = node.results[i];
+      Value* value = results[i].value();
       replacements_[old] = value;
       value->uses += std::exchange(old->uses, 0);
       if (value->name.empty()) value->name = old->name;

@@ -34,7 +34,8 @@ Vals mergeViews(const Node& node, Builder& b) {
 Vals mergePermutes(const Node& node, Builder& b) {
   const Node* inner = node.input()->from("aten::permute_copy");
   if (!inner) return {};
-  Dims first = inner->args().integers("dims"), order = node.args().integers("dims");
+  Dims first = inner->args().integers("dims");
+  Dims order = node.args().integers("dims");
   for (int64_t& dim : order) dim = wrapDim(first[wrapDim(dim, order.size())], order.size());
   return b[inner->input()].permute(order);
 }

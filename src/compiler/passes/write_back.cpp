@@ -25,7 +25,8 @@ Val undo(std::span<const Node* const> steps, Val base, Val values) {
   Val part = undo(steps.subspan(1), base.builder().call(*step.op, args)[0], values);
   if (step.op->has(Reshapes)) return part.view(base.shape());
   if (step.is("aten::permute_copy")) {
-    Dims order = step.args().integers("dims"), inverse = order;
+    Dims order = step.args().integers("dims");
+    Dims inverse = order;
     for (int d = 0; d < order.size(); ++d) inverse[wrapDim(order[d], order.size())] = d;
     return part.permute(inverse);
   }

@@ -22,7 +22,8 @@ void checkFinite(const OwnedTensor& tensor, std::string_view name, size_t sample
 class ChannelMeans {
  public:
   void add(const OwnedTensor& tensor, int dim) {
-    int64_t channels = tensor.sizes[dim], run = 1;
+    int64_t channels = tensor.sizes[dim];
+    int64_t run = 1;
     for (int d = dim + 1; d < tensor.sizes.size(); ++d) run *= tensor.sizes[d];
     std::span<const float> values = floatsOf(tensor);
     sums_.resize(channels);
@@ -54,7 +55,8 @@ class Calibration {
       watch(layer.input()).readers.emplace_back(i, layer.is("ptec::linear") ? layer.input()->type.rank() - 1 : 1);
     }
     for (const Node* sum : selection.rectifiedSums) {
-      Value *left = sum->input(0), *right = sum->input(1);
+      Value* left = sum->input(0);
+      Value* right = sum->input(1);
       if (left->type != right->type || watch(left).partner || watch(right).partner || left == right) continue;
       for (auto [term, other] : {std::pair(left, right), std::pair(right, left)}) {
         watch(term).partner = &watch(other);

@@ -58,8 +58,11 @@ Vals keepChosenGrid(const Node& layer, Builder& b) {
   const Node* widening = narrowWeightOf(layer);
   const Node* chosen = widening && widening->input("scales") ? layer.input()->from(kOnChosenGrid) : nullptr;
   if (!chosen) return {};
-  Val x = b[chosen->input()], low = b[chosen->input("low")], high = b[chosen->input("high")];
-  Val weight = b[widening->input()], scales = b[widening->input("scales")];
+  Val x = b[chosen->input()];
+  Val low = b[chosen->input("low")];
+  Val high = b[chosen->input("high")];
+  Val weight = b[widening->input()];
+  Val scales = b[widening->input("scales")];
   bool isLinear = layer.is("ptec::linear");
   if (!weight.value()->constant || !scales.value()->constant) return {};
   if (!isLinear && (layer.args().integer("groups") > 1 || low.numel() != 1)) return {};
@@ -138,7 +141,8 @@ Vals fuseStaticLayer(const Node& rounding, Builder& b) {
 /// Only the rows that are looked up need widening.
 Vals fuseEmbedding(const Node& node, Builder& b) {
   const Node* widening = node.input()->from(kDequantize);
-  Val indices = b[node.input("indices")], scales = widening ? b[widening->input("scales")] : Val();
+  Val indices = b[node.input("indices")];
+  Val scales = widening ? b[widening->input("scales")] : Val();
   if (!widening || (scales && scales.size(1) != 1)) return {};
   Val rows = b[widening->input()].op("embedding", indices).to(DType::F32);
   return scales ? rows * scales.op("embedding", indices) : rows;

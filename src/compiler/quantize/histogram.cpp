@@ -31,7 +31,8 @@ std::pair<float, float> Histogram::bestRange() const {
     if (counts_[bin] > 0) bins.emplace_back(std::clamp<double>(middleOf(bin), lowest_, highest_), counts_[bin]);
   }
   auto errorWithin = [&](double low, double high) {
-    double step = (high - low) / (QuantizationGrid::kMax - QuantizationGrid::kMin), error = 0;
+    double step = (high - low) / (QuantizationGrid::kMax - QuantizationGrid::kMin);
+    double error = 0;
     for (auto [value, count] : bins) {
       double clipped = value - std::clamp(value, low, high);
       error += count * (clipped * clipped + step * step / 12);
@@ -45,7 +46,8 @@ std::pair<float, float> Histogram::bestRange() const {
   double least = std::numeric_limits<double>::infinity();
   for (int below = kParts; below >= kParts / 2; --below) {
     for (int above = kParts; above >= kParts / 2; --above) {
-      float low = lowest_ / kParts * static_cast<float>(below), high = highest_ / kParts * static_cast<float>(above);
+      float low = lowest_ / kParts * static_cast<float>(below);
+      float high = highest_ / kParts * static_cast<float>(above);
       if (double error = errorWithin(low, high); error < least) least = error, best = {low, high};
     }
   }

@@ -28,7 +28,8 @@ bool Selection::isExcluded(const Node& node) const {
 bool Selection::qualifies(const Node& node) const {
   bool isConvolution = node.is("aten::convolution") && !node.args().flag("transposed");
   if (!isConvolution && !node.is("ptec::linear") && !node.is("aten::embedding")) return false;
-  const Value *weight = node.input("weight"), *bias = node.input("bias");
+  const Value* weight = node.input("weight");
+  const Value* bias = node.input("bias");
   if (!weight->constant || weight->type.dtype != DType::F32 || weight->type.numel() == 0 || (bias && !bias->constant))
     return false;
   // No kernel rounds its input at run time for a grouped convolution, or for one whose batch varies.
@@ -66,7 +67,8 @@ const Node* Selection::clampAfter(const Node& node) const {
 
 void Selection::visit(const Node& node) {
   if (isExcluded(node)) return;
-  bool isLayer = qualifies(node), isEmbedding = node.is("aten::embedding");
+  bool isLayer = qualifies(node);
+  bool isEmbedding = node.is("aten::embedding");
   if (isLayer) layers_.insert(&node);
   if (isLayer && isEmbedding) tables_.insert(node.input());
   if (recipe_.mode != Quantization::Int8 || isEmbedding || isHead(node)) return;

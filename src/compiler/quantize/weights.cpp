@@ -71,7 +71,8 @@ void balanceTaps(Floats taps, float inverseScale, IntegerRange steps, int8_t* ro
 NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, IntegerRange steps,
                            std::function<float(Floats, size_t)> chooseScale) {
   Dims sizes = fixedDims(weight->type().shape);
-  size_t groups = sizes.product() / groupSize, taps = sizes.product() / (sizes[0] * sizes[1]);
+  size_t groups = sizes.product() / groupSize;
+  size_t taps = sizes.product() / (sizes[0] * sizes[1]);
   // Whichever of the two results is written first leaves the scales for the other.
   auto scalesOf = [=, chooseScale = std::move(chooseScale),
                    known = std::make_shared<std::optional<Blob>>()](const OwnedTensor* loaded) {
@@ -132,11 +133,15 @@ ConstantPtr roundToFloat16(const ConstantPtr& weight) {
 ConstantPtr correctedBias(const ConstantPtr& weight, const NarrowWeight& narrow, const ConstantPtr& bias,
                           std::vector<float> inputMeans) {
   Dims sizes = fixedDims(weight->type().shape);
-  int64_t rows = sizes[0], channels = sizes[1], taps = sizes.product() / (rows * channels),
-          rowsInGroup = rows * channels / std::ssize(inputMeans);
+  int64_t rows = sizes[0];
+  int64_t channels = sizes[1];
+  int64_t taps = sizes.product() / (rows * channels);
+  int64_t rowsInGroup = rows * channels / std::ssize(inputMeans);
   return Constant::stored(DType::F32, {rows}, [=, means = std::move(inputMeans)]() -> Blob {
-    OwnedTensor exact = weight->load(), steps = narrow.steps->load(), scales = narrow.scales->load(),
-                original = bias ? bias->load() : OwnedTensor();
+    OwnedTensor exact = weight->load();
+    OwnedTensor steps = narrow.steps->load();
+    OwnedTensor scales = narrow.scales->load();
+    OwnedTensor original = bias ? bias->load() : OwnedTensor();
     const float* value = exact.view().as<float>();
     const int8_t* step = steps.view().as<int8_t>();
     Buffer corrected(rows * sizeof(float));

@@ -18,7 +18,8 @@ class Convolver {
   Convolver(Device& device, const codegen::Convolution& c, const codegen::Frame& frame, Operands operands)
       : device_(device), cudnn_(device.cudnn()), transposed_(c.transposed), operands_(operands) {
     constexpr int kCrossCorrelation = 1, kTensorMath = 1, kFmaMath = 3;
-    Handle image = describeTensor(frame[c.input]), filter = describeFilter(frame[c.weight]);
+    Handle image = describeTensor(frame[c.input]);
+    Handle filter = describeFilter(frame[c.weight]);
     first_ = transposed_ ? filter : image;
     second_ = transposed_ ? image : filter;
     if (transposed_) std::swap(operands_.left, operands_.right);
@@ -48,7 +49,8 @@ class Convolver {
     int algorithm, status;
     float time;
     size_t memory;
-    int determinism, mathType, reserved[3];
+    int determinism;
+    int mathType, reserved[3];
   };
 
   static int at(const Dims& dims, int position) { return narrow<int>(dims[position]); }
@@ -103,7 +105,10 @@ class Convolver {
 Enqueue prepareProduct(Device& device, const codegen::Product& product, const codegen::Frame& frame,
                        Operands operands) {
   constexpr int kAsIs = 0, kTransposed = 1, kCompute32 = 68, kComputeTf32 = 77, kDefaultAlgorithm = -1;
-  int batch = frame[product.batch], m = frame[product.m], n = frame[product.n], k = frame[product.k];
+  int batch = frame[product.batch];
+  int m = frame[product.m];
+  int n = frame[product.n];
+  int k = frame[product.k];
   return [=, &cublas = device.cublas(), transposes = product.transposesRight] {
     int type = codeOf(operands.dtype);
     // cuBLAS reads columns, so it is asked for the transpose: the product of the operands in the other order.

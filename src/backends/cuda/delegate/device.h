@@ -37,7 +37,8 @@ class Device {
   /// Calls `create(&object, arguments...)`, and arranges for `destroy(object)`. The result must not outlive this.
   template <class... T>
   Handle make(const Library& library, const char* create, const char* destroy, T... arguments) const {
-    void *destroyer = library.find(destroy), *object = nullptr;
+    void* destroyer = library.find(destroy);
+    void* object = nullptr;
     library.call(create, &object, arguments...);
     return adopt(object, destroyer);
   }

@@ -101,7 +101,8 @@ class Partition final : public Delegate {
   }
 
   Enqueue prepareLaunch(const Dispatch& dispatch, const Launch& launch, const Frame& frame) {
-    int64_t rows = frame[launch.rows], columns = frame[launch.columns];
+    int64_t rows = frame[launch.rows];
+    int64_t columns = frame[launch.columns];
     if (rows == 0 || columns == 0) return nullptr;
     auto blocks =
         narrow<unsigned>(alignUp(rows * (launch.lanes == 0 ? columns : launch.lanes), kBlockThreads) / kBlockThreads);
@@ -131,7 +132,8 @@ class Partition final : public Delegate {
 
   Handle capture(const Schedule& schedule, const Frame& frame) const {
     constexpr int kThreadLocal = 1;
-    void *destroyer = driver_.find("cuGraphDestroy"), *graph = nullptr;
+    void* destroyer = driver_.find("cuGraphDestroy");
+    void* graph = nullptr;
     driver_.call("cuStreamBeginCapture_v2", device_.stream(), kThreadLocal);
     std::exception_ptr failure;
     try {

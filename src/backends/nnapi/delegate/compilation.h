@@ -24,7 +24,8 @@ class Compilation {
   const Envelope& envelope_;
   /// NNAPI keeps pointers into these.
   std::vector<uint32_t> words_;
-  Handle model_{nullptr, nullptr}, compilation_{nullptr, nullptr};
+  Handle model_{nullptr, nullptr};
+  Handle compilation_{nullptr, nullptr};
 };
 
 }  // namespace ptec::nnapi

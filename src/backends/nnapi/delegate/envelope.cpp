@@ -85,8 +85,9 @@ Envelope::Envelope(Bytes blob) {
 SerializedModel::SerializedModel(Words words) {
   Words header = take(words, 6);
   requireIntact(header[0] == kModelVersion, "holds a model of an unknown version");
-  Words operandRows = take(words, uint64_t{4} * header[1]), valueRows = take(words, uint64_t{3} * header[2]),
-        callRows = take(words, uint64_t{3} * header[3]);
+  Words operandRows = take(words, uint64_t{4} * header[1]);
+  Words valueRows = take(words, uint64_t{3} * header[2]);
+  Words callRows = take(words, uint64_t{3} * header[3]);
   while (!operandRows.empty()) {
     Words row = take(operandRows, 4);
     operands.push_back({static_cast<int32_t>(row[0]), take(words, row[1]), std::bit_cast<float>(row[2]),

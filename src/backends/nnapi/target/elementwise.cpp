@@ -100,7 +100,8 @@ void elu(const Node& node, Lowering& l) {
 void hardswish(const Node& node, Lowering& l) {
   if (l.level >= "HARD_SWISH"_op.level) return unary<"HARD_SWISH"_op.code>(node, l);
   ModelWriter& m = l.model;
-  Id x = l.get(node.input()), gate = m.addInKind("ADD"_op, {x, l.addNumber(3), m.activation()});
+  Id x = l.get(node.input());
+  Id gate = m.addInKind("ADD"_op, {x, l.addNumber(3), m.activation()});
   m.tryFuse(gate, Activation::Relu6);
   gate = m.addInKind("MUL"_op, {gate, l.addNumber(1.0 / 6), m.activation()});
   l.setResult(node, l.orderOf(node.input()), "MUL"_op, {x, gate, m.activation()});

@@ -22,7 +22,8 @@ void pool(const Node& node, Lowering& l) {
   ModelWriter& m = l.model;
   PoolWindow window(node.args(), 2);
   bool isMax = node.is("aten::max_pool2d");
-  Shape before = toShape(window.padding), after = overhang(node, window);
+  Shape before = toShape(window.padding);
+  Shape after = overhang(node, window);
   Id x = isMax ? l.getAsHeld(node.input(), nhwc()) : l.get(node.input(), nhwc());
   // NNAPI never counts its own padding, so padding that should count is added first.
   if (countsPadding(node)) {
@@ -50,9 +51,12 @@ Need meanNeeds(const Node& node) { return averagesPlanes(node) ? 1 : "MEAN"_op.l
 void mean(const Node& node, Lowering& l) {
   ModelWriter& m = l.model;
   DimSet reduced = reducedDims(node.args());
-  Order order = averagesPlanes(node) ? nhwc() : l.orderOf(node.input()), resultOrder = order;
+  Order order = averagesPlanes(node) ? nhwc() : l.orderOf(node.input());
+  Order resultOrder = order;
   Id x = l.get(node.input(), order);
-  Shape input = m.dimsOf(x), dims = input, axes;
+  Shape input = m.dimsOf(x);
+  Shape dims = input;
+  Shape axes;
   for (int dim = order.size(); dim-- > 0;) {
     if (!reduced[dim]) continue;
     axes.emplace_back(placeOf(dim, order));
@@ -61,7 +65,8 @@ void mean(const Node& node, Lowering& l) {
   }
   Id means = 0;
   if (averagesPlanes(node)) {
-    Id zero = m.integer(0), one = m.integer(1);
+    Id zero = m.integer(0);
+    Id one = m.integer(1);
     means =
         m.add("AVERAGE_POOL_2D"_op,
               {x, zero, zero, zero, zero, one, one, m.integer(input[2]), m.integer(input[1]), m.activation()}, dims);
@@ -115,7 +120,8 @@ void product(const Node& node, Lowering& l) {
     Order order = plainOrder(value->type.rank());
     bool isTransposed = l.orderOf(value).back() == order.size() - 2;
     if (isTransposed) std::swap(order.end()[-1], order.end()[-2]);
-    Shape dims = inOrder(value->type.shape, order), whole = result.shape;
+    Shape dims = inOrder(value->type.shape, order);
+    Shape whole = result.shape;
     dims.insert(dims.begin(), whole.size() - dims.size(), 1);
     std::copy(dims.end() - 2, dims.end(), whole.end() - 2);
     Id id = m.reshape(l.get(value, order), dims);

@@ -59,7 +59,8 @@ Id ModelWriter::step(int64_t q, const QuantizationGrid& grid) {
 }
 
 Id ModelWriter::addWeight(ConstantPtr data, OperandCode code, float scale, int32_t zeroPoint) {
-  Shape dims = data->type().rank() > 0 ? data->type().shape : Shape{1}, where{weights_.size(), 0, data->byteSize()};
+  Shape dims = data->type().rank() > 0 ? data->type().shape : Shape{1};
+  Shape where{weights_.size(), 0, data->byteSize()};
   weights_.push_back(std::move(data));
   return addOperand({code, dims, scale, zeroPoint, {}, ValueSource::Buffer, where});
 }

@@ -8,7 +8,8 @@ namespace {
 bool hasOneLayout(const Type& type) { return type.rank() < 4 || type.size(1) == 1 || type.size(2) * type.size(3) == 1; }
 
 Need viewNeeds(const Node& node) {
-  const Type &input = node.input()->type, &result = node.result()->type;
+  const Type& input = node.input()->type;
+  const Type& result = node.result()->type;
   auto isNew = [&](const Sym& size) { return !size.isConstant() && std::ranges::count(input.shape, size) == 0; };
   return {unless(std::ranges::count_if(result.shape, isNew) <= 1, "more than one of its sizes is new and varies"),
           hasOneLayout(input) && hasOneLayout(result) ? 1 : kTransposes};
@@ -18,7 +19,10 @@ Need viewNeeds(const Node& node) {
 Id sliced(const Value* input, int dim, const SliceBounds& bounds, Lowering& l) {
   ModelWriter& m = l.model;
   Id x = l.getAsHeld(input, l.orderOf(input));
-  Shape dims = m.dimsOf(x), begin(dims.size(), 0), end = dims, steps(dims.size(), 1);
+  Shape dims = m.dimsOf(x);
+  Shape begin(dims.size(), 0);
+  Shape end = dims;
+  Shape steps(dims.size(), 1);
   int place = placeOf(dim, l.orderOf(input));
   begin[place] = bounds.start;
   end[place] = bounds.start + (bounds.length - 1) * bounds.step + 1;

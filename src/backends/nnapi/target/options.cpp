@@ -60,7 +60,8 @@ void NnapiOptions::set(std::string_view name, std::string_view value) {
 }
 
 void checkPorts(const Model& model, const NnapiOptions& options) {
-  std::set<std::string> images{""}, outputs{""};
+  std::set<std::string> images{""};
+  std::set<std::string> outputs{""};
   auto note = [&](const Value* value, const std::string& port) {
     if (value->type.rank() == 4) images.insert(port);
   };

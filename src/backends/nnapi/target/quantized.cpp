@@ -42,7 +42,9 @@ void add(const Node& node, Lowering& l) {
 }
 
 Need layerNeeds(const Node& node) {
-  const Value *weight = node.input("weight"), *bias = node.input("bias"), *scales = node.input("scales");
+  const Value* weight = node.input("weight");
+  const Value* bias = node.input("bias");
+  const Value* scales = node.input("scales");
   if (!weight->constant || (bias && !bias->constant) || (scales && !scales->constant))
     return "the weights are computed at run time";
   bool isStatic = node.args().has("input_grid");
@@ -72,7 +74,8 @@ bool hasOneScale(const Node& node) {
 /// `steps` has the outputs along its first dim, and NNAPI wants it in `filterOrder`.
 LayerTensors tensorsOf(const Node& node, const Order& order, Val steps, const Order& filterOrder, Lowering& l) {
   ModelWriter& m = l.model;
-  Val scales = l.constantOf(node.input("scales")).flatten(), bias = biasOrZeros(node, l);
+  Val scales = l.constantOf(node.input("scales")).flatten();
+  Val bias = biasOrZeros(node, l);
   std::optional<QuantizationGrid> grid = QuantizationGrid::of(node.args(), "input_grid");
   if (!grid) {
     // NNAPI has no layer with narrow weights and float activations.
@@ -104,8 +107,9 @@ void quantizedConvolution(const Node& node, Lowering& l) {
 
 /// Only convolutions take a scale for each channel.
 Id addAsConvolution(const Node& node, const LayerTensors& tensors, ModelWriter& m) {
-  Id pixels = m.reshape(tensors.input, {1, rowCount(node), 1, node.input()->type.size(-1)}), zero = m.integer(0),
-     one = m.integer(1);
+  Id pixels = m.reshape(tensors.input, {1, rowCount(node), 1, node.input()->type.size(-1)});
+  Id zero = m.integer(0);
+  Id one = m.integer(1);
   return m.add("CONV_2D"_op, {pixels, tensors.filter, tensors.bias, zero, zero, zero, zero, one, one, m.activation()},
                {1, rowCount(node), 1, node.result()->type.size(-1)}, tensors.grid);
 }

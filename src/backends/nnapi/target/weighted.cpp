@@ -45,7 +45,8 @@ Need convolutionNeeds(const Node& node) {
   if (a.self().rank() != 4 || !weight->type.isStatic())
     return "NNAPI takes batches of 2-D images, and filters of fixed sizes";
   Operation operation = operationFor(node);
-  Dims padding = perDim(a, "padding", 2), dilation = perDim(a, "dilation", 2);
+  Dims padding = perDim(a, "padding", 2);
+  Dims dilation = perDim(a, "dilation", 2);
   bool isDilated = dilation != Dims{1, 1};
   if (isDilated && operation.level >= kAndroid10) return "NNAPI has no dilation for grouped or transposed convolutions";
   if (isTransposed(node) && a.integer("groups") > 1) return "NNAPI's transposed convolution has no groups";
@@ -66,8 +67,10 @@ Id addConvolution(const Node& node, const LayerTensors& tensors, Lowering& l) {
   ModelWriter& m = l.model;
   Args a = node.args();
   Operation operation = operationFor(node);
-  Dims padding = perDim(a, "padding", 2), stride = perDim(a, "stride", 2), dilation = perDim(a, "dilation", 2),
-       extra = isTransposed(node) ? perDim(a, "output_padding", 2) : Dims{0, 0};
+  Dims padding = perDim(a, "padding", 2);
+  Dims stride = perDim(a, "stride", 2);
+  Dims dilation = perDim(a, "dilation", 2);
+  Dims extra = isTransposed(node) ? perDim(a, "output_padding", 2) : Dims{0, 0};
   std::vector<Id> inputs{tensors.input, tensors.filter, tensors.bias};
   for (int64_t value : {padding[1], padding[1] - extra[1], padding[0], padding[0] - extra[0], stride[1], stride[0]})
     inputs.push_back(m.integer(value));

@@ -49,7 +49,8 @@ std::string tensorCalled(std::string_view name) { return tagged("name", jsonOf(n
 
 std::string ProgramScope::newName(std::string_view wanted) {
   // The prefix keeps it apart from Python's keywords, and from the names that PyTorch's generated code uses.
-  std::string stem = format("{}{}", wanted.starts_with("v_") ? "" : "v_", wanted), name;
+  std::string stem = format("{}{}", wanted.starts_with("v_") ? "" : "v_", wanted);
+  std::string name;
   std::ranges::replace_if(stem, [](unsigned char c) { return !std::isalnum(c); }, '_');
   name = stem;
   for (size_t i = names.size(); !names.insert(name).second; ++i) name = format("{}_{}", stem, i);
@@ -139,7 +140,8 @@ std::string GraphWriter::compute(const Sym& size) {
     auto found = sources_.find(atom->text);
     require(found != sources_.end(), Code::Unsupported, "nothing tells the size {}", size);
     auto [tensor, dim, scale, offset] = found->second;
-    Sym scaled = size * scale, whole = scaled + offset;
+    Sym scaled = size * scale;
+    Sym whole = scaled + offset;
     std::string name = defineInteger(whole);
     addNode("torch.ops.aten.sym_size.int", {{"self", tagged("as_tensor", tensorCalled(tensor))}, {"dim", integer(dim)}},
             integerArgument(numberCalled(name)));
@@ -151,7 +153,8 @@ std::string GraphWriter::compute(const Sym& size) {
   const Term& term = size.terms().back();
   Sym rest = term.coefficient;
   for (size_t i = 0; i + 1 < term.factors.size(); ++i) rest *= asSym(*term.factors[i]);
-  Sym factor = asSym(*term.factors.back()), last = rest * factor;
+  Sym factor = asSym(*term.factors.back());
+  Sym last = rest * factor;
   return last == size ? arithmetic("_operator.mul", rest, factor, size)
                       : arithmetic("_operator.add", size - last, last, size);
 }

@@ -43,7 +43,8 @@ class ExportedProgramWriter {
 
  private:
   void addLifted(const std::string& node, const Input& input) {
-    bool isConstant = input.role == Role::Constant, isParameter = input.role == Role::Parameter;
+    bool isConstant = input.role == Role::Constant;
+    bool isParameter = input.role == Role::Parameter;
     std::string_view kind = isConstant ? "tensor_constant" : (isParameter ? "parameter" : "buffer");
     inputSpecs_.object([&] {
       inputSpecs_.key(kind).object([&] {
@@ -162,7 +163,8 @@ class ExportedProgramWriter {
     std::unordered_map<const Constant*, std::string> paths;
     for (const Input& tensor : tensors) {
       // Tied weights share an entry, but state must not.
-      std::string own, &path = tensor.role == Role::State ? own : paths[tensor.data.get()];
+      std::string own;
+      std::string& path = tensor.role == Role::State ? own : paths[tensor.data.get()];
       if (path.empty()) {
         path = format("{}_{}", prefix, &tensor - tensors.data());
         archive_.add(format("data/{}/{}", folder, path), tensor.data->load().data.text());
@@ -212,7 +214,8 @@ Method callOfDelegate(const Method& original, const std::string& name) {
 
 /// A nesting that also has leaves which are not tensors, and which the method has dropped, becomes flat.
 std::pair<std::string, std::string> callNesting(const Method& method) {
-  std::string inputs = method.inputNesting, outputs = method.outputNesting;
+  std::string inputs = method.inputNesting;
+  std::string outputs = method.outputNesting;
   size_t count = std::ranges::count(method.inputs, Role::User, &Input::role);
   TreeSpec call = inputs.empty() ? TreeSpec() : TreeSpec::parse(inputs);
   if (call.children.size() != 2 || call.leafCount() != count)

@@ -28,7 +28,9 @@ class MethodAssembler {
     for (size_t i = 0; i < graph.outputs.size(); ++i) {
       if (std::optional<size_t> target = method_.outputs[i].writes) writes_[graph.outputs[i]] = graph.inputs[*target];
     }
-    Indices results = assembleGraph(graph, inputs), written, updates;
+    Indices results = assembleGraph(graph, inputs);
+    Indices written;
+    Indices updates;
 
     for (size_t i = 0; i < results.size(); ++i) {
       if (std::optional<size_t> target = method_.outputs[i].writes) {
@@ -203,7 +205,8 @@ class MethodAssembler {
   }
 
   void assembleCond(const Node& node) {
-    Indices operands = indicesOf(node.inputs("operands")), results = allocateResults(node);
+    Indices operands = indicesOf(node.inputs("operands"));
+    Indices results = allocateResults(node);
     auto assembleBranch = [&](const Graph& branch) {
       code_.conditionally([&] { assign(results, assembleGraph(branch, operands)); });
     };
@@ -216,10 +219,12 @@ class MethodAssembler {
   }
 
   void assembleWhileLoop(const Node& node) {
-    Indices carried = allocateResults(node), inputs = joined(carried, indicesOf(node.inputs("operands")));
+    Indices carried = allocateResults(node);
+    Indices inputs = joined(carried, indicesOf(node.inputs("operands")));
     assign(carried, indicesOf(node.inputs("carried")));
     code_.conditionally([&] {
-      size_t start = code_.position(), exit = code_.jumpUnless(assembleGraph(*node.bodies[0], inputs)[0]);
+      size_t start = code_.position();
+      size_t exit = code_.jumpUnless(assembleGraph(*node.bodies[0], inputs)[0]);
       assign(carried, assembleGraph(*node.bodies[1], inputs));
       code_.closeLoop(start);
       code_.land(exit);
@@ -231,8 +236,8 @@ class MethodAssembler {
     Sym length = sliced[0]->type.size(0);
     require(length.range().min > 0, Code::Unsupported, "a scan or map over a dim that may be empty is not supported");
     size_t carriedCount = node.inputs("carried").size();
-    Indices results = allocateResults(node),
-            carried(results.begin(), results.begin() + static_cast<ptrdiff_t>(carriedCount));
+    Indices results = allocateResults(node);
+    Indices carried(results.begin(), results.begin() + static_cast<ptrdiff_t>(carriedCount));
     for (size_t i = carriedCount; i < results.size(); ++i) {
       std::get<TensorValue>(assembled_.values[results[i]]).isResized = true;
       // The stock runtime only ever grows a stack of rows, so it would keep the sizes of an earlier call.
@@ -244,7 +249,10 @@ class MethodAssembler {
     for (Index result : results) code_.keepAlive(result);
 
     // Values persist between calls, so the counter has to be set.
-    Index count = code_.integer(length), zero = code_.integer(0), row = code_.add(int64_t{0}), more = code_.add(false);
+    Index count = code_.integer(length);
+    Index zero = code_.integer(0);
+    Index row = code_.add(int64_t{0});
+    Index more = code_.add(false);
     code_.call("executorch_prim::add.Scalar", {zero, zero, row});
     code_.conditionally([&] {
       size_t start = code_.position();

@@ -20,7 +20,8 @@ Index allocateFloat64(InstructionBuilder& code, const Value* like) {
 
 /// Calls a kernel that has one result with a float64 out tensor, and rounds that.
 void callWithWideResult(InstructionBuilder& code, const Node& node, Indices args) {
-  Index result = args.back(), wide = allocateFloat64(code, node.result());
+  Index result = args.back();
+  Index wide = allocateFloat64(code, node.result());
   args.back() = args[args.size() - 2] = wide;
   code.call(node.op->outName(), std::move(args));
   convert(code, result, wide);
@@ -46,15 +47,18 @@ void centreFirst(InstructionBuilder& code, const Node& node, Indices args) {
   Shape dims;
   for (int64_t d = type.rank() - std::ssize(node.args().syms("normalized_shape")); d < type.rank(); ++d)
     dims.emplace_back(d);
-  Index input = args[0], one = code.integer(1);
-  Index roughMean = code.allocate(node.result(1)->type), centred = code.allocate(type);
+  Index input = args[0];
+  Index one = code.integer(1);
+  Index roughMean = code.allocate(node.result(1)->type);
+  Index centred = code.allocate(type);
   code.call("aten::mean.out", {input, code.integers(dims), code.flag(true), code.none(), roughMean, roughMean});
   code.call("aten::sub.out", {input, roughMean, one, centred, centred});
   args[0] = centred;
   if (node.result(1)->uses == 0) return code.call(node.op->outName(), std::move(args));
 
   size_t firstOut = node.arguments.size();
-  Index mean = args[firstOut + 1], remainder = code.allocate(node.result(1)->type);
+  Index mean = args[firstOut + 1];
+  Index remainder = code.allocate(node.result(1)->type);
   args[firstOut + 1] = remainder;
   args.back() = code.add(ListValue{ListValue::Of::Tensors, {args[firstOut], remainder, args[firstOut + 2]}});
   code.call(node.op->outName(), std::move(args));

@@ -11,7 +11,8 @@ namespace {
 void emitFailure(InstructionBuilder& code) {
   int64_t one = 1;
   ConstantPtr data = Constant::of(OwnedTensor::copyOf({DType::I64, {1}, &one}));
-  Index vector = code.add(TensorValue{.type = data->type(), .data = data}), unused = code.allocate(data->type());
+  Index vector = code.add(TensorValue{.type = data->type(), .data = data});
+  Index unused = code.allocate(data->type());
   code.call("aten::index_select.out", {vector, code.integer(0), vector, unused, unused});
 }
 

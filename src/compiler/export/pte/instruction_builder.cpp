@@ -59,7 +59,8 @@ Index InstructionBuilder::alias(Index base, const Type& type) {
 }
 
 bool InstructionBuilder::sharesBytes(Index a, Index b) const {
-  const TensorValue &x = tensor(a), &y = tensor(b);
+  const TensorValue& x = tensor(a);
+  const TensorValue& y = tensor(b);
   return (x.allocation && x.allocation == y.allocation) || (x.stateOffset && x.stateOffset == y.stateOffset);
 }
 
@@ -162,7 +163,8 @@ Index InstructionBuilder::compute(const Sym& value) {
 Index InstructionBuilder::compute(const Atom& atom) {
   if (auto found = computed_.find(atom.text); found != computed_.end()) return found->second;
   if (atom.kind == Atom::Kind::Symbol) return computed_[atom.text] = readSymbol(atom);
-  Index left = integer(atom.left), right = integer(atom.right);
+  Index left = integer(atom.left);
+  Index right = integer(atom.right);
   if (atom.kind == Atom::Kind::Min || atom.kind == Atom::Kind::Max) {
     return computed_[atom.text] = arithmetic(atom.kind == Atom::Kind::Min ? "sym_min" : "sym_max", left, right);
   }

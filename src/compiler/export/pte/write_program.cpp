@@ -114,7 +114,8 @@ class ProgramWriter {
   }
 
   void writeWeights() {
-    uint64_t done = 0, total = contents_.internal.totalBytes() + contents_.external.totalBytes();
+    uint64_t done = 0;
+    uint64_t total = contents_.internal.totalBytes() + contents_.external.totalBytes();
     auto report = [&](uint64_t bytes) {
       if (options_.progress) options_.progress(done += bytes, total);
     };
