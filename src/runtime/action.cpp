@@ -43,16 +43,21 @@ class DelegateCall final : public Action {
       given_.push_back(&variable);
       if (variable.order.empty()) continue;
       const Tensor& tensor = variable.tensor;
-      given_.back() = &reordered_.emplace_back(
-          Tensor{tensor.dtype, inMemoryOrder(tensor.sizes, variable.order), values.temporary(variable.capacity)});
+      Dims sizes = inMemoryOrder(tensor.sizes, variable.order);
+      reordered_.emplace_back(Tensor{tensor.dtype, sizes, values.temporary(variable.capacity)});
+      given_.back() = &reordered_.back();
     }
   }
 
   void run(KernelContext& /*context*/, Observer* observer) override {
     for (size_t i = 0; i < given_.size(); ++i) {
       const Variable& variable = variableAt(i);
-      i < inputCount_ ? variable.requireReadable() : variable.requireWritable();
-      if (i >= inputCount_ || variable.order.empty()) continue;
+      if (i >= inputCount_) {
+        variable.requireWritable();
+        continue;
+      }
+      variable.requireReadable();
+      if (variable.order.empty()) continue;
       checkRank(variable.type, variable.order.size(), "a delegate's input");
       given_[i]->resize(inMemoryOrder(variable.tensor.sizes, variable.order));
       copyToOrder(variable.tensor, variable.order, given_[i]->tensor.data);

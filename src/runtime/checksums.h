@@ -18,7 +18,7 @@ struct ChecksummedPart {
   uint64_t offset, size, hash;
 };
 
-/// Notes what passes through it. No byte may be written twice.
+/// Takes the checksum of each part that is written through it. No byte may be written twice.
 class ChecksummingSink final : public Sink {
  public:
   explicit ChecksummingSink(Sink& file) : file_(file) {}

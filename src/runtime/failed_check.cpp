@@ -28,14 +28,17 @@ std::string withoutSymbols(std::string text, std::span<const Port> ports) {
       const Atom* symbol = port.type.shape[dim].atom();
       if (!symbol) continue;
       std::string size = format("{}.shape[{}]", port.name, dim);
-      for (size_t at = 0; (at = findName(text, symbol->text, at)) != std::string::npos; at += size.size())
+      size_t at = findName(text, symbol->text);
+      while (at != std::string::npos) {
         text.replace(at, symbol->text.size(), size);
+        at = findName(text, symbol->text, at + size.size());
+      }
     }
   }
   return text;
 }
 
-/// An integer that was passed for a Python number is known by its value. A tensor is known by its type.
+/// Shows the value of an integer that was passed for a Python number, and the type of any other tensor.
 std::string describeInput(const Tensor& input) {
   return input.rank() == 0 && input.dtype == DType::I64 ? format("{}", *input.as<int64_t>()) : format("{}", input);
 }
@@ -61,11 +64,11 @@ void explainFailedCheck(Error& error, std::span<const Port> ports, std::span<con
     culprits.push_back(ports[i].name);
     error.notes.push_back(format("{} is {}", ports[i].name, describeInput(inputs[i])));
   }
-  std::string subject = culprits.size() == 1 ? format("the input {} does", culprits[0])
-                                             : format("the inputs {} do", join(culprits, " and "));
+  std::string subject = "the call does";
+  if (culprits.size() == 1) subject = format("the input {} does", culprits[0]);
+  if (culprits.size() > 1) subject = format("the inputs {} do", join(culprits, " and "));
   error.code = Code::Input;
-  error.message =
-      format("{} not fit: {}{}", culprits.empty() ? "the call does" : subject, kAssumptionPrefix, assumption);
+  error.message = format("{} not fit: {}{}", subject, kAssumptionPrefix, assumption);
   error.notes.emplace_back("The program holds only the path that the example took; export again with such an input.");
 }
 

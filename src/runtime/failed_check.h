@@ -1,4 +1,4 @@
-// A program checks a condition by picking an index that is out of range when the condition is false.
+// Explains a failure of one of the checks that support/checks.h describes.
 #pragma once
 
 #include "runtime/metadata.h"

@@ -39,7 +39,8 @@ class KernelCall final : public Action {
   KernelCall(const Op& op, bool inPlace, std::span<const int> indices, ValueTable& values)
       : op_(op), inPlace_(inPlace), values_(values) {
     size_t count = kernelArgumentCount(op);
-    size_t outs = inPlace ? 0 : (op.returnsList ? 1 : op.resultCount);
+    size_t outs = op.returnsList ? 1 : op.resultCount;
+    if (inPlace) outs = 0;
     require(indices.size() == count + outs + 1, Code::Format, "the file is damaged: {} takes {} values, not {}",
             op.outName(), count + outs + 1, indices.size());
     indices_.assign(indices.begin(), indices.begin() + static_cast<ptrdiff_t>(count));
@@ -109,7 +110,8 @@ class KernelCall final : public Action {
     isPrepared_ = true;
   }
 
-  /// Kernels rely on this, or one could overwrite an index that it has already checked. A plain copy does not.
+  /// Whether no result overlaps another of the call's tensors. Otherwise a kernel could overwrite an index that it has
+  /// already checked. A plain copy reads no indices.
   bool writesApart() const {
     if (inPlace_ && op_.name == "aten::copy") return true;
     return std::ranges::all_of(results_, [&](const Slot* slot) {

@@ -19,9 +19,10 @@ ProgramMemory::ProgramMemory(const ProgramFile& file, MemoryBudget& budget) : bu
   for (const MethodPlan& method : file.methods) {
     std::vector<uint8_t*>& arenas = arenas_.emplace_back(1);
     for (size_t arena = 1; arena < method.arenaSizes.size(); ++arena) {
-      arenas.push_back(isShared(arena) ? state : allocate(method.arenaSizes[arena], "intermediate tensors"));
+      uint64_t size = method.arenaSizes[arena];
+      arenas.push_back(isShared(arena) ? state : allocate(size, "intermediate tensors"));
       // ExecuTorch's exporter keeps buffers among the activations.
-      if (!file.hasMetadata) stateful_.emplace_back(arenas.back(), method.arenaSizes[arena]);
+      if (!file.hasMetadata) stateful_.emplace_back(arenas.back(), size);
     }
   }
 }
@@ -33,8 +34,8 @@ uint8_t* ProgramMemory::allocate(uint64_t bytes, std::string_view purpose) {
   budget_.spend(bytes, purpose);
   // Unlike a cleared Buffer, calloc's pages cost nothing until they are used, and arenas are sized for the worst case.
   bool isAddressable = bytes < SIZE_MAX - kAlignment - kReadSlack;
-  void* memory =
-      isAddressable ? allocations_.emplace_back(std::calloc(bytes + kAlignment + kReadSlack, 1)).get() : nullptr;
+  void* memory = isAddressable ? std::calloc(bytes + kAlignment + kReadSlack, 1) : nullptr;
+  allocations_.emplace_back(memory);
   require(memory != nullptr, Code::Memory, "out of memory: {} could not be allocated for {}", formatBytes(bytes),
           purpose);
   return static_cast<uint8_t*>(memory) + (kAlignment - reinterpret_cast<uintptr_t>(memory) % kAlignment);
@@ -59,7 +60,9 @@ void* ProgramMemory::locate(size_t method, const TensorPlan& tensor, const Named
     contents = std::move(contiguous);
   }
   if (tensor.arena == 0) {
-    return tensor.hasContents() ? const_cast<uint8_t*>(constants_.emplace_back(contents).data()) : nullptr;
+    if (!tensor.hasContents()) return nullptr;
+    constants_.push_back(contents);
+    return const_cast<uint8_t*>(contents.data());
   }
   uint8_t* address = arenas_[method][tensor.arena] + tensor.offset;
   if (contents.size() > 0) {

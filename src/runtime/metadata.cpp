@@ -37,7 +37,11 @@ void writePorts(JsonWriter& out, const std::vector<Port>& ports, Symbols& symbol
     out.field("dtype", toString(port.type.dtype));
     out.key("shape").array(port.type.shape, [&](const Sym& size) {
       size.forEachSymbol([&](const Atom& symbol) { symbols.emplace(symbol.text, symbol.range); });
-      size.isConstant() ? out.value(size.fixed()) : out.value(toString(size));
+      if (size.isConstant()) {
+        out.value(size.fixed());
+      } else {
+        out.value(toString(size));
+      }
     });
     if (port.mutated) out.field("mutated", true);
   });

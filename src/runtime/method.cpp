@@ -32,9 +32,8 @@ LoadedMethod::Instruction LoadedMethod::bind(const MethodPlan& plan, const Instr
   switch (kind) {
     case InstructionPlan::Kind::Kernel: {
       const std::string& name = plan.operators[target];
-      return {
-          name, where,
-          isPrimitive(name) ? makePrimitiveCall(name, args, values_) : makeKernelCall(name, args, values_, kernels)};
+      if (isPrimitive(name)) return {name, where, makePrimitiveCall(name, args, values_)};
+      return {name, where, makeKernelCall(name, args, values_, kernels)};
     }
     case InstructionPlan::Kind::Delegate:
       return {plan.delegates[target].id, where, makeDelegateCall(*delegates_[target], args, values_)};
@@ -55,7 +54,11 @@ std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observ
     Bytes bytes = inputs[i].bytes();
     bool isAtRisk = std::ranges::any_of(std::span(inputs_).first(i),
                                         [&](const Input& earlier) { return earlier.home.overlaps(bytes); });
-    sources[i] = isAtRisk ? std::memcpy(context_.allocate(bytes.size()), bytes.data(), bytes.size()) : inputs[i].data;
+    sources[i] = inputs[i].data;
+    if (isAtRisk) {
+      sources[i] = context_.allocate(bytes.size());
+      std::memcpy(sources[i], bytes.data(), bytes.size());
+    }
   }
   for (size_t i = 0; i < inputs.size(); ++i) setInput(i, {inputs[i].dtype, inputs[i].sizes, sources[i]});
   try {
@@ -99,15 +102,19 @@ void LoadedMethod::setInput(size_t position, const Tensor& given) {
 
 void LoadedMethod::execute(Observer* observer) {
   uint64_t turns = 0;
-  for (size_t next = 0; next < instructions_.size();) {
-    size_t current = next++;
+  size_t next = 0;
+  while (next < instructions_.size()) {
+    size_t current = next;
+    next = current + 1;
     const Instruction& instruction = instructions_[current];
     locate(instruction.where, [&] {
       if (instruction.action) instruction.action->run(context_, observer);
       if (instruction.condition && !holds(*instruction.condition)) next = instruction.target;
       if (next > current) return;
+      // A jump backwards is one turn of a loop.
+      ++turns;
       require(!limits_.cancelled || !limits_.cancelled->load(), Code::Execution, "the call was cancelled");
-      require(++turns <= limits_.maxTurns, Code::Execution, "a loop was stopped after {} turns", limits_.maxTurns);
+      require(turns <= limits_.maxTurns, Code::Execution, "a loop was stopped after {} turns", limits_.maxTurns);
     });
     if (observer && instruction.action) {
       observer->finishedInstruction(current, instruction.name, instruction.where, instruction.action->results());
@@ -131,7 +138,8 @@ void LoadedMethod::collectOutput(size_t position) {
     return;
   }
   const Arg& number = values_.number(value);
-  Tensor& output = outputs_[position] = {number.type().dtype, {}, &outputNumbers_[position]};
+  Tensor& output = outputs_[position];
+  output = {number.type().dtype, {}, &outputNumbers_[position]};
   if (number.is<Sym>()) {
     *output.as<int64_t>() = number.as<Sym>().fixed();
   } else {

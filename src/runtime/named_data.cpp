@@ -16,8 +16,9 @@ FileRange subrange(const FileRange& whole, uint64_t offset, uint64_t size) {
 
 TensorPlan tensorLayout(int64_t dtype, const Dims& sizes, const Dims& order) {
   TensorPlan tensor{.dtype = dtypeFromCode(dtype), .sizes = sizes};
+  // Both calls refuse an overflow. Strides can overflow even where a size of 0 keeps the byte count from doing so.
   tensor.bytes();
-  contiguousStrides(sizes);  // These can overflow even where a size of 0 keeps the byte count from doing so.
+  contiguousStrides(sizes);
   Dims sorted = order;
   std::ranges::sort(sorted);
   bool isPermutation = order.size() == sizes.size();
@@ -34,10 +35,11 @@ void NamedData::addTensorDataFile(const std::shared_ptr<const CheckedSource>& so
           "{} is not a .ptd file of weights", source->name());
   auto field = [&](uint64_t offset) { return readScalar<uint64_t>(header.bytes(), offset); };
   FileRange file{source, 0, source->size()};
-  FileRange table = subrange(file, field(16), field(24));
+  constexpr uint64_t kTableOffsetAt = 16, kTableSizeAt = 24, kSegmentBaseAt = 32;
+  FileRange table = subrange(file, field(kTableOffsetAt), field(kTableSizeAt));
   Blob buffer = source->read(0, table.offset + table.size).aligned(8);
   const auto& root = flat::verifiedRoot<ptd::TensorData>(buffer, source->name());
-  FileRange segmentBytes = subrange(file, field(32), file.size - field(32));
+  FileRange segmentBytes = subrange(file, field(kSegmentBaseAt), file.size - field(kSegmentBaseAt));
   auto segments = flat::items(root.segments());
   for (const ptd::Entry* item : flat::items(root.entries())) {
     if (flat::text(item->key()) == kDataChecksumsKey) source->requireChecksums();

@@ -18,7 +18,7 @@ struct FileRange {
 
 struct TensorPlan {
   DType dtype = DType::F32;
-  /// The largest that they can be, if `varies`.
+  /// If `varies`, these are the largest sizes.
   Dims sizes;
   bool varies = false;
   /// The dims from outermost to innermost, in stored contents and for delegates; empty if that is their own order.
@@ -50,7 +50,7 @@ struct InstructionPlan {
   Kind kind = Kind::Free;
   /// Which operator or delegate is called, or which instruction is jumped to.
   int target = 0;
-  /// A move's are its source and its destination, and a jump's is its condition.
+  /// For a move, the source and the destination. For a jump, the condition.
   std::vector<int> args;
   Loc where;
 };

@@ -20,9 +20,9 @@ struct Operation {
 int64_t integerOf(const Arg& number) { return number.is<bool>() ? number.as<bool>() : number.as<Sym>().fixed(); }
 
 template <auto onIntegers, auto onFloats = onIntegers>
-Arg arithmetic(const Operation& o) {
-  const Arg& a = o.number(0);
-  const Arg& b = o.number(1);
+Arg arithmetic(const Operation& call) {
+  const Arg& a = call.number(0);
+  const Arg& b = call.number(1);
   if (a.is<double>() || b.is<double>()) return onFloats(a.number(), b.number());
   return onIntegers(integerOf(a), integerOf(b));
 }
@@ -44,9 +44,9 @@ constexpr auto kMaximum = arithmetic<[](auto a, auto b) { return std::max(a, b);
 constexpr auto kMinimum = arithmetic<[](auto a, auto b) { return std::min(a, b); }>;
 
 template <auto round>
-Arg toInteger(const Operation& o) {
-  if (!o.number(0).is<double>()) return integerOf(o.number(0));
-  double whole = round(o.number(0).number());
+Arg toInteger(const Operation& call) {
+  if (!call.number(0).is<double>()) return integerOf(call.number(0));
+  double whole = round(call.number(0).number());
   require(std::abs(whole) < 0x1p63, Code::Execution, "{} does not fit in an integer", whole);
   return static_cast<int64_t>(whole);
 }
@@ -55,29 +55,31 @@ constexpr auto kTruncate = toInteger<[](double x) { return std::trunc(x); }>;
 constexpr auto kCeiling = toInteger<[](double x) { return std::ceil(x); }>;
 constexpr auto kRound = toInteger<[](double x) { return std::nearbyint(x); }>;
 
-Arg negate(const Operation& o) {
-  return o.number(0).is<double>() ? Arg(-o.number(0).number()) : Arg(-Sym(integerOf(o.number(0))));
+Arg negate(const Operation& call) {
+  return call.number(0).is<double>() ? Arg(-call.number(0).number()) : Arg(-Sym(integerOf(call.number(0))));
 }
 
-Arg item(const Operation& o) {
-  o.tensor(0).requireReadable();
-  const Tensor& tensor = o.tensor(0).tensor;
+Arg item(const Operation& call) {
+  call.tensor(0).requireReadable();
+  const Tensor& tensor = call.tensor(0).tensor;
   require(tensor.numel() == 1, Code::Execution, "a tensor of shape {} cannot become one number", tensor.sizes);
   auto read = [&]<class T>(T value) {
     convertElements(tensor.dtype, tensor.data, 1, dtypeOf<T>(), &value, 1);
     return Arg(value);
   };
-  return isFloat(tensor.dtype) ? read(double{}) : (tensor.dtype == DType::Bool ? read(false) : read(int64_t{}));
+  if (isFloat(tensor.dtype)) return read(double{});
+  if (tensor.dtype == DType::Bool) return read(bool{});
+  return read(int64_t{});
 }
 
-void view(const Operation& o) {
-  const Variable& source = o.tensor(0);
-  Variable& result = o.tensor(2);
-  const ListPlan* list = o.values.list(o.args[1]);
+void view(const Operation& call) {
+  const Variable& source = call.tensor(0);
+  Variable& result = call.tensor(2);
+  const ListPlan* list = call.values.list(call.args[1]);
   require(list && !list->holdsTensors && source.type.dtype == result.type.dtype, Code::Format,
           "the file is damaged: a view has no sizes, or changes the dtype");
   Dims sizes;
-  for (int index : list->items) sizes.push_back(integerOf(o.values.number(index)));
+  for (int index : list->items) sizes.push_back(integerOf(call.values.number(index)));
   int64_t count = source.tensor.numel();
   if (int64_t* rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
     *rest = 1;
@@ -90,13 +92,13 @@ void view(const Operation& o) {
 }
 
 /// Appends a row to the stack that a loop is building.
-void copyIndex(const Operation& o) {
-  Variable& stack = o.tensor(0);
-  const Tensor& row = o.tensor(1).tensor;
-  int64_t index = integerOf(o.number(2));
+void copyIndex(const Operation& call) {
+  Variable& stack = call.tensor(0);
+  const Tensor& row = call.tensor(1).tensor;
+  int64_t index = integerOf(call.number(2));
   stack.requireWritable();
-  o.tensor(1).requireReadable();
-  require(index >= 0 && stack.type.dtype == row.dtype && o.args[0] != o.args[1], Code::Format,
+  call.tensor(1).requireReadable();
+  require(index >= 0 && stack.type.dtype == row.dtype && call.args[0] != call.args[1], Code::Format,
           "the file is damaged: {} cannot be row {} of {}", row, index, stack.tensor);
   Dims sizes{checkedAdd<int64_t>(index, 1)};
   for (int64_t size : row.sizes) sizes.push_back(size);
@@ -106,7 +108,7 @@ void copyIndex(const Operation& o) {
 
 struct Primitive {
   std::string_view name;
-  /// With the result.
+  /// Counting the result.
   size_t argumentCount;
   /// Gives the last argument its value.
   Arg (*compute)(const Operation&);
@@ -117,8 +119,8 @@ struct Primitive {
 
 constexpr Primitive kPrimitives[] = {
     {"aten::_local_scalar_dense", 2, item},
-    {"aten::sym_numel", 2, [](const Operation& o) { return Arg(o.tensor(0).tensor.numel()); }},
-    {"aten::sym_size.int", 3, [](const Operation& o) { return Arg(o.tensor(0).tensor.size(integerOf(o.number(1)))); }},
+    {"aten::sym_numel", 2, [](const Operation& call) { return Arg(call.tensor(0).tensor.numel()); }},
+    {"aten::sym_size.int", 3, [](const Operation& call) { return Arg(call.tensor(0).tensor.size(integerOf(call.number(1)))); }},
     {"executorch_prim::add.Scalar", 3, kAdd},
     {"executorch_prim::sub.Scalar", 3, kSubtract},
     {"executorch_prim::mul.Scalar", 3, kMultiply},
@@ -127,7 +129,7 @@ constexpr Primitive kPrimitives[] = {
     {"executorch_prim::mod.Scalar", 3, kModulo},
     {"executorch_prim::mod.int", 3, kModulo},
     {"executorch_prim::truediv.Scalar", 3,
-     [](const Operation& o) { return Arg(o.number(0).number() / divisor(o.number(1).number())); }},
+     [](const Operation& call) { return Arg(call.number(0).number() / divisor(call.number(1).number())); }},
     {"executorch_prim::sym_max.Scalar", 3, kMaximum},
     {"executorch_prim::sym_min.Scalar", 3, kMinimum},
     {"executorch_prim::eq.Scalar", 3, arithmetic<std::equal_to{}>},
@@ -140,10 +142,10 @@ constexpr Primitive kPrimitives[] = {
     {"executorch_prim::round.Scalar", 2, kRound},
     {"executorch_prim::trunc.Scalar", 2, kTruncate},
     {"executorch_prim::sym_int.Scalar", 2, kTruncate},
-    {"executorch_prim::sym_float.Scalar", 2, [](const Operation& o) { return Arg(o.number(0).number()); }},
-    {"executorch_prim::sym_not.Scalar", 2, [](const Operation& o) { return Arg(o.number(0).number() == 0); }},
+    {"executorch_prim::sym_float.Scalar", 2, [](const Operation& call) { return Arg(call.number(0).number()); }},
+    {"executorch_prim::sym_not.Scalar", 2, [](const Operation& call) { return Arg(call.number(0).number() == 0); }},
     {"executorch_prim::sym_ite.Scalar", 4,
-     [](const Operation& o) { return o.number(o.number(0).number() != 0 ? 1 : 2); }},
+     [](const Operation& call) { return call.number(call.number(0).number() != 0 ? 1 : 2); }},
     {"executorch_prim::et_view.default", 3, nullptr, view},
     {"executorch_prim::et_copy_index.tensor", 3, nullptr, copyIndex, 0},
 };

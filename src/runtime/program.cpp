@@ -27,7 +27,8 @@ void findConstantInputs(MethodPlan& method) {
     if (call.kind != InstructionPlan::Kind::Delegate) continue;
     std::map<size_t, TensorPlan>& constants = method.delegates[call.target].constantInputs;
     constants.clear();
-    if (++calls[call.target] > 1) continue;  // The calls may differ.
+    ++calls[call.target];
+    if (calls[call.target] > 1) continue;  // The calls may differ.
     for (size_t i = 0; i < call.args.size(); ++i) {
       const TensorPlan* tensor = method.tensor(call.args[i]);
       if (tensor && tensor->arena == 0 && tensor->hasContents()) constants[i] = *tensor;

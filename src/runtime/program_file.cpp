@@ -17,11 +17,12 @@ class Container {
     Blob start = source->read(0, std::min<uint64_t>(file_.size, 32));
     bool hasHeader = start.text().substr(8).starts_with("eh00");
     auto field = [&](uint64_t offset) { return hasHeader ? readScalar<uint64_t>(start.bytes(), offset) : file_.size; };
-    buffer_ = source->read(0, field(16)).aligned(16);
+    constexpr uint64_t kProgramSizeAt = 16, kSegmentBaseAt = 24;
+    buffer_ = source->read(0, field(kProgramSizeAt)).aligned(16);
     root_ = &flat::verifiedRoot<pte::Program>(buffer_, source->name());
 
-    FileRange segmentBytes =
-        subrange(file_, std::min(field(24), file_.size), file_.size - std::min(field(24), file_.size));
+    uint64_t segmentBase = std::min(field(kSegmentBaseAt), file_.size);
+    FileRange segmentBytes = subrange(file_, segmentBase, file_.size - segmentBase);
     for (const pte::Segment* segment : flat::items(root_->segments())) {
       segments_.push_back(subrange(segmentBytes, segment->size() > 0 ? segment->offset() : 0, segment->size()));
     }
@@ -39,13 +40,14 @@ class Container {
     return blob.storage() == pte::Storage::Segment ? segment(blob.index()) : flat::at(blobs_, blob.index(), "blob");
   }
   FileRange contents(uint32_t index, const TensorPlan& tensor) const {
-    return subrange(flat::at(tensor.arena != 0 ? initialState_ : constants_, index, "weight"), 0, tensor.bytes());
+    const std::vector<FileRange>& weights = tensor.arena != 0 ? initialState_ : constants_;
+    return subrange(flat::at(weights, index, "weight"), 0, tensor.bytes());
   }
 
  private:
   FileRange rangeOf(const pte::InlineData& data) const {
-    return data.bytes() ? subrange(file_, data.bytes()->data() - buffer_.data(), data.bytes()->size())
-                        : subrange(file_, 0, 0);
+    if (!data.bytes()) return subrange(file_, 0, 0);
+    return subrange(file_, data.bytes()->data() - buffer_.data(), data.bytes()->size());
   }
 
   /// Each range runs to the segment's end, as only the tensor knows its size.
@@ -120,8 +122,9 @@ class MethodDecoder {
       tensor.arena = place->arena();
       tensor.offset = uint64_t{place->offset_high()} << 32 | place->offset_low();
       uint64_t room = flat::at(plan.arenaSizes, tensor.arena, "arena");
-      require(tensor.arena > 0 && tensor.offset <= room && tensor.bytes() <= room - tensor.offset &&
-                  tensor.offset % elementSize(tensor.dtype) == 0,
+      bool fits = tensor.arena > 0 && tensor.offset <= room && tensor.bytes() <= room - tensor.offset;
+      bool isAligned = tensor.offset % elementSize(tensor.dtype) == 0;
+      require(fits && isAligned,
               Code::Format, "the file is damaged: a tensor of {} bytes at offset {} does not fit its arena of {}",
               tensor.bytes(), tensor.offset, room);
     }
@@ -235,7 +238,11 @@ ProgramFile::ProgramFile(const SourcePtr& file) {
   Metadata metadata = hasMetadata ? Metadata::parse(namedData[kMetadataKey].read().text()) : Metadata();
   for (const pte::Method* method : flat::items(container.root().methods())) {
     MethodPlan& plan = methods.emplace_back(std::move(MethodDecoder(*method, container).plan));
-    hasMetadata ? adoptSignature(plan, metadata) : deriveSignature(plan);
+    if (hasMetadata) {
+      adoptSignature(plan, metadata);
+    } else {
+      deriveSignature(plan);
+    }
     skipDetours(plan);
   }
   require(!methods.empty(), Code::Format, "{} has no methods", source->name());

@@ -9,7 +9,8 @@ Type typeOf(const MethodPlan& plan, int value, std::string_view name) {
   const TensorPlan* tensor = plan.tensor(value);
   if (!tensor) return {std::get<Arg>(plan.values[value]).type().dtype, {}};
   Type type{tensor->dtype, toShape(tensor->sizes)};
-  for (int d = 0; tensor->varies && d < type.rank(); ++d) {
+  if (!tensor->varies) return type;
+  for (int d = 0; d < type.rank(); ++d) {
     if (tensor->sizes[d] > 1) type.shape[d] = Sym::symbol(format("{}_dim{}", name, d), {0, tensor->sizes[d]});
   }
   return type;
@@ -55,10 +56,11 @@ void deriveSignature(MethodPlan& plan) {
 }
 
 std::string describeType(const Type& type) {
-  return format("{}[{}]", longName(type.dtype), join(type.shape, ", ", [](const Sym& size) {
-                  auto [low, high] = size.range();
-                  return low == high ? format("{}", low) : format("{}..{}", std::max<int64_t>(low, 0), high);
-                }));
+  auto describeSize = [](const Sym& size) {
+    auto [low, high] = size.range();
+    return low == high ? format("{}", low) : format("{}..{}", std::max<int64_t>(low, 0), high);
+  };
+  return format("{}[{}]", longName(type.dtype), join(type.shape, ", ", describeSize));
 }
 
 InputChecker::InputChecker(std::vector<Port> ports) : ports_(std::move(ports)) {
@@ -71,7 +73,7 @@ InputChecker::InputChecker(std::vector<Port> ports) : ports_(std::move(ports)) {
 }
 
 const InputChecker::Binding* InputChecker::bindingOf(const Atom& symbol) const {
-  auto found = std::ranges::find_if(bindings_, [&](const Binding& b) { return b.form.symbol->text == symbol.text; });
+  auto found = std::ranges::find_if(bindings_, [&](const Binding& binding) { return binding.form.symbol->text == symbol.text; });
   return found == bindings_.end() ? nullptr : &*found;
 }
 
@@ -99,9 +101,8 @@ void InputChecker::checkDim(std::span<const Tensor> inputs, size_t input, int di
   const Sym& wanted = ports_[input].type.shape[dim];
   int64_t size = given.sizes[dim];
   if (Range range = wanted.range(); !range.contains(size)) {
-    refuse(given, input,
-           range.min == range.max ? format("dim {} must be {}, not {}", dim, range.min, size)
-                                  : format("dim {} must be from {} to {}, not {}", dim, range.min, range.max, size));
+    if (range.min == range.max) refuse(given, input, format("dim {} must be {}, not {}", dim, range.min, size));
+    refuse(given, input, format("dim {} must be from {} to {}, not {}", dim, range.min, range.max, size));
   }
   const Binding* source = nullptr;
   Sym expected = wanted.substitute([&](const Atom& symbol) -> Sym {
@@ -126,10 +127,10 @@ void InputChecker::refuse(const Tensor& given, size_t input, const std::string& 
   const auto& [name, type, mutated] = ports_[input];
   Error error(Code::Input, format("the input {} does not fit: {}", name, cause));
   error.notes.push_back(format("it is {}, and the program takes {}", given, describeType(type)));
-  const Dims& s = given.sizes;
-  if (s.size() == 4 && !fits(s, type.shape) && fits({s[0], s[3], s[1], s[2]}, type.shape)) {
+  const Dims& sizes = given.sizes;
+  if (sizes.size() == 4 && !fits(sizes, type.shape) && fits({sizes[0], sizes[3], sizes[1], sizes[2]}, type.shape)) {
     error.notes.emplace_back("It looks like NHWC, and the model takes NCHW: pass array.transpose(0, 3, 1, 2).");
-  } else if (s.size() + 1 == type.rank() && fits(s, Shape(type.shape.begin() + 1, type.shape.end()))) {
+  } else if (sizes.size() + 1 == type.rank() && fits(sizes, Shape(type.shape.begin() + 1, type.shape.end()))) {
     error.notes.emplace_back("It lacks the batch dim: pass array[None].");
   }
   throw error;

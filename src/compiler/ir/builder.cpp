@@ -14,32 +14,42 @@ constexpr int kMaxExpansionDepth = 100;
 
 bool isFoldable(const Op& op, std::span<const Arg> args, const Types& results) {
   if (!op.kernel || op.has(Effect) || op.has(Random)) return false;
-  bool known = true, readsNarrow = false;
-  uint64_t read = 0, written = 0;
+  bool allKnown = true;
+  bool readsNarrow = false;
+  uint64_t bytesRead = 0;
   for (const Arg& arg : args) {
-    arg.forEachSym([&](const Sym& integer) { known &= integer.isConstant(); });
+    arg.forEachSym([&](const Sym& integer) { allKnown &= integer.isConstant(); });
     arg.forEachOperand([&](Operand* operand) {
-      known &= asValue(operand)->constant != nullptr;
-      if (!known) return;
-      read += operand->type.maxBytes();
-      readsNarrow |= asValue(operand)->constant->isKeptNarrow();
+      const ConstantPtr& constant = asValue(operand)->constant;
+      allKnown &= constant != nullptr;
+      if (!allKnown) return;
+      bytesRead += operand->type.maxBytes();
+      readsNarrow |= constant->isKeptNarrow();
     });
   }
-  if (!known) return false;
+  if (!allKnown) return false;
+
+  uint64_t bytesWritten = 0;
   for (const Type& type : results) {
-    if (std::ranges::count(type.shape, Range::kUnbounded, &Sym::upperBound) > 0) return false;
-    written += type.maxBytes();
+    bool isUnbounded = std::ranges::count(type.shape, Range::kUnbounded, &Sym::upperBound) > 0;
+    if (isUnbounded) return false;
+    bytesWritten += type.maxBytes();
   }
-  return written <= (readsNarrow ? read : std::max(2 * read, kFreelyFoldedBytes));
+  if (readsNarrow) return bytesWritten <= bytesRead;
+  return bytesWritten <= std::max(2 * bytesRead, kFreelyFoldedBytes);
 }
 
 bool isEmpty(const Type& type) { return type.isStatic() && type.numel() == 0; }
 
 bool readsOnlyConstants(std::span<const Arg> args) {
-  bool constant = true;
-  for (const Arg& arg : args)
-    arg.forEachOperand([&](Operand* t) { constant &= asValue(t)->constant && !asValue(t)->constant->isKeptNarrow(); });
-  return constant;
+  bool allConstant = true;
+  for (const Arg& arg : args) {
+    arg.forEachOperand([&](Operand* operand) {
+      const ConstantPtr& constant = asValue(operand)->constant;
+      allConstant &= constant && !constant->isKeptNarrow();
+    });
+  }
+  return allConstant;
 }
 
 /// The 16-bit float in which a call that is not pointwise would compute.
@@ -47,8 +57,8 @@ std::optional<DType> halfTypeOf(const Args& call) {
   if (call.has("dtype")) return isHalf(call.dtypeOr({})) ? std::optional(call.dtypeOr({})) : std::nullopt;
   std::optional<DType> first;
   for (const Arg& arg : call.all()) {
-    arg.forEachOperand([&](Operand* t) {
-      if (!first && isFloat(t->type.dtype) && !t->type.weak) first = t->type.dtype;
+    arg.forEachOperand([&](Operand* operand) {
+      if (!first && isFloat(operand->type.dtype) && !operand->type.weak) first = operand->type.dtype;
     });
   }
   return first && isHalf(*first) ? first : std::nullopt;
@@ -122,11 +132,12 @@ Vals Builder::expand(const Op& op, std::vector<Arg> args) {
   bool staysWhole = op.has(Late) && !expandsLate && !readsOnlyConstants(args);
   if (!op.decompose || staysWhole) return append(op, std::move(args));
 
-  struct Nesting {
-    explicit Nesting(int& depth) : depth(++depth) {}
-    ~Nesting() { --depth; }
+  struct DepthGuard {
+    explicit DepthGuard(int& depth) : depth(depth) { ++depth; }
+    ~DepthGuard() { --depth; }
     int& depth;
-  } nesting(depth_);
+  };
+  DepthGuard guard(depth_);
   require(depth_ <= kMaxExpansionDepth, Code::Internal, "the decomposition of {} does not end", op.name);
   Call call(*this, op, args);
   return op.decompose(call);
@@ -185,7 +196,9 @@ Val Builder::number(const Arg& number) {
 }
 
 Val Builder::item(Val tensor) {
-  DType dtype = isFloat(tensor.dtype()) ? DType::F64 : (isInteger(tensor.dtype()) ? DType::I64 : DType::Bool);
+  DType dtype = DType::Bool;
+  if (isFloat(tensor.dtype())) dtype = DType::F64;
+  if (isInteger(tensor.dtype())) dtype = DType::I64;
   Val element = append(graph.ops()["aten::view_copy"], {tensor.to(dtype), Shape{}})[0];
   element.value()->type.weak = true;
   return element;
@@ -203,17 +216,17 @@ Val Builder::arange(const Sym& count, DType dtype) {
   return op("arange.start_step", 0, count, 1, DType::I64).to(dtype);
 }
 
-/// The stock runtime cannot assert, but it does refuse an index that is out of range.
+/// Reads a tensor of one element at index 0 where the condition holds, and at index 1 where it does not.
 void Builder::assertTrue(Val condition, std::string_view message) {
   Val failed = (~condition).flatten().to(DType::I64);
-  if (failed.numel() == 0 || (failed.value()->constant && failed.value()->constant->number() == 0.0)) return;
-  Location where = loc ? *loc : Location();
-  where.op = format("{}{}\"", kCheckPrefix, message);
-  Val one = full({1}, 0, DType::U8);
-  graph
-      .addNode(graph.ops()["aten::index_select"], {one, 0, failed}, {{DType::U8, failed.shape()}},
-               std::make_shared<Location>(std::move(where)))
-      .pinned = true;
+  const ConstantPtr& known = failed.value()->constant;
+  bool alwaysHolds = failed.numel() == 0 || (known && known->number() == 0.0);
+  if (alwaysHolds) return;
+
+  Val oneElement = full({1}, 0, DType::U8);
+  Node& lookup = graph.addNode(graph.ops()["aten::index_select"], {oneElement, 0, failed},
+                               {{DType::U8, failed.shape()}}, checkLocation(message, loc));
+  lookup.pinned = true;
 }
 
 Types inferTypes(const OpTable& ops, const Op& op, std::span<const Arg> args) {
@@ -239,7 +252,8 @@ Vals Call::forward(std::string_view name) const {
   const Op& target = b.graph.ops()[format("aten::{}", name)];
   std::vector<Arg> args;
   for (const Param& param : target.params) {
-    args.push_back(op().find(param.name) >= 0 ? arg(param.name) : param.fallback.value_or(Arg()));
+    bool isGiven = op().find(param.name) >= 0;
+    args.push_back(isGiven ? arg(param.name) : param.fallback.value_or(Arg()));
   }
   return b.call(target, std::move(args));
 }

@@ -23,8 +23,8 @@ struct Constant::Folding {
   static const Constant& constantOf(const Operand* input) { return *static_cast<const Input*>(input)->constant; }
 
   std::vector<OwnedTensor> run(Loaded& loaded) const {
-    return locate(loc,
-                  [&] { return evaluate(*op, args, [&](Operand* input) { return constantOf(input).load(loaded); }); });
+    auto loadInput = [&](Operand* input) { return constantOf(input).load(loaded); };
+    return locate(loc, [&] { return evaluate(*op, args, loadInput); });
   }
 
   std::string identity() const {

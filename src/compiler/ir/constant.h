@@ -1,5 +1,5 @@
-// Tensors known at conversion. A large one is only a recipe until it is loaded, so that memory follows the
-// largest tensor rather than the model.
+// Tensors that are known at conversion. A large one is read or computed only when it is loaded, so peak memory
+// depends on the largest tensor rather than on the whole model.
 #pragma once
 
 #include <functional>
@@ -18,7 +18,7 @@ class Constant {
   static ConstantPtr stored(DType dtype, const Dims& sizes, std::function<Blob()> read);
   /// The same elements, which were made narrow on purpose: no folding may widen them again.
   static ConstantPtr keptNarrow(const ConstantPtr& constant);
-  /// The results of a kernel on constants. It runs now only if it has to, to tell their sizes.
+  /// The results of a kernel on constants. The kernel runs when a result is loaded, or now if only that tells their sizes.
   static std::vector<ConstantPtr> fold(const Op& op, std::vector<Arg> args, const Types& results, const Loc& loc,
                                        FunctionRef<ConstantPtr(Operand*)> constantOf);
 

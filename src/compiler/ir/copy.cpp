@@ -15,7 +15,10 @@ Values copyNodes(const Graph& source, Graph& into, const Values& inputs, SizeMap
   for (size_t i = 0; i < inputs.size(); ++i) copies[source.inputs[i]] = inputs[i];
   auto copyOf = [&](const Value* value) {
     Value*& copy = copies[value];
-    if (!copy && value->constant) (copy = into.addConstant(value->constant, value->name))->type = value->type;
+    if (!copy && value->constant) {
+      copy = into.addConstant(value->constant, value->name);
+      copy->type = value->type;
+    }
     require(copy != nullptr, Code::Internal, "a value is used before it is computed, or outside its graph");
     return copy;
   };
@@ -32,7 +35,10 @@ Values copyNodes(const Graph& source, Graph& into, const Values& inputs, SizeMap
     copy.inPlace = node->inPlace;
     copy.pinned = node->pinned;
     for (const auto& body : node->bodies) copy.bodies.push_back(copyGraph(*body, into, sizeOf));
-    for (size_t i = 0; i < types.size(); ++i) (copies[node->result(i)] = copy.result(i))->name = node->result(i)->name;
+    for (size_t i = 0; i < types.size(); ++i) {
+      copy.result(i)->name = node->result(i)->name;
+      copies[node->result(i)] = copy.result(i);
+    }
   }
   Values outputs;
   for (const Value* output : source.outputs) outputs.push_back(copyOf(output));

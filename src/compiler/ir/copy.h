@@ -1,4 +1,4 @@
-// Copies of graphs, call for call: nothing is expanded, folded or inferred again.
+// Exact copies of graphs: no call is expanded or folded, and no type is inferred again.
 #pragma once
 
 #include "compiler/ir/method.h"

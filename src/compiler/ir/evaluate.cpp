@@ -25,8 +25,10 @@ std::vector<OwnedTensor> evaluate(const Op& op, std::vector<Arg> args, FunctionR
   std::deque<Slot> slots;
   std::vector<OwnedTensor> inputs;
   for (size_t i = 0; i < args.size(); ++i) {
-    args[i].forEachOperand(
-        [&](Operand*& operand) { operand = &slots.emplace_back(inputs.emplace_back(tensorOf(operand)).view()); });
+    args[i].forEachOperand([&](Operand*& operand) {
+      inputs.push_back(tensorOf(operand));
+      operand = &slots.emplace_back(inputs.back().view());
+    });
     if (!op.params[i].takesTensors() && args[i].is<Operand*>()) args[i] = numberIn(inputs.back().view());
   }
   Args call(op, args);

@@ -63,7 +63,9 @@ void Graph::reserveSymbol(std::string_view name) {
 Value* Graph::addInput(Type type, std::string name) {
   limitRank(std::ssize(type.shape));
   for (const Sym& size : type.shape) size.forEachSymbol([&](const Atom& symbol) { reserveSymbol(symbol.text); });
-  return inputs.emplace_back(&ownedValues_.emplace_back(Value{{std::move(type)}, nullptr, nullptr, std::move(name)}));
+  Value& input = ownedValues_.emplace_back(Value{{std::move(type)}, nullptr, nullptr, std::move(name)});
+  inputs.push_back(&input);
+  return &input;
 }
 
 Value* Graph::addConstant(ConstantPtr constant, std::string name) {

@@ -17,7 +17,7 @@ struct Value : Operand {
 
   Node* producer = nullptr;
   ConstantPtr constant;
-  /// For people; need not be unique.
+  /// Shown in printed IR. It need not be unique.
   std::string name;
   /// Arguments and outputs that read this. `Graph::removeDeadNodes` counts them, and the builder adds to them.
   int uses = 0;
@@ -37,7 +37,7 @@ struct Node {
 
   void forEachInput(FunctionRef<void(Value*)> visit) const;
   void replaceInputs(FunctionRef<Value*(Value*)> replacement);
-  /// Whether it has to stay, and in its place, whoever reads its results.
+  /// Whether the node must be kept, and kept in order, even if nothing reads its results.
   bool hasEffects() const;
 
   const Op* op = nullptr;
@@ -49,7 +49,7 @@ struct Node {
   Loc loc;
   /// The result is also written to the first argument. Functionalization removes these.
   bool inPlace = false;
-  /// It checks something or gives a symbol its value.
+  /// The node checks a condition or gives a symbol its value, so it is never removed.
   bool pinned = false;
 };
 

@@ -135,7 +135,10 @@ class Parser {
     define(scope, name, graph.addInput(*type));
     if (!isMain(graph)) return;
     input.name = in_.acceptWord("as") ? in_.quoted() : graph.inputs.back()->name;
-    if (input.role != Role::User) input.data = (in_.expect("="), parseElements(*type));
+    if (input.role != Role::User) {
+      in_.expect("=");
+      input.data = parseElements(*type);
+    }
     method_.inputs.push_back(std::move(input));
   }
 
@@ -159,6 +162,12 @@ class Parser {
       in_.accept(";");
     }
     in_.list("}", [&] { parseOutput(graph, scope); });
+  }
+
+  std::unique_ptr<Graph> parseBody(const Graph& parent) {
+    std::unique_ptr<Graph> body = parent.sibling();
+    parseGraph(*body);
+    return body;
   }
 
   void parseStatement(Graph& graph, Scope& scope) {
@@ -187,11 +196,11 @@ class Parser {
     });
     std::vector<std::unique_ptr<Graph>> bodies;
     if (in_.accept("{")) {
-      while (!in_.accept("}")) in_.nested([&] { return parseGraph(*bodies.emplace_back(graph.sibling())), true; });
+      while (!in_.accept("}")) bodies.push_back(in_.nested([&] { return parseBody(graph); }));
     }
 
-    Loc loc =
-        std::make_shared<Location>(Location{std::string(results.empty() ? "" : results[0].name), std::string(op.name)});
+    std::string nodeName(results.empty() ? "" : results[0].name);
+    Loc loc = std::make_shared<Location>(Location{nodeName, std::string(op.name)});
     Types types = locate(loc, [&] {
       op.complete(args);
       Types declared;

@@ -89,13 +89,20 @@ class Printer {
   void printGraph(const Graph& graph) {
     std::vector<std::string> inputs, outputs;
     for (size_t i = 0; i < graph.inputs.size(); ++i) inputs.push_back(defineInput(graph, i));
-    line(format("graph{}({}) {{", depth_ > 0 || method_.name == "forward" ? "" : ' ' + method_.name, join(inputs)));
+    bool isNamed = depth_ == 0 && method_.name != "forward";
+    line(format("graph{}({}) {{", isNamed ? ' ' + method_.name : "", join(inputs)));
     ++depth_;
     for (const Node* node : graph.nodes) printNode(*node);
     for (size_t i = 0; i < graph.outputs.size(); ++i) outputs.push_back(useOutput(graph, i));
     line(format("return{}{}", outputs.empty() ? "" : " ", join(outputs)));
     --depth_;
     line("}");
+  }
+
+  std::string argument(const Param& param, const Arg& arg) {
+    if (param.kind == Param::Kind::DType && !arg.isNone())
+      return std::string(toString(dtypeFromCode(arg.as<Sym>().fixed())));
+    return toString(arg, [&](const Operand& value) { return use(static_cast<const Value&>(value)); });
   }
 
   /// Trailing arguments that have their default are left out.
@@ -105,22 +112,23 @@ class Printer {
     for (const Arg& arg : node.arguments) {
       const Param& param = node.op->params[texts.size()];
       arg.forEachSym([&](const Sym& integer) { noteSymbols(integer); });
-      bool isDType = param.kind == Param::Kind::DType && !arg.isNone();
-      texts.push_back(isDType
-                          ? std::string(toString(dtypeFromCode(arg.as<Sym>().fixed())))
-                          : toString(arg, [&](const Operand& value) { return use(static_cast<const Value&>(value)); }));
+      texts.push_back(argument(param, arg));
       if (!param.fallback || texts.back() != literal(*param.fallback)) needed = texts.size();
     }
     return join(std::span(texts).first(needed));
   }
 
   void printNode(const Node& node) {
-    std::string call = format("{}{}{}({})", node.pinned ? "pinned " : "", node.inPlace ? "inplace " : "", node.op->name,
-                              arguments(node));
+    std::string text;
+    if (node.pinned) text += "pinned ";
+    if (node.inPlace) text += "inplace ";
+    text += format("{}({})", node.op->name, arguments(node));
     std::string results = join(node.results, ", ", [&](const Value* result) { return define(*result); });
+    if (!results.empty()) text = results + " = " + text;
+    if (!node.bodies.empty()) text += " {";
     std::string origin = options_.locations && node.loc ? printable(format("  // {}", *node.loc)) : "";
     std::ranges::replace(origin, '\n', ' ');
-    line(format("{}{}{}{}{}", results, results.empty() ? "" : " = ", call, node.bodies.empty() ? "" : " {", origin));
+    line(text + origin);
     if (node.bodies.empty()) return;
     ++depth_;
     for (const auto& body : node.bodies) printGraph(*body);

@@ -5,14 +5,14 @@
 namespace ptec {
 namespace {
 
-Types inferDefineSize(const Args& a) {
-  check(a.self().numel() == 1 && isInteger(a.self().dtype), "a size must be one integer, not {}", a.self());
-  const Atom* symbol = a.sym("symbol").atom();
-  check(symbol && symbol->kind == Atom::Kind::Symbol, "{} is not a symbol", a.sym("symbol"));
+Types inferDefineSize(const Args& args) {
+  check(args.self().numel() == 1 && isInteger(args.self().dtype), "a size must be one integer, not {}", args.self());
+  const Atom* symbol = args.sym("symbol").atom();
+  check(symbol && symbol->kind == Atom::Kind::Symbol, "{} is not a symbol", args.sym("symbol"));
   return {};
 }
 
-Types refuse(const Args& a) { fail(Code::Unsupported, "{}", a.string("reason")); }
+Types refuse(const Args& args) { fail(Code::Unsupported, "{}", args.string("reason")); }
 
 constexpr OpDef kStructure[] = {
     {.schema = "ptec::unsupported(str reason, Tensor[] operands) -> Tensor[]", .infer = refuse},
@@ -32,13 +32,15 @@ void checkPredicate(const Type& type) {
   check(type.dtype == DType::Bool && type.numel() == 1, "a condition must be one bool, not {}", type);
 }
 
+/// The type of a result that is `a` in one branch and `b` in the other.
 Type eitherOf(const Type& a, const Type& b) {
   check(a.dtype == b.dtype && a.rank() == b.rank(), "the branches give {} and {}", a, b);
   Type type = a.with(a.shape);
   for (int d = 0; d < a.rank(); ++d) {
-    Range x = a.shape[d].range();
-    Range y = b.shape[d].range();
-    if (a.shape[d] != b.shape[d]) type.shape[d] = Sym::unknown({std::min(x.min, y.min), std::max(x.max, y.max)});
+    if (a.shape[d] == b.shape[d]) continue;
+    Range first = a.shape[d].range();
+    Range second = b.shape[d].range();
+    type.shape[d] = Sym::unknown({std::min(first.min, second.min), std::max(first.max, second.max)});
   }
   return type;
 }

@@ -19,7 +19,10 @@ const Type& Val::type() const {
   return value_->type;
 }
 
-Val Val::to(DType dtype) const { return dtype == type().dtype && !type().weak ? *this : op("_to_copy", dtype); }
+Val Val::to(DType dtype) const {
+  if (dtype == type().dtype && !type().weak) return *this;
+  return op("_to_copy", dtype);
+}
 
 Val Val::view(Shape shape) const {
   shape = resolveView(type().shape, std::move(shape));
@@ -40,7 +43,11 @@ Val Val::movedim(int64_t from, int64_t to) const {
   Dims order = identityOrder(rank());
   int64_t* source = order.begin() + wrapDim(from, rank());
   int64_t* target = order.begin() + wrapDim(to, rank());
-  source < target ? std::rotate(source, source + 1, target + 1) : std::rotate(target, source, source + 1);
+  if (source < target) {
+    std::rotate(source, source + 1, target + 1);
+  } else {
+    std::rotate(target, source, source + 1);
+  }
   return permute(order);
 }
 
@@ -69,13 +76,15 @@ Val Val::flatten(int64_t first, int64_t last) const {
 }
 
 Val Val::slice(int64_t dim, const Sym& start, const Sym& end, const Sym& step) const {
-  return start == 0 && end == size(dim) && step == 1 ? *this : op("slice_copy.Tensor", dim, start, end, step);
+  bool takesAll = start == 0 && end == size(dim) && step == 1;
+  return takesAll ? *this : op("slice_copy.Tensor", dim, start, end, step);
 }
 
 Val Val::select(int64_t dim, const Sym& index) const { return op("select_copy.int", dim, index); }
 
 Val Val::sum(const Dims& dims, bool keepdim) const {
-  return dims.empty() ? to(isFloat(dtype()) ? dtype() : DType::I64) : op("sum.dim_IntList", dims, keepdim);
+  if (dims.empty()) return to(isFloat(dtype()) ? dtype() : DType::I64);
+  return op("sum.dim_IntList", dims, keepdim);
 }
 
 Val Val::mean(const Dims& dims, bool keepdim) const { return dims.empty() ? *this : op("mean.dim", dims, keepdim); }

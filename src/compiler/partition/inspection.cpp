@@ -34,8 +34,9 @@ Refusal refusesIntegerScales(const Node& layer) {
   std::vector<float> bias = layer.input("bias") ? floatsOf(layer.input("bias")) : std::vector<float>(scales.size());
   for (size_t i = 0; i < scales.size(); ++i) {
     float step = input * scales[i];
-    if (!std::isnormal(step) || step < 0 || step / output >= 0x1p8F || !(std::abs(bias[i] / step) < 0x1p30F))
-      return "a scale or bias is out of range for 32-bit integers";
+    bool fitsIntegers =
+        std::isnormal(step) && step > 0 && !(step / output >= 0x1p8F) && std::abs(bias[i] / step) < 0x1p30F;
+    if (!fitsIntegers) return "a scale or bias is out of range for 32-bit integers";
   }
   return refusesWideGrids(layer);
 }
@@ -64,10 +65,11 @@ const Value* largestOf(const Values& parts) {
 Shape overhang(const Node& node, const PoolWindow& window) {
   Shape after;
   for (int d = 0; d < 2; ++d) {
-    Sym reach =
-        (node.result()->type.size(2 + d) - 1) * window.stride[d] + (window.kernel[d] - 1) * window.dilation[d] + 1;
-    after.push_back(window.ceilMode ? max(reach - window.padding[d] - node.input()->type.size(2 + d), window.padding[d])
-                                    : window.padding[d]);
+    Sym padding = window.padding[d];
+    Sym lastStart = (node.result()->type.size(2 + d) - 1) * window.stride[d];
+    Sym lastEnd = lastStart + (window.kernel[d] - 1) * window.dilation[d] + 1;
+    Sym inputEnd = padding + node.input()->type.size(2 + d);
+    after.push_back(window.ceilMode ? max(lastEnd - inputEnd, padding) : padding);
   }
   return after;
 }
@@ -85,8 +87,9 @@ std::pair<Dims, Dims> paddingOf(const Node& pad, const Dims& order) {
 }
 
 Shape repeatsOf(const Shape& from, Shape to) {
-  for (ptrdiff_t d = 1; d <= std::ssize(from); ++d) {
-    if (from.end()[-d] != 1) to.end()[-d] = 1;
+  size_t addedDims = to.size() - from.size();
+  for (size_t d = 0; d < from.size(); ++d) {
+    if (from[d] != 1) to[addedDims + d] = 1;
   }
   return to;
 }

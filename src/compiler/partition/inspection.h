@@ -10,7 +10,7 @@ namespace ptec {
 /// `reason` unless `holds`.
 inline Refusal unless(bool holds, const char* reason) { return holds ? "" : reason; }
 
-/// A target shape may vary; look at the result's type instead.
+/// Ignores a `size` argument, which may vary: the result's type gives that shape.
 Refusal refusesVaryingArguments(const Node& node);
 Refusal refusesCropping(const Node& pad);
 Refusal refusesWideGrids(const Node& node);

@@ -20,18 +20,29 @@ std::optional<Order> orderAfterView(const Shape& from, const Order& order, const
   while (out < outRank) {
     // A group is the fewest further dims on each side that hold the same number of elements.
     Dims sources, targets;
-    Sym taken = 1, given = 1;
+    Sym sourceElements = 1;
+    Sym targetElements = 1;
     do {
-      bool takes = given != 1 && taken.upperBound() <= given.upperBound();
-      if (takes && in == inRank) return std::nullopt;
-      if (takes && from[in] != 1) sources.push_back(in);
-      if (takes) taken *= from[in++];
-      if (!takes && out == outRank) break;
-      if (!takes) targets.push_back(out), given *= to[out++];
-    } while (taken != given || given == 1);
+      bool needsSource = targetElements != 1 && sourceElements.upperBound() <= targetElements.upperBound();
+      if (needsSource) {
+        if (in == inRank) return std::nullopt;
+        if (from[in] != 1) sources.push_back(in);
+        sourceElements *= from[in];
+        ++in;
+      } else {
+        if (out == outRank) break;
+        targets.push_back(out);
+        targetElements *= to[out];
+        ++out;
+      }
+    } while (sourceElements != targetElements || targetElements == 1);
+    if (sourceElements != targetElements) return std::nullopt;
+
     auto run = std::ranges::search(placed, sources);
-    if (taken != given || run.size() != static_cast<size_t>(sources.size())) return std::nullopt;
-    groups[sources.empty() ? placed.size() : run.begin() - placed.begin()] = targets;
+    bool areNeighbours = run.size() == static_cast<size_t>(sources.size());
+    if (!areNeighbours) return std::nullopt;
+    size_t place = sources.empty() ? placed.size() : run.begin() - placed.begin();
+    groups[place] = targets;
   }
   Order result;
   for (const Dims& group : groups) {
@@ -141,9 +152,13 @@ void LayoutAssignment::view(const Node& node) {
   const Value* result = node.result();
   Order held = orderOf(input);
   Order plain = plainOrder(input->type.rank());
-  std::optional<Order> order =
-      held == plain ? std::nullopt : orderAfterView(input->type.shape, held, result->type.shape);
-  setReshaped(result, getAsHeld(input, order ? held : plain), order.value_or(plainOrder(result->type.rank())));
+  std::optional<Order> kept;
+  if (held != plain) kept = orderAfterView(input->type.shape, held, result->type.shape);
+  if (kept) {
+    setReshaped(result, getAsHeld(input, held), *kept);
+  } else {
+    setReshaped(result, getAsHeld(input, plain), plainOrder(result->type.rank()));
+  }
 }
 
 LayoutAssignment::Id LayoutAssignment::addConstant(Val constant) {

@@ -37,7 +37,7 @@ class LayoutAssignment {
 
   /// For an elementwise node: the order of its largest operand, unless a smaller one cannot be brought to it.
   Order commonOrder(const Node& node) const;
-  /// One with the last dim innermost.
+  /// An order for the input of a linear layer: one whose last dim is innermost.
   Order orderForLinear(const Value* input) const;
   /// An operand as float32, laid out so that it broadcasts against a result in `order`.
   Id aligned(const Value* operand, const Order& order);

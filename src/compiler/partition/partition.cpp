@@ -1,6 +1,8 @@
-// Nodes are put into stages that run one after another, and whose owners take turns: the portable kernels, then
-// each target. A node goes into its owner's first stage that is not before any of its inputs'. So no stage depends
-// on a later one, which rules out cycles without ever searching for them.
+// Groups neighbouring nodes that run on the same backend.
+//
+// Each node is given a stage, and stages run in the order of their numbers. The stages rotate through their owners:
+// with two targets, stage 0 belongs to the portable kernels, 1 and 2 to the targets, 3 to the portable kernels again.
+// A node never joins a stage that comes before one of its inputs, so stages cannot form a cycle.
 #include "compiler/partition/partition.h"
 
 #include <map>
@@ -13,6 +15,31 @@
 
 namespace ptec {
 namespace {
+
+/// The owner of the stages that no target runs. Target `i` is owner `i + 1`.
+constexpr size_t kPortableOwner = 0;
+
+/// Union-find over the numbers below `count`.
+class DisjointSets {
+ public:
+  explicit DisjointSets(size_t count) : parents_(count) { std::iota(parents_.begin(), parents_.end(), 0); }
+
+  size_t find(size_t member) {
+    while (parents_[member] != member) {
+      parents_[member] = parents_[parents_[member]];
+      member = parents_[member];
+    }
+    return member;
+  }
+
+  void merge(size_t first, size_t second) {
+    size_t root = find(second);
+    parents_[find(first)] = root;
+  }
+
+ private:
+  std::vector<size_t> parents_;
+};
 
 class Partitioner {
  public:
@@ -27,12 +54,12 @@ class Partitioner {
     for (Entry& entry : entries_) {
       stages[entry.stage].push_back(entry.node);
       if (entry.node->op->has(Reshapes) || !entry.node->bodies.empty()) continue;
-      assignments.push_back({entry.node->op->name, entry.node->loc,
-                             isDelegated(entry) ? targetOf(entry.stage).id() : "", std::move(entry.reason)});
+      std::string_view target = isDelegated(entry) ? targetOf(entry.stage).id() : "";
+      assignments.push_back({entry.node->op->name, entry.node->loc, target, std::move(entry.reason)});
     }
     graph_.nodes.clear();
     for (const auto& [stage, nodes] : stages) {
-      if (stage % owners_ == 0) {
+      if (ownerOf(stage) == kPortableOwner) {
         graph_.nodes.insert(graph_.nodes.end(), nodes.begin(), nodes.end());
       } else {
         outlineInParts(nodes, targetOf(stage));
@@ -45,7 +72,7 @@ class Partitioner {
     Problems problems;
     for (Node* node : graph_.nodes) {
       Entry entry{node};
-      if (chooseOwner(entry) != 0) continue;
+      if (chooseOwner(entry) != kPortableOwner) continue;
       Error error(Code::Unsupported,
                   format("{} cannot take the whole program: {}; partition it instead", targets_[0]->id(),
                          node->bodies.empty() ? entry.reason : "it has a subgraph"));
@@ -63,31 +90,33 @@ class Partitioner {
     Refusal reason;
   };
 
-  bool isDelegated(const Entry& entry) const { return entry.stage % owners_ != 0; }
-  const Target& targetOf(size_t stage) const { return *targets_[stage % owners_ - 1]; }
+  size_t ownerOf(size_t stage) const { return stage % owners_; }
+  size_t stageOf(const Node* node) const { return entries_[positions_.at(node)].stage; }
+  bool isDelegated(const Entry& entry) const { return ownerOf(entry.stage) != kPortableOwner; }
+  const Target& targetOf(size_t stage) const { return *targets_[ownerOf(stage) - 1]; }
+  /// The first stage of `owner` that is not before `earliest`.
   size_t firstStageOf(size_t owner, size_t earliest) const {
-    return earliest + (owner + owners_ - earliest % owners_) % owners_;
+    return earliest + (owner + owners_ - ownerOf(earliest)) % owners_;
   }
 
   /// Calls `visit` with the position of each node in the same stage that `entry` reads.
   void forEachStageInput(const Entry& entry, FunctionRef<void(size_t)> visit) const {
     entry.node->forEachInput([&](const Value* input) {
-      if (input->producer && entries_[positions_.at(input->producer)].stage == entry.stage)
-        visit(positions_.at(input->producer));
+      if (input->producer && stageOf(input->producer) == entry.stage) visit(positions_.at(input->producer));
     });
   }
 
   size_t chooseOwner(Entry& entry) const {
     if (entry.node->hasEffects() || !entry.node->bodies.empty()) {
       entry.reason = "it checks a condition or finds a size";
-      return 0;
+      return kPortableOwner;
     }
     for (size_t i = 0; i < targets_.size(); ++i) {
       Refusal refusal = locate(entry.node->loc, [&] { return targets_[i]->refuses(*entry.node); });
       if (refusal.empty()) return i + 1;
       if (entry.reason.empty()) entry.reason = std::move(refusal);
     }
-    return 0;
+    return kPortableOwner;
   }
 
   void assignStages() {
@@ -96,7 +125,7 @@ class Partitioner {
     for (Node* node : graph_.nodes) {
       size_t earliest = barrier;
       node->forEachInput([&](const Value* input) {
-        if (input->producer) earliest = std::max(earliest, entries_[positions_.at(input->producer)].stage);
+        if (input->producer) earliest = std::max(earliest, stageOf(input->producer));
       });
       positions_[node] = entries_.size();
       Entry& entry = entries_.emplace_back(node);
@@ -113,71 +142,75 @@ class Partitioner {
 
   /// Returns to the portable kernels each connected group that does no real work, or reads nothing but constants.
   void giveBackIdleGroups() {
-    std::vector<size_t> parents(entries_.size());
-    std::iota(parents.begin(), parents.end(), 0);
-    auto groupOf = [&](size_t i) {
-      while (parents[i] != i) i = parents[i] = parents[parents[i]];
-      return i;
-    };
+    DisjointSets groups(entries_.size());
     for (size_t i = 0; i < entries_.size(); ++i)
-      forEachStageInput(entries_[i], [&](size_t input) { parents[groupOf(input)] = groupOf(i); });
+      forEachStageInput(entries_[i], [&](size_t input) { groups.merge(input, i); });
 
-    std::vector<bool> works(entries_.size());
+    std::vector<bool> doesWork(entries_.size());
     std::vector<bool> hasInput(entries_.size());
     for (size_t i = 0; i < entries_.size(); ++i) {
       if (!isDelegated(entries_[i])) continue;
-      if (justifiesDelegate(*entries_[i].node)) works[groupOf(i)] = true;
+      size_t group = groups.find(i);
+      if (justifiesDelegate(*entries_[i].node)) doesWork[group] = true;
       entries_[i].node->forEachInput([&](const Value* input) {
-        if (!input->constant && !input->producer) hasInput[groupOf(i)] = true;
-        if (input->producer && groupOf(positions_.at(input->producer)) != groupOf(i)) hasInput[groupOf(i)] = true;
+        bool isGraphInput = !input->constant && !input->producer;
+        bool isFromOtherGroup = input->producer && groups.find(positions_.at(input->producer)) != group;
+        if (isGraphInput || isFromOtherGroup) hasInput[group] = true;
       });
     }
+
     for (size_t i = 0; i < entries_.size(); ++i) {
-      if (isDelegated(entries_[i]) && !(works[groupOf(i)] && hasInput[groupOf(i)])) {
+      size_t group = groups.find(i);
+      bool isWorthwhile = doesWork[group] && hasInput[group];
+      if (isDelegated(entries_[i]) && !isWorthwhile) {
         entries_[i].reason = "on its own it is not worth a call to the delegate";
         moveToPortable(i);
       }
     }
   }
 
-  /// Moves a node to the portable stage after its own. Its readers in the stages between follow in `settle`.
-  void moveToPortable(size_t position) { entries_[position].stage = firstStageOf(0, entries_[position].stage); }
+  /// Moves a node to the portable stage after its own. `restoreStageOrder` then moves its readers in the stages between.
+  void moveToPortable(size_t position) {
+    entries_[position].stage = firstStageOf(kPortableOwner, entries_[position].stage);
+  }
 
   /// Outside a delegate a reshape of a fixed size is free, but at its edge it is a copy.
   void giveBackOuterReshapes() {
-    settle();
+    restoreStageOrder();
     auto isFree = [&](const Entry& entry) {
       return isDelegated(entry) && entry.node->op->has(Reshapes) && entry.node->input()->type.isStatic();
     };
+    // Reshapes at the end of a stage move to the portable stage after it.
     std::vector<bool> readInStage(entries_.size());
     for (size_t i = entries_.size(); i-- > 0;) {
       if (isFree(entries_[i]) && !readInStage[i]) moveToPortable(i);
       forEachStageInput(entries_[i], [&](size_t input) { readInStage[input] = true; });
     }
+    // Reshapes at the start of a stage move to the portable stage before it.
     for (Entry& entry : entries_) {
       if (!isFree(entry)) continue;
       const Node* producer = entry.node->input()->producer;
-      size_t before = entry.stage - entry.stage % owners_;
-      if (!producer || entries_[positions_.at(producer)].stage <= before) entry.stage = before;
+      size_t before = entry.stage - ownerOf(entry.stage);
+      if (!producer || stageOf(producer) <= before) entry.stage = before;
     }
-    settle();
+    restoreStageOrder();
   }
 
-  /// Restores the order of stages after nodes have moved. With one target nothing ever has to.
-  void settle() {
+  /// Moves each node that now comes before one of its inputs. That cannot happen with a single target.
+  void restoreStageOrder() {
     for (Entry& entry : entries_) {
       entry.node->forEachInput([&](const Value* input) {
-        if (input->producer)
-          entry.stage = firstStageOf(entry.stage % owners_,
-                                     std::max(entry.stage, entries_[positions_.at(input->producer)].stage));
+        if (!input->producer) return;
+        size_t earliest = std::max(entry.stage, stageOf(input->producer));
+        entry.stage = firstStageOf(ownerOf(entry.stage), earliest);
       });
     }
   }
 
-  /// Gives `body` a further input, of no elements, for each symbol that no input's dim tells.
+  /// Some symbols cannot be read from the sizes of `body`'s inputs. Adds an empty input for each, whose shape holds it.
   void carrySymbols(Graph& body, Operands& operands, const Loc& loc) {
-    std::map<std::string, Range> untold;
-    auto note = [&](const Sym& size) { size.forEachSymbol([&](const Atom& atom) { untold[atom.text] = atom.range; }); };
+    std::map<std::string, Range> missing;
+    auto note = [&](const Sym& size) { size.forEachSymbol([&](const Atom& atom) { missing[atom.text] = atom.range; }); };
     for (const Node* node : body.nodes) {
       for (const Arg& arg : node->arguments) arg.forEachSym(note);
       node->forEachInput([&](const Value* input) { std::ranges::for_each(input->type.shape, note); });
@@ -185,10 +218,10 @@ class Partitioner {
     }
     for (const Value* input : body.inputs) {
       for (const Sym& size : input->type.shape) {
-        if (std::optional<Affine> told = asAffine(size)) untold.erase(told->symbol->text);
+        if (std::optional<Affine> affine = asAffine(size)) missing.erase(affine->symbol->text);
       }
     }
-    for (const auto& [name, range] : untold) {
+    for (const auto& [name, range] : missing) {
       Type type{DType::U8, {Sym::symbol(name, range) - std::min<int64_t>(range.min, 0), 0}};
       operands.push_back(graph_.addNode(graph_.ops()["aten::full"], {type.shape, 0, type.dtype}, {type}, loc).result());
       body.addInput(type);
@@ -207,9 +240,8 @@ class Partitioner {
       });
       for (const Value* result : node->results) innerUses[result] = 0;
     }
-    for (const Node* node : nodes)
-      count +=
-          std::ranges::count_if(node->results, [&](const Value* result) { return result->uses > innerUses[result]; });
+    auto isReadOutside = [&](const Value* result) { return result->uses > innerUses[result]; };
+    for (const Node* node : nodes) count += std::ranges::count_if(node->results, isReadOutside);
     return count;
   }
 
@@ -230,23 +262,28 @@ class Partitioner {
         arg.forEachOperand([&](Operand*& operand) {
           const Value* outer = asValue(operand);
           Value*& value = inner[outer];
-          if (!value && !outer->constant) operands.push_back(operand);
-          if (!value)
-            value = outer->constant ? body->addConstant(outer->constant, outer->name)
-                                    : body->addInput(outer->type, outer->name);
+          if (!value && outer->constant) {
+            value = body->addConstant(outer->constant, outer->name);
+          } else if (!value) {
+            value = body->addInput(outer->type, outer->name);
+            operands.push_back(operand);
+          }
           operand = value;
         });
       }
       Node& copy = body->addNode(*node->op, std::move(args), typesOf(node->results), node->loc);
-      for (size_t i = 0; i < copy.results.size(); ++i)
-        (inner[node->result(i)] = copy.result(i))->name = node->result(i)->name;
+      for (size_t i = 0; i < copy.results.size(); ++i) {
+        copy.result(i)->name = node->result(i)->name;
+        inner[node->result(i)] = copy.result(i);
+      }
     }
 
     if (target.needsEverySymbol()) carrySymbols(*body, operands, nodes.back()->loc);
     Node& call = graph_.addNode(graph_.ops()[kDelegate], delegateArguments(target, operands), {}, nodes.back()->loc);
     for (const Node* node : nodes) {
       for (Value* result : node->results) {
-        if (result->uses <= inner[result]->uses) continue;
+        bool isReadOutside = result->uses > inner[result]->uses;
+        if (!isReadOutside) continue;
         body->outputs.push_back(inner[result]);
         call.results.push_back(result);
         result->producer = &call;

@@ -9,29 +9,35 @@
 namespace ptec {
 namespace {
 
-/// A layer whose result reaches nothing but one arithmetic node, perhaps by way of reshapes and permutes.
-class Layer {
- public:
-  /// `factor` gets the node's other operand, with one element for each of the layer's channels or one in all.
-  static std::optional<Layer> before(const Node& node, Builder& b, Val& factor) {
-    std::optional<AffineTransform> step = AffineTransform::of(node);
-    if (!step || step->operand->type != node.result()->type) return std::nullopt;
-    Value* x = step->operand;
-    Value* other = step->constant;
+bool isViewOrPermute(const Value* value) {
+  return value->from("aten::view_copy") || value->from("aten::permute_copy");
+}
 
-    Layer layer(b);
-    const Value* value = x;
-    for (; value->uses == 1 && (value->from("aten::view_copy") || value->from("aten::permute_copy"));
-         value = value->producer->input()) {
+/// A layer whose result is read only by one arithmetic node, perhaps by way of reshapes and permutes.
+class FoldableLayer {
+ public:
+  /// The layer that feeds the arithmetic `node`, if the node's constant can be folded into it.
+  static std::optional<FoldableLayer> before(const Node& node, Builder& b) {
+    std::optional<AffineTransform> transform = AffineTransform::of(node);
+    if (!transform || transform->operand->type != node.result()->type) return std::nullopt;
+
+    FoldableLayer layer(b);
+    const Value* value = transform->operand;
+    while (value->uses == 1 && isViewOrPermute(value)) {
       layer.moves_.push_back(value->producer);
+      value = value->producer->input();
     }
     layer.node_ = value->producer;
     if (value->uses != 1 || !layer.node_ || !isLayerWithConstants(*layer.node_)) return std::nullopt;
-    if (!layer.variesOnlyByChannel(other->type.shape, x->type.rank())) return std::nullopt;
+    if (!layer.variesOnlyByChannel(transform->constant->type.shape, transform->operand->type.rank()))
+      return std::nullopt;
     if (layer.bias() && !isModestShift(*layer.bias().value()->constant)) return std::nullopt;
-    factor = b[other].flatten();
+    layer.operand_ = b[transform->constant].flatten();
     return layer;
   }
+
+  /// The arithmetic node's constant, with one element for each of the layer's channels, or one for all of them.
+  Val operand() const { return operand_; }
 
   Val weight() const { return b_[node_->input("weight")]; }
   Val bias() const { return b_[node_->input("bias")]; }
@@ -51,7 +57,7 @@ class Layer {
     std::vector<Arg> args = node_->arguments;
     args[node_->op->find("weight")] = weight;
     args[node_->op->find("bias")] = bias;
-    // The layer is what the user would look for, not the arithmetic that it swallowed.
+    // The new node keeps the layer's location, which is what the user would look for.
     Loc arithmetic = std::exchange(b_.loc, node_->loc);
     Val result = b_.append(*node_->op, std::move(args))[0];
     b_.loc = arithmetic;
@@ -61,18 +67,21 @@ class Layer {
   }
 
  private:
-  explicit Layer(Builder& b) : b_(b) {}
+  explicit FoldableLayer(Builder& b) : b_(b) {}
   int channelDim() const { return node_->is("aten::convolution") ? 1 : node_->result()->type.rank() - 1; }
 
   /// Where `move` puts the dim `dim` of its input; -1 if it merges or splits it.
   static int followDim(const Node& move, int dim) {
     const Shape& from = move.input()->type.shape;
     const Shape& to = move.result()->type.shape;
-    Sym before = product(std::span(from).first(dim));
+    bool permutes = move.is("aten::permute_copy");
+    Sym elementsBefore = product(std::span(from).first(dim));
     for (int d = 0; d < std::ssize(to); ++d) {
-      bool isIt = move.is("aten::permute_copy") ? wrapDim(move.args().integers("dims")[d], std::ssize(to)) == dim
-                                                : to[d] == from[dim] && product(std::span(to).first(d)) == before;
-      if (isIt) return d;
+      if (permutes) {
+        if (wrapDim(move.args().integers("dims")[d], std::ssize(to)) == dim) return d;
+      } else if (to[d] == from[dim] && product(std::span(to).first(d)) == elementsBefore) {
+        return d;
+      }
     }
     return -1;
   }
@@ -80,46 +89,51 @@ class Layer {
   bool variesOnlyByChannel(const Shape& factor, int rank) const {
     if (product(factor) == 1) return true;
     int dim = channelDim();
-    for (const Node* move : moves_ | std::views::reverse) dim = dim < 0 ? dim : followDim(*move, dim);
+    for (const Node* move : moves_ | std::views::reverse) {
+      dim = followDim(*move, dim);
+      if (dim < 0) return false;
+    }
     int64_t position = dim - (rank - std::ssize(factor));
     return dim >= 0 && position >= 0 && factor[position] == channels() && product(factor) == channels();
   }
 
   Builder& b_;
   const Node* node_ = nullptr;
+  Val operand_;
   /// From last to first.
   std::vector<const Node*> moves_;
 };
 
 Vals foldScale(const Node& node, Builder& b) {
-  Val operand;
-  std::optional<Layer> layer = Layer::before(node, b, operand);
+  std::optional<FoldableLayer> layer = FoldableLayer::before(node, b);
   // A weight that something else reads would have to be stored twice.
   if (!layer || layer->weight().value()->uses > 1) return {};
+  Val operand = layer->operand();
   bool divides = node.is("aten::div.Tensor");
   Val factor = divides ? 1 / operand : operand;
   Val bias = layer->bias();
   if (!isModestFactor(*factor.value()->constant)) return {};
-  // Where the input is 0 the result is the bias, which so stays exactly the model's.
+  // Where the input is 0 the result is the bias. Dividing it, as the model does, keeps that result exact.
   if (bias) bias = divides ? bias / operand : bias * operand;
   if (bias && !isModestShift(*bias.value()->constant)) return {};
   return layer->rebuild(layer->scaledWeight(factor), bias);
 }
 
 Vals foldShift(const Node& node, Builder& b) {
-  Val shift;
-  std::optional<Layer> layer = Layer::before(node, b, shift);
+  std::optional<FoldableLayer> layer = FoldableLayer::before(node, b);
   if (!layer || !node.args().arg("alpha").isNumber() || node.args().number("alpha") != 1) return {};
+  Val shift = layer->operand();
   if (!isModestShift(*shift.value()->constant)) return {};
   if (node.is("aten::sub.Tensor")) shift = -shift;
-  return layer->rebuild(layer->weight(), layer->bias() ? layer->bias() + shift : shift.expand({layer->channels()}));
+  Val bias = layer->bias() ? layer->bias() + shift : shift.expand({layer->channels()});
+  return layer->rebuild(layer->weight(), bias);
 }
 
-void findStepsToKeep(const Graph& graph, std::vector<Node*>& kept) {
-  std::ranges::copy(stepsToKeep(graph), std::back_inserter(kept));
+void findTransformsToKeep(const Graph& graph, std::vector<Node*>& kept) {
+  std::ranges::copy(transformsToKeep(graph), std::back_inserter(kept));
   for (const Node* node : graph.nodes) {
     if (node->is(kDelegate)) continue;
-    for (const auto& body : node->bodies) findStepsToKeep(*body, kept);
+    for (const auto& body : node->bodies) findTransformsToKeep(*body, kept);
   }
 }
 
@@ -133,9 +147,9 @@ constexpr Rule kAffineRules[] = {
 }  // namespace
 
 void foldAffine(Graph& graph) {
-  // A rule sees only what comes before its node, so the steps that have to stay are pinned while the rules run.
+  // A rule sees only what comes before its node, so the transforms that have to stay are pinned while the rules run.
   std::vector<Node*> kept;
-  findStepsToKeep(graph, kept);
+  findTransformsToKeep(graph, kept);
   std::erase_if(kept, [](const Node* node) { return node->pinned; });
   for (Node* node : kept) node->pinned = true;
   rewrite(graph, kAffineRules);

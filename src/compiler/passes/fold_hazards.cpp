@@ -12,7 +12,8 @@ namespace {
 bool allElements(const Constant& constant, FunctionRef<bool(double)> holds) {
   OwnedTensor tensor = constant.load();
   std::array<double, 256> block;
-  for (int64_t start = 0, count = tensor.view().numel(); start < count; start += std::ssize(block)) {
+  int64_t count = tensor.view().numel();
+  for (int64_t start = 0; start < count; start += std::ssize(block)) {
     int64_t length = std::min<int64_t>(count - start, block.size());
     convertElements(tensor.dtype, tensor.view().at(start), 1, DType::F64, block.data(), length);
     if (!std::all_of(block.begin(), block.begin() + length, holds)) return false;
@@ -38,7 +39,8 @@ double lowestBitOf(double value) {
   return std::ldexp(1.0, exponent - kDigits + std::countr_zero(digits));
 }
 
-/// Small whole numbers, all times one power of two. Sums of their products with pixels, masks or counts are exact.
+/// Whether the elements are small whole numbers, all times one power of two. Sums of their products with pixels, masks
+/// or counts are exact.
 bool isCoarse(const Constant& constant) {
   constexpr double kMostSteps = 1024;
   double largest = 0;
@@ -54,19 +56,20 @@ bool isCoarse(const Constant& constant) {
 /// Whether coarse weights stay exact when this is folded into them.
 bool keepsExact(const Node& node, const Constant& constant) {
   if (!node.is("aten::div.Tensor")) return isCoarse(constant);
-  return allElements(constant, [](double x) { return x != 0 && std::isfinite(x) && lowestBitOf(x) == std::abs(x); });
+  auto isPowerOfTwo = [](double x) { return x != 0 && std::isfinite(x) && lowestBitOf(x) == std::abs(x); };
+  return allElements(constant, isPowerOfTwo);
 }
 
-/// What one shift and the steps after it add to a value, each constant counting as its extreme element.
+/// What one shift and the transforms after it add to a value. Each constant counts as its extreme element.
 struct Offset {
-  void follow(const Node& step, double constant) {
-    if (step.is("aten::mul.Tensor") || step.is("aten::div.Tensor")) {
-      double factor = step.is("aten::mul.Tensor") ? constant : 1 / constant;
+  void follow(const Node& transform, double constant) {
+    if (transform.is("aten::mul.Tensor") || transform.is("aten::div.Tensor")) {
+      double factor = transform.is("aten::mul.Tensor") ? constant : 1 / constant;
       sum *= factor;
       peak *= std::abs(factor);
       return;
     }
-    sum += step.is("aten::sub.Tensor") ? -constant : constant;
+    sum += transform.is("aten::sub.Tensor") ? -constant : constant;
     peak = std::max(peak, std::abs(sum));
   }
   /// Adding a number and taking it away again rounds to that number's precision, which a bias of 0 would not.
@@ -76,7 +79,7 @@ struct Offset {
   double sum = 0, peak = 0;
 };
 
-/// What lies between a layer and a value that only rearranges, scales and shifts its result.
+/// The path from a layer to a value that is its result rearranged, scaled and shifted.
 struct Chain {
   const Node* layer = nullptr;
   std::vector<Offset> offsets;
@@ -87,12 +90,12 @@ struct Chain {
 std::optional<AffineTransform> AffineTransform::of(const Node& node) {
   bool isShift = node.is("aten::add.Tensor") || node.is("aten::sub.Tensor");
   if (!isShift && !node.is("aten::mul.Tensor") && !node.is("aten::div.Tensor")) return std::nullopt;
-  Value* x = node.input(0);
+  Value* operand = node.input(0);
   Value* other = node.input(1);
-  if (!x || !other) return std::nullopt;
-  if ((node.is("aten::mul.Tensor") || node.is("aten::add.Tensor")) && x->constant) std::swap(x, other);
-  if (!other->constant || !isFloat(x->type.dtype) || other->type.dtype != x->type.dtype) return std::nullopt;
-  return AffineTransform{.operand = x, .constant = other, .isShift = isShift};
+  if (!operand || !other) return std::nullopt;
+  if ((node.is("aten::mul.Tensor") || node.is("aten::add.Tensor")) && operand->constant) std::swap(operand, other);
+  if (!other->constant || !isFloat(operand->type.dtype) || other->type.dtype != operand->type.dtype) return std::nullopt;
+  return AffineTransform{.operand = operand, .constant = other, .isShift = isShift};
 }
 
 bool isLayerWithConstants(const Node& node) {
@@ -107,7 +110,7 @@ bool isModestFactor(const Constant& factor) {
   return largest == 0 || (largest >= 0x1p-20 && largest <= 0x1p20);
 }
 
-std::vector<Node*> stepsToKeep(const Graph& graph) {
+std::vector<Node*> transformsToKeep(const Graph& graph) {
   std::vector<Node*> kept;
   std::unordered_map<const Value*, Chain> chains;
   std::map<const Node*, bool> coarseLayers;
@@ -118,15 +121,15 @@ std::vector<Node*> stepsToKeep(const Graph& graph) {
   };
   for (Node* node : graph.nodes) {
     if (isLayerWithConstants(*node)) chains[node->result()] = {.layer = node};
-    std::optional<AffineTransform> step = AffineTransform::of(*node);
-    if (!step && !node->is("aten::view_copy") && !node->is("aten::permute_copy")) continue;
-    auto before = chains.find(step ? step->operand : node->input());
+    std::optional<AffineTransform> transform = AffineTransform::of(*node);
+    if (!transform && !node->is("aten::view_copy") && !node->is("aten::permute_copy")) continue;
+    auto before = chains.find(transform ? transform->operand : node->input());
     if (before == chains.end()) continue;
     Chain chain = before->second;
-    if (step) {
-      const Constant& constant = *step->constant->constant;
+    if (transform) {
+      const Constant& constant = *transform->constant->constant;
       if (!keepsExact(*node, constant) && hasCoarseWeight(chain.layer)) kept.push_back(node);
-      if (step->isShift) chain.offsets.push_back({.first = node});
+      if (transform->isShift) chain.offsets.push_back({.first = node});
       double extreme = extremeOf(constant);
       for (Offset& offset : chain.offsets) {
         offset.follow(*node, extreme);

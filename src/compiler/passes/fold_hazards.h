@@ -1,5 +1,7 @@
-// Folding a constant into a layer changes the order of rounding. That moves a result by a few units in its last place,
-// unless the model's own order is exact or loses digits that the other keeps. These are the tests for those cases.
+// Finds the cases in which folding a constant into a layer would change the answer.
+//
+// Folding changes the order of rounding, which usually moves a result by a few units in its last place. It matters
+// when the model's own order is exact, or when one order loses digits that the other keeps.
 #pragma once
 
 #include "compiler/ir/graph.h"
@@ -10,18 +12,19 @@ namespace ptec {
 struct AffineTransform {
   static std::optional<AffineTransform> of(const Node& node);
 
-  Value *operand = nullptr, *constant = nullptr;
+  Value* operand = nullptr;
+  Value* constant = nullptr;
   bool isShift = false;
 };
 
 bool isLayerWithConstants(const Node& node);
 
-/// Whether a layer's sums can start from this bias and keep their digits.
+/// Whether `shift` is small enough that a layer's sums can start from it without losing digits.
 bool isModestShift(const Constant& shift);
-/// Whether weights times this neither overflow nor vanish.
+/// Whether weights that are multiplied by `factor` neither overflow nor vanish.
 bool isModestFactor(const Constant& factor);
 
-/// The affine steps after a layer that have to stay because of the layer's weights, or of the steps after them.
-std::vector<Node*> stepsToKeep(const Graph& graph);
+/// The affine transforms after a layer that must not be folded, given the layer's weights and the later transforms.
+std::vector<Node*> transformsToKeep(const Graph& graph);
 
 }  // namespace ptec

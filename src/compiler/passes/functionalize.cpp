@@ -1,5 +1,7 @@
-// Every tensor belongs to a storage, whose current value is that of its root. A write to a view is carried up to
-// the root, and the storage's other views are taken again when they are next read.
+// Turns in-place writes into new values.
+//
+// A tensor and its views share a storage, and the tensor that owns the memory is its root. A write to a view becomes a
+// new value of the root. The other views are then stale, and are taken from the new root when they are next read.
 #include <ranges>
 #include <set>
 
@@ -19,10 +21,11 @@ bool differsWhenASizeIsOne(const Sym& recorded, const Sym& actual) {
   Sym difference = recorded - actual;
   difference.forEachSymbol([&](const Atom& one) {
     if (!one.range.contains(1)) return;
+    auto substituteOne = [&](const Atom& symbol) {
+      return symbol.text == one.text ? Sym(1) : Sym::symbol(symbol.text, symbol.range);
+    };
     try {
-      differs |= !mayEqual(0, difference.substitute([&](const Atom& symbol) {
-        return symbol.text == one.text ? Sym(1) : Sym::symbol(symbol.text, symbol.range);
-      }));
+      differs |= !mayEqual(0, difference.substitute(substituteOne));
     } catch (const Error&) {
       differs = true;  // One of the two divides by zero there.
     }
@@ -30,14 +33,17 @@ bool differsWhenASizeIsOne(const Sym& recorded, const Sym& actual) {
   return differs;
 }
 
+/// What becomes of the parameters and buffers that are never written.
+enum class Weights : uint8_t { BecomeConstants, StayInputs };
+
 class Functionalize final : public Replay, Storages {
  public:
-  Functionalize(const Method& method, bool keepsWeights) : Storages(method), keepsWeights_(keepsWeights) {}
+  Functionalize(const Method& method, Weights weights) : Storages(method), weights_(weights) {}
 
  private:
   Val onInput(const Input& input, const Value& old) override {
     if (input.role != Role::User && input.role != Role::State && !isWritten(&old)) {
-      if (keepsWeights_ && input.role != Role::Constant) return Replay::onInput(input, old);
+      if (weights_ == Weights::StayInputs && input.role != Role::Constant) return Replay::onInput(input, old);
       return builder()[builder().graph.addConstant(input.data, old.name)];
     }
     positions_[&old] = result().inputs.size();
@@ -57,7 +63,7 @@ class Functionalize final : public Replay, Storages {
     }
   }
 
-  /// The model may have read such a size, which the graph would then hold as a plain number.
+  /// Checks at run time each recorded size that may be wrong. The model may have read it, and used it as a number.
   void checkRecordedSizes(const Value* old) {
     Val value = Replay::read(old);
     for (int d = 0; d < old->type.rank(); ++d) {
@@ -65,9 +71,10 @@ class Functionalize final : public Replay, Storages {
       const Sym& actual = value.shape()[d];
       if (!differsWhenASizeIsOne(recorded, actual)) continue;
       std::string assumption = format("{} == {}", actual, recorded);
-      if (checked_.emplace(&builder().graph, assumption).second)
-        builder().assertTrue(builder().number(actual).eq(onSize(recorded)),
-                             std::string(kAssumptionPrefix) + assumption);
+      bool isNew = checked_.emplace(&builder().graph, assumption).second;
+      if (!isNew) continue;
+      Val holds = builder().number(actual).eq(onSize(recorded));
+      builder().assertTrue(holds, std::string(kAssumptionPrefix) + assumption);
     }
   }
 
@@ -92,9 +99,8 @@ class Functionalize final : public Replay, Storages {
         operand = operand == baseOf(view) ? base.value() : Replay::read(asValue(operand)).value();
       });
     }
-    return base.builder()
-        .call(*node.op, std::move(args))
-        .at(std::ranges::find(node.results, view) - node.results.begin());
+    size_t position = std::ranges::find(node.results, view) - node.results.begin();
+    return base.builder().call(*node.op, std::move(args)).at(position);
   }
 
   Val read(const Value* old) override {
@@ -115,9 +121,11 @@ class Functionalize final : public Replay, Storages {
   }
 
   void write(const Value* target, Val values) {
+    // From `target` up to its root.
     std::vector<const Value*> chain;
     for (const Value* value = target; value; value = baseOf(value)) chain.push_back(value);
-    // A view such as `expand` holds an element several times, so a write to a part of it must go straight past it.
+    // A view such as `expand` holds an element several times, so it cannot be updated itself. The write goes directly
+    // to the base of the last such view.
     size_t direct = 0;
     for (size_t i = 1; i < chain.size(); ++i) {
       if (chain[i - 1]->producer->inPlace) continue;
@@ -154,8 +162,8 @@ class Functionalize final : public Replay, Storages {
     }
   }
 
-  bool keepsWeights_;
-  /// For a root, how often its storage was written; for a view, how often when the view was last taken.
+  Weights weights_;
+  /// For a root, how many times its storage has been written. For a view, that count when the view was last taken.
   std::unordered_map<const Value*, int64_t> versions_;
   std::unordered_map<const Value*, size_t> positions_;
   std::set<std::pair<const Graph*, std::string>> checked_;
@@ -186,15 +194,17 @@ void shareState(Model& model) {
 bool isFunctional(const Method& method) {
   bool functional = true;
   method.graph->forEachNode([&](const Node& node) {
-    functional &= !node.inPlace && (node.op->kernel || !node.op->decompose || node.op->has(Late));
-    for (size_t i = 0; i < node.arguments.size(); ++i)
-      functional &= !node.op->params[i].takesTensors() || !node.arguments[i].isNumber();
+    bool isUnexpanded = node.op->decompose && !node.op->kernel && !node.op->has(Late);
+    if (node.inPlace || isUnexpanded) functional = false;
+    for (size_t i = 0; i < node.arguments.size(); ++i) {
+      if (node.op->params[i].takesTensors() && node.arguments[i].isNumber()) functional = false;
+    }
   });
   return functional;
 }
 
-Method functionalized(const Method& method) { return Functionalize(method, false).run(method); }
+Method functionalized(const Method& method) { return Functionalize(method, Weights::BecomeConstants).run(method); }
 void functionalize(Method& method) { method = functionalized(method); }
-void functionalizeKeepingWeights(Method& method) { method = Functionalize(method, true).run(method); }
+void functionalizeKeepingWeights(Method& method) { method = Functionalize(method, Weights::StayInputs).run(method); }
 
 }  // namespace ptec

@@ -25,6 +25,9 @@ OwnedTensor rowOf(const OwnedTensor& tensor, int64_t row) {
   return {tensor.dtype, sizes, tensor.data.slice(row * bytes, bytes)};
 }
 
+/// A loop can run a node that defines a symbol several times, and then the latest size counts.
+enum class KnownSizes : uint8_t { Keep, Replace };
+
 /// One call of a method.
 class Execution {
  public:
@@ -37,18 +40,17 @@ class Execution {
       Tensors results = locate(node->loc, [&] { return runNode(*node, frame); });
 
       for (size_t i = 0; i < results.size(); ++i) {
-        if (node->pinned) learnSizes(node->result(i)->type, results[i], true);
+        if (node->pinned) learnSizes(node->result(i)->type, results[i], KnownSizes::Replace);
         locate(node->loc, [&] { hold(frame, *node->result(i), std::move(results[i])); });
       }
     }
     return take(frame, graph.outputs);
   }
 
-  /// `redefines` is for the nodes that define symbols, which a loop can run several times.
-  void learnSizes(const Type& type, const OwnedTensor& tensor, bool redefines) {
+  void learnSizes(const Type& type, const OwnedTensor& tensor, KnownSizes known) {
     for (int d = 0; d < type.rank(); ++d) {
       std::optional<Affine> size = asAffine(type.shape[d]);
-      if (size && (redefines || !sizes_.contains(size->symbol->text)))
+      if (size && (known == KnownSizes::Replace || !sizes_.contains(size->symbol->text)))
         sizes_[size->symbol->text] = (tensor.sizes[d] - size->offset) / size->scale;
     }
   }
@@ -73,11 +75,13 @@ class Execution {
     if (value.uses > 0) frame[&value] = {std::move(tensor), value.uses};
   }
 
-  /// A tensor is dropped after its last use, so that memory follows the live ones.
+  /// Drops a tensor after its last use, so that only the live ones take memory.
   static OwnedTensor take(Frame& frame, const Value* value) {
     if (value->constant) return value->constant->load();
-    OwnedTensor tensor = frame.at(value).tensor;
-    if (--frame.at(value).usesLeft == 0) frame.erase(value);
+    Held& held = frame.at(value);
+    OwnedTensor tensor = held.tensor;
+    --held.usesLeft;
+    if (held.usesLeft == 0) frame.erase(value);
     return tensor;
   }
 
@@ -90,7 +94,8 @@ class Execution {
   Tensors runNode(const Node& node, Frame& frame) {
     if (!node.bodies.empty()) return runBodies(node, frame);
     if (node.is(kDefineSize)) {
-      sizes_[node.args().sym("symbol").atom()->text] = numberIn(take(frame, node.input()).view()).as<Sym>().fixed();
+      OwnedTensor size = take(frame, node.input());
+      sizes_[node.args().sym("symbol").atom()->text] = numberIn(size.view()).as<Sym>().fixed();
       return {};
     }
     std::vector<Arg> args = node.arguments;
@@ -101,7 +106,10 @@ class Execution {
   Tensors runBodies(const Node& node, Frame& frame) {
     Tensors operands = take(frame, node.inputs("operands"));
     if (node.is(kDelegate)) return run(*node.bodies[0], operands);
-    if (node.is(kCond)) return run(*node.bodies[isTrue(take(frame, node.input())) ? 0 : 1], operands);
+    if (node.is(kCond)) {
+      bool holds = isTrue(take(frame, node.input()));
+      return run(*node.bodies[holds ? 0 : 1], operands);
+    }
     Tensors carried = take(frame, node.inputs("carried"));
     if (node.is(kScan)) return scan(node, std::move(carried), take(frame, node.inputs("sliced")), operands);
     while (isTrue(run(*node.bodies[0], joined(carried, operands))[0]))
@@ -145,22 +153,29 @@ std::vector<OwnedTensor> Interpreter::run(std::span<const OwnedTensor> inputs) {
           inputs.size());
   Execution execution(*this);
   Tensors arguments = state_;
-  for (size_t i = 0, next = 0; i < arguments.size(); ++i) {
-    if (method_.inputs[i].role == Role::User) arguments[i] = inputs[next++];
+  auto matches = [&](const Sym& size, int64_t actual) {
+    return asAffine(size) ? execution.valueOf(size) == actual : mayEqual(size, actual);
+  };
+  size_t nextInput = 0;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (method_.inputs[i].role == Role::User) arguments[i] = inputs[nextInput++];
     const Type& type = method_.graph->inputs[i]->type;
     bool fits = type.dtype == arguments[i].dtype && type.rank() == arguments[i].sizes.size();
-    if (fits) execution.learnSizes(type, arguments[i], false);
-    fits = fits && std::ranges::equal(type.shape, arguments[i].sizes, [&](const Sym& size, int64_t actual) {
-             return !asAffine(size) ? mayEqual(size, actual) : execution.valueOf(size) == actual;
-           });
+    if (fits) {
+      execution.learnSizes(type, arguments[i], KnownSizes::Keep);
+      fits = std::ranges::equal(type.shape, arguments[i].sizes, matches);
+    }
     require(fits, Code::Input, "the input `{}` must be {}, not {}", method_.inputs[i].name, type, arguments[i].view());
   }
 
   Tensors results = execution.run(*method_.graph, arguments);
   Tensors outputs;
   for (size_t i = 0; i < results.size(); ++i) {
-    std::optional<size_t> target = method_.outputs[i].writes;
-    (target ? state_[*target] : outputs.emplace_back()) = std::move(results[i]);
+    if (std::optional<size_t> target = method_.outputs[i].writes) {
+      state_[*target] = std::move(results[i]);
+    } else {
+      outputs.push_back(std::move(results[i]));
+    }
   }
   return outputs;
 }

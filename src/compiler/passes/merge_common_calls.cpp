@@ -9,8 +9,10 @@ void mergeIn(Graph& graph) {
   std::unordered_map<std::string, const Node*> calls;
   std::unordered_map<const Value*, Value*> merged;
   auto canonical = [&](Value* value) {
-    if (value->constant)
-      return constants.emplace(format("{} {}", value->constant->identity(), value->type.weak), value).first->second;
+    if (value->constant) {
+      std::string key = format("{} {}", value->constant->identity(), value->type.weak);
+      return constants.emplace(key, value).first->second;
+    }
     auto found = merged.find(value);
     return found == merged.end() ? value : found->second;
   };
@@ -23,7 +25,8 @@ void mergeIn(Graph& graph) {
     if (node->hasEffects() || node->op->has(Random) || !node->bodies.empty() || node->results.empty()) continue;
     std::string key = format("{}({}) {}", node->op->name, join(node->arguments, ",", spell), node->result()->type.weak);
     auto [first, isNew] = calls.emplace(std::move(key), node);
-    for (size_t i = 0; !isNew && i < node->results.size(); ++i) merged[node->results[i]] = first->second->results.at(i);
+    if (isNew) continue;
+    for (size_t i = 0; i < node->results.size(); ++i) merged[node->results[i]] = first->second->results.at(i);
   }
   for (Value*& output : graph.outputs) output = canonical(output);
 }

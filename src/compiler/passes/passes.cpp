@@ -30,7 +30,11 @@ void PassManager::run(const Pass& pass, Method& method) const {
   pass.run(method);
   if (after) after(pass, method);
   try {
-    verifiesTypes ? verify(method) : verifyStructure(method);
+    if (verifiesTypes) {
+      verify(method);
+    } else {
+      verifyStructure(method);
+    }
   } catch (Error& error) {
     error.code = Code::Internal;
     error.message = format("the pass `{}` left a broken graph: {}", pass.name, error.message);

@@ -65,7 +65,11 @@ void Replay::addOutput(Val value, Output output) {
 
 Val Replay::read(const Value* old) {
   auto found = values_.find(old);
-  if (found == values_.end() && old->constant) return values_[old] = onConstant(*old);
+  if (found == values_.end() && old->constant) {
+    Val constant = onConstant(*old);
+    bind(old, constant);
+    return constant;
+  }
   require(found != values_.end() && found->second, Code::Unsupported,
           "a result of {} that ptec does not compute is used", old->producer ? old->producer->op->name : "a node");
   return found->second;
@@ -92,9 +96,9 @@ void Replay::replayNode(const Node& node) {
   } catch (Error& error) {
     bool isConsequence = false;
     node.forEachInput([&](const Value* input) { isConsequence |= failed_.contains(input); });
+    bool namesMissingOperator = node.is(kUnsupported) && error.message.starts_with("the operator");
+    if (!isConsequence || namesMissingOperator) problems_.add(std::move(error));
     // A stand-in of the recorded type lets the nodes after it be checked too, unless that type is what failed.
-    if (!isConsequence || (node.is(kUnsupported) && error.message.starts_with("the operator")))
-      problems_.add(std::move(error));
     for (const Value* result : node.results) {
       bind(result, builder()[builder().graph.addInput(result->type)]);
       for (const Sym& size : result->type.shape) keepSymbols(size);
@@ -116,7 +120,9 @@ std::vector<Arg> Replay::translateArguments(const Node& node) {
 void Replay::onNode(const Node& node) {
   std::vector<Arg> args = translateArguments(node);
   Vals results = node.bodies.empty() ? onCall(node, std::move(args)) : onBodies(node, std::move(args));
-  if (node.pinned && !results.empty() && results[0].value()->producer) results[0].value()->producer->pinned = true;
+  if (node.pinned && !results.empty()) {
+    if (Node* replacement = results[0].value()->producer) replacement->pinned = true;
+  }
   bindResults(node, results);
 }
 
@@ -139,8 +145,10 @@ Vals Replay::onBodies(const Node& node, std::vector<Arg> args) {
 
 Vals Replay::onCond(const Node& node, std::vector<Arg> args) {
   Val predicate = builder().number(args[0]);
-  if (ConstantPtr known = predicate.value()->constant; known && node.bodies.size() == 2)
-    return onGraph(*node.bodies[numberIn(known->load().view()).number() != 0 ? 0 : 1], valsOf(args[1]));
+  if (ConstantPtr known = predicate.value()->constant; known && node.bodies.size() == 2) {
+    bool holds = numberIn(known->load().view()).number() != 0;
+    return onGraph(*node.bodies[holds ? 0 : 1], valsOf(args[1]));
+  }
   args[0] = predicate.to(DType::Bool);
   return replayBodies(node, std::move(args));
 }
@@ -161,20 +169,24 @@ Vals Replay::replayBodies(const Node& node, std::vector<Arg> args) {
   std::erase_if(args.back().as<Operands>(), [](Operand* operand) { return asValue(operand)->constant != nullptr; });
   std::vector<std::unique_ptr<Graph>> bodies;
   for (const auto& old : node.bodies) {
-    Builder inner(*bodies.emplace_back(builder().graph.sibling()));
+    bodies.push_back(builder().graph.sibling());
+    Builder inner(*bodies.back());
     Restore outer(builder_);
     builder_ = &inner;
     Vals inputs;
-    for (size_t i = 0, first = inputTypes.size() - operands.size(); i < inputTypes.size(); ++i) {
-      const Value* operand = i < first ? nullptr : asValue(operands[i - first]);
-      inputs.push_back(
-          operand && operand->constant
-              ? onConstant(*operand)
-              : inner[inner.graph.addInput(inputTypes[i], i < old->inputs.size() ? old->inputs[i]->name : "")]);
+    size_t firstOperand = inputTypes.size() - operands.size();
+    for (size_t i = 0; i < inputTypes.size(); ++i) {
+      const Value* operand = i < firstOperand ? nullptr : asValue(operands[i - firstOperand]);
+      if (operand && operand->constant) {
+        inputs.push_back(onConstant(*operand));
+      } else {
+        std::string name = i < old->inputs.size() ? old->inputs[i]->name : "";
+        inputs.push_back(inner[inner.graph.addInput(inputTypes[i], name)]);
+      }
     }
     for (Val output : onGraph(*old, inputs)) inner.graph.outputs.push_back(output.value());
-    if (node.is(kWhileLoop) && bodies.size() == 1 && inner.graph.outputs.size() == 1)
-      inner.graph.outputs[0] = inner[inner.graph.outputs[0]].to(DType::Bool).value();
+    bool isLoopTest = node.is(kWhileLoop) && bodies.size() == 1 && inner.graph.outputs.size() == 1;
+    if (isLoopTest) inner.graph.outputs[0] = inner[inner.graph.outputs[0]].to(DType::Bool).value();
   }
   return builder().call(*node.op, std::move(args), std::move(bodies));
 }
@@ -184,7 +196,8 @@ void Replay::bindResults(const Node& node, const Vals& results) {
     const Value* old = node.results[i];
     Val value = i < results.size() ? results[i] : Val();
     bind(old, value);
-    if (!value || (old->uses == 0 && !node.inPlace && node.results.size() > 1)) continue;
+    bool isUnusedExtra = old->uses == 0 && !node.inPlace && node.results.size() > 1;
+    if (!value || isUnusedExtra) continue;
     require(value.dtype() == old->type.dtype, Code::Unsupported, "ptec would compute {} here, where PyTorch has {}",
             value.type(), old->type);
     matchShape(old->type, value.type());

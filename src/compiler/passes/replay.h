@@ -9,7 +9,7 @@
 
 namespace ptec {
 
-/// Left alone it copies the method through a `Builder`, so types are inferred again, composites are expanded and
+/// By default it copies the method through a `Builder`, so types are inferred again, composites are expanded and
 /// constants are folded, in bodies too. A subclass overrides only the hooks that it needs.
 class Replay {
  public:
@@ -24,20 +24,20 @@ class Replay {
   /// By default parameters, buffers and constants stay inputs.
   virtual Val onInput(const Input& input, const Value& old);
   virtual Val onConstant(const Value& old);
-  /// Any node. It translates the arguments, calls one of the next two hooks and binds the results.
+  /// Called for every node. It translates the arguments, calls one of the next two hooks and binds the results.
   virtual void onNode(const Node& node);
   virtual Vals onCall(const Node& node, std::vector<Arg> args);
-  /// Control flow and delegates. It calls one of the next four hooks.
+  /// Called for control flow and delegates. It calls one of the next four hooks.
   virtual Vals onBodies(const Node& node, std::vector<Arg> args);
   virtual Vals onCond(const Node& node, std::vector<Arg> args);
-  /// A map too, which is a scan that carries nothing.
+  /// Also called for a map, which is a scan that carries nothing.
   virtual Vals onScan(const Node& node, std::vector<Arg> args) { return replayBodies(node, std::move(args)); }
   virtual Vals onWhileLoop(const Node& node, std::vector<Arg> args) { return replayBodies(node, std::move(args)); }
   /// By default the subgraph, which its backend has accepted as it is, is copied without calling the hooks for nodes.
   virtual Vals onDelegate(const Node& node, std::vector<Arg> args);
   /// Runs `old` on `inputs`, in the current builder.
   virtual Vals onGraph(const Graph& old, const Vals& inputs);
-  /// Any integer argument.
+  /// Called for every integer argument.
   virtual Sym onSize(const Sym& old);
   virtual void onOutputs(const Method& source, const Vals& values);
   /// What an old value has become.

@@ -11,8 +11,8 @@ namespace {
 /// One pass over a graph in execution order. Rules see only the nodes before theirs, which are already rewritten.
 class Sweep {
  public:
-  Sweep(Graph& graph, std::span<const Rule> rules, int64_t& stepsLeft)
-      : graph_(graph), rules_(rules), stepsLeft_(stepsLeft) {}
+  Sweep(Graph& graph, std::span<const Rule> rules, int64_t& rewritesLeft)
+      : graph_(graph), rules_(rules), rewritesLeft_(rewritesLeft) {}
 
   bool run() {
     pending_.assign(graph_.nodes.rbegin(), graph_.nodes.rend());
@@ -21,8 +21,8 @@ class Sweep {
       Node& node = *pending_.back();
       pending_.pop_back();
       node.replaceInputs([&](Value* input) { return resolve(input); });
-      if (std::ranges::none_of(rules_, [&](const Rule& rule) { return tryRule(rule, node); }))
-        graph_.nodes.push_back(&node);
+      bool isReplaced = std::ranges::any_of(rules_, [&](const Rule& rule) { return tryRule(rule, node); });
+      if (!isReplaced) graph_.nodes.push_back(&node);
     }
     for (Value*& output : graph_.outputs) output = resolve(output);
     return !replacements_.empty();
@@ -47,7 +47,8 @@ class Sweep {
       for (const Node* unwanted : added) unwanted->forEachInput([](Value* input) { --input->uses; });
       return false;
     }
-    require(stepsLeft_-- > 0, Code::Internal, "rewriting does not end; the rule `{}` keeps firing", rule.name);
+    require(rewritesLeft_ > 0, Code::Internal, "rewriting does not end; the rule `{}` keeps firing", rule.name);
+    --rewritesLeft_;
     replace(node, results, rule);
     pending_.insert(pending_.end(), added.rbegin(), added.rend());
     return true;
@@ -74,17 +75,17 @@ class Sweep {
       const Node* node = unused.back();
       unused.pop_back();
       node->forEachInput([&](Value* input) {
+        --input->uses;
         const Node* producer = input->producer;
-        if (--input->uses == 0 && producer && std::ranges::none_of(producer->results, &Value::uses) &&
-            !producer->hasEffects())
-          unused.push_back(producer);
+        if (input->uses != 0 || !producer) return;
+        if (std::ranges::none_of(producer->results, &Value::uses) && !producer->hasEffects()) unused.push_back(producer);
       });
     }
   }
 
   Graph& graph_;
   std::span<const Rule> rules_;
-  int64_t& stepsLeft_;
+  int64_t& rewritesLeft_;
   /// The next node is last.
   std::vector<Node*> pending_;
   std::unordered_map<const Value*, Value*> replacements_;
@@ -93,11 +94,11 @@ class Sweep {
 }  // namespace
 
 void rewrite(Graph& graph, std::span<const Rule> rules) {
-  constexpr int64_t kStepsPerNode = 100;
-  int64_t stepsLeft = kStepsPerNode * (std::ssize(graph.nodes) + 1);
+  constexpr int64_t kRewritesPerNode = 100;
+  int64_t rewritesLeft = kRewritesPerNode * (std::ssize(graph.nodes) + 1);
   do {
     graph.removeDeadNodes();
-  } while (Sweep(graph, rules, stepsLeft).run());
+  } while (Sweep(graph, rules, rewritesLeft).run());
   for (const Node* node : graph.nodes) {
     if (node->is(kDelegate)) continue;
     for (const auto& body : node->bodies) rewrite(*body, rules);

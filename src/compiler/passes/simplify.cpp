@@ -46,7 +46,8 @@ Vals permuteToView(const Node& node, Builder& b) {
   for (int64_t dim : node.args().integers("dims")) {
     if (input.size(dim) != 1) moved.push_back(wrapDim(dim, input.rank()));
   }
-  return std::ranges::is_sorted(moved) ? Vals(b[node.input()].view(node.result()->type.shape)) : Vals();
+  if (!std::ranges::is_sorted(moved)) return {};
+  return b[node.input()].view(node.result()->type.shape);
 }
 
 /// Whether `wide` holds every value of `narrow` exactly.
@@ -63,9 +64,11 @@ Vals mergeCasts(const Node& node, Builder& b) {
 bool isOne(const Value* value) { return value && value->constant && value->constant->number() == 1.0; }
 
 Vals dropFactorOfOne(const Node& node, Builder& b) {
-  if (isOne(node.input(1)) && node.input()) return ifSameType(node, node.input(), b);
-  return node.is("aten::mul.Tensor") && isOne(node.input()) && node.input(1) ? ifSameType(node, node.input(1), b)
-                                                                             : Vals();
+  Value* left = node.input(0);
+  Value* right = node.input(1);
+  if (left && isOne(right)) return ifSameType(node, left, b);
+  if (node.is("aten::mul.Tensor") && right && isOne(left)) return ifSameType(node, right, b);
+  return {};
 }
 
 /// A pointwise operator broadcasts by itself.
@@ -108,7 +111,7 @@ constexpr Rule kExpandLate[] = {{"expand-late", "", expandLate}};
 void simplify(Method& method) {
   rewrite(*method.graph, kRules);
   foldAffine(*method.graph);
-  // The reshapes on the two sides of a folded step now meet.
+  // The reshapes on the two sides of a folded transform are now neighbours.
   rewrite(*method.graph, kRules);
 }
 

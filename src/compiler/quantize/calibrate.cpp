@@ -12,8 +12,8 @@ std::span<const float> floatsOf(const OwnedTensor& tensor) {
 }
 
 void checkFinite(const OwnedTensor& tensor, std::string_view name, size_t sample) {
-  require(tensor.dtype != DType::F32 || std::ranges::all_of(floatsOf(tensor), [](float x) { return std::isfinite(x); }),
-          Code::Input,
+  if (tensor.dtype != DType::F32) return;
+  require(std::ranges::all_of(floatsOf(tensor), [](float x) { return std::isfinite(x); }), Code::Input,
           "calibration call {} gives infinity or NaN in {}; calibrate on data that the model handles, or leave that "
           "layer out with --quantize-exclude",
           sample, name);
@@ -52,7 +52,8 @@ class Calibration {
     for (size_t i = 0; i < selection.rounded.size(); ++i) watch(selection.rounded[i]).position = i;
     for (size_t i = 0; i < means.size(); ++i) {
       const Node& layer = *selection.integerLayers[i];
-      watch(layer.input()).readers.emplace_back(i, layer.is("ptec::linear") ? layer.input()->type.rank() - 1 : 1);
+      int channelDim = layer.is("ptec::linear") ? layer.input()->type.rank() - 1 : 1;
+      watch(layer.input()).readers.emplace_back(i, channelDim);
     }
     for (const Node* sum : selection.rectifiedSums) {
       Value* left = sum->input(0);
@@ -91,7 +92,7 @@ class Calibration {
     std::optional<size_t> position;
     /// The layers that read it, each with the dim of its channels.
     std::vector<std::pair<size_t, int>> readers;
-    /// The other term of its rectified sum. Whichever is computed first waits.
+    /// The other term of its rectified sum. The term that is computed first is kept in `waiting` until the second is.
     Watched* partner = nullptr;
     std::optional<OwnedTensor> waiting;
     bool feedsOnlySum = false;
@@ -109,7 +110,8 @@ class Calibration {
     std::span<const float> values = floatsOf(tensor);
     for (size_t i = 0; i < values.size(); ++i) {
       // Once a term cancels its partner the ReLU gives 0, so the grid need not reach any lower.
-      float value = watched.feedsOnlySum ? std::max(values[i], std::min(-floatsOf(*partner)[i], 0.0F)) : values[i];
+      float value = values[i];
+      if (watched.feedsOnlySum) value = std::max(value, std::min(-floatsOf(*partner)[i], 0.0F));
       histograms[*watched.position].add(value);
     }
   }
@@ -128,13 +130,14 @@ void calibrate(Method& method, std::span<const Sample> samples, Recipe& recipe) 
   Selection selection(method, recipe);
   Calibration calibration(selection);
   Interpreter interpreter(method);
-  for (size_t k = 0; k < samples.size(); ++k) {
-    for (size_t i = 0; i < samples[k].size(); ++i) checkFinite(samples[k][i], format("input {}", i), k);
-    interpreter.observer = [&](const Value& value, OwnedTensor& tensor) { calibration.observe(value, tensor, k); };
-    interpreter.run(samples[k]);
+  for (size_t sample = 0; sample < samples.size(); ++sample) {
+    for (size_t i = 0; i < samples[sample].size(); ++i) checkFinite(samples[sample][i], format("input {}", i), sample);
+    interpreter.observer = [&](const Value& value, OwnedTensor& tensor) { calibration.observe(value, tensor, sample); };
+    interpreter.run(samples[sample]);
   }
 
-  std::vector<float>& ranges = recipe.ranges[method.name] = {};
+  std::vector<float>& ranges = recipe.ranges[method.name];
+  ranges.clear();
   for (size_t i = 0; i < selection.rounded.size(); ++i) {
     const Node* producer = selection.rounded[i]->producer;
     locate(producer ? producer->loc : nullptr, [&] {
@@ -145,7 +148,8 @@ void calibrate(Method& method, std::span<const Sample> samples, Recipe& recipe) 
     auto [low, high] = calibration.histograms[i].bestRange();
     ranges.insert(ranges.end(), {low, high});
   }
-  auto& inputMeans = recipe.inputMeans[method.name] = {};
+  std::vector<std::vector<float>>& inputMeans = recipe.inputMeans[method.name];
+  inputMeans.clear();
   for (const ChannelMeans& layer : calibration.means) inputMeans.push_back(layer.means());
 }
 

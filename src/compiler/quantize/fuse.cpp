@@ -12,7 +12,8 @@ namespace {
 const Node* narrowWeightOf(const Node& layer) {
   bool isConvolution =
       layer.is("aten::convolution") && !layer.args().flag("transposed") && layer.input()->type.rank() == 4;
-  return isConvolution || layer.is("ptec::linear") ? layer.input("weight")->from(kDequantize) : nullptr;
+  if (!isConvolution && !layer.is("ptec::linear")) return nullptr;
+  return layer.input("weight")->from(kDequantize);
 }
 
 Val fuse(const Node& layer, const Arg& inputGrid, const Arg& outputGrid, Builder& b) {
@@ -29,17 +30,18 @@ Val fuse(const Node& layer, const Arg& inputGrid, const Arg& outputGrid, Builder
 /// A one-dimensional convolution sees its weight through a view.
 Vals reshapeNarrowWeight(const Node& node, Builder& b) {
   const Node* widening = node.input()->from(kDequantize);
-  if (!widening || node.result()->type.size(0) != node.input()->type.size(0) || node.result()->type.rank() < 2)
-    return {};
-  return b.append(*widening->op, {b[widening->input()].view(node.result()->type.shape), widening->arguments[1],
-                                  widening->arguments[2]});
+  const Type& viewed = node.result()->type;
+  if (!widening || viewed.size(0) != node.input()->type.size(0) || viewed.rank() < 2) return {};
+  Val weight = b[widening->input()].view(viewed.shape);
+  return b.append(*widening->op, {weight, widening->arguments[1], widening->arguments[2]});
 }
 
 Vals fuseFloatLayer(const Node& layer, Builder& b) {
-  return narrowWeightOf(layer) ? Vals(fuse(layer, {}, {}, b)) : Vals();
+  if (!narrowWeightOf(layer)) return {};
+  return fuse(layer, /*inputGrid=*/{}, /*outputGrid=*/{}, b);
 }
 
-/// `count` more input channels after those of a constant weight.
+/// A constant weight with `count` more input channels, which are all zero.
 Val withZeros(Val constant, int64_t count) {
   Dims sizes = fixedDims(constant.shape());
   sizes[1] = count;
@@ -98,7 +100,7 @@ QuantizationGrid clamped(QuantizationGrid grid, std::pair<float, float> bounds) 
   return {grid.scale, grid.zeroPoint, stepOf(bounds.first), stepOf(bounds.second)};
 }
 
-/// A fused layer again, kept to the steps of `output`. PT2E rounds both before and after a ReLU6, to the same steps.
+/// The fused `layer` with its result clamped to `output`. PT2E rounds both before and after a ReLU6, to the same steps.
 Vals narrowOutput(const Node& layer, QuantizationGrid own, const QuantizationGrid& output, Builder& b) {
   if (own.whole() != output.whole()) return {};
   own.min = std::clamp(own.min, output.min, output.max);
@@ -109,15 +111,16 @@ Vals narrowOutput(const Node& layer, QuantizationGrid own, const QuantizationGri
   return b.append(*layer.op, std::move(args));
 }
 
-/// Looks back from the rounding of a result.
+/// Fuses the rounding of a result with the layer or sum that computes it, and with any clamp between the two.
 Vals fuseStaticLayer(const Node& rounding, Builder& b) {
   QuantizationGrid output = QuantizationGrid::from(rounding.args().arg("grid"));
   Value* result = rounding.input();
-  if (std::optional<QuantizationGrid> known = gridOf(result);
-      known && known->whole() == output.whole() && known->min >= output.min && known->max <= output.max)
-    return b[result];
-  if (auto bounds = result->producer ? clampBounds(*result->producer) : std::nullopt;
-      bounds && bounds->first <= bounds->second && result->uses == 1) {
+  std::optional<QuantizationGrid> known = gridOf(result);
+  bool isAlreadyRounded = known && known->whole() == output.whole() && known->min >= output.min && known->max <= output.max;
+  if (isAlreadyRounded) return b[result];
+
+  auto bounds = result->producer ? clampBounds(*result->producer) : std::nullopt;
+  if (bounds && bounds->first <= bounds->second && result->uses == 1) {
     output = clamped(output, *bounds);
     result = result->producer->input();
   }
@@ -125,25 +128,26 @@ Vals fuseStaticLayer(const Node& rounding, Builder& b) {
   if (!layer || result->uses != 1) return {};
   if (std::optional<QuantizationGrid> own = QuantizationGrid::of(layer->args(), "output_grid"))
     return narrowOutput(*layer, *own, output, b);
-  std::optional<QuantizationGrid> input =
-      !layer->arguments.empty() && layer->input() ? gridOf(layer->input()) : std::nullopt;
+  if (layer->arguments.empty() || !layer->input()) return {};
+  std::optional<QuantizationGrid> input = gridOf(layer->input());
   if (!input) return {};
   if (narrowWeightOf(*layer) && narrowWeightOf(*layer)->input("scales")) return fuse(*layer, *input, output, b);
 
   if (!layer->is("aten::add.Tensor") || !layer->args().arg("alpha").isNumber() || layer->args().number("alpha") != 1)
     return {};
   std::optional<QuantizationGrid> other = gridOf(layer->input(1));
+  if (!other) return {};
   b.loc = layer->loc;
-  return other ? b.append(b.graph.ops()[kQuantizedAdd], {layer->input(0), layer->input(1), *input, *other, output})
-               : Vals();
+  return b.append(b.graph.ops()[kQuantizedAdd], {layer->input(0), layer->input(1), *input, *other, output});
 }
 
 /// Only the rows that are looked up need widening.
 Vals fuseEmbedding(const Node& node, Builder& b) {
   const Node* widening = node.input()->from(kDequantize);
+  if (!widening) return {};
   Val indices = b[node.input("indices")];
-  Val scales = widening ? b[widening->input("scales")] : Val();
-  if (!widening || (scales && scales.size(1) != 1)) return {};
+  Val scales = b[widening->input("scales")];
+  if (scales && scales.size(1) != 1) return {};
   Val rows = b[widening->input()].op("embedding", indices).to(DType::F32);
   return scales ? rows * scales.op("embedding", indices) : rows;
 }

@@ -48,7 +48,11 @@ std::pair<float, float> Histogram::bestRange() const {
     for (int above = kParts; above >= kParts / 2; --above) {
       float low = lowest_ / kParts * static_cast<float>(below);
       float high = highest_ / kParts * static_cast<float>(above);
-      if (double error = errorWithin(low, high); error < least) least = error, best = {low, high};
+      double error = errorWithin(low, high);
+      if (error < least) {
+        least = error;
+        best = {low, high};
+      }
     }
   }
   return best;

@@ -17,7 +17,7 @@ class Histogram {
   std::pair<float, float> bestRange() const;
 
  private:
-  /// By a float's leading bits, which needs no range to be known ahead.
+  /// Indexed by a float's leading bits, so the range need not be known in advance.
   std::vector<uint64_t> counts_;
   float lowest_ = 0, highest_ = 0;
 };

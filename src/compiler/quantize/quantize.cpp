@@ -32,9 +32,11 @@ class Quantizer final : public Replay {
     std::optional<size_t> position = selection_.positionOf(old);
     if (!position) return Replay::read(old);
     auto [found, isNew] = rounded_.try_emplace(old);
-    if (isNew)
-      found->second = Replay::read(old).op(
-          kRoundToGrid, QuantizationGrid::covering(ranges_[2 * *position], ranges_[2 * *position + 1]));
+    if (isNew) {
+      float low = ranges_[2 * *position];
+      float high = ranges_[2 * *position + 1];
+      found->second = Replay::read(old).op(kRoundToGrid, QuantizationGrid::covering(low, high));
+    }
     return found->second;
   }
 
@@ -52,17 +54,18 @@ class Quantizer final : public Replay {
   void narrow(const Node& node, std::vector<Arg>& args) {
     std::vector<float> smallestScales;
     if (!node.is("aten::embedding") && !selection_.isHead(node) && mode_ != Quantization::Float16) {
+      int roundedDims = node.is("ptec::linear") ? 1 : 3;
       Val input = mode_ == Quantization::Int8 ? roundedInput(node.input())
-                                              : read(node.input()).op(kRoundToOwnGrid, node.is("ptec::linear") ? 1 : 3);
+                                              : read(node.input()).op(kRoundToOwnGrid, roundedDims);
       if (std::optional<QuantizationGrid> grid = gridOf(input.value()); grid && node.input("bias"))
         smallestScales = scalesThatFit(*node.input("bias")->constant, *grid);
       args[0] = input;
     }
     Builder& b = builder();
     const NarrowWeight& weight = narrowWeight(node, std::move(smallestScales));
-    args[node.op->find("weight")] =
-        b.append(b.graph.ops()[kDequantize],
-                 {b.constant(weight.steps), weight.scales ? b.constant(weight.scales) : Val(), weight.bits})[0];
+    Val steps = b.constant(weight.steps);
+    Val scales = weight.scales ? b.constant(weight.scales) : Val();
+    args[node.op->find("weight")] = b.append(b.graph.ops()[kDequantize], {steps, scales, weight.bits})[0];
     if (auto means = inputMeans_.find(&node); means != inputMeans_.end() && !means->second.empty()) {
       const Value* bias = node.input("bias");
       args[node.op->find("bias")] = b.constant(
@@ -70,7 +73,8 @@ class Quantizer final : public Replay {
     }
   }
 
-  /// The source of a layer's input may have been rounded for another layer only; then so is the way from there.
+  /// If the source of a layer's input was rounded only for another layer, this repeats the calls that lead from there,
+  /// on the rounded value.
   Val roundedInput(const Value* old) {
     if (selection_.positionOf(old) || gridOf(read(old).value())) return roundedValue(old);
     std::vector<Arg> args = translateArguments(*old->producer);
@@ -91,12 +95,20 @@ class Quantizer final : public Replay {
     // A table stays int8, which loses less and lets a tied output layer share its bytes.
     bool isInt4 = mode_ == Quantization::Int4 && node.is("ptec::linear") && !selection_.isHead(node) &&
                   !selection_.isEmbeddingTable(weight) && weight->type.size(1) % kInt4GroupSize == 0;
-    NarrowWeight& narrow = smallestScales.empty() ? shared_[format("{} {}", weight->constant->identity(), isInt4)]
-                                                  : shared_[format("{}", shared_.size())];
-    if (!narrow.steps && mode_ == Quantization::Float16) narrow.steps = roundToFloat16(weight->constant);
-    if (!narrow.steps)
-      narrow = isInt4 ? roundToInt4(weight->constant) : roundToInt8(weight->constant, std::move(smallestScales));
-    narrow.bits = !narrow.scales ? 16 : (isInt4 ? 4 : 8);
+    // A weight whose scales depend on its layer's bias is not shared.
+    std::string key =
+        smallestScales.empty() ? format("{} {}", weight->constant->identity(), isInt4) : format("{}", shared_.size());
+    NarrowWeight& narrow = shared_[key];
+    if (narrow.steps) return narrow;
+
+    if (mode_ == Quantization::Float16) {
+      narrow = {.steps = roundToFloat16(weight->constant), .bits = 16};
+    } else if (isInt4) {
+      narrow = roundToInt4(weight->constant);
+      narrow.bits = 4;
+    } else {
+      narrow = roundToInt8(weight->constant, std::move(smallestScales));
+    }
     return narrow;
   }
 

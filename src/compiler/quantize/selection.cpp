@@ -34,8 +34,8 @@ bool Selection::qualifies(const Node& node) const {
     return false;
   // No kernel rounds its input at run time for a grouped convolution, or for one whose batch varies.
   bool isDynamic = recipe_.mode == Quantization::Int8Dynamic || recipe_.mode == Quantization::Int4;
-  return !(isDynamic && isConvolution &&
-           (node.args().integer("groups") > 1 || !node.input()->type.size(0).isConstant()));
+  if (!isDynamic || !isConvolution) return true;
+  return node.args().integer("groups") <= 1 && node.input()->type.size(0).isConstant();
 }
 
 void Selection::findHeads(const Graph& graph) {
@@ -61,8 +61,8 @@ void Selection::round(Value* value) {
 
 const Node* Selection::clampAfter(const Node& node) const {
   auto reader = readers_.find(node.result());
-  return node.result()->uses == 1 && reader != readers_.end() && clampBounds(*reader->second) ? reader->second
-                                                                                              : nullptr;
+  if (node.result()->uses != 1 || reader == readers_.end()) return nullptr;
+  return clampBounds(*reader->second) ? reader->second : nullptr;
 }
 
 void Selection::visit(const Node& node) {
@@ -76,9 +76,9 @@ void Selection::visit(const Node& node) {
   if (!isLayer && !addsGrids) return;
   if (isLayer) integerLayers.push_back(&node);
   if (isLayer && !isOnGrid(node.input())) round(node.input());
-  // Rounding after an activation spends no steps on what it cuts off.
+  // Rounding after the clamp wastes no steps of the grid on values that the clamp cuts off.
   const Node* clamp = clampAfter(node);
-  round((clamp ? *clamp : node).result());
+  round(clamp ? clamp->result() : node.result());
   if (addsGrids && clamp && clampBounds(*clamp)->first >= 0 && node.args().number("alpha") == 1)
     rectifiedSums.push_back(&node);
 }

@@ -14,8 +14,8 @@ constexpr const char* kAdvice = "leave that layer out with --quantize-exclude";
 struct IntegerRange {
   float min, max;
 
-  /// Adding and taking away this much rounds to the nearest integer, in a way that vectorizes everywhere.
-  float of(float value, float inverseScale) const {
+  /// Adding and subtracting 1.5 * 2^23 rounds to the nearest integer, in a way that vectorizes everywhere.
+  float round(float value, float inverseScale) const {
     return (std::clamp(value * inverseScale, min, max) + 0x1.8p23F) - 0x1.8p23F;
   }
 };
@@ -45,7 +45,7 @@ float bestInt4Scale(Floats group) {
   }
   for (float value : group) {
     for (size_t i = 0; i < scales.size(); ++i) {
-      float error = value - kInt4.of(value, inverses[i]) * scales[i];
+      float error = value - kInt4.round(value, inverses[i]) * scales[i];
       errors[i] += error * error;
     }
   }
@@ -54,7 +54,7 @@ float bestInt4Scale(Floats group) {
 
 /// The taps of a convolution see neighbouring pixels, which are alike, so it is the sum of their errors that reaches
 /// the result. This rounds the closest calls the other way until that sum is at most half a step.
-void balanceTaps(Floats taps, float inverseScale, IntegerRange steps, int8_t* rounded) {
+void balanceTaps(Floats taps, float inverseScale, IntegerRange range, int8_t* rounded) {
   auto errorOf = [&](size_t i) { return taps[i] * inverseScale - static_cast<float>(rounded[i]); };
   float sum = 0;
   for (size_t i = 0; i < taps.size(); ++i) sum += errorOf(i);
@@ -64,24 +64,24 @@ void balanceTaps(Floats taps, float inverseScale, IntegerRange steps, int8_t* ro
     for (size_t i = 1; i < taps.size(); ++i) {
       if (errorOf(i) * direction > errorOf(closest) * direction) closest = i;
     }
-    rounded[closest] = static_cast<int8_t>(steps.of(static_cast<float>(rounded[closest]) + direction, 1));
+    rounded[closest] = static_cast<int8_t>(range.round(static_cast<float>(rounded[closest]) + direction, 1));
   }
 }
 
-NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, IntegerRange steps,
+NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, IntegerRange range,
                            std::function<float(Floats, size_t)> chooseScale) {
   Dims sizes = fixedDims(weight->type().shape);
   size_t groups = sizes.product() / groupSize;
   size_t taps = sizes.product() / (sizes[0] * sizes[1]);
-  // Whichever of the two results is written first leaves the scales for the other.
+  // The steps and the scales are loaded separately. Whichever is loaded first keeps the scales for the other.
   auto scalesOf = [=, chooseScale = std::move(chooseScale),
                    known = std::make_shared<std::optional<Blob>>()](const OwnedTensor* loaded) {
     if (*known) return **known;
     OwnedTensor tensor = loaded ? *loaded : weight->load();
     Buffer scales(groups * sizeof(float));
-    for (size_t g = 0; g < groups; ++g)
-      reinterpret_cast<float*>(scales.data())[g] =
-          chooseScale(widenedFloats(tensor).subspan(g * groupSize, groupSize), g);
+    auto* out = reinterpret_cast<float*>(scales.data());
+    for (size_t group = 0; group < groups; ++group)
+      out[group] = chooseScale(widenedFloats(tensor).subspan(group * groupSize, groupSize), group);
     return known->emplace(std::move(scales));
   };
   auto stepsOf = [=]() -> Blob {
@@ -90,12 +90,13 @@ NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, IntegerR
     Floats values = widenedFloats(tensor);
     Buffer rounded(values.size());
     auto* out = reinterpret_cast<int8_t*>(rounded.data());
-    for (size_t g = 0; g < groups; ++g) {
-      float inverse = 1 / reinterpret_cast<const float*>(scales.data())[g];
-      for (size_t i = g * groupSize; i < (g + 1) * groupSize; ++i)
-        out[i] = static_cast<int8_t>(steps.of(values[i], inverse));
-      for (size_t i = g * groupSize; taps > 1 && i < (g + 1) * groupSize; i += taps)
-        balanceTaps(values.subspan(i, taps), inverse, steps, out + i);
+    for (size_t group = 0; group < groups; ++group) {
+      float inverse = 1 / reinterpret_cast<const float*>(scales.data())[group];
+      size_t begin = group * groupSize;
+      size_t end = begin + groupSize;
+      for (size_t i = begin; i < end; ++i) out[i] = static_cast<int8_t>(range.round(values[i], inverse));
+      if (taps <= 1) continue;
+      for (size_t i = begin; i < end; i += taps) balanceTaps(values.subspan(i, taps), inverse, range, out + i);
     }
     return rounded;
   };
@@ -149,7 +150,10 @@ ConstantPtr correctedBias(const ConstantPtr& weight, const NarrowWeight& narrow,
       float scale = widenedFloats(scales)[row];
       double sum = bias ? widenedFloats(original)[row] : 0;
       for (float mean : std::span(means).subspan(row / rowsInGroup * channels, channels)) {
-        for (int64_t tap = 0; tap < taps; ++tap) sum += mean * (*value++ - scale * static_cast<float>(*step++));
+        for (int64_t tap = 0; tap < taps; ++tap, ++value, ++step) {
+          float error = *value - scale * static_cast<float>(*step);
+          sum += mean * error;
+        }
       }
       reinterpret_cast<float*>(corrected.data())[row] = static_cast<float>(sum);
     }

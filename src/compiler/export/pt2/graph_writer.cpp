@@ -37,8 +37,9 @@ Sym asSym(const Atom& atom) {
 }
 
 void writeLocation(JsonWriter& json, const Loc& loc) {
-  if (loc && !loc->file.empty()) json.field("stack_trace", format("File \"{}\", line {}", loc->file, loc->line));
-  if (loc && !loc->module.empty() && loc->module.find_first_of(",;()[]") == std::string::npos)
+  if (!loc) return;
+  if (!loc->file.empty()) json.field("stack_trace", format("File \"{}\", line {}", loc->file, loc->line));
+  if (!loc->module.empty() && loc->module.find_first_of(",;()[]") == std::string::npos)
     json.field("nn_module_stack", format("{0},{0},torch.nn.Module", loc->module));
 }
 
@@ -50,10 +51,10 @@ std::string tensorCalled(std::string_view name) { return tagged("name", jsonOf(n
 std::string ProgramScope::newName(std::string_view wanted) {
   // The prefix keeps it apart from Python's keywords, and from the names that PyTorch's generated code uses.
   std::string stem = format("{}{}", wanted.starts_with("v_") ? "" : "v_", wanted);
-  std::string name;
   std::ranges::replace_if(stem, [](unsigned char c) { return !std::isalnum(c); }, '_');
-  name = stem;
-  for (size_t i = names.size(); !names.insert(name).second; ++i) name = format("{}_{}", stem, i);
+  std::string name = stem;
+  for (size_t i = names.size(); names.contains(name); ++i) name = format("{}_{}", stem, i);
+  names.insert(name);
   return name;
 }
 
@@ -89,16 +90,20 @@ void GraphWriter::learnSizes(const std::string& tensor, const Type& type) {
 std::string GraphWriter::defineInteger(const Sym& size) {
   std::string name = program_.newName("size");
   program_.sizes.writeInteger(integers_.key(name), size);
-  return computed_[toString(size)] = name;
+  computed_[toString(size)] = name;
+  return name;
 }
 
 std::string GraphWriter::addInput(const Value& value, std::string_view name) {
-  inputs_.raw(tagged("as_tensor", tensorCalled(values_[&value] = defineTensor(value.type, name))));
-  return values_[&value];
+  std::string tensor = defineTensor(value.type, name);
+  values_[&value] = tensor;
+  inputs_.raw(tagged("as_tensor", tensorCalled(tensor)));
+  return tensor;
 }
 
 std::string GraphWriter::addInput(const Constant& constant) {
-  std::string& name = constants_[constant.identity()] = defineTensor(constant.type(), "constant");
+  std::string name = defineTensor(constant.type(), "constant");
+  constants_[constant.identity()] = name;
   inputs_.raw(tagged("as_tensor", tensorCalled(name)));
   return name;
 }
@@ -149,19 +154,21 @@ std::string GraphWriter::compute(const Sym& size) {
     return scale == 1 ? name : arithmetic("_operator.floordiv", scaled, scale, size);
   }
 
-  // A sum loses its last term, and a product its last factor.
+  // Split a sum before its last term, and a product before its last factor.
   const Term& term = size.terms().back();
   Sym rest = term.coefficient;
   for (size_t i = 0; i + 1 < term.factors.size(); ++i) rest *= asSym(*term.factors[i]);
   Sym factor = asSym(*term.factors.back());
   Sym last = rest * factor;
-  return last == size ? arithmetic("_operator.mul", rest, factor, size)
-                      : arithmetic("_operator.add", size - last, last, size);
+  if (last == size) return arithmetic("_operator.mul", rest, factor, size);
+  return arithmetic("_operator.add", size - last, last, size);
 }
 
 std::string GraphWriter::numberIn(const Value* tensor) {
   DType dtype = tensor->type.dtype;
-  std::string_view kind = isInteger(dtype) ? "as_sym_int" : (isFloat(dtype) ? "as_sym_float" : "as_sym_bool");
+  std::string_view kind = "as_sym_bool";
+  if (isInteger(dtype)) kind = "as_sym_int";
+  if (isFloat(dtype)) kind = "as_sym_float";
   std::string name = isInteger(dtype) ? defineInteger(program_.sizes.newSymbol({})) : program_.newName("number");
   auto describe = [&](JsonWriter& table, const std::string& expression) {
     table.key(name).raw(tagged("as_expr", tagged("expr_str", jsonOf(expression))));
@@ -176,7 +183,7 @@ std::string GraphWriter::numberIn(const Value* tensor) {
 
 std::string GraphWriter::argument(const Param& param, const Arg& arg) {
   auto tensor = [&](Operand* operand) { return tensorCalled(nameOf(asValue(operand))); };
-  auto optionalTensor = [&](Operand* t) { return t ? tagged("as_tensor", tensor(t)) : std::string(kNone); };
+  auto optionalTensor = [&](Operand* operand) { return operand ? tagged("as_tensor", tensor(operand)) : std::string(kNone); };
   if (arg.isNone() || param.name == "memory_format") return std::string(kNone);
   if (arg.is<Operand*>())
     return param.takesTensors() ? optionalTensor(arg.as<Operand*>()) : numberIn(asValue(arg.as<Operand*>()));
@@ -196,20 +203,26 @@ std::string GraphWriter::argument(const Param& param, const Arg& arg) {
   return tagged("as_floats", listOf(arg.as<std::vector<double>>(), [](double number) { return jsonOf(number); }));
 }
 
-std::string GraphWriter::defineResults(const Node& node, bool asList) {
-  auto define = [&](const Value* result) {
-    return tensorCalled(values_[result] = defineTensor(result->type, result->name));
-  };
-  if (asList) return tagged("as_tensors", listOf(node.results, define));
+std::string GraphWriter::defineResult(const Value* result) {
+  std::string name = defineTensor(result->type, result->name);
+  values_[result] = name;
+  return tensorCalled(name);
+}
+
+std::string GraphWriter::defineResultList(const Node& node) {
+  return tagged("as_tensors", listOf(node.results, [&](const Value* result) { return defineResult(result); }));
+}
+
+std::string GraphWriter::defineResults(const Node& node) {
   if (node.results.empty()) return std::string(kNone);
-  return join(node.results, ",", [&](const Value* result) { return tagged("as_tensor", define(result)); });
+  return join(node.results, ",", [&](const Value* result) { return tagged("as_tensor", defineResult(result)); });
 }
 
 void GraphWriter::addDelegateCall(const Node& node) {
   Inputs inputs{{"", tagged("as_string", jsonOf(node.args().string("name")))}};
   for (const Value* operand : node.inputs("operands"))
     inputs.emplace_back("", tagged("as_tensor", tensorCalled(nameOf(operand))));
-  addNode("torch.ops.higher_order.executorch_call_delegate", inputs, defineResults(node, false));
+  addNode("torch.ops.higher_order.executorch_call_delegate", inputs, defineResults(node));
 }
 
 void GraphWriter::addCall(const Node& node) {
@@ -222,13 +235,13 @@ void GraphWriter::addCall(const Node& node) {
   Inputs inputs;
   for (const Param& param : node.op->params)
     inputs.emplace_back(param.name, argument(param, node.arguments[inputs.size()]));
-  addNode(targetOf(*node.op), inputs, defineResults(node, node.op->returnsList));
+  addNode(targetOf(*node.op), inputs, node.op->returnsList ? defineResultList(node) : defineResults(node));
 }
 
-std::string GraphWriter::bodyArgument(const Graph& body, bool isTest, std::span<const ConstantPtr> constants,
+std::string GraphWriter::bodyArgument(const Graph& body, BodyKind kind, std::span<const ConstantPtr> constants,
                                       const Shape& symbols) {
   GraphWriter inner(program_);
-  inner.returnsBareTensor_ = isTest;
+  inner.returnsBareTensor_ = kind == BodyKind::LoopTest;
   for (const Value* input : body.inputs) inner.addInput(*input, input->name);
   for (const ConstantPtr& constant : constants) inner.addInput(*constant);
   for (const Sym& symbol : symbols) inner.inputs_.raw(integerArgument(numberCalled(inner.defineInteger(symbol))));
@@ -268,19 +281,27 @@ void GraphWriter::addControlFlow(const Node& node) {
 
   bool isMap = node.is(kScan) && node.inputs("carried").empty();
   Inputs inputs;
-  for (const auto& body : node.bodies)
-    inputs.emplace_back("", bodyArgument(*body, node.is(kWhileLoop) && inputs.empty(), constants, symbols));
-  for (size_t i = isMap ? 1 : 0; i + 1 < node.arguments.size(); ++i)
-    inputs.emplace(node.is(kCond) ? inputs.begin() : inputs.end(), "", argument(node.op->params[i], node.arguments[i]));
+  for (const auto& body : node.bodies) {
+    BodyKind kind = node.is(kWhileLoop) && inputs.empty() ? BodyKind::LoopTest : BodyKind::Other;
+    inputs.emplace_back("", bodyArgument(*body, kind, constants, symbols));
+  }
+  for (size_t i = isMap ? 1 : 0; i + 1 < node.arguments.size(); ++i) {
+    // The predicate of `cond` comes before its bodies.
+    auto position = node.is(kCond) ? inputs.begin() : inputs.end();
+    inputs.emplace(position, "", argument(node.op->params[i], node.arguments[i]));
+  }
   inputs.emplace_back("", tagged("as_tensors", listOf(operands, tensorCalled)));
-  addNode(format("torch.ops.higher_order.{}", isMap ? "map_impl" : split(node.op->name, "::")[1]), inputs,
-          defineResults(node, false));
+  std::string_view function = isMap ? "map_impl" : split(node.op->name, "::")[1];
+  addNode(format("torch.ops.higher_order.{}", function), inputs, defineResults(node));
 }
 
 void GraphWriter::addNodes(const Graph& graph) {
   for (const Node* node : graph.nodes) {
     loc_ = node->loc;
-    locate(loc_, [&] { node->bodies.empty() ? addCall(*node) : addControlFlow(*node); });
+    locate(loc_, [&] {
+      if (node->bodies.empty()) return addCall(*node);
+      addControlFlow(*node);
+    });
   }
 }
 

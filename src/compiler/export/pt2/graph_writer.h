@@ -41,16 +41,21 @@ class GraphWriter {
     int64_t dim, scale, offset;
   };
 
+  enum class BodyKind : uint8_t { LoopTest, Other };
+
   std::string defineTensor(const Type& type, std::string_view wanted);
   std::string defineInteger(const Sym& size);
-  std::string defineResults(const Node& node, bool asList);
+  /// Names a node's result, and gives it as a tensor argument.
+  std::string defineResult(const Value* result);
+  std::string defineResults(const Node& node);
+  std::string defineResultList(const Node& node);
   void learnSizes(const std::string& tensor, const Type& type);
 
   void addNode(std::string_view target, const Inputs& inputs, const std::string& outputs);
   void addCall(const Node& node);
   void addDelegateCall(const Node& node);
   void addControlFlow(const Node& node);
-  std::string bodyArgument(const Graph& body, bool isTest, std::span<const ConstantPtr> constants,
+  std::string bodyArgument(const Graph& body, BodyKind kind, std::span<const ConstantPtr> constants,
                            const Shape& symbols);
   std::string argument(const Param& param, const Arg& arg);
   std::string numberIn(const Value* tensor);

@@ -63,9 +63,10 @@ void SizeWriter::writeType(JsonWriter& json, const Type& type) {
 void SizeWriter::writeRanges(JsonWriter& json) const {
   auto bound = [](int64_t end) { return std::abs(end) == Range::kUnbounded ? "null" : format("{}", end); };
   json.object([&] {
-    for (const auto& [text, symbol] : symbols_)
-      json.key(symbol.name)
-          .raw(format(R"({{"min_val":{},"max_val":{}}})", bound(symbol.range.min), bound(symbol.range.max)));
+    for (const auto& [text, symbol] : symbols_) {
+      auto [min, max] = symbol.range;
+      json.key(symbol.name).raw(format(R"({{"min_val":{},"max_val":{}}})", bound(min), bound(max)));
+    }
   });
 }
 

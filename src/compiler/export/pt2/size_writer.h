@@ -10,7 +10,7 @@ namespace ptec {
 
 class SizeWriter {
  public:
-  /// A symbol that an input's size gives. Any other counts as depending on data.
+  /// Declares a symbol that is an input's size. Every other symbol counts as depending on data.
   void declareInput(const Atom& symbol);
   /// A size that nothing else mentions.
   Sym newSymbol(Range range) { return Sym::symbol(format("#{}", anonymous_++), range); }

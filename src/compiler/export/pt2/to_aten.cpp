@@ -13,11 +13,15 @@ namespace {
 /// These differ from their namesakes in ATen only by what they refuse.
 bool hasNamesake(const Op& op) { return op.name == "ptec::linear" || op.name == "ptec::matmul"; }
 
+/// Whether `node` is what `Builder::assertTrue` adds.
+bool isAssertion(const Node& node) {
+  return node.pinned && node.is("aten::index_select") && node.result()->uses == 0 &&
+         node.result()->type.dtype == DType::U8;
+}
+
 class ToAten final : public Replay {
   Vals onCall(const Node& node, std::vector<Arg> args) override {
-    if (node.pinned && node.is("aten::index_select") && node.result()->uses == 0 &&
-        node.result()->type.dtype == DType::U8)
-      return restoreAssertion(node, builder().number(args.back()));
+    if (isAssertion(node)) return restoreAssertion(node, builder().number(args.back()));
     builder().expandsLate = node.op->name.starts_with("ptec::") && !hasNamesake(*node.op);
     return Replay::onCall(node, std::move(args));
   }

@@ -45,7 +45,9 @@ class ExportedProgramWriter {
   void addLifted(const std::string& node, const Input& input) {
     bool isConstant = input.role == Role::Constant;
     bool isParameter = input.role == Role::Parameter;
-    std::string_view kind = isConstant ? "tensor_constant" : (isParameter ? "parameter" : "buffer");
+    std::string_view kind = "buffer";
+    if (isConstant) kind = "tensor_constant";
+    if (isParameter) kind = "parameter";
     inputSpecs_.object([&] {
       inputSpecs_.key(kind).object([&] {
         inputSpecs_.key("arg").raw(tensorCalled(node));
@@ -53,7 +55,8 @@ class ExportedProgramWriter {
         if (kind == "buffer") inputSpecs_.field("persistent", true);
       });
     });
-    (isConstant ? constants_ : weights_).push_back(input);
+    std::vector<Input>& tensors = isConstant ? constants_ : weights_;
+    tensors.push_back(input);
   }
 
   /// In the order that PyTorch gives them.
@@ -79,27 +82,35 @@ class ExportedProgramWriter {
     }
   }
 
+  void describeWrite(JsonWriter& specs, const Value* output, size_t target) const {
+    bool writesUserInput = method_.inputs[target].role == Role::User;
+    specs.object([&] {
+      specs.key(writesUserInput ? "user_input_mutation" : "buffer_mutation").object([&] {
+        specs.key("arg").raw(tensorCalled(graph_.nameOf(output)));
+        if (writesUserInput) {
+          specs.field("user_input_name", graph_.nameOf(method_.graph->inputs[target]));
+        } else {
+          specs.field("buffer_name", method_.inputs[target].name);
+        }
+      });
+    });
+  }
+
   /// PyTorch wants the writes first. Gives the outputs in that order.
   Values describeOutputs(JsonWriter& specs) const {
+    const Values& outputs = method_.graph->outputs;
     Values ordered;
-    for (bool writes : {true, false}) {
-      for (size_t i = 0; i < method_.outputs.size(); ++i) {
-        std::optional<size_t> target = method_.outputs[i].writes;
-        if (target.has_value() != writes) continue;
-        std::string tensor = tensorCalled(graph_.nameOf(ordered.emplace_back(method_.graph->outputs[i])));
-        if (!target) {
-          specs.raw(tagged("user_output", tagged("arg", tagged("as_tensor", tensor))));
-          continue;
-        }
-        bool isUsers = method_.inputs[*target].role == Role::User;
-        specs.object([&] {
-          specs.key(isUsers ? "user_input_mutation" : "buffer_mutation").object([&] {
-            specs.key("arg").raw(tensor);
-            isUsers ? specs.field("user_input_name", graph_.nameOf(method_.graph->inputs[*target]))
-                    : specs.field("buffer_name", method_.inputs[*target].name);
-          });
-        });
-      }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      std::optional<size_t> target = method_.outputs[i].writes;
+      if (!target) continue;
+      ordered.push_back(outputs[i]);
+      describeWrite(specs, outputs[i], *target);
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (method_.outputs[i].writes) continue;
+      ordered.push_back(outputs[i]);
+      std::string tensor = tagged("as_tensor", tensorCalled(graph_.nameOf(outputs[i])));
+      specs.raw(tagged("user_output", tagged("arg", tensor)));
     }
     return ordered;
   }
@@ -212,7 +223,7 @@ Method callOfDelegate(const Method& original, const std::string& name) {
 
 }  // namespace
 
-/// A nesting that also has leaves which are not tensors, and which the method has dropped, becomes flat.
+/// If a nesting has leaves that the method has dropped because they are not tensors, a flat one takes its place.
 std::pair<std::string, std::string> callNesting(const Method& method) {
   std::string inputs = method.inputNesting;
   std::string outputs = method.outputNesting;

@@ -53,7 +53,8 @@ class MethodAssembler {
  private:
   Index addInput(const Input& input, const Type& type, StateArena& state) {
     if (input.role != Role::User) return code_.add(TensorValue{type, std::nullopt, state.offsetOf(input), input.data});
-    Index index = assembled_.inputs.emplace_back(code_.allocate(type));
+    Index index = code_.allocate(type);
+    assembled_.inputs.push_back(index);
     code_.keepAlive(index);
     code_.learnSizes(index);
     return index;
@@ -126,20 +127,26 @@ class MethodAssembler {
     assembleKernel(node);
   }
 
+  /// Makes a reshape share its input's bytes. Gives false if it cannot.
   bool assembleAlias(const Node& node) {
     Index base = indexOf(node.input());
     const Type& type = node.result()->type;
     bool isStatic = type.isStatic() && node.input()->type.isStatic();
-    if (!code_.tensor(base).allocation && (!isStatic || code_.tensor(base).stateOffset)) return false;
-    Index view = indices_[node.result()] = code_.alias(base, type);
+    bool isActivation = code_.tensor(base).allocation.has_value();
+    bool isFixedConstant = isStatic && !code_.tensor(base).stateOffset;
+    if (!isActivation && !isFixedConstant) return false;
+    Index view = code_.alias(base, type);
+    indices_[node.result()] = view;
     if (!isStatic) code_.call("executorch_prim::et_view.default", {base, code_.integers(type.shape), view});
     return true;
   }
 
   Index numberIn(const Value* tensor) {
     DType dtype = tensor->type.dtype;
-    Index number =
-        code_.add(isFloat(dtype) ? ValueEntry(0.0) : (isInteger(dtype) ? ValueEntry(int64_t{0}) : ValueEntry(false)));
+    ValueEntry zero = false;
+    if (isFloat(dtype)) zero = 0.0;
+    if (isInteger(dtype)) zero = int64_t{0};
+    Index number = code_.add(zero);
     code_.call("aten::_local_scalar_dense", {indexOf(tensor), number});
     return number;
   }
@@ -147,25 +154,26 @@ class MethodAssembler {
   Index assembleArgument(const Node& node, const Param& param, const Arg& arg) {
     if (arg.is<Operand*>())
       return param.takesTensors() ? indexOf(node.input(param.name)) : numberIn(node.input(param.name));
-    if (arg.is<Operands>())
-      return code_.add(ListValue{param.optionalItems ? ListValue::Of::OptionalTensors : ListValue::Of::Tensors,
-                                 indicesOf(node.inputs(param.name))});
+    if (arg.is<Operands>()) {
+      ListValue::Of items = param.optionalItems ? ListValue::Of::OptionalTensors : ListValue::Of::Tensors;
+      return code_.add(ListValue{items, indicesOf(node.inputs(param.name))});
+    }
     if (arg.isNone()) return code_.none();
     require(!param.takesTensors(), Code::Internal, "`{}` of {} is a number, not a tensor", param.name, node.op->name);
     if (arg.is<bool>()) return code_.flag(arg.as<bool>());
     if (arg.is<Sym>()) return code_.integer(arg.as<Sym>());
     if (arg.is<Shape>()) return code_.integers(arg.as<Shape>());
     if (arg.is<double>()) return code_.add(arg.as<double>());
-    return arg.is<std::string>() ? code_.add(arg.as<std::string>()) : code_.add(arg.as<std::vector<double>>());
+    if (arg.is<std::string>()) return code_.add(arg.as<std::string>());
+    return code_.add(arg.as<std::vector<double>>());
   }
 
   /// The only form that the stock runtime's `index_put_` takes: one vector of indices, and values for whole slices.
   static bool replacesSlices(const Node& put) {
     Values indices = put.inputs("indices");
+    if (put.args().flag("accumulate") || std::ranges::count_if(indices, std::identity()) != 1) return false;
     auto index = std::ranges::find_if(indices, std::identity());
-    if (put.args().flag("accumulate") || std::ranges::count_if(indices, std::identity()) != 1 ||
-        (*index)->type.rank() != 1)
-      return false;
+    if ((*index)->type.rank() != 1) return false;
     Shape slices = put.input()->type.shape;
     slices[index - indices.begin()] = (*index)->type.size(0);
     return put.input("values")->type.shape == slices;
@@ -182,16 +190,22 @@ class MethodAssembler {
     Indices args;
     for (size_t i = 0; i < node.arguments.size(); ++i) {
       const Param& param = node.op->params[i];
-      if (!(node.op->has(DtypeFromOut) && param.name == "dtype"))
-        args.push_back(assembleArgument(node, param, node.arguments[i]));
+      if (node.op->has(DtypeFromOut) && param.name == "dtype") continue;
+      args.push_back(assembleArgument(node, param, node.arguments[i]));
     }
-    if (updatesInPlace(node)) return code_.call("aten::index_put_", joined(args, {indices_[node.result()] = args[0]}));
+    if (updatesInPlace(node)) {
+      Index self = args[0];
+      indices_[node.result()] = self;
+      return code_.call("aten::index_put_", joined(args, {self}));
+    }
 
     // The out tensors follow the arguments, and then comes the return value.
     Indices outs = allocateResults(node);
-    Index returned =
-        outs.size() == 1 && !node.op->returnsList ? outs[0] : code_.add(ListValue{ListValue::Of::Tensors, outs});
-    callKernel(code_, node, joined(joined(args, node.op->returnsList ? Indices{returned} : outs), {returned}));
+    bool returnsOneTensor = outs.size() == 1 && !node.op->returnsList;
+    Index returned = returnsOneTensor ? outs[0] : code_.add(ListValue{ListValue::Of::Tensors, outs});
+    args = joined(args, node.op->returnsList ? Indices{returned} : outs);
+    args.push_back(returned);
+    callKernel(code_, node, args);
   }
 
   void assembleDelegate(const Node& node) {
@@ -212,7 +226,7 @@ class MethodAssembler {
     };
     size_t toElse = code_.jumpUnless(indexOf(node.input()));
     assembleBranch(*node.bodies[0]);
-    size_t toEnd = code_.jumpUnless(code_.flag(false));
+    size_t toEnd = code_.jump();
     code_.land(toElse);
     assembleBranch(*node.bodies[1]);
     code_.land(toEnd);
@@ -248,7 +262,7 @@ class MethodAssembler {
     assign(carried, indicesOf(node.inputs("carried")));
     for (Index result : results) code_.keepAlive(result);
 
-    // Values persist between calls, so the counter has to be set.
+    // Values persist between calls, so each call has to reset the counter `row`.
     Index count = code_.integer(length);
     Index zero = code_.integer(0);
     Index row = code_.add(int64_t{0});
@@ -260,7 +274,8 @@ class MethodAssembler {
       size_t exit = code_.jumpUnless(more);
       Indices inputs = carried;
       for (const Value* tensor : sliced) {
-        Index part = inputs.emplace_back(code_.allocate(node.bodies[0]->inputs[inputs.size()]->type));
+        Index part = code_.allocate(node.bodies[0]->inputs[inputs.size()]->type);
+        inputs.push_back(part);
         code_.call("aten::select_copy.int_out", {indexOf(tensor), zero, row, part, part});
       }
       Indices outputs = assembleGraph(*node.bodies[0], joined(inputs, indicesOf(node.inputs("operands"))));

@@ -22,7 +22,9 @@ Index allocateFloat64(InstructionBuilder& code, const Value* like) {
 void callWithWideResult(InstructionBuilder& code, const Node& node, Indices args) {
   Index result = args.back();
   Index wide = allocateFloat64(code, node.result());
-  args.back() = args[args.size() - 2] = wide;
+  // The last two arguments are the out tensor and the return value.
+  args[args.size() - 2] = wide;
+  args.back() = wide;
   code.call(node.op->outName(), std::move(args));
   convert(code, result, wide);
 }
@@ -76,7 +78,8 @@ int64_t mostTerms(const Args& reduction) {
 
 using Route = void (*)(InstructionBuilder& code, const Node& node, Indices args);
 
-/// Average pools, and softmax over an outer dim, have none: PyTorch keeps one running sum there too.
+/// Null if the stock kernel is accurate enough. Average pools and softmax over an outer dim never need a detour,
+/// because PyTorch keeps one running sum there too.
 Route detourFor(const Node& node) {
   if (node.results.empty() || node.result(0)->type.dtype != DType::F32 || node.result(0)->type.numel() == 0)
     return nullptr;

@@ -76,17 +76,17 @@ class ProgramSerializer {
     });
     std::vector<Offset<pte::NamedData>> namedData;
     for (auto [key, extent] : named)
-      namedData.push_back(pte::CreateNamedData(b_, b_.CreateString(key), addSegment(extent)));
+      namedData.push_back(pte::CreateNamedData(builder_, builder_.CreateString(key), addSegment(extent)));
 
     Offset<pte::PackedSegment> constants = writePacked(constants_);
     std::vector<Offset<pte::PackedSegment>> initialState{writePacked(initialState_)};
     // ExecuTorch's Python tools take these lists for granted.
     std::vector<Offset<pte::InlineData>> none;
     pte::FinishProgramBuffer(
-        b_, pte::CreateProgramDirect(b_, 0, &methods, &none, &none, &segments_, constants, &initialState, &namedData));
+        builder_, pte::CreateProgramDirect(builder_, 0, &methods, &none, &none, &segments_, constants, &initialState, &namedData));
     constexpr uint64_t kExtensionBytes = 32;
-    return splice(b_,
-                  extensionOf("eh00", {b_.GetSize() + kExtensionBytes, contents_.segmentBase, contents_.segmentBytes}));
+    return splice(builder_,
+                  extensionOf("eh00", {builder_.GetSize() + kExtensionBytes, contents_.segmentBase, contents_.segmentBytes}));
   }
 
  private:
@@ -102,16 +102,16 @@ class ProgramSerializer {
   };
 
   uint32_t addSegment(Extent extent) {
-    segments_.push_back(withEveryField(b_, [&] { return pte::CreateSegment(b_, extent.offset, extent.size); }));
+    segments_.push_back(withEveryField(builder_, [&] { return pte::CreateSegment(builder_, extent.offset, extent.size); }));
     return narrow<uint32_t>(segments_.size() - 1);
   }
 
   Offset<pte::PackedSegment> writePacked(const Packed& packed) {
-    return pte::CreatePackedSegmentDirect(b_, addSegment({0, packed.end}), &packed.offsets);
+    return pte::CreatePackedSegmentDirect(builder_, addSegment({0, packed.end}), &packed.offsets);
   }
 
   Offset<pte::Placement> writePlacement(uint32_t arena, uint64_t offset) {
-    return pte::CreatePlacement(b_, arena, static_cast<uint32_t>(offset), static_cast<uint32_t>(offset >> 32));
+    return pte::CreatePlacement(builder_, arena, static_cast<uint32_t>(offset), static_cast<uint32_t>(offset >> 32));
   }
 
   Offset<pte::Tensor> writeTensor(const AssembledMethod& assembled, const TensorValue& tensor) {
@@ -121,99 +121,100 @@ class ProgramSerializer {
     Offset<pte::TensorExtras> extras;
     uint32_t dataIndex = 0;
     if (tensor.data && contents_.external.contains(*tensor.data)) {
-      extras = pte::CreateTensorExtrasDirect(b_, 0, externalKey(contents_, tensor).c_str(), true);
+      extras = pte::CreateTensorExtrasDirect(builder_, 0, externalKey(contents_, tensor).c_str(), /*external=*/true);
     } else if (tensor.data) {
-      dataIndex = (tensor.stateOffset ? initialState_ : constants_).add(contents_.internal[*tensor.data]);
+      Packed& segment = tensor.stateOffset ? initialState_ : constants_;
+      dataIndex = segment.add(contents_.internal[*tensor.data]);
     }
     std::vector<int32_t> sizes = sizesOf(tensor.type);
     std::vector<uint8_t> order = dimOrderOf(tensor.type);
     pte::Dynamism dynamism =
         tensor.type.isStatic() && !tensor.isResized ? pte::Dynamism::Static : pte::Dynamism::Bounded;
-    return pte::CreateTensorDirect(b_, static_cast<int8_t>(tensor.type.dtype), 0, &sizes, &order, false, dataIndex,
-                                   placement, 0, dynamism, extras);
+    return pte::CreateTensorDirect(builder_, static_cast<int8_t>(tensor.type.dtype), 0, &sizes, &order,
+                                   /*requires_grad=*/false, dataIndex, placement, 0, dynamism, extras);
   }
 
   template <class Table>
   Offset<pte::Value> wrap(Offset<Table> table) {
-    return pte::CreateValue(b_, pte::ContentTraits<Table>::enum_value, table.Union());
+    return pte::CreateValue(builder_, pte::ContentTraits<Table>::enum_value, table.Union());
   }
 
   Offset<pte::Value> writeList(const AssembledMethod& assembled, const ListValue& list) {
-    if (list.of == ListValue::Of::Tensors) return wrap(pte::CreateTensorListDirect(b_, &list.items));
+    if (list.of == ListValue::Of::Tensors) return wrap(pte::CreateTensorListDirect(builder_, &list.items));
     if (list.of == ListValue::Of::Ints)
-      return wrap(pte::CreateIntList(b_, b_.CreateVector(std::vector<int64_t>(list.items.begin(), list.items.end()))));
+      return wrap(pte::CreateIntList(builder_, builder_.CreateVector(std::vector<int64_t>(list.items.begin(), list.items.end()))));
     Indices items = list.items;
     std::ranges::replace_if(
         items, [&](Index item) { return std::holds_alternative<std::monostate>(assembled.values[item]); }, -1);
-    return wrap(pte::CreateOptionalTensorListDirect(b_, &items));
+    return wrap(pte::CreateOptionalTensorListDirect(builder_, &items));
   }
 
   Offset<pte::Value> writeValue(const AssembledMethod& assembled, const ValueEntry& value) {
     if (const auto* tensor = std::get_if<TensorValue>(&value)) return wrap(writeTensor(assembled, *tensor));
     if (const auto* list = std::get_if<ListValue>(&value)) return writeList(assembled, *list);
-    if (const auto* integer = std::get_if<int64_t>(&value)) return wrap(pte::CreateInt(b_, *integer));
-    if (const auto* flag = std::get_if<bool>(&value)) return wrap(pte::CreateBool(b_, *flag));
-    // Or -0.0 would be taken for the default.
+    if (const auto* integer = std::get_if<int64_t>(&value)) return wrap(pte::CreateInt(builder_, *integer));
+    if (const auto* flag = std::get_if<bool>(&value)) return wrap(pte::CreateBool(builder_, *flag));
+    // Every field is written, because FlatBuffers would take -0.0 for the default and leave it out.
     if (const auto* number = std::get_if<double>(&value))
-      return wrap(withEveryField(b_, [&] { return pte::CreateDouble(b_, *number); }));
-    if (const auto* text = std::get_if<std::string>(&value)) return wrap(pte::CreateString(b_, b_.CreateString(*text)));
+      return wrap(withEveryField(builder_, [&] { return pte::CreateDouble(builder_, *number); }));
+    if (const auto* text = std::get_if<std::string>(&value)) return wrap(pte::CreateString(builder_, builder_.CreateString(*text)));
     if (const auto* numbers = std::get_if<std::vector<double>>(&value))
-      return wrap(pte::CreateDoubleListDirect(b_, numbers));
-    return wrap(pte::CreateNull(b_));
+      return wrap(pte::CreateDoubleListDirect(builder_, numbers));
+    return wrap(pte::CreateNull(builder_));
   }
 
   Offset<pte::Instruction> writeInstruction(const Instruction& instruction) {
     const auto& [kind, target, args, loc] = instruction;
     if (kind == Instruction::Kind::Kernel)
-      return pte::CreateInstruction(b_, pte::Action::KernelCall,
-                                    pte::CreateKernelCallDirect(b_, target, &args).Union());
+      return pte::CreateInstruction(builder_, pte::Action::KernelCall,
+                                    pte::CreateKernelCallDirect(builder_, target, &args).Union());
     if (kind == Instruction::Kind::Delegate)
-      return pte::CreateInstruction(b_, pte::Action::DelegateCall,
-                                    pte::CreateDelegateCallDirect(b_, target, &args).Union());
-    return pte::CreateInstruction(b_, pte::Action::JumpFalse, pte::CreateJumpFalse(b_, args[0], target).Union());
+      return pte::CreateInstruction(builder_, pte::Action::DelegateCall,
+                                    pte::CreateDelegateCallDirect(builder_, target, &args).Union());
+    return pte::CreateInstruction(builder_, pte::Action::JumpFalse, pte::CreateJumpFalse(builder_, args[0], target).Union());
   }
 
   Offset<pte::Operator> writeOperator(const std::string& op) {
     size_t dot = op.find('.');
-    return pte::CreateOperatorDirect(b_, op.substr(0, dot).c_str(),
+    return pte::CreateOperatorDirect(builder_, op.substr(0, dot).c_str(),
                                      dot == std::string::npos ? "" : op.c_str() + dot + 1);
   }
 
   template <class Items, class Write>
-  static auto each(const Items& items, Write write) {
+  static auto writeEach(const Items& items, Write write) {
     std::vector<decltype(write(items[0]))> tables;
     for (const auto& item : items) tables.push_back(write(item));
     return tables;
   }
 
   Offset<pte::Delegate> writeDelegate(const DelegateEntry& delegate) {
-    auto specs = each(delegate.options, [&](const auto& option) {
+    auto specs = writeEach(delegate.options, [&](const auto& option) {
       std::vector<uint8_t> value(option.second.begin(), option.second.end());
-      return pte::CreateCompileSpecDirect(b_, option.first.c_str(), &value);
+      return pte::CreateCompileSpecDirect(builder_, option.first.c_str(), &value);
     });
-    auto blob = pte::CreateBlobReference(b_, pte::Storage::Segment, addSegment(contents_.blobs[nextBlob_++]));
-    return pte::CreateDelegateDirect(b_, delegate.id.c_str(), blob, &specs);
+    auto blob = pte::CreateBlobReference(builder_, pte::Storage::Segment, addSegment(contents_.blobs[nextBlob_++]));
+    return pte::CreateDelegateDirect(builder_, delegate.id.c_str(), blob, &specs);
   }
 
   Offset<pte::Method> writeMethod(const AssembledMethod& assembled) {
-    auto values = each(assembled.values, [&](const ValueEntry& value) { return writeValue(assembled, value); });
+    auto values = writeEach(assembled.values, [&](const ValueEntry& value) { return writeValue(assembled, value); });
     auto instructions =
-        each(assembled.instructions, [&](const Instruction& instruction) { return writeInstruction(instruction); });
-    auto operators = each(assembled.operators, [&](const std::string& op) { return writeOperator(op); });
-    auto delegates = each(assembled.delegates, [&](const DelegateEntry& delegate) { return writeDelegate(delegate); });
+        writeEach(assembled.instructions, [&](const Instruction& instruction) { return writeInstruction(instruction); });
+    auto operators = writeEach(assembled.operators, [&](const std::string& op) { return writeOperator(op); });
+    auto delegates = writeEach(assembled.delegates, [&](const DelegateEntry& delegate) { return writeDelegate(delegate); });
     std::vector<Offset<pte::Chain>> chains{
-        pte::CreateChainDirect(b_, &assembled.inputs, &assembled.outputs, &instructions)};
+        pte::CreateChainDirect(builder_, &assembled.inputs, &assembled.outputs, &instructions)};
     std::vector<int64_t> arenas{0, narrow<int64_t>(assembled.arenaBytes)};
-    if (contents_.state.bytes() > 0 || std::ranges::count(assembled.method->inputs, Role::State, &Input::role) > 0)
-      arenas.push_back(narrow<int64_t>(contents_.state.bytes() + kReadSlack));
+    bool hasState = std::ranges::count(assembled.method->inputs, Role::State, &Input::role) > 0;
+    if (hasState || contents_.state.bytes() > 0) arenas.push_back(narrow<int64_t>(contents_.state.bytes() + kReadSlack));
     auto nesting =
-        pte::CreateNestingDirect(b_, assembled.method->inputNesting.c_str(), assembled.method->outputNesting.c_str());
-    return pte::CreateMethodDirect(b_, assembled.method->name.c_str(), nesting, &values, &assembled.inputs,
+        pte::CreateNestingDirect(builder_, assembled.method->inputNesting.c_str(), assembled.method->outputNesting.c_str());
+    return pte::CreateMethodDirect(builder_, assembled.method->name.c_str(), nesting, &values, &assembled.inputs,
                                    &assembled.outputs, &chains, &operators, &delegates, &arenas);
   }
 
   const Contents& contents_;
-  FlatBufferBuilder b_;
+  FlatBufferBuilder builder_;
   std::vector<Offset<pte::Segment>> segments_;
   Packed constants_, initialState_;
   size_t nextBlob_ = 0;
@@ -257,7 +258,7 @@ std::vector<uint8_t> tensorDataHeader(const Contents& contents) {
     byKey[weight.key] = {&weight, nullptr};
   });
 
-  FlatBufferBuilder b;
+  FlatBufferBuilder builder;
   std::vector<Offset<ptd::Segment>> segments;
   std::vector<Offset<ptd::Entry>> entries;
   for (const auto& [key, entry] : byKey) {
@@ -265,16 +266,16 @@ std::vector<uint8_t> tensorDataHeader(const Contents& contents) {
     if (entry.layout) {
       std::vector<int32_t> sizes = sizesOf(*entry.layout);
       std::vector<uint8_t> order = dimOrderOf(*entry.layout);
-      layout = ptd::CreateLayoutDirect(b, static_cast<int8_t>(entry.layout->dtype), &sizes, &order);
+      layout = ptd::CreateLayoutDirect(builder, static_cast<int8_t>(entry.layout->dtype), &sizes, &order);
     }
     entries.push_back(
-        withEveryField(b, [&] { return ptd::CreateEntryDirect(b, key.c_str(), segments.size(), layout); }));
+        withEveryField(builder, [&] { return ptd::CreateEntryDirect(builder, key.c_str(), segments.size(), layout); }));
     segments.push_back(
-        withEveryField(b, [&] { return ptd::CreateSegment(b, entry.weight->offset, entry.weight->size); }));
+        withEveryField(builder, [&] { return ptd::CreateSegment(builder, entry.weight->offset, entry.weight->size); }));
   }
-  ptd::FinishTensorDataBuffer(b, ptd::CreateTensorDataDirect(b, 0, &segments, &entries));
+  ptd::FinishTensorDataBuffer(builder, ptd::CreateTensorDataDirect(builder, 0, &segments, &entries));
   constexpr uint64_t kExtensionBytes = 48;
-  return splice(b, extensionOf("FH01", {kExtensionBytes, b.GetSize(), contents.externalSegmentBase,
+  return splice(builder, extensionOf("FH01", {kExtensionBytes, builder.GetSize(), contents.externalSegmentBase,
                                         contents.externalChecksums.end()}));
 }
 

@@ -16,7 +16,7 @@ struct Extent {
 
 /// Everything that a header describes.
 struct Contents {
-  /// That of whichever file holds `constant`.
+  /// The store of the file that holds `constant`.
   const WeightStore& storeOf(const Constant& constant) const {
     return external.contains(constant) ? external : internal;
   }
@@ -27,7 +27,7 @@ struct Contents {
   std::vector<AssembledMethod> assembledMethods;
   StateArena state;
   WeightStore internal, external;
-  /// One for each delegate of each plan, in order.
+  /// One for each delegate of each method, in order.
   std::vector<Extent> blobs;
   /// Named data other than weights.
   std::map<std::string_view, Extent> attachments;
@@ -37,7 +37,7 @@ struct Contents {
   uint64_t segmentBase = 0, externalSegmentBase = 0, segmentBytes = 0;
 };
 
-/// Neither grows when the stand-ins for offsets and keys are replaced by the truth.
+/// A header does not grow when its stand-in offsets and keys are replaced by the real ones.
 std::vector<uint8_t> programHeader(const Contents& contents);
 std::vector<uint8_t> tensorDataHeader(const Contents& contents);
 

@@ -7,13 +7,15 @@
 namespace ptec::pte_writer {
 namespace {
 
-/// As in `Builder::assertTrue`, an index that is out of range stands in for an assertion.
-void emitFailure(InstructionBuilder& code) {
+/// Reads a tensor of one element at index 1; see support/checks.h.
+void addFailingCheck(InstructionBuilder& code, std::string_view message) {
   int64_t one = 1;
   ConstantPtr data = Constant::of(OwnedTensor::copyOf({DType::I64, {1}, &one}));
   Index vector = code.add(TensorValue{.type = data->type(), .data = data});
   Index unused = code.allocate(data->type());
+  code.loc = checkLocation(message, nullptr);
   code.call("aten::index_select.out", {vector, code.integer(0), vector, unused, unused});
+  code.loc = nullptr;
 }
 
 }  // namespace
@@ -29,14 +31,17 @@ void checkInputSizes(InstructionBuilder& code, const Indices& inputs) {
   std::vector<std::pair<Index, Sym>> dependent;
   for (Index input : inputs) {
     Type type = code.tensor(input).type;
-    for (int dim = 0; dim < type.rank() && !type.isStatic(); ++dim) {
+    if (type.isStatic()) continue;
+    for (int dim = 0; dim < type.rank(); ++dim) {
       Index size = code.add(int64_t{0});
       code.call("aten::sym_size.int", {input, code.integer(dim), size});
       const Sym& wanted = type.shape[dim];
       std::optional<Affine> form = asAffine(wanted);
       bool definesSymbol = form && readable.insert(form->symbol->text).second;
-      if (definesSymbol && wanted.range().min > 0) compare("ge", size, wanted.range().min);
-      if (definesSymbol) compare("le", size, wanted.range().max);
+      if (definesSymbol) {
+        if (wanted.range().min > 0) compare("ge", size, wanted.range().min);
+        compare("le", size, wanted.range().max);
+      }
       if (!definesSymbol || form->scale != 1) dependent.emplace_back(size, wanted);
     }
   }
@@ -47,11 +52,9 @@ void checkInputSizes(InstructionBuilder& code, const Indices& inputs) {
   }
   if (failures.empty()) return;
 
-  size_t success = code.jumpUnless(code.flag(false));
+  size_t success = code.jump();
   for (size_t jump : failures) code.land(jump);
-  code.loc = std::make_shared<Location>(Location{.op = format("{}the inputs' sizes are as exported\"", kCheckPrefix)});
-  emitFailure(code);
-  code.loc = nullptr;
+  addFailingCheck(code, "the inputs' sizes are as exported");
   code.land(success);
 }
 

@@ -5,8 +5,8 @@
 
 namespace ptec::pte_writer {
 
-/// Makes a call fail if a size is outside its range, or disagrees with the other sizes. The assembler must have
-/// learned the sizes of `inputs`.
+/// Makes a call fail if a size is outside its range, or disagrees with the other sizes. `code` must have learned the
+/// sizes of `inputs`.
 void checkInputSizes(InstructionBuilder& code, const Indices& inputs);
 
 }  // namespace ptec::pte_writer

@@ -28,10 +28,15 @@ Index InstructionBuilder::add(ValueEntry value) {
   return narrow<Index>(assembled_.values.size() - 1);
 }
 
-Index InstructionBuilder::none() { return none_ ? *none_ : none_.emplace(add({})); }
+Index InstructionBuilder::none() {
+  if (!none_) none_ = add({});
+  return *none_;
+}
+
 Index InstructionBuilder::flag(bool value) {
   std::optional<Index>& known = flags_[value ? 1 : 0];
-  return known ? *known : known.emplace(add(value));
+  if (!known) known = add(value);
+  return *known;
 }
 
 Index InstructionBuilder::integers(const Shape& values) {
@@ -52,9 +57,10 @@ Index InstructionBuilder::alias(Index base, const Type& type) {
   view.type = type;
   view.isResized = false;
   // Bounds are worked out dim by dim, so a view's can exceed its base's, and the runtime checks them.
-  if (view.allocation)
-    assembled_.allocations[*view.allocation].bytes =
-        std::max(assembled_.allocations[*view.allocation].bytes, type.maxBytes());
+  if (view.allocation) {
+    uint64_t& bytes = assembled_.allocations[*view.allocation].bytes;
+    bytes = std::max(bytes, type.maxBytes());
+  }
   return add(std::move(view));
 }
 
@@ -109,7 +115,7 @@ size_t InstructionBuilder::jumpUnless(Index condition, size_t target) {
 }
 
 void InstructionBuilder::closeLoop(size_t start) {
-  size_t end = jumpUnless(flag(false), start);
+  size_t end = jump(start);
   for (Allocation& allocation : assembled_.allocations) {
     if (allocation.first < start && allocation.last >= start) allocation.last = end;
   }
@@ -133,14 +139,16 @@ void InstructionBuilder::conditionally(FunctionRef<void()> build) {
 
 Index InstructionBuilder::integer(const Sym& value) {
   if (value.isConstant()) {
-    auto found = literals_.find(value.fixed());
-    return found != literals_.end() ? found->second : literals_[value.fixed()] = add(value.fixed());
+    auto [literal, isNew] = literals_.try_emplace(value.fixed());
+    if (isNew) literal->second = add(value.fixed());
+    return literal->second;
   }
   std::string text = toString(value);
   auto found = computed_.find(text);
   if (found != computed_.end()) return found->second;
   Index index = compute(value);
-  return computed_[text] = index;
+  computed_[text] = index;
+  return index;
 }
 
 Index InstructionBuilder::arithmetic(std::string_view op, Index left, Index right) {
@@ -162,16 +170,21 @@ Index InstructionBuilder::compute(const Sym& value) {
 
 Index InstructionBuilder::compute(const Atom& atom) {
   if (auto found = computed_.find(atom.text); found != computed_.end()) return found->second;
-  if (atom.kind == Atom::Kind::Symbol) return computed_[atom.text] = readSymbol(atom);
+  Index index = computeUncached(atom);
+  computed_[atom.text] = index;
+  return index;
+}
+
+Index InstructionBuilder::computeUncached(const Atom& atom) {
+  if (atom.kind == Atom::Kind::Symbol) return readSymbol(atom);
   Index left = integer(atom.left);
   Index right = integer(atom.right);
-  if (atom.kind == Atom::Kind::Min || atom.kind == Atom::Kind::Max) {
-    return computed_[atom.text] = arithmetic(atom.kind == Atom::Kind::Min ? "sym_min" : "sym_max", left, right);
-  }
+  if (atom.kind == Atom::Kind::Min) return arithmetic("sym_min", left, right);
+  if (atom.kind == Atom::Kind::Max) return arithmetic("sym_max", left, right);
   Index quotient = arithmetic("floordiv", left, right);
+  if (atom.kind == Atom::Kind::FloorDiv) return quotient;
   // The stock remainder takes the dividend's sign, unlike Python's.
-  return computed_[atom.text] =
-             atom.kind == Atom::Kind::FloorDiv ? quotient : arithmetic("sub", left, arithmetic("mul", quotient, right));
+  return arithmetic("sub", left, arithmetic("mul", quotient, right));
 }
 
 Index InstructionBuilder::readSymbol(const Atom& symbol) {

@@ -1,4 +1,4 @@
-// Appends values and instructions to a plan, keeps track of when each allocation is in use, and computes sizes.
+// Appends values and instructions to a method, keeps track of when each allocation is in use, and computes sizes.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@ class InstructionBuilder {
  public:
   explicit InstructionBuilder(AssembledMethod& assembled) : assembled_(assembled) {}
 
-  /// A value of its own, which instructions may overwrite.
+  /// Adds a new value. Unlike the literals below it is not shared, so instructions may overwrite it.
   Index add(ValueEntry value);
   Index none();
   Index flag(bool value);
@@ -29,20 +29,22 @@ class InstructionBuilder {
   void keepAlive(Index value);
 
   void call(const std::string& op, Indices args);
-  /// Emits other instructions that have the effect of this call, and notes the call for runtimes that can make it.
+  /// `build` adds other instructions with the effect of this call. The call is noted for runtimes that can make it.
   void callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> build);
   void callDelegate(DelegateEntry delegate, Indices args);
-  /// Gives the instruction's position, so that a target further on can be set by `land`.
+  /// These give the jump's position, so that `land` can set a target further on.
   size_t jumpUnless(Index condition, size_t target = 0);
-  void land(size_t jump) { assembled_.instructions[jump].target = static_cast<Index>(position()); }
-  /// Jumps back to `start`. What the loop reads from before it stays alive throughout.
+  size_t jump(size_t target = 0) { return jumpUnless(flag(false), target); }
+  /// Makes the next instruction the target of an earlier jump.
+  void land(size_t from) { assembled_.instructions[from].target = static_cast<Index>(position()); }
+  /// Jumps back to `start`. Tensors from before the loop that it reads stay alive until its end.
   void closeLoop(size_t start);
   size_t position() const { return assembled_.instructions.size(); }
 
   /// Notes that the symbols in the tensor's shape that have no source yet can be read from its sizes.
   void learnSizes(Index tensor);
   void defineSymbol(const Sym& symbol, Index integer) { computed_[toString(symbol)] = integer; }
-  /// Emits code that may not run, so that the sizes computed in it are forgotten afterwards.
+  /// `build` adds instructions that may not run, so the sizes that they compute are forgotten afterwards.
   void conditionally(FunctionRef<void()> build);
 
   /// Given to new instructions.
@@ -59,6 +61,7 @@ class InstructionBuilder {
   Index arithmetic(std::string_view op, Index left, Index right);
   Index compute(const Sym& value);
   Index compute(const Atom& atom);
+  Index computeUncached(const Atom& atom);
   Index readSymbol(const Atom& symbol);
 
   AssembledMethod& assembled_;

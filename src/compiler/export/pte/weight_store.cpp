@@ -28,13 +28,15 @@ std::string identityOf(const CompiledPartition::Weight& weight) {
 }  // namespace
 
 void WeightStore::add(const ConstantPtr& constant) {
-  if (!positions_.emplace(constant->identity(), constants_.size()).second) return;
+  bool isNew = positions_.emplace(constant->identity(), constants_.size()).second;
+  if (!isNew) return;
   constants_.push_back(constant);
   weights_.push_back({standInKey(weights_.size()), 0, constant->byteSize()});
 }
 
 void WeightStore::addNamed(const CompiledPartition::Weight& weight) {
-  if (!namedPositions_.emplace(identityOf(weight), named_.size()).second) return;
+  bool isNew = namedPositions_.emplace(identityOf(weight), named_.size()).second;
+  if (!isNew) return;
   named_.push_back({weight, {standInKey(named_.size()), 0, weight.constant->byteSize()}});
 }
 

@@ -19,7 +19,7 @@ class WeightStore {
   /// Weights are written in the order in which they were first added.
   void add(const ConstantPtr& constant);
   bool contains(const Constant& constant) const { return positions_.contains(constant.identity()); }
-  /// Until `write`, a stand-in that takes at least as much room in a header as the truth will.
+  /// Until `write`, this is a stand-in that takes at least as much room in a header as the real entry will.
   const StoredWeight& operator[](const Constant& constant) const {
     return weights_[positions_.at(constant.identity())];
   }
@@ -30,7 +30,7 @@ class WeightStore {
 
   /// Calls `written` with each weight's size.
   void write(Sink& sink, uint64_t base, FunctionRef<void(uint64_t)> written);
-  /// Follows `write`, in every store that `keyOf` asks for the content key of a constant.
+  /// `keyOf` gives a constant's content key. Call `write` first, on every store whose constants it is asked about.
   void writeNamed(Sink& sink, uint64_t base, FunctionRef<std::string(const Constant&)> keyOf);
   /// The end of the last weight.
   uint64_t end() const { return end_; }

@@ -22,8 +22,8 @@ MethodMetadata describe(const AssembledMethod& assembled) {
       metadata.state.push_back(input.name);
       continue;
     }
-    metadata.inputs.push_back(
-        {input.name, plain(method.graph->inputs[i]), std::ranges::count(method.outputs, i, &Output::writes) > 0});
+    bool isMutated = std::ranges::count(method.outputs, i, &Output::writes) > 0;
+    metadata.inputs.push_back({input.name, plain(method.graph->inputs[i]), isMutated});
   }
   for (size_t i = 0; i < method.outputs.size(); ++i) {
     if (!method.outputs[i].writes)
@@ -45,8 +45,9 @@ class ProgramWriter {
       contents_.assembledMethods.push_back(assembleMethod(method, targets, contents_.state));
     collectWeights();
     contents_.blobs.resize(summarize().delegateCalls);
-    for (std::string_view key : {kMetadataKey, kProgramChecksumsKey}) contents_.attachments[key];
-    for (const auto& [key, text] : options_.attachments) contents_.attachments[key];
+    // Empty extents stand in for the attachments until they are written.
+    for (std::string_view key : {kMetadataKey, kProgramChecksumsKey}) contents_.attachments[key] = {};
+    for (const auto& [key, text] : options_.attachments) contents_.attachments[key] = {};
     contents_.segmentBase = roomFor(programHeader(contents_));
     if (options_.externalWeights) contents_.externalSegmentBase = roomFor(tensorDataHeader(contents_));
 
@@ -117,7 +118,8 @@ class ProgramWriter {
     uint64_t done = 0;
     uint64_t total = contents_.internal.totalBytes() + contents_.external.totalBytes();
     auto report = [&](uint64_t bytes) {
-      if (options_.progress) options_.progress(done += bytes, total);
+      done += bytes;
+      if (options_.progress) options_.progress(done, total);
     };
     contents_.internal.write(sink_, contents_.segmentBase, report);
     auto keyOf = [&](const Constant& constant) { return contents_.storeOf(constant)[constant].key; };
@@ -133,9 +135,12 @@ class ProgramWriter {
     auto extent = contents_.blobs.begin();
     for (AssembledMethod& assembled : contents_.assembledMethods) {
       for (auto& [id, options, partition] : assembled.delegates) {
-        for (const CompiledPartition::Weight& weight : partition.weights)
-          std::ranges::copy(contents_.storeOf(*weight.constant).named(weight).key, &partition.blob[weight.keyOffset]);
-        *extent++ = append(partition.blob);
+        for (const CompiledPartition::Weight& weight : partition.weights) {
+          const std::string& key = contents_.storeOf(*weight.constant).named(weight).key;
+          std::ranges::copy(key, &partition.blob[weight.keyOffset]);
+        }
+        *extent = append(partition.blob);
+        ++extent;
       }
     }
   }
@@ -148,9 +153,9 @@ class ProgramWriter {
   }
 
   WrittenProgram summarize() const {
-    WrittenProgram written{contents_.segmentBase + contents_.segmentBytes,
-                           contents_.externalSegmentBase + contents_.externalChecksums.end(), 0,
-                           contents_.state.bytes()};
+    WrittenProgram written{.programBytes = contents_.segmentBase + contents_.segmentBytes,
+                           .externalBytes = contents_.externalSegmentBase + contents_.externalChecksums.end(),
+                           .stateBytes = contents_.state.bytes()};
     for (const AssembledMethod& assembled : contents_.assembledMethods) {
       written.arenaBytes = std::max(written.arenaBytes, assembled.arenaBytes);
       written.liveBytes = std::max(written.liveBytes, peakLiveBytes(assembled.allocations));

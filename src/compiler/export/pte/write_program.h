@@ -21,7 +21,7 @@ struct WrittenProgram {
   uint64_t programBytes = 0, externalBytes = 0;
   /// The largest of the methods' arenas, and the state that they share.
   uint64_t arenaBytes = 0, stateBytes = 0;
-  /// The most that is in use at once in any arena, which no plan could go below.
+  /// The most that is in use at once in any arena. No memory plan could use less.
   uint64_t liveBytes = 0;
   int64_t kernelCalls = 0, delegateCalls = 0;
   /// What a runtime needs to have, over all methods.
