@@ -119,8 +119,8 @@ Half::Half(float value) {
 
 Half::operator float() const {
   uint32_t rest = (bits & 0x7fffU) << 13;
-  float magnitude = rest >= 0x7c00U << 13 ? std::bit_cast<float>(rest | 0x7f800000U)  // infinity or NaN
-                                          : std::bit_cast<float>(rest) * 0x1p112F;
+  bool isFinite = rest < 0x7c00U << 13;
+  float magnitude = isFinite ? std::bit_cast<float>(rest) * 0x1p112F : std::bit_cast<float>(rest | 0x7f800000U);
   return bits & 0x8000 ? -magnitude : magnitude;
 }
 

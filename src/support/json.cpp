@@ -111,7 +111,8 @@ void JsonWriter::value(std::string_view text) {
 
 void JsonWriter::value(double number) {
   if (std::isfinite(number)) return raw(format("{}", number));
-  value(std::isnan(number) ? "NaN" : (number > 0 ? "Infinity" : "-Infinity"));
+  if (std::isnan(number)) return value("NaN");
+  value(number > 0 ? "Infinity" : "-Infinity");
 }
 
 void JsonWriter::raw(std::string_view json) {

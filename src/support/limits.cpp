@@ -14,7 +14,7 @@ struct Setting {
   int64_t Limits::* field;
   int64_t highest;
 };
-/// Nesting takes stack, of which WebAssembly has least.
+/// Each level of nesting takes stack. The highest limit is what fits in WebAssembly's, which is the smallest.
 constexpr Setting kSettings[] = {{"nesting", &Limits::nesting, 400},
                                  {"nodes", &Limits::nodes, INT32_MAX},
                                  {"rank", &Limits::rank, kMaxRank},

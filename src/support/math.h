@@ -43,7 +43,8 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 /// Within 2 units in the last place, and free of branches, so that loops over it vectorize.
 inline float exp(float x) {
   constexpr float kRounder = 0x1.8p23F;  // Adding this leaves the nearest integer in the low bits.
-  float bounded = x < -104.0F ? -104.0F : (x > 89.0F ? 89.0F : x);
+  float capped = x > 89.0F ? 89.0F : x;
+  float bounded = x < -104.0F ? -104.0F : capped;
   float shifted = bounded * 1.44269504F + kRounder;
   float n = shifted - kRounder;
   float r = (bounded - n * 0x1.62e4p-1F) - n * 0x1.7f7d1cp-20F;  // ln 2 in two parts

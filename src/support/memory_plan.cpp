@@ -63,8 +63,13 @@ void placeByTime(std::span<Allocation> allocations) {
     Allocation& allocation = allocations[next];
     auto& offsets = offsetsBySizeAndEnd[allocation.bytes];
     bool reuses = !offsets.empty() && offsets.begin()->first < allocation.first;
-    allocation.offset =
-        reuses ? offsets.extract(offsets.begin()).mapped() : std::exchange(end, checkedAdd(end, allocation.bytes));
+    if (reuses) {
+      allocation.offset = offsets.begin()->second;
+      offsets.erase(offsets.begin());
+    } else {
+      allocation.offset = end;
+      end = checkedAdd(end, allocation.bytes);
+    }
     offsets.emplace(allocation.last, allocation.offset);
   }
 }
@@ -72,10 +77,15 @@ void placeByTime(std::span<Allocation> allocations) {
 }  // namespace
 
 uint64_t planMemory(std::span<Allocation> allocations) {
-  for (Allocation& allocation : allocations)
-    allocation.bytes = alignUp(allocation.bytes, kTensorAlignment), allocation.offset = 0;
-  std::optional<Conflicts> conflicts = findConflicts(allocations);
-  conflicts ? placeBySize(allocations, *conflicts) : placeByTime(allocations);
+  for (Allocation& allocation : allocations) {
+    allocation.bytes = alignUp(allocation.bytes, kTensorAlignment);
+    allocation.offset = 0;
+  }
+  if (std::optional<Conflicts> conflicts = findConflicts(allocations)) {
+    placeBySize(allocations, *conflicts);
+  } else {
+    placeByTime(allocations);
+  }
   uint64_t bytes = 0;
   for (const Allocation& allocation : allocations)
     bytes = std::max(bytes, checkedAdd(allocation.offset, allocation.bytes));
@@ -87,10 +97,13 @@ uint64_t peakLiveBytes(std::span<const Allocation> allocations) {
   uint64_t live = 0, peak = 0;
   for (uint32_t next : sortedBy(allocations, [](const Allocation& a) { return a.first; })) {
     const Allocation& allocation = allocations[next];
-    while (!sizesByEnd.empty() && sizesByEnd.begin()->first < allocation.first)
-      live -= sizesByEnd.extract(sizesByEnd.begin()).mapped();
+    while (!sizesByEnd.empty() && sizesByEnd.begin()->first < allocation.first) {
+      live -= sizesByEnd.begin()->second;
+      sizesByEnd.erase(sizesByEnd.begin());
+    }
     sizesByEnd.emplace(allocation.last, allocation.bytes);
-    peak = std::max(peak, live += allocation.bytes);
+    live += allocation.bytes;
+    peak = std::max(peak, live);
   }
   return peak;
 }

@@ -87,10 +87,11 @@ void writeNpy(const Tensor& tensor, Sink& sink) {
     convertElements(tensor.dtype, tensor.data, 1, DType::F32, wide.data(), tensor.numel());
     return writeNpy({DType::F32, tensor.sizes, wide.data()}, sink);
   }
-  std::string description = format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                   elementSize(tensor.dtype) > 1 ? '<' : '|',
-                                   std::ranges::find(kTypeCodes, tensor.dtype, &TypeCode::dtype)->code,
-                                   join(tensor.sizes), tensor.rank() == 1 ? "," : "");
+  char byteOrder = elementSize(tensor.dtype) > 1 ? '<' : '|';
+  std::string_view typeCode = std::ranges::find(kTypeCodes, tensor.dtype, &TypeCode::dtype)->code;
+  std::string shape = join(tensor.sizes) + (tensor.rank() == 1 ? "," : "");
+  std::string description =
+      format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}", byteOrder, typeCode, shape);
   constexpr size_t kPrefixSize = 10;
   description.resize(alignUp(kPrefixSize + description.size() + 1, 64) - kPrefixSize, ' ');
   description.back() = '\n';

@@ -17,7 +17,8 @@ bool isUnbounded(int64_t bound) { return bound == kUnbounded || bound <= -kUnbou
 int64_t saturatingAdd(int64_t a, int64_t b) {
   if (isUnbounded(a)) return a;
   int64_t sum = 0;
-  return isUnbounded(b) || __builtin_add_overflow(a, b, &sum) ? (b > 0 ? kUnbounded : -kUnbounded) : sum;
+  if (!isUnbounded(b) && !__builtin_add_overflow(a, b, &sum)) return sum;
+  return b > 0 ? kUnbounded : -kUnbounded;
 }
 
 int64_t saturatingMul(int64_t a, int64_t b) {
@@ -28,8 +29,9 @@ int64_t saturatingMul(int64_t a, int64_t b) {
 }
 
 /// The range of a function that is monotonic in each argument.
-Range overCorners(Range a, Range b, int64_t (*f)(int64_t, int64_t)) {
-  auto [low, high] = std::minmax({f(a.min, b.min), f(a.min, b.max), f(a.max, b.min), f(a.max, b.max)});
+Range overCorners(Range a, Range b, int64_t (*function)(int64_t, int64_t)) {
+  auto [low, high] =
+      std::minmax({function(a.min, b.min), function(a.min, b.max), function(a.max, b.min), function(a.max, b.max)});
   return {low, high};
 }
 
@@ -221,8 +223,8 @@ Sym operator/(const Sym& a, const Sym& b) {
     if (common > 1 && !rest.isConstant()) return whole + divideTerms(rest, common).first / (b.constant_ / common);
     // (x // m + k) // n is (x + k m) // (m n), which keeps chains of strided layers flat.
     Sym varying = rest - rest.constant_;
-    if (const Atom* inner = varying.atom();
-        inner && inner->kind == Atom::Kind::FloorDiv && alwaysAtMost(1, inner->right)) {
+    const Atom* inner = varying.atom();
+    if (inner && inner->kind == Atom::Kind::FloorDiv && alwaysAtMost(1, inner->right)) {
       return whole + (inner->left + rest.constant_ * inner->right) / (inner->right * b);
     }
   }
@@ -241,9 +243,8 @@ Sym operator%(const Sym& a, const Sym& b) {
 
 bool operator==(const Sym& a, const Sym& b) {
   if (a.constant_ != b.constant_) return false;
-  return a.polynomial_ == b.polynomial_ || std::ranges::equal(a.terms(), b.terms(), [](const Term& x, const Term& y) {
-           return x.coefficient == y.coefficient && sameFactors(x, y);
-         });
+  auto sameTerm = [](const Term& x, const Term& y) { return x.coefficient == y.coefficient && sameFactors(x, y); };
+  return a.polynomial_ == b.polynomial_ || std::ranges::equal(a.terms(), b.terms(), sameTerm);
 }
 
 Sym min(const Sym& a, const Sym& b) { return extremum(Atom::Kind::Min, a, b); }
@@ -311,8 +312,12 @@ Sym parseSym(Scanner& in, FunctionRef<Sym(std::string_view)> symbolNamed) {
   return in.nested([&] {
     Sym value = parseProduct(in, symbolNamed);
     while (in.peek() == '+' || in.peek() == '-') {
-      value = in.accept("+") ? value + parseProduct(in, symbolNamed)
-                             : (in.expect("-"), value - parseProduct(in, symbolNamed));
+      if (in.accept("+")) {
+        value = value + parseProduct(in, symbolNamed);
+      } else {
+        in.expect("-");
+        value = value - parseProduct(in, symbolNamed);
+      }
     }
     return value;
   });

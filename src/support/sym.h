@@ -36,7 +36,7 @@ class Sym {
 
   /// Symbols are told apart by name.
   static Sym symbol(std::string name, Range range);
-  /// A size that only running the operator will tell. The builder gives it a name.
+  /// A size that is known only once the operator has run. The builder gives it a name.
   static Sym unknown(Range range) { return symbol("?", range); }
   bool isUnknown() const;
 
@@ -77,7 +77,7 @@ class Sym {
   std::shared_ptr<const struct Polynomial> polynomial_;
 };
 
-/// What polynomial arithmetic cannot see into.
+/// A factor of a polynomial: a symbol, or a division, remainder, minimum or maximum that does not simplify.
 struct Atom {
   enum class Kind : uint8_t { Symbol, FloorDiv, Mod, Min, Max };
   Kind kind;

@@ -88,7 +88,7 @@ std::string printable(std::string_view text) {
     auto code = static_cast<unsigned char>(text[i]);
     if ((code < 0x20 && code != '\n') || code == 0x7f) result[i] = '?';
     // U+0080 to U+009F are controls too.
-    if (i > 0 && text[i - 1] == '\xc2' && code >= 0x80 && code < 0xa0) result[i - 1] = result[i] = '?';
+    if (i > 0 && text[i - 1] == '\xc2' && code >= 0x80 && code < 0xa0) result.replace(i - 1, 2, "??");
   }
   return result;
 }

@@ -26,8 +26,8 @@ void ThreadPool::forRanges(int64_t count, int64_t cost, FunctionRef<void(int64_t
   auto task = [](void* context, size_t begin, size_t size) {
     (*static_cast<decltype(body)*>(context))(static_cast<int64_t>(begin), static_cast<int64_t>(begin + size));
   };
-  pthreadpool_parallelize_1d_tile_1d(pool_, task, &body, count, std::max(grain, count / (threads * kChunksPerThread)),
-                                     0);
+  int64_t chunk = std::max(grain, count / (threads * kChunksPerThread));
+  pthreadpool_parallelize_1d_tile_1d(pool_, task, &body, count, chunk, /*flags=*/0);
 }
 
 }  // namespace ptec

@@ -41,7 +41,9 @@ void widenFields(ZipArchive::Entry& entry, Bytes extra) {
     if (readScalar<uint16_t>(extra, at) != 1) continue;
     uint64_t next = at + 4;
     for (uint64_t* field : {&entry.size, &entry.storedSize, &entry.headerOffset}) {
-      if (*field == UINT32_MAX) *field = readScalar<uint64_t>(extra, std::exchange(next, next + 8));
+      if (*field != UINT32_MAX) continue;
+      *field = readScalar<uint64_t>(extra, next);
+      next += sizeof(uint64_t);
     }
   }
 }

@@ -16,7 +16,8 @@ std::vector<Group> groupsOf(const Shape& from, const Shape& to) {
   for (size_t i = 1; i < from.size(); ++i) {
     for (size_t j = next; j <= to.size(); ++j) {
       if (product(std::span(from).first(i)) != product(std::span(to).first(j))) continue;
-      groups.push_back({i, next = j});
+      groups.push_back({i, j});
+      next = j;
       break;
     }
   }
@@ -24,68 +25,72 @@ std::vector<Group> groupsOf(const Shape& from, const Shape& to) {
   return groups;
 }
 
-/// Gives a position that has divisions a name, or a chain of reshapes would repeat them without end.
+/// Puts a position that has divisions into a variable. Otherwise each reshape in a chain would repeat them.
 Sym named(Body& body, const Sym& position, const Sym& size) {
   auto isPlain = [](const Term& term) {
     return std::ranges::all_of(term.factors, [](const auto& atom) { return atom->kind == Atom::Kind::Symbol; });
   };
-  return std::ranges::all_of(position.terms(), isPlain) ? position
-                                                        : body.letPosition(spell(position), {0, size.upperBound() - 1});
+  if (std::ranges::all_of(position.terms(), isPlain)) return position;
+  return body.letPosition(spell(position), {0, size.upperBound() - 1});
 }
 
 Shape part(const Shape& shape, size_t begin, size_t end) { return {shape.begin() + begin, shape.begin() + end}; }
 
 }  // namespace
 
-Formula* reindexed(Fuser& f, Formula* x, Shape shape, std::function<Index(Body&, Index)> source) {
-  return f.derive(
+Formula* reindexed(Fuser& fuser, Formula* x, Shape shape, std::function<Index(Body&, Index)> source) {
+  return fuser.derive(
       x->type.with(std::move(shape)), {x}, 0,
       [x, source = std::move(source)](Body& body, const Index& index) { return body.read(*x, source(body, index)); });
 }
 
-Formula* reshaped(Fuser& f, Formula* x, const Shape& shape) {
+Formula* reshaped(Fuser& fuser, Formula* x, const Shape& shape) {
   if (x->reshapeOf) x = x->reshapeOf;
   const Shape& from = x->type.shape;
   if (from == shape) return x;
-  f.assumeEqual(product(from), product(shape));
-  Formula* result =
-      reindexed(f, x, shape, [&from, shape, groups = groupsOf(from, shape)](Body& body, const Index& index) {
-        Index source;
-        size_t begin = 0;
-        for (const Group& group : groups) {
-          Shape sizes = part(shape, begin, group.toEnd);
-          Sym offset = named(body, offsetOf(part(index, begin, group.toEnd), sizes), product(sizes));
-          std::ranges::move(indexAt(offset, part(from, source.size(), group.fromEnd)), std::back_inserter(source));
-          begin = group.toEnd;
-        }
-        return source;
-      });
+  fuser.assumeEqual(product(from), product(shape));
+  auto sourceOf = [&from, shape, groups = groupsOf(from, shape)](Body& body, const Index& index) {
+    Index source;
+    size_t begin = 0;
+    for (const Group& group : groups) {
+      Shape sizes = part(shape, begin, group.toEnd);
+      Sym offset = named(body, offsetOf(part(index, begin, group.toEnd), sizes), product(sizes));
+      Index inGroup = indexAt(offset, part(from, source.size(), group.fromEnd));
+      source.insert(source.end(), inGroup.begin(), inGroup.end());
+      begin = group.toEnd;
+    }
+    return source;
+  };
+  Formula* result = reindexed(fuser, x, shape, sourceOf);
   result->reshapeOf = x;
   return result;
 }
 
-Formula* permuted(Fuser& f, Formula* x, const Dims& order) {
+Formula* permuted(Fuser& fuser, Formula* x, const Dims& order) {
   Shape shape;
   Dims moved;
   for (int64_t dim : order) {
     shape.push_back(x->type.shape[dim]);
     if (shape.back() != 1) moved.push_back(dim);
   }
-  if (std::ranges::is_sorted(moved)) return reshaped(f, x, shape);
-  return reindexed(f, x, shape, [order](Body&, const Index& index) {
+  if (std::ranges::is_sorted(moved)) return reshaped(fuser, x, shape);
+  return reindexed(fuser, x, shape, [order](Body&, const Index& index) {
     Index source(index.size());
     for (int d = 0; d < order.size(); ++d) source[order[d]] = index[d];
     return source;
   });
 }
 
-Formula* broadcast(Fuser& f, Formula* x, const Shape& shape) {
+Formula* broadcast(Fuser& fuser, Formula* x, const Shape& shape) {
   const Shape& from = x->type.shape;
   if (from == shape) return x;
-  for (size_t d = 0; d < from.size(); ++d)
-    f.assumeEqual((from[d] - 1) * (from[d] - shape[shape.size() - from.size() + d]), 0);
-  if (x->type.numel() == product(shape)) return reshaped(f, x, shape);
-  return reindexed(f, f.reread(x), shape, [&from, shape](Body&, const Index& index) {
+  for (size_t d = 0; d < from.size(); ++d) {
+    // Each size must be either 1 or the size that it is broadcast to.
+    const Sym& wanted = shape[shape.size() - from.size() + d];
+    fuser.assumeEqual((from[d] - 1) * (from[d] - wanted), 0);
+  }
+  if (x->type.numel() == product(shape)) return reshaped(fuser, x, shape);
+  return reindexed(fuser, fuser.storeIfCostly(x), shape, [&from, shape](Body&, const Index& index) {
     size_t skipped = shape.size() - from.size();
     Index source = part(index, skipped, index.size());
     for (size_t d = 0; d < from.size(); ++d) {
@@ -96,35 +101,37 @@ Formula* broadcast(Fuser& f, Formula* x, const Shape& shape) {
   });
 }
 
-Formula* converted(Fuser& f, Formula* x, DType dtype) {
+Formula* converted(Fuser& fuser, Formula* x, DType dtype) {
   if (x->type.dtype == dtype) return x;
-  return f.derive(x->type.with(dtype), {x}, 0, [x, dtype](Body& body, const Index& index) {
+  return fuser.derive(x->type.with(dtype), {x}, 0, [x, dtype](Body& body, const Index& index) {
     return body.let(dtype, cast(body.read(*x, index), x->type.dtype, dtype));
   });
 }
 
-Formula* apply(Fuser& f, std::string_view pattern, DType dtype, const Formulas& operands, std::optional<DType> result) {
+Formula* apply(Fuser& fuser, std::string_view pattern, DType dtype, const Formulas& operands,
+               std::optional<DType> result) {
   Type type{result.value_or(dtype)};
   for (const Formula* operand : operands) type.shape = ptec::broadcast(type.shape, operand->type.shape);
   Formulas spread;
-  for (Formula* operand : operands) spread.push_back(broadcast(f, converted(f, operand, dtype), type.shape));
-  return f.derive(type, spread, 1, [=, pattern = Text(pattern)](Body& body, const Index& index) {
+  for (Formula* operand : operands) spread.push_back(broadcast(fuser, converted(fuser, operand, dtype), type.shape));
+  return fuser.derive(type, spread, 1, [=, pattern = Text(pattern)](Body& body, const Index& index) {
     std::vector<Text> values;
     for (Formula* operand : spread) values.push_back(body.read(*operand, index));
     return body.let(type.dtype, fillIn(pattern, values, dtype));
   });
 }
 
-Formula* rowReduction(Fuser& f, Fold kind, Formula* x) {
+Formula* rowReduction(Fuser& fuser, Fold kind, Formula* x) {
   Type type = x->type;
   type.shape.back() = 1;
-  Formula* result = f.derive(type, {x}, 0, [x, kind](Body& body, Index index) {
+  Formula* result = fuser.derive(type, {x}, 0, [x, kind](Body& body, Index index) {
     return body.foldRow(kind, x->type.dtype, x->type.size(-1), [&](const Sym& column) {
       index.back() = column;
       return body.read(*x, index);
     });
   });
-  result->isRowReduction = result->cost.hasRowReduction = true;
+  result->isRowReduction = true;
+  result->cost.hasRowReduction = true;
   result->cost.work = 0;
   return result;
 }

@@ -1,4 +1,4 @@
-// Formulas from formulas. None of these writes a kernel unless inlining would cost too much.
+// Builds formulas from other formulas. None of these writes a kernel, unless inlining would cost too much.
 #pragma once
 
 #include "compiler/codegen/body.h"
@@ -7,20 +7,21 @@
 namespace ptec::codegen {
 
 /// Reads `x` at `source(index)`.
-Formula* reindexed(Fuser& f, Formula* x, Shape shape, std::function<Index(Body&, Index)> source);
-Formula* reshaped(Fuser& f, Formula* x, const Shape& shape);
-Formula* permuted(Fuser& f, Formula* x, const Dims& order);
-Formula* broadcast(Fuser& f, Formula* x, const Shape& shape);
+Formula* reindexed(Fuser& fuser, Formula* x, Shape shape, std::function<Index(Body&, Index)> source);
+Formula* reshaped(Fuser& fuser, Formula* x, const Shape& shape);
+Formula* permuted(Fuser& fuser, Formula* x, const Dims& order);
+Formula* broadcast(Fuser& fuser, Formula* x, const Shape& shape);
 
-Formula* converted(Fuser& f, Formula* x, DType dtype);
+Formula* converted(Fuser& fuser, Formula* x, DType dtype);
 /// Computes `pattern`, as `fillIn` reads it, on operands that are broadcast together and converted to `dtype`.
-Formula* apply(Fuser& f, std::string_view pattern, DType dtype, const Formulas& operands,
+Formula* apply(Fuser& fuser, std::string_view pattern, DType dtype, const Formulas& operands,
                std::optional<DType> result = {});
 /// Folds the last dim, and leaves it with size 1.
-Formula* rowReduction(Fuser& f, Fold kind, Formula* x);
+Formula* rowReduction(Fuser& fuser, Fold kind, Formula* x);
 
-/// `position`, moved to the nearest in a dim of `size`, and the condition that it was there already.
+/// The nearest position to `position` in a dim of `size`.
 Sym clamped(const Sym& position, const Sym& size);
+/// The condition that `position` lies in a dim of `size`.
 Text isInside(const Sym& position, const Sym& size);
 
 }  // namespace ptec::codegen

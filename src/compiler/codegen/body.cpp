@@ -82,7 +82,8 @@ Text Body::let(DType dtype, const Text& expression) {
   for (const Scope& scope : scopes_) {
     if (auto found = scope.variables.find(key); found != scope.variables.end()) return found->second;
   }
-  Text name = scopes_.back().variables[key] = newName('v');
+  Text name = newName('v');
+  scopes_.back().variables[key] = name;
   addLine(format("const {} {} = {};", valueType(dtype), name, expression));
   return name;
 }
@@ -103,7 +104,7 @@ Text Body::load(Formula& formula, const Index& index) {
 Text Body::read(Formula& formula, const Index& index) {
   if (formula.isInMemory()) return load(formula, index);
   if (!formula.isRowReduction) return formula.element(*this, index);
-  // Any other row's reduction would be computed again by each of its readers, so it gets a kernel of its own.
+  // A reduction of any row but the current one would be computed again by each reader, so it gets a kernel of its own.
   if (formula.type.numel() != rows_ || offsetOf(index, formula.type.shape) != row_) return load(formula, index);
   if (!rowReductions_.contains(&formula)) {
     std::vector<Scope> inner(std::make_move_iterator(scopes_.begin() + 1), std::make_move_iterator(scopes_.end()));

@@ -18,7 +18,7 @@ class Body {
   /// Writes a kernel that puts each element of `formula` at `place(index)` in `buffer`.
   Body(Fuser& fuser, Formula& formula, size_t buffer, FunctionRef<Sym(const Index&)> place);
 
-  /// Adds the kernel to `plan`, unless that has its like, and gives the dispatch that launches it.
+  /// Adds the kernel to `plan`, unless an identical one is there, and gives the dispatch that launches it.
   Dispatch finish(KernelPlan& plan) const;
 
   Text read(Formula& formula, const Index& index);
@@ -51,7 +51,7 @@ class Body {
   Sym rows_, columns_;
   /// The current row's number, in terms of its indices.
   Sym row_;
-  /// The first is the row's.
+  /// From outermost to innermost. The outermost runs once for each row.
   std::vector<Scope> scopes_{1};
   std::unordered_map<const Formula*, Text> rowReductions_;
   int64_t longestReduction_ = 0;

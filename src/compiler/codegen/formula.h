@@ -16,7 +16,7 @@ using Text = std::string;
 struct Formula {
   using Element = std::function<Text(Body&, const Index&)>;
 
-  /// What inlining it takes.
+  /// The cost of inlining the formula.
   struct Cost {
     /// Loads and generated values, each as often as it is read. They bound a kernel's pointers and its length.
     int leaves = 1;
@@ -56,8 +56,9 @@ inline Index indexAt(const Sym& offset, const Shape& shape) {
       index.emplace_back(0);
       continue;
     }
-    Sym steps = offset / product(std::span(shape).subspan(d + 1));
-    index.push_back(std::exchange(isOutermost, false) ? steps : steps % shape[d]);
+    Sym quotient = offset / product(std::span(shape).subspan(d + 1));
+    index.push_back(isOutermost ? quotient : quotient % shape[d]);
+    isOutermost = false;
   }
   return index;
 }

@@ -29,7 +29,8 @@ void Fuser::lower(const Node& node, Lowering lowering) {
   Formulas results = lowering(node, *this);
   for (size_t i = 0; i < results.size(); ++i) {
     const Value* value = node.result(i);
-    Formula& formula = *(values_[value] = results[i]);
+    values_[value] = results[i];
+    Formula& formula = *results[i];
     require(mayEqual(formula.type, value->type), Code::Internal, "the kernel gives {}, not {}", formula.type,
             value->type);
     addOutput(value);
@@ -49,7 +50,8 @@ void Fuser::addOutput(const Value* value) {
 
 Formula* Fuser::operator[](const Value* value) {
   Formula*& formula = values_[value];
-  return formula ? formula : formula = addConstant(value->constant);
+  if (!formula) formula = addConstant(value->constant);
+  return formula;
 }
 
 Formula* Fuser::addConstant(const ConstantPtr& constant) {
@@ -94,7 +96,7 @@ void Fuser::assumeEqual(const Sym& a, const Sym& b) {
   if (a != b && std::ranges::count(plan_.conditions, a - b) == 0) plan_.conditions.push_back(a - b);
 }
 
-Formula* Fuser::reread(Formula* formula) {
+Formula* Fuser::storeIfCostly(Formula* formula) {
   if (formula->cost.work > kCheapWork) store(*formula);
   return formula;
 }
@@ -145,7 +147,8 @@ void Fuser::planArena() {
   std::vector<Allocation> allocations;
   for (const PlannedBuffer& buffer : plan_.buffers) {
     bool isInput = allocations.size() < plan_.inputCount;
-    allocations.push_back({buffer.weight ? 0 : alignUp(buffer.type.maxBytes(), kAlignment), isInput ? 0 : end});
+    uint64_t bytes = buffer.weight ? 0 : alignUp(buffer.type.maxBytes(), kAlignment);
+    allocations.push_back({.bytes = bytes, .first = isInput ? 0 : end});
   }
   for (size_t i = 0; i < end; ++i) {
     for (size_t buffer : plan_.dispatches[i].buffers) {

@@ -25,13 +25,13 @@ class Fuser {
   Formula* libraryOperand(Value* value);
   DType libraryType() const { return libraryType_; }
 
-  /// A formula whose `element` reads `operands`, and does `work` besides. Stores some of those if it would grow too
-  /// long.
+  /// A formula whose `element` reads `operands`, and does `work` besides. If it would grow too long, some of the
+  /// operands are stored first.
   Formula* derive(Type type, const Formulas& operands, int work, Formula::Element element);
-  /// Has each call check this, unless it is so for all sizes.
+  /// Makes each call check that the two are equal, unless they are equal for all sizes.
   void assumeEqual(const Sym& a, const Sym& b);
-  /// Readies `formula` to have each element read many times.
-  Formula* reread(Formula* formula);
+  /// For a formula whose elements will each be read many times: stores it, unless it is cheap to compute.
+  Formula* storeIfCostly(Formula* formula);
 
   /// Gives the buffer that holds `formula`, after adding a dispatch that fills it if there is none.
   size_t store(Formula& formula);

@@ -50,7 +50,8 @@ Refusal refuses(const Node& node, Dialect dialect) {
       if (!fitsKernels(size)) refusal = "an integer that varies may not fit in 30 bits";
     });
   }
-  return refusal.empty() && rule->refuses ? rule->refuses(node) : refusal;
+  if (!refusal.empty() || !rule->refuses) return refusal;
+  return rule->refuses(node);
 }
 
 Generated generate(const Graph& partition, DType libraryType) {
@@ -58,10 +59,14 @@ Generated generate(const Graph& partition, DType libraryType) {
   std::vector<Range> symbols;
   auto renamed = [&](const Atom& symbol) {
     size_t position = std::ranges::find(names, symbol.text) - names.begin();
-    if (position == names.size()) names.push_back(symbol.text), symbols.push_back(symbol.range);
+    if (position == names.size()) {
+      names.push_back(symbol.text);
+      symbols.push_back(symbol.range);
+    }
     return Sym::symbol(KernelPlan::symbolName(position), symbol.range);
   };
-  std::unique_ptr<Graph> graph = copyGraph(partition, partition, [&](const Sym& s) { return s.substitute(renamed); });
+  std::unique_ptr<Graph> graph =
+      copyGraph(partition, partition, [&](const Sym& size) { return size.substitute(renamed); });
   require(symbols.size() <= Arguments::kMaxSizes, Code::Unsupported,
           "generated kernels take at most {} dynamic sizes, not {}; export with fewer", Arguments::kMaxSizes,
           symbols.size());

@@ -8,7 +8,7 @@ namespace {
 /// `$N` is the operator's argument N, in the type `$T` in which the portable kernel computes.
 struct Pattern {
   std::string_view op, text;
-  /// If given, what integers take instead. "?" refuses them.
+  /// If given, this replaces `text` for integers. "?" refuses integers.
   std::string_view ofIntegers = {};
 };
 
@@ -100,15 +100,16 @@ DType computeTypeOf(const Node& node) {
   return computeType(node.op->has(Predicate) ? promotedType(node.args()) : node.result()->type.dtype);
 }
 
-/// A missing argument stands for the first.
-Formulas compute(const Node& node, Fuser& f, std::string_view pattern) {
+/// An argument that is None is replaced by the first argument.
+Formulas compute(const Node& node, Fuser& fuser, std::string_view pattern) {
   DType dtype = computeTypeOf(node);
   DType result = node.result()->type.dtype;
   Formulas operands;
   for (const Arg& arg : node.arguments) {
-    if (!arg.is<std::string>()) operands.push_back(arg.isNone() ? operands[0] : f.operand(arg, dtype));
+    if (!arg.is<std::string>()) operands.push_back(arg.isNone() ? operands[0] : fuser.operand(arg, dtype));
   }
-  return {converted(f, apply(f, pattern, dtype, operands, node.op->has(Predicate) ? result : dtype), result)};
+  Formula* computed = apply(fuser, pattern, dtype, operands, node.op->has(Predicate) ? result : dtype);
+  return {converted(fuser, computed, result)};
 }
 
 std::string_view patternOf(const Node& node) {
@@ -116,19 +117,18 @@ std::string_view patternOf(const Node& node) {
   return isFloat(computeTypeOf(node)) || pattern.ofIntegers.empty() ? pattern.text : pattern.ofIntegers;
 }
 
-Formulas clamp(const Node& node, Fuser& f) {
-  return compute(node, f, node.arguments[2].isNone() ? "greatest($0, $1)" : "least(greatest($0, $1), $2)");
+Formulas clamp(const Node& node, Fuser& fuser) {
+  return compute(node, fuser, node.arguments[2].isNone() ? "greatest($0, $1)" : "least(greatest($0, $1), $2)");
 }
 
-Formulas gelu(const Node& node, Fuser& f) {
-  return compute(node, f,
-                 node.args().string("approximate") == "none"
-                     ? "$0 / 2 * erfc($0 * ($T)-0.7071067811865476)"
-                     : "$0 * sigmoid(($T)1.5957691216057308 * ($0 + ($T)0.044715 * $0 * $0 * $0))");
+Formulas gelu(const Node& node, Fuser& fuser) {
+  if (node.args().string("approximate") == "none")
+    return compute(node, fuser, "$0 / 2 * erfc($0 * ($T)-0.7071067811865476)");
+  return compute(node, fuser, "$0 * sigmoid(($T)1.5957691216057308 * ($0 + ($T)0.044715 * $0 * $0 * $0))");
 }
 
-Formulas invertBits(const Node& node, Fuser& f) {
-  return compute(node, f, node.result()->type.dtype == DType::Bool ? "$0 == 0" : "~$0");
+Formulas invertBits(const Node& node, Fuser& fuser) {
+  return compute(node, fuser, node.result()->type.dtype == DType::Bool ? "$0 == 0" : "~$0");
 }
 
 /// A kernel could not report a division by zero.
@@ -141,29 +141,32 @@ Refusal refusesDivisor(const Node& node) {
                 "it is generated only for integers, by a positive number");
 }
 
-Formulas divide(const Node& node, Fuser& f) {
+Formulas divide(const Node& node, Fuser& fuser) {
   bool truncates = node.args().has("rounding_mode") && node.args().string("rounding_mode") == "trunc";
-  return compute(node, f, truncates ? "$0 / $1" : "floorDivide($0, $1)");
+  return compute(node, fuser, truncates ? "$0 / $1" : "floorDivide($0, $1)");
 }
 
-Formulas remainder(const Node& node, Fuser& f) { return compute(node, f, "floorRemainder($0, $1)"); }
+Formulas remainder(const Node& node, Fuser& fuser) { return compute(node, fuser, "floorRemainder($0, $1)"); }
 
-Formulas convert(const Node& node, Fuser& f) { return {converted(f, f[node.input()], node.result()->type.dtype)}; }
+Formulas convert(const Node& node, Fuser& fuser) {
+  return {converted(fuser, fuser[node.input()], node.result()->type.dtype)};
+}
 
 /// Spreads argument N over the result.
 template <size_t N>
-Formulas fill(const Node& node, Fuser& f) {
+Formulas fill(const Node& node, Fuser& fuser) {
   const Type& type = node.result()->type;
-  return {broadcast(f, converted(f, f.operand(node.arguments[N], type.dtype), type.dtype), type.shape)};
+  return {broadcast(fuser, converted(fuser, fuser.operand(node.arguments[N], type.dtype), type.dtype), type.shape)};
 }
 
-Formulas arange(const Node& node, Fuser& f) {
+Formulas arange(const Node& node, Fuser& fuser) {
   const Type& type = node.result()->type;
   Formula* positions =
-      f.derive(type.with(DType::I32), {}, 0, [](Body&, const Index& index) { return spell(index[0]); });
+      fuser.derive(type.with(DType::I32), {}, 0, [](Body&, const Index& index) { return spell(index[0]); });
   DType dtype = isFloat(type.dtype) ? DType::F64 : DType::I64;
-  Formulas operands{f.operand(node.args().arg("start"), dtype), f.operand(node.args().arg("step"), dtype), positions};
-  return {converted(f, apply(f, "$0 + $1 * $2", dtype, operands), type.dtype)};
+  Formulas operands{fuser.operand(node.args().arg("start"), dtype), fuser.operand(node.args().arg("step"), dtype),
+                    positions};
+  return {converted(fuser, apply(fuser, "$0 + $1 * $2", dtype, operands), type.dtype)};
 }
 
 }  // namespace
@@ -188,7 +191,7 @@ std::span<const Rule> pointwiseRules() {
         {"aten::arange.start_step", arange},
     };
     for (const Pattern& pattern : kPatterns) {
-      rules.push_back({pattern.op, [](const Node& node, Fuser& f) { return compute(node, f, patternOf(node)); },
+      rules.push_back({pattern.op, [](const Node& node, Fuser& fuser) { return compute(node, fuser, patternOf(node)); },
                        pattern.ofIntegers == "?" ? refusesIntegers : nullptr});
     }
     return rules;

@@ -19,6 +19,11 @@ Text spellAtom(const Atom& atom) {
   }
 }
 
+Text spellNonFinite(double number) {
+  if (std::isnan(number)) return "NOT_A_NUMBER";
+  return number > 0 ? "ENDLESS" : "(-ENDLESS)";
+}
+
 }  // namespace
 
 std::string_view valueType(DType dtype) {
@@ -35,7 +40,8 @@ std::string_view valueType(DType dtype) {
 }
 
 std::string_view storageType(DType dtype) {
-  return dtype == DType::F16 ? "Half" : valueType(dtype == DType::Bool ? DType::U8 : dtype);
+  if (dtype == DType::F16) return "Half";
+  return valueType(dtype == DType::Bool ? DType::U8 : dtype);
 }
 
 Text cast(const Text& value, DType from, DType to) {
@@ -58,8 +64,7 @@ Text spell(const Sym& size) {
 
 Text literal(const Arg& number, DType dtype) {
   Text text = number.is<Sym>() ? spell(number.as<Sym>()) : format("({:#})", number.number());
-  if (number.is<double>() && !std::isfinite(number.number()))
-    text = std::isnan(number.number()) ? "NOT_A_NUMBER" : (number.number() > 0 ? "ENDLESS" : "(-ENDLESS)");
+  if (number.is<double>() && !std::isfinite(number.number())) text = spellNonFinite(number.number());
   if (dtype == DType::F64 || dtype == DType::I64) return format("({}){}", valueType(dtype), text);
   return cast(text, number.is<Sym>() ? DType::I64 : DType::F64, dtype);
 }

@@ -4,19 +4,19 @@
 namespace ptec::codegen {
 namespace {
 
-/// More than is worth computing twice.
+/// The cost of one patch: high enough that it is never computed twice.
 constexpr int kPatchWork = 100;
 
 /// Dim 0 is the plane's rows, and 1 its columns.
 size_t planeDim(const Index& index, int dim) { return index.size() - 2 + dim; }
 
 /// A formula of the node's first result, which reads its input many times.
-Formulas overPatches(const Node& node, Fuser& f, std::function<Text(Body&, Formula&, const Index&)> element) {
-  Formula* x = f[node.input()];
-  f.store(*x);
-  return {
-      f.derive(node.result()->type, {x}, kPatchWork,
-               [x, element = std::move(element)](Body& body, const Index& index) { return element(body, *x, index); })};
+Formulas overPatches(const Node& node, Fuser& fuser, std::function<Text(Body&, Formula&, const Index&)> element) {
+  Formula* x = fuser[node.input()];
+  fuser.store(*x);
+  return {fuser.derive(
+      node.result()->type, {x}, kPatchWork,
+      [x, element = std::move(element)](Body& body, const Index& index) { return element(body, *x, index); })};
 }
 
 /// Padding counts as `outside`.
@@ -36,37 +36,38 @@ Text foldWindow(Body& body, Formula& x, const Index& index, const PoolWindow& wi
   });
 }
 
-Formulas maxPool(const Node& node, Fuser& f) {
-  return overPatches(node, f, [window = PoolWindow(node.args(), 2)](Body& body, Formula& x, const Index& index) {
+Formulas maxPool(const Node& node, Fuser& fuser) {
+  return overPatches(node, fuser, [window = PoolWindow(node.args(), 2)](Body& body, Formula& x, const Index& index) {
     return foldWindow(body, x, index, window, Fold::Maximum, "-ENDLESS");
   });
 }
 
-Formulas averagePool(const Node& node, Fuser& f) {
-  return overPatches(node, f, [a = node.args()](Body& body, Formula& x, const Index& index) {
-    PoolWindow window(a, 2);
+Formulas averagePool(const Node& node, Fuser& fuser) {
+  return overPatches(node, fuser, [args = node.args()](Body& body, Formula& x, const Index& index) {
+    PoolWindow window(args, 2);
     Sym count = 1;
     for (int d = 0; d < 2; ++d) {
       Sym begin = index[planeDim(index, d)] * window.stride[d] - window.padding[d];
       Sym end = begin + window.kernel[d];
       Sym size = x.type.size(d - 2);
       count *=
-          a.flag("count_include_pad") ? min(end, size + window.padding[d]) - begin : min(end, size) - max(begin, 0);
+          args.flag("count_include_pad") ? min(end, size + window.padding[d]) - begin : min(end, size) - max(begin, 0);
     }
-    if (a.has("divisor_override")) count = a.sym("divisor_override");
+    if (args.has("divisor_override")) count = args.sym("divisor_override");
     return body.let(x.type.dtype, format("{} / {}", foldWindow(body, x, index, window, Fold::Sum, "0"), spell(count)));
   });
 }
 
-Formulas adaptivePool(const Node& node, Fuser& f) {
-  return overPatches(node, f, [&result = node.result()->type](Body& body, Formula& x, const Index& index) {
+Formulas adaptivePool(const Node& node, Fuser& fuser) {
+  return overPatches(node, fuser, [&result = node.result()->type](Body& body, Formula& x, const Index& index) {
     Index first = index;
     Shape counts;
     for (int d = 0; d < 2; ++d) {
       Sym size = x.type.size(d - 2);
       Sym parts = result.size(d - 2);
       Sym part = index[planeDim(index, d)];
-      Sym begin = first[planeDim(index, d)] = part * size / parts;
+      Sym begin = part * size / parts;
+      first[planeDim(index, d)] = begin;
       counts.push_back(body.letPosition(spell(ceilDiv((part + 1) * size, parts) - begin), {1, size.upperBound()}));
     }
     Text total = body.fold(Fold::Sum, result.dtype, product(counts), [&](const Sym& tap) {
@@ -81,14 +82,16 @@ Formulas adaptivePool(const Node& node, Fuser& f) {
 
 /// How far apart, in the input, two neighbours of the result are.
 Text stepOf(Body& body, const Node& node, int dim) {
-  Args a = node.args();
+  Args args = node.args();
   DType dtype = node.result()->type.dtype;
-  Sym from = a.self().size(dim - 2);
+  Sym from = args.self().size(dim - 2);
   Sym to = node.result()->type.size(dim - 2);
-  if (a.has("align_corners") && a.flag("align_corners"))
-    from = from - 1, to = max(to - 1, 1);
-  else if (a.has("scale_factors") && from != to)
-    return literal(1 / a.arg("scale_factors").as<std::vector<double>>()[dim], dtype);
+  if (args.has("align_corners") && args.flag("align_corners")) {
+    from = from - 1;
+    to = max(to - 1, 1);
+  } else if (args.has("scale_factors") && from != to) {
+    return literal(1 / args.arg("scale_factors").as<std::vector<double>>()[dim], dtype);
+  }
   return body.let(dtype, format("{} / {}", literal(from, dtype), literal(to, dtype)));
 }
 
@@ -96,8 +99,8 @@ Sym positionBelow(Body& body, const Text& coordinate, const Sym& size) {
   return body.letPosition(format("least<int>((int)({}), {})", coordinate, spell(size - 1)), {0, size.upperBound() - 1});
 }
 
-Formulas resizeToNearest(const Node& node, Fuser& f) {
-  return overPatches(node, f, [&node](Body& body, Formula& x, Index index) {
+Formulas resizeToNearest(const Node& node, Fuser& fuser) {
+  return overPatches(node, fuser, [&node](Body& body, Formula& x, Index index) {
     for (int d = 0; d < 2; ++d) {
       Sym& position = index[planeDim(index, d)];
       position = positionBelow(body, format("{} * {}", spell(position), stepOf(body, node, d)), x.type.size(d - 2));
@@ -124,16 +127,17 @@ Text interpolate(Body& body, const Node& node, Formula& x, Index index, int dim)
   return body.let(dtype, format("(1 - {0}) * {1} + {0} * {2}", share, before, after));
 }
 
-Formulas resizeLinearly(const Node& node, Fuser& f) {
-  return overPatches(
-      node, f, [&node](Body& body, Formula& x, const Index& index) { return interpolate(body, node, x, index, 0); });
+Formulas resizeLinearly(const Node& node, Fuser& fuser) {
+  return overPatches(node, fuser, [&node](Body& body, Formula& x, const Index& index) {
+    return interpolate(body, node, x, index, 0);
+  });
 }
 
 Refusal refusesPoolIndices(const Node& node) {
   return node.result(1)->uses > 0 ? "the positions of its maxima are used" : refusesIntegers(node);
 }
 
-/// Its positions are products of a side of the input and one of the result.
+/// Adaptive pooling multiplies a side of the input by a side of the result, and the product must fit in 32 bits.
 Refusal refusesLargePlanes(const Node& node) {
   auto fits = [&](int dim) {
     return (node.input()->type.size(dim) * (node.result()->type.size(dim) + 1)).upperBound() < INT32_MAX / 2;

@@ -82,7 +82,9 @@ class Reader {
  private:
   std::string_view take(uint64_t count) {
     requirePlan(count <= rest_.size(), "is cut short");
-    return textOf(std::exchange(rest_, rest_.subspan(count)).first(count));
+    std::string_view taken = textOf(rest_.first(count));
+    rest_ = rest_.subspan(count);
+    return taken;
   }
 
   static uint64_t below(Json number, uint64_t limit) {
@@ -127,22 +129,28 @@ class Reader {
     Dispatch& dispatch =
         plan_.dispatches.emplace_back(std::string(json["label"].string()), Launch(), bufferList(json["buffers"]));
     size_t count = dispatch.buffers.size();
-    requirePlan(json.find("kernel") ? count >= 1 && count <= Arguments::kMaxPointers : count == 3,
+    bool isLaunch = static_cast<bool>(json.find("kernel"));
+    requirePlan(isLaunch ? count >= 1 && count <= Arguments::kMaxPointers : count == 3,
                 "has a step with the wrong number of buffers");
-    if (json.find("kernel")) {
+    if (isLaunch) {
       Shape grid = sizes(json["launch"], 3);
       std::string kernel(json["kernel"].string());
       bool fillsBlocks = grid[2] == 0 || grid[2] == 32 || grid[2] == kBlockThreads;
       requirePlan(plan_.kernels.contains(kernel) && fillsBlocks, "has a launch that cannot be made");
       dispatch.work = Launch{kernel, grid[0], grid[1], static_cast<int>(grid[2].fixed())};
     } else if (json.find("product")) {
-      Shape s = sizes(json["product"], 4);
-      dispatch.work = Product{s[0], s[1], s[2], s[3], json["transposed"].boolean()};
+      Shape dims = sizes(json["product"], 4);
+      dispatch.work = Product{dims[0], dims[1], dims[2], dims[3], json["transposed"].boolean()};
     } else {
       auto pair = [&](std::string_view key) { return fixedDims(sizes(json[key], 2)); };
-      dispatch.work = Convolution{
-          sizes(json["input"], 4), sizes(json["weight"], 4), sizes(json["result"], 4), pair("stride"),
-          pair("padding"),         pair("dilation"),         json["groups"].integer(), json["transposed"].boolean()};
+      dispatch.work = Convolution{.input = sizes(json["input"], 4),
+                                  .weight = sizes(json["weight"], 4),
+                                  .result = sizes(json["result"], 4),
+                                  .stride = pair("stride"),
+                                  .padding = pair("padding"),
+                                  .dilation = pair("dilation"),
+                                  .groups = json["groups"].integer(),
+                                  .transposed = json["transposed"].boolean()};
     }
   }
 
@@ -163,14 +171,20 @@ std::string KernelPlan::source() const {
 std::vector<uint8_t> KernelPlan::serialize() const {
   JsonWriter json;
   json.object([&] {
-    json.key("symbols").objects(symbols,
-                                [&](Range range) { json.field("min", range.min), json.field("max", range.max); });
+    json.key("symbols").objects(symbols, [&](Range range) {
+      json.field("min", range.min);
+      json.field("max", range.max);
+    });
     writeSizes(json, "conditions", conditions);
     json.field("arena_bytes", arenaBytes);
     json.key("buffers").objects(buffers, [&](const PlannedBuffer& buffer) {
       json.field("dtype", static_cast<int>(buffer.type.dtype));
       writeSizes(json, "shape", buffer.type.shape);
-      buffer.weight ? json.field("weight", *buffer.weight) : json.field("offset", buffer.offset);
+      if (buffer.weight) {
+        json.field("weight", *buffer.weight);
+      } else {
+        json.field("offset", buffer.offset);
+      }
     });
     json.field("input_count", inputCount);
     json.key("outputs").array(outputs);

@@ -1,4 +1,4 @@
-// A partition as the generator leaves it: kernels, and the dispatches that launch them or call a library.
+// A compiled partition: generated kernels, and the dispatches that launch them or call a library.
 #pragma once
 
 #include <map>
@@ -47,7 +47,7 @@ struct Dispatch {
   /// For profiles.
   std::string label;
   std::variant<Launch, Product, Convolution> work;
-  /// The one that it writes, and then those that it reads.
+  /// The buffer that it writes, and then those that it reads.
   std::vector<size_t> buffers;
 };
 
@@ -59,7 +59,7 @@ struct PlannedBuffer {
 };
 
 struct KernelPlan {
-  /// Checks all but what the kernels do.
+  /// Checks everything except the kernels' code.
   static KernelPlan parse(Bytes blob);
   std::vector<uint8_t> serialize() const;
   /// Where in the blob a weight's key is.
@@ -83,7 +83,7 @@ struct KernelPlan {
   bool allowsTf32 = false;
 
   std::string prelude;
-  /// Their definitions, by names that are hashes of those.
+  /// The kernels' definitions, by name. A kernel's name is the hash of its body.
   std::map<std::string, std::string> kernels;
   /// The kernels compiled, by GPU architecture, such as 90.
   std::map<int64_t, std::string> binaries;
