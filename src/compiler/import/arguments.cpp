@@ -17,7 +17,8 @@ List listOf(Json items, auto read) {
 std::optional<DType> dtypeOfNumber(std::string_view tag) {
   if (tag == "as_sym_int") return DType::I64;
   if (tag == "as_sym_float") return DType::F64;
-  return tag == "as_sym_bool" ? std::optional(DType::Bool) : std::nullopt;
+  if (tag == "as_sym_bool") return DType::Bool;
+  return std::nullopt;
 }
 
 Json recorded(const std::unordered_map<std::string_view, Json>& values, std::string_view name) {
@@ -57,7 +58,8 @@ Sym GraphReader::readSize(Json argument) {
 }
 
 Arg GraphReader::readArgumentFor(Json argument, const Param& param) {
-  return readArgument(argument, param.kind == Param::Kind::Int || param.kind == Param::Kind::Ints);
+  bool wantsInteger = param.kind == Param::Kind::Int || param.kind == Param::Kind::Ints;
+  return readArgument(argument, wantsInteger);
 }
 
 Arg GraphReader::readArgument(Json argument, bool wantsInteger) {
@@ -85,11 +87,12 @@ Arg GraphReader::readArgument(Json argument, bool wantsInteger) {
   if (!name) return readArgument(content);
   if (tag != "as_sym_int") return tensorNamed(name.string());
   Sym size = readSize(content);
-  return Symbols::isOpaque(size) && !wantsInteger && values_.contains(name.string()) ? Arg(tensorNamed(name.string()))
-                                                                                     : size;
+  bool isHeldAsTensor = Symbols::isOpaque(size) && !wantsInteger && values_.contains(name.string());
+  if (isHeldAsTensor) return tensorNamed(name.string());
+  return size;
 }
 
-/// Each is a tensor's `{name}`, a number's `{as_name}` or the mark of an unused result, and is keyed by its kind.
+/// Each result is a tensor's `{name}`, a number's `{as_name}` or the mark of an unused result. Its key is its kind.
 GraphReader::Names GraphReader::resultsOf(Json node) {
   Names results;
   for (Json output : node["outputs"].items()) {
@@ -106,7 +109,7 @@ Types GraphReader::recordedTypes(const Names& results) {
   Types types;
   for (Json result : results) {
     if (std::optional<DType> dtype = dtypeOfNumber(result.key())) {
-      types.push_back({*dtype, {}, true});
+      types.push_back({.dtype = *dtype, .weak = true});
     } else {
       types.push_back(result.key() == "as_none" ? Type() : typeOf(result["name"].string()));
     }
@@ -129,8 +132,9 @@ void GraphReader::defineSize(std::string_view name, Value* value) {
     assertComparison(comparison, value, other, format("{}{} {} {}", kAssumptionPrefix, name, sign, other));
   };
   const Atom* symbol = size.atom();
-  if (!symbol || symbol->kind != Atom::Kind::Symbol || !defined_.insert(symbol->text).second)
-    return assume("eq", "==", size);
+  bool isNewSymbol = symbol && symbol->kind == Atom::Kind::Symbol && !defined_.contains(symbol->text);
+  if (!isNewSymbol) return assume("eq", "==", size);
+  defined_.insert(symbol->text);
   // The exporter asserts the ranges that it found itself, but not those of inputs or of --max-dim.
   if (!value->producer || symbols_.isLimited(symbol->text)) {
     auto [low, high] = symbol->range;

@@ -58,7 +58,8 @@ std::string_view withoutOverload(std::string_view name) { return unqualified(nam
 std::vector<Json> tensorsIn(Json argument) {
   Json content = argument.variant();
   if (content.key() == "as_tensors") return content.items();
-  return content.key() == "as_tensor" ? std::vector{content} : std::vector<Json>();
+  if (content.key() == "as_tensor") return {content};
+  return {};
 }
 
 const Value* storageOf(const Value* value) {
@@ -69,8 +70,10 @@ const Value* storageOf(const Value* value) {
 }  // namespace
 
 bool GraphReader::isComplex(Json tensor) const {
-  Json name = tensor.key().starts_with("as_sym_") || tensor.key() == "as_none" ? Json() : tensor["name"];
-  auto meta = name ? tensorMeta_.find(name.string()) : tensorMeta_.end();
+  if (tensor.key().starts_with("as_sym_") || tensor.key() == "as_none") return false;
+  Json name = tensor["name"];
+  if (!name) return false;
+  auto meta = tensorMeta_.find(name.string());
   return meta != tensorMeta_.end() && partDtypeFromSchema(meta->second["dtype"].integer());
 }
 
@@ -100,8 +103,9 @@ bool GraphReader::readComplex(Json node, const ResolvedOperator& resolved) {
   const Op* special = graph_.ops().find(format("complex::{}", unqualified(resolved.name)));
   std::string_view name = withoutOverload(resolved.name);
   if (name == "sym_size" || name == "sym_numel") return false;
-  if (std::ranges::none_of(operands, complex) && std::ranges::none_of(results, complex) && (resolved.op || !special))
-    return false;
+  bool touchesComplex = std::ranges::any_of(operands, complex) || std::ranges::any_of(results, complex);
+  bool isOnlyComplex = special && !resolved.op;
+  if (!touchesComplex && !isOnlyComplex) return false;
   if (name == "_assert_tensor_metadata") return true;
 
   Types types = recordedTypes(results);
@@ -113,26 +117,29 @@ bool GraphReader::readComplex(Json node, const ResolvedOperator& resolved) {
   if (special && results.size() == 1) {
     auto asParts = [&](Json argument, const Param& param) -> Arg {
       Arg arg = readArgument(argument);
-      if (param.kind != Param::Kind::Tensors) return refuseComplex(argument), arg;
+      if (param.kind != Param::Kind::Tensors) {
+        refuseComplex(argument);
+        return arg;
+      }
       if (std::ranges::any_of(tensorsIn(argument), complex))
         return Operands{partOf(tensorOf(arg), 0), partOf(tensorOf(arg), 1)};
       return Operands{tensorOf(arg)};
     };
-    Values given =
-        add(*special, matchArguments(node, *special, asParts), Types(isComplex(results[0]) ? 2 : 1, partTypes[0]))
-            .results;
+    Types givenTypes(isComplex(results[0]) ? 2 : 1, partTypes[0]);
+    Values given = add(*special, matchArguments(node, *special, asParts), givenTypes).results;
     parts = {{{given.front()}, {given.back()}}};
   } else {
-    require(resolved.op && std::ranges::count(kLinear, name) > 0 && std::ranges::all_of(results, complex) &&
-                !operands.empty() && std::ranges::all_of(tensorsIn(node["inputs"].items()[0]["arg"]), complex),
-            Code::Unsupported, "{} is not supported on complex tensors; compute with their real and imaginary parts",
-            resolved.name);
+    bool isLinear = resolved.op && std::ranges::count(kLinear, name) > 0;
+    bool staysComplex = std::ranges::all_of(results, complex) && !operands.empty() &&
+                        std::ranges::all_of(tensorsIn(node["inputs"].items()[0]["arg"]), complex);
+    require(isLinear && staysComplex, Code::Unsupported,
+            "{} is not supported on complex tensors; compute with their real and imaginary parts", resolved.name);
     for (int index = 0; index < 2; ++index) {
       auto asPart = [&](Json argument, const Param& param) -> Arg {
         if (param.kind == Param::Kind::DType) return partTypes.at(0).dtype;
         Arg arg = readArgumentFor(argument, param);
-        if (&param == resolved.op->params.data())
-          arg.forEachOperand([&](Operand*& pairs) { pairs = partOf(asValue(pairs), index); });
+        bool isFirst = &param == resolved.op->params.data();
+        if (isFirst) arg.forEachOperand([&](Operand*& pairs) { pairs = partOf(asValue(pairs), index); });
         return arg;
       };
       parts[index] = add(*resolved.op, matchArguments(node, *resolved.op, asPart), partTypes).results;
@@ -140,13 +147,14 @@ bool GraphReader::readComplex(Json node, const ResolvedOperator& resolved) {
   }
 
   for (size_t i = 0; i < results.size(); ++i) {
-    bind(results[i], isComplex(results[i])
-                         ? add("aten::stack", {Operands{parts[0][i], parts[1][i]}, -1}, {types[i]}).result()
-                         : parts[0][i]);
+    Value* result = parts[0][i];
+    if (isComplex(results[i]))
+      result = add("aten::stack", {Operands{parts[0][i], parts[1][i]}, -1}, {types[i]}).result();
+    bind(results[i], result);
   }
   if (std::ranges::count(kSharing, name) > 0 && !operands.empty()) {
-    sharedWithComplex_.insert(sharedWithComplex_.end(),
-                              {storageOf(tensorNamed(operands[0]["name"].string())), parts[0][0]});
+    sharedWithComplex_.push_back(storageOf(tensorNamed(operands[0]["name"].string())));
+    sharedWithComplex_.push_back(parts[0][0]);
   }
   return true;
 }

@@ -69,7 +69,8 @@ void GraphReader::readInline(Json node, bool autocast) {
     if (!isPassed(input)) continue;
     require(input.find("as_tensor") && operand != operands.end(), Code::Unsupported,
             "this region takes something other than tensors and sizes");
-    reader.values_[input["as_tensor"]["name"].string()] = asValue(*operand++);
+    reader.values_[input["as_tensor"]["name"].string()] = asValue(*operand);
+    ++operand;
   }
   reader.sharedWithComplex_ = sharedWithComplex_;
   reader.defined_ = defined_;
@@ -88,9 +89,12 @@ void GraphReader::readInline(Json node, bool autocast) {
 
 void GraphReader::readHigherOrder(Json node, std::string_view name) {
   if (std::ranges::count(kWrappers, name) > 0) {
-    return readInline(node, name == "wrap_with_autocast" ? argumentsOf(node, 3)[2]["as_bool"].boolean() : autocast_);
+    bool autocast = name == "wrap_with_autocast" ? argumentsOf(node, 3)[2]["as_bool"].boolean() : autocast_;
+    return readInline(node, autocast);
   }
-  std::string_view op = name == "cond" ? kCond : (name == "while_loop" ? kWhileLoop : kScan);
+  std::string_view op = kScan;
+  if (name == "cond") op = kCond;
+  if (name == "while_loop") op = kWhileLoop;
   require(op != kScan || name == "scan" || name == "map_impl", Code::Unsupported,
           "the higher-order operator {} is not supported", name);
 

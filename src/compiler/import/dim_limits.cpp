@@ -17,16 +17,18 @@ std::map<std::string, int64_t> symbolMaxima(std::span<DimLimit> limits, const In
         std::optional<Affine> size = asAffine(shape[d]);
         if (!size || size->scale <= 0) continue;
         bool isOpen = shape[d].upperBound() == Range::kUnbounded && !maxima.contains(size->symbol->text);
-        if (limit.name.empty() ? isOpen : limit.name == input || limit.name == format("{}:{}", input, d))
-          lower(size->symbol->text, (limit.max - size->offset) / size->scale);
+        bool isNamed = limit.name == input || limit.name == format("{}:{}", input, d);
+        bool applies = limit.name.empty() ? isOpen : isNamed;
+        if (applies) lower(size->symbol->text, (limit.max - size->offset) / size->scale);
       }
     }
   };
   // Named limits go first, so that a general one finds only the dims that are still open.
-  for (bool named : {true, false}) {
-    for (DimLimit& limit : limits) {
-      if (limit.name.empty() != named) apply(limit);
-    }
+  for (DimLimit& limit : limits) {
+    if (!limit.name.empty()) apply(limit);
+  }
+  for (DimLimit& limit : limits) {
+    if (limit.name.empty()) apply(limit);
   }
   return maxima;
 }

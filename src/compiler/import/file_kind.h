@@ -1,4 +1,4 @@
-// Tells the files that people mistake for a .pt2 apart, so that the refusal can name the next step.
+// Recognises the files that people mistake for a .pt2, so that the refusal can name the next step.
 #pragma once
 
 #include "support/bytes.h"
@@ -24,7 +24,7 @@ enum class FileKind : uint8_t {
 
 FileKind identify(const SourcePtr& source);
 
-/// For where LibTorch cannot be loaded: it says what to install.
+/// The error for a TorchScript file where LibTorch cannot be loaded. It says what to install.
 Error torchScriptRefusal(const Source& source);
 
 /// Fails with what the file is, and how to get a .pt2 instead.

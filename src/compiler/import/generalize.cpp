@@ -39,8 +39,13 @@ class Generalizer {
                       std::ranges::equal(trace.graph->outputs, graph_.outputs, {}, &Value::name, &Value::name),
                   "the calls differ");
     }
-    for (size_t i = 0; i < graph_.inputs.size(); ++i)
-      traces_[0].inputs[i].role == Role::User ? generalizeInput(i) : compareConstant(i);
+    for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+      if (traces_[0].inputs[i].role == Role::User) {
+        generalizeInput(i);
+      } else {
+        compareConstant(i);
+      }
+    }
     for (size_t i = 0; i < graph_.nodes.size(); ++i) locate(graph_.nodes[i]->loc, [&] { generalizeNode(i); });
   }
 
@@ -53,8 +58,10 @@ class Generalizer {
 
   Samples evaluate(const Sym& size) const {
     Samples samples;
-    while (samples.size() < traces_.size())
-      samples.push_back(size.substitute([&](const Atom& s) { return symbols_.at(s.text)[samples.size()]; }).fixed());
+    for (size_t trace = 0; trace < traces_.size(); ++trace) {
+      auto valueOf = [&](const Atom& symbol) { return symbols_.at(symbol.text)[trace]; };
+      samples.push_back(size.substitute(valueOf).fixed());
+    }
     return samples;
   }
 
@@ -67,12 +74,13 @@ class Generalizer {
     Samples x = evaluate(basis);
     if (std::set(x.begin(), x.end()).size() < kMinSizes) return std::nullopt;
     size_t other = std::ranges::find_if(x, [&](int64_t each) { return each != x[0]; }) - x.begin();
-    Sym line = (basis - x[0]) * ((Sym(samples[other]) - samples[0]) / (x[other] - x[0])) + samples[0];
+    Sym scale = (Sym(samples[other]) - samples[0]) / (x[other] - x[0]);
+    Sym line = (basis - x[0]) * scale + samples[0];
     return evaluate(line) == samples ? std::optional(line) : std::nullopt;
   }
 
-  /// The simplest expression in the sizes seen so far.
-  std::optional<Sym> explain(const Samples& samples, bool triesProducts) const {
+  /// A constant, a size seen so far, or a linear function of one such size, if that gives `samples`.
+  std::optional<Sym> explainLinearly(const Samples& samples) const {
     if (std::ranges::count(samples, samples[0]) == std::ssize(samples)) return samples[0];
     for (const Sym& size : sizes_) {
       if (evaluate(size) == samples) return size;
@@ -80,7 +88,13 @@ class Generalizer {
     for (const Sym& size : sizes_) {
       if (std::optional<Sym> line = fit(size, samples)) return line;
     }
-    for (size_t i = 0; triesProducts && i < sizes_.size(); ++i) {
+    return std::nullopt;
+  }
+
+  /// The same, or failing that a linear function of the product of two sizes.
+  std::optional<Sym> explain(const Samples& samples) const {
+    if (std::optional<Sym> linear = explainLinearly(samples)) return linear;
+    for (size_t i = 0; i < sizes_.size(); ++i) {
       for (size_t j = 0; j <= i; ++j) {
         if (std::optional<Sym> line = fit(sizes_[i] * sizes_[j], samples)) return line;
       }
@@ -111,7 +125,7 @@ class Generalizer {
     }
     for (int d = 0; d < type.rank(); ++d) {
       Samples sizes = sample([&](const Graph& graph) { return graph.inputs[position]->type.shape[d]; });
-      std::optional<Sym> known = explain(sizes, false);
+      std::optional<Sym> known = explainLinearly(sizes);
       require(known || std::set(sizes.begin(), sizes.end()).size() >= kMinSizes, Code::Input,
               "dim {} of `{}` differs between the examples; to be dynamic it needs {} sizes: its smallest, its largest "
               "and one between",
@@ -144,7 +158,7 @@ class Generalizer {
     }
     auto samples = integers.begin();
     arg.forEachSym([&](Sym& integer) {
-      std::optional<Sym> known = explain(*samples, true);
+      std::optional<Sym> known = explain(*samples);
       requireSame(known.has_value(), format("`{}` is {}, and follows no size,", name, join(*samples, " or ")));
       integer = *known;
       ++samples;

@@ -17,7 +17,8 @@ constexpr std::string_view kIrrelevant[] = {"device",        "layout",       "pi
 bool isNumber(Json result) { return result.key().starts_with("as_sym_"); }
 
 std::string_view nameOf(Json result) {
-  return result.key() == "as_none" ? "" : result[isNumber(result) ? "as_name" : "name"].string();
+  if (result.key() == "as_none") return "";
+  return result[isNumber(result) ? "as_name" : "name"].string();
 }
 
 /// Empty unless the node's first argument is one tensor.
@@ -46,12 +47,15 @@ void GraphReader::addInputs(std::span<const Json> arguments) {
     }
   }
   // An integer that the exporter derived from other inputs is checked against them, so it comes last.
-  for (bool derived : {false, true}) {
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      bool isDerived = arguments[i].find("as_sym_int") && !readSize(arguments[i].variant()).atom();
-      if (isDerived == derived) bind(arguments[i].variant(), graph_.inputs[i]);
+  std::vector<size_t> derived;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].find("as_sym_int") && !readSize(arguments[i].variant()).atom()) {
+      derived.push_back(i);
+    } else {
+      bind(arguments[i].variant(), graph_.inputs[i]);
     }
   }
+  for (size_t i : derived) bind(arguments[i].variant(), graph_.inputs[i]);
 }
 
 bool GraphReader::isDefined(const Sym& size) const {
@@ -94,9 +98,9 @@ void GraphReader::readNode(Json node) {
   } catch (Error& error) {
     if (!error.where) error.where = loc_;
     if (error.code == Code::Format) throw;
-    addUnsupported(
-        node, error.message,
-        resolved.inPlace || results.empty() || !resolved.name.starts_with("aten::") || resolved.name.ends_with("out"));
+    bool mayHaveEffects =
+        resolved.inPlace || results.empty() || !resolved.name.starts_with("aten::") || resolved.name.ends_with("out");
+    addUnsupported(node, error.message, mayHaveEffects);
   }
 }
 
@@ -146,7 +150,8 @@ std::vector<Arg> GraphReader::matchArguments(Json node, const Op& op, FunctionRe
   for (Json input : node["inputs"].items()) {
     std::string_view name = input["name"].string();
     // An in-place operator calls its first argument `self`, whatever the functional one calls it.
-    int position = name == "self" && op.find(name) < 0 && !op.params.empty() ? 0 : op.find(name);
+    int position = op.find(name);
+    if (position < 0 && name == "self" && !op.params.empty()) position = 0;
     if (position >= 0) {
       given[position] = read(input["arg"], op.params[position]);
     } else {
@@ -206,14 +211,14 @@ MemoryLayout GraphReader::layoutOf(std::string_view name) {
 
 Sym GraphReader::storageOffsetOf(std::string_view name) { return symbols_.read(tensorMeta_[name]["storage_offset"]); }
 
-/// The IR takes a call that may copy for a view, so a clone follows it where PyTorch copied.
+/// The IR treats a call that may copy as a view. So where PyTorch did copy, this adds a clone after it.
 Node& GraphReader::copyUnlessView(Node& call, std::string_view base, std::string_view result) {
   auto deviceOf = [&](std::string_view name) {
     Json device = tensorMeta_[name].find("device");
     return device ? device["type"].string() : "";
   };
-  bool mustCopy = (call.args().has("copy") && call.args().flag("copy")) || typeOf(base).dtype != typeOf(result).dtype ||
-                  deviceOf(base) != deviceOf(result);
+  bool asksForCopy = call.args().has("copy") && call.args().flag("copy");
+  bool mustCopy = asksForCopy || typeOf(base).dtype != typeOf(result).dtype || deviceOf(base) != deviceOf(result);
   if (!mustCopy && sharesMemory(layoutOf(base), layoutOf(result), symbols_).value_or(false)) return call;
   Node& clone = add("aten::clone", {call.result()}, {call.result()->type});
   if (!mustCopy) layoutCopies_.push_back({&clone, layoutOf(base), layoutOf(result)});

@@ -44,15 +44,15 @@ size_t GuardInputs::leafAt(const Path& path) const {
   if (path.size() >= 2) {
     // A strict export numbers the leaves.
     int64_t number = 0;
-    if (path.size() == 2 && path[0] == "flat_args" && parseNumber(path[1], number) && number >= 0 &&
-        number < std::ssize(arguments_))
-      return static_cast<size_t>(number);
+    bool isNumbered = path.size() == 2 && path[0] == "flat_args" && parseNumber(path[1], number);
+    if (isNumbered && number >= 0 && number < std::ssize(arguments_)) return static_cast<size_t>(number);
     // The signature calls an item of `*args` "args_0", and an item of `**kwargs` by its key.
     Path keyword(path.begin() + 1, path.end());
     Path positional = keyword;
     positional[0] = format("{}_{}", path[0], path[1]);
     if (std::optional<size_t> leaf = positionOf(positional)) return *leaf;
-    bool isParameter = std::ranges::any_of(paths_, [&](const Path& p) { return !p.empty() && p[0] == path[0]; });
+    bool isParameter =
+        std::ranges::any_of(paths_, [&](const Path& each) { return !each.empty() && each[0] == path[0]; });
     if (std::optional<size_t> leaf = positionOf(keyword); leaf && !isParameter) return *leaf;
   }
   // A container of the user's own may not have saved its keys.

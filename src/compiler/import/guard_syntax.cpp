@@ -15,7 +15,7 @@ struct Infix {
 
 constexpr int kNot = 3, kComparison = 4, kSign = 11, kPower = 12;
 
-/// Each sign comes before those with which it begins.
+/// A sign is listed before the shorter signs that it begins with.
 constexpr Infix kInfixes[] = {
     {"or", "or", 1},           {"and", "and", 2},         {"<<", "lshift", 8},       {">>", "rshift", 8},
     {"==", "eq", kComparison}, {"!=", "ne", kComparison}, {"<=", "le", kComparison}, {">=", "ge", kComparison},
@@ -34,7 +34,7 @@ class GuardParser {
   std::vector<GuardToken> run() {
     readConditional();
     if (!rest().empty()) refuse("the end");
-    return std::move(steps_);
+    return std::move(tokens_);
   }
 
  private:
@@ -71,7 +71,7 @@ class GuardParser {
     return text.substr(0, length);
   }
 
-  void call(std::string_view function, size_t arity) { steps_.emplace_back(GuardCall{std::string(function), arity}); }
+  void call(std::string_view function, size_t arity) { tokens_.emplace_back(GuardCall{std::string(function), arity}); }
 
   void readConditional() {
     limitNesting(++depth_, "a guard");
@@ -96,11 +96,11 @@ class GuardParser {
       if (infix == std::end(kInfixes) || infix->precedence < precedence) break;
       at_ += infix->sign.size();
       bool isChained = infix->precedence == kComparison && !lastCompared.empty();
-      if (isChained) steps_.insert(steps_.end(), lastCompared.begin(), lastCompared.end());
-      limitNodes(steps_.size());
-      auto start = std::ssize(steps_);
+      if (isChained) tokens_.insert(tokens_.end(), lastCompared.begin(), lastCompared.end());
+      limitNodes(tokens_.size());
+      auto start = std::ssize(tokens_);
       readOperation(infix->precedence == kPower ? kSign : infix->precedence + 1);
-      if (infix->precedence == kComparison) lastCompared.assign(steps_.begin() + start, steps_.end());
+      if (infix->precedence == kComparison) lastCompared.assign(tokens_.begin() + start, tokens_.end());
       call(infix->function, 2);
       if (isChained) call("and", 2);
     }
@@ -120,7 +120,7 @@ class GuardParser {
     } else if (comesNext("L[")) {
       readTerm();
     } else if (!rest().empty() && isDigit(rest()[0])) {
-      steps_.emplace_back(readNumber());
+      tokens_.emplace_back(readNumber());
     } else {
       readNamed();
     }
@@ -143,13 +143,16 @@ class GuardParser {
     std::string_view name = readWord();
     if ((name == "math" || name == "torch") && accept(".")) name = readWord();
     if (name == "True" || name == "False") {
-      steps_.emplace_back(Arg(name == "True"));
+      tokens_.emplace_back(Arg(name == "True"));
     } else if (name == "inf") {
-      steps_.emplace_back(Arg(std::numeric_limits<double>::infinity()));
+      tokens_.emplace_back(Arg(std::numeric_limits<double>::infinity()));
     } else {
       expect("(");
       size_t arity = 0;
-      for (bool more = true; more; more = accept(","), ++arity) readConditional();
+      do {
+        readConditional();
+        ++arity;
+      } while (accept(","));
       expect(")");
       call(name, arity);
     }
@@ -181,8 +184,10 @@ class GuardParser {
 
   void readTerm() {
     using Kind = GuardTerm::Kind;
-    GuardTerm term{.begin = at_++};
-    for (term.end = at_; term.kind == Kind::Value; term.end = at_) {
+    GuardTerm term{.begin = at_};
+    expect("L");
+    term.end = at_;
+    while (term.kind == Kind::Value) {
       if (accept(".size()[")) {
         term.kind = Kind::Size;
         term.dim = readDim();
@@ -201,14 +206,15 @@ class GuardParser {
       } else {
         break;
       }
+      term.end = at_;
     }
-    steps_.emplace_back(std::move(term));
+    tokens_.emplace_back(std::move(term));
   }
 
   std::string_view code_;
   size_t at_ = 0;
   int depth_ = 0;
-  std::vector<GuardToken> steps_;
+  std::vector<GuardToken> tokens_;
 };
 
 }  // namespace

@@ -28,7 +28,7 @@ struct GuardCall {
 /// A number, a term or a call.
 using GuardToken = std::variant<Arg, GuardTerm, GuardCall>;
 
-/// The steps of `code` in postfix order. Refuses anything but one whole expression.
+/// The tokens of `code` in postfix order. Refuses anything but one whole expression.
 std::vector<GuardToken> parseGuard(std::string_view code);
 
 }  // namespace ptec

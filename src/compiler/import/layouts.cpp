@@ -10,15 +10,21 @@
 namespace ptec {
 namespace {
 
-/// Sizes and strides in turn, last dim first, after merging the dims that lie end to end.
-Shape runsOf(const MemoryLayout& layout) {
-  Shape runs;
+/// Neighbouring dims whose elements lie end to end, taken as one dim.
+struct MergedDim {
+  Sym size, stride;
+  friend bool operator==(const MergedDim&, const MergedDim&) = default;
+};
+
+/// From the last dim to the first.
+std::vector<MergedDim> runsOf(const MemoryLayout& layout) {
+  std::vector<MergedDim> runs;
   for (size_t d = layout.sizes.size(); d-- > 0;) {
     if (layout.sizes[d] == 1) continue;
-    if (!runs.empty() && layout.strides[d] == runs.end()[-2] * runs.back()) {
-      runs.end()[-2] *= layout.sizes[d];
+    if (!runs.empty() && layout.strides[d] == runs.back().size * runs.back().stride) {
+      runs.back().size *= layout.sizes[d];
     } else {
-      runs.insert(runs.end(), {layout.sizes[d], layout.strides[d]});
+      runs.push_back({layout.sizes[d], layout.strides[d]});
     }
   }
   return runs;
@@ -43,12 +49,11 @@ bool isFixed(const MemoryLayout& layout) {
 
 /// Whether `base` has a view of these sizes: none of them may span two of its runs.
 bool canBeViewedAs(const MemoryLayout& base, const Shape& sizes) {
-  Shape runs = runsOf(base);
   Shape ends{1};
   for (size_t d = sizes.size(); d-- > 0;) ends.push_back(ends.back() * sizes[d]);
   Sym end = 1;
-  for (size_t i = 0; i < runs.size(); i += 2) {
-    end *= runs[i];
+  for (const MergedDim& run : runsOf(base)) {
+    end *= run.size;
     if (std::ranges::count(ends, end) == 0) return false;
   }
   return true;
@@ -81,7 +86,8 @@ std::vector<Shape> sizesThatMakeAView(const LayoutCopy& copy, const Symbols& sym
     }
     MemoryLayout base = atExample(copy.base, symbols, ones);
     MemoryLayout result = atExample(copy.result, symbols, ones);
-    if (runsOf(base) != runsOf(result) && !(takesAnyView && canBeViewedAs(base, result.sizes))) continue;
+    bool isView = runsOf(base) == runsOf(result) || (takesAnyView && canBeViewedAs(base, result.sizes));
+    if (!isView) continue;
     found.push_back(std::move(ones));
     masks.push_back(mask);
   }
@@ -127,8 +133,8 @@ std::set<const Node*> observableAmong(const Graph& graph, const std::set<const N
 }  // namespace
 
 bool isContiguous(const MemoryLayout& layout, const Symbols& symbols) {
-  Shape runs = runsOf(atExample(layout, symbols));
-  return runs.empty() || (runs.size() == 2 && runs[1] == 1);
+  std::vector<MergedDim> runs = runsOf(atExample(layout, symbols));
+  return runs.empty() || (runs.size() == 1 && runs[0].stride == 1);
 }
 
 std::optional<bool> sharesMemory(const MemoryLayout& base, const MemoryLayout& result, const Symbols& symbols) {

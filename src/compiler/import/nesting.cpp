@@ -48,7 +48,11 @@ class LeafNamer {
     for (size_t i = 0; i < children.size(); ++i) {
       Names path = parent;
       path.push_back(i < keys.size() ? keys[i] : format("{}", i));
-      children[i].find("type") ? nameChildren(children[i], path, keysOf(children[i])) : leaves.push_back(path);
+      if (children[i].find("type")) {
+        nameChildren(children[i], path, keysOf(children[i]));
+      } else {
+        leaves.push_back(path);
+      }
     }
   }
 

@@ -41,7 +41,9 @@ ResolvedOperator resolveOperator(const OpTable& ops, std::string_view target) {
   resolved.inPlace = base.ends_with('_') && !base.ends_with("__");
   std::string functional = resolved.inPlace ? base.substr(0, base.size() - 1) + overload : resolved.name;
   for (auto [inPlace, regular] : kIrregular) {
-    if (inPlace == resolved.name) functional = regular, resolved.inPlace = true;
+    if (inPlace != resolved.name) continue;
+    functional = regular;
+    resolved.inPlace = true;
   }
   resolved.op = ops.find(functional);
   // The graph names the reshaped tensor from then on, so an in-place view is just a view.

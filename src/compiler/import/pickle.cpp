@@ -9,6 +9,61 @@ namespace {
 using Kind = Pickled::Kind;
 using Items = std::vector<const Pickled*>;
 
+/// Named as in Python's `pickle` module.
+enum class Opcode : uint8_t {
+  Mark = '(',
+  Stop = '.',
+  Pop = '0',
+  PopMark = '1',
+  BinInt = 'J',
+  BinInt1 = 'K',
+  BinInt2 = 'M',
+  None = 'N',
+  BinPersId = 'Q',
+  Reduce = 'R',
+  BinString = 'T',
+  ShortBinString = 'U',
+  BinUnicode = 'X',
+  Append = 'a',
+  Build = 'b',
+  Global = 'c',
+  Dict = 'd',
+  EmptyDict = '}',
+  Appends = 'e',
+  BinGet = 'h',
+  LongBinGet = 'j',
+  List = 'l',
+  EmptyList = ']',
+  BinPut = 'q',
+  LongBinPut = 'r',
+  SetItem = 's',
+  Tuple = 't',
+  EmptyTuple = ')',
+  SetItems = 'u',
+  BinFloat = 'G',
+  BinBytes = 'B',
+  ShortBinBytes = 'C',
+  Proto = 0x80,
+  NewObj = 0x81,
+  Tuple1 = 0x85,
+  Tuple2 = 0x86,
+  Tuple3 = 0x87,
+  NewTrue = 0x88,
+  NewFalse = 0x89,
+  Long1 = 0x8a,
+  ShortBinUnicode = 0x8c,
+  BinUnicode8 = 0x8d,
+  BinBytes8 = 0x8e,
+  EmptySet = 0x8f,
+  AddItems = 0x90,
+  FrozenSet = 0x91,
+  NewObjEx = 0x92,
+  StackGlobal = 0x93,
+  Memoize = 0x94,
+  Frame = 0x95,
+  ByteArray8 = 0x96,
+};
+
 void expect(bool holds, std::string_view problem) { require(holds, Code::Format, "a pickle is damaged: {}", problem); }
 
 /// The stack machine of protocols 2 to 5.
@@ -17,93 +72,101 @@ class Unpickler {
   Unpickler(Bytes bytes, std::deque<Pickled>& objects) : bytes_(bytes), objects_(objects) {}
 
   const Pickled* run() {
-    for (auto opcode = read<uint8_t>(); opcode != '.'; opcode = read<uint8_t>()) {
-      if (!pushLiteral(opcode) && !build(opcode) && !manage(opcode)) {
-        fail(Code::Format, "a pickle is damaged: it has the unknown opcode {} at offset {}", opcode, at_ - 1);
-      }
+    for (auto opcode = read<Opcode>(); opcode != Opcode::Stop; opcode = read<Opcode>()) {
+      bool isKnown = pushLiteral(opcode) || build(opcode) || manage(opcode);
+      require(isKnown, Code::Format, "a pickle is damaged: it has the unknown opcode {} at offset {}",
+              static_cast<int>(opcode), at_ - 1);
     }
     return pop();
   }
 
  private:
-  bool pushLiteral(uint8_t opcode) {
+  // Each of these three runs one kind of opcode, and gives false for any other.
+
+  bool pushLiteral(Opcode opcode) {
+    using enum Opcode;
     switch (opcode) {
-      case 'N': push({}); break;
-      case 'G': take(sizeof(double)), push({}); break;
-      case 0x88: push({Kind::Integer, 1}); break;  // True
-      case 0x89: push({Kind::Integer, 0}); break;  // False
-      case 'K': push({Kind::Integer, read<uint8_t>()}); break;
-      case 'M': push({Kind::Integer, read<uint16_t>()}); break;
-      case 'J': push({Kind::Integer, read<int32_t>()}); break;
-      case 0x8a: pushLong(take(read<uint8_t>())); break;
-      case 'U':
-      case 'C':
-      case 0x8c: pushText(take(read<uint8_t>())); break;
-      case 'T':
-      case 'B':
-      case 'X': pushText(take(read<uint32_t>())); break;
-      case 0x8d:
-      case 0x8e:
-      case 0x96: pushText(take(read<uint64_t>())); break;
-      case ')':
-      case ']':
-      case 0x8f: push({Kind::Sequence}); break;
-      case '}': push({Kind::Mapping}); break;
+      case None: push({}); break;
+      case BinFloat:
+        take(sizeof(double));
+        push({});
+        break;
+      case NewTrue: push({Kind::Integer, 1}); break;
+      case NewFalse: push({Kind::Integer, 0}); break;
+      case BinInt1: push({Kind::Integer, read<uint8_t>()}); break;
+      case BinInt2: push({Kind::Integer, read<uint16_t>()}); break;
+      case BinInt: push({Kind::Integer, read<int32_t>()}); break;
+      case Long1: pushLong(take(read<uint8_t>())); break;
+      case ShortBinString:
+      case ShortBinBytes:
+      case ShortBinUnicode: pushText(take(read<uint8_t>())); break;
+      case BinString:
+      case BinBytes:
+      case BinUnicode: pushText(take(read<uint32_t>())); break;
+      case BinUnicode8:
+      case BinBytes8:
+      case ByteArray8: pushText(take(read<uint64_t>())); break;
+      case EmptyTuple:
+      case EmptyList:
+      case EmptySet: push({Kind::Sequence}); break;
+      case EmptyDict: push({Kind::Mapping}); break;
       default: return false;
     }
     return true;
   }
 
-  bool build(uint8_t opcode) {
+  bool build(Opcode opcode) {
+    using enum Opcode;
     switch (opcode) {
-      case 0x85:
-      case 0x86:
-      case 0x87: push({Kind::Sequence, 0, "", popLast(opcode - 0x84)}); break;  // Short tuples.
-      case 't':
-      case 'l':
-      case 0x91: push({Kind::Sequence, 0, "", popToMark()}); break;
-      case 'd': push({Kind::Mapping, 0, "", popToMark()}); break;
-      case 'a':
-      case 'b': extendTop(popLast(1)); break;  // An item, or an object's state.
-      case 's': extendTop(popLast(2)); break;
-      case 'e':
-      case 'u':
-      case 0x90: extendTop(popToMark()); break;
-      case 'c': {
+      case Tuple1: push({.kind = Kind::Sequence, .items = popLast(1)}); break;
+      case Tuple2: push({.kind = Kind::Sequence, .items = popLast(2)}); break;
+      case Tuple3: push({.kind = Kind::Sequence, .items = popLast(3)}); break;
+      case Tuple:
+      case List:
+      case FrozenSet: push({.kind = Kind::Sequence, .items = popToMark()}); break;
+      case Dict: push({.kind = Kind::Mapping, .items = popToMark()}); break;
+      case Append:
+      case Build: extendTop(popLast(1)); break;  // An item, or an object's state.
+      case SetItem: extendTop(popLast(2)); break;
+      case Appends:
+      case SetItems:
+      case AddItems: extendTop(popToMark()); break;
+      case Global: {
         std::string_view module = takeLine();
-        push({Kind::Global, 0, format("{} {}", module, takeLine())});
+        push({.kind = Kind::Global, .text = format("{} {}", module, takeLine())});
         break;
       }
-      case 0x93: {  // A global whose names are on the stack.
+      case StackGlobal: {
         Items names = popLast(2);
-        push({Kind::Global, 0, format("{} {}", names[0]->text, names[1]->text)});
+        push({.kind = Kind::Global, .text = format("{} {}", names[0]->text, names[1]->text)});
         break;
       }
-      case 'R':
-      case 0x81:
-      case 0x92: {
-        Items call = popLast(opcode == 0x92 ? 3 : 2);
-        push({Kind::Call, 0, call[0]->text, call[1]->items});
+      case Reduce:
+      case NewObj:
+      case NewObjEx: {
+        Items call = popLast(opcode == NewObjEx ? 3 : 2);
+        push({.kind = Kind::Call, .text = call[0]->text, .items = call[1]->items});
         break;
       }
-      case 'Q': push({Kind::Storage, 0, "", pop()->items}); break;
+      case BinPersId: push({.kind = Kind::Storage, .items = pop()->items}); break;
       default: return false;
     }
     return true;
   }
 
-  bool manage(uint8_t opcode) {
+  bool manage(Opcode opcode) {
+    using enum Opcode;
     switch (opcode) {
-      case 0x80: take(1); break;  // The protocol.
-      case 0x95: take(8); break;  // A frame's length.
-      case '(': marks_.push_back(stack_.size()); break;
-      case '0': pop(); break;
-      case '1': popToMark(); break;
-      case 'q': memo_[read<uint8_t>()] = top(); break;
-      case 'r': memo_[read<uint32_t>()] = top(); break;
-      case 0x94: memo_.emplace(memo_.size(), top()); break;
-      case 'h': recall(read<uint8_t>()); break;
-      case 'j': recall(read<uint32_t>()); break;
+      case Proto: take(1); break;
+      case Frame: take(8); break;
+      case Mark: marks_.push_back(stack_.size()); break;
+      case Pop: pop(); break;
+      case PopMark: popToMark(); break;
+      case BinPut: memo_[read<uint8_t>()] = top(); break;
+      case LongBinPut: memo_[read<uint32_t>()] = top(); break;
+      case Memoize: memo_.emplace(memo_.size(), top()); break;
+      case BinGet: recall(read<uint8_t>()); break;
+      case LongBinGet: recall(read<uint32_t>()); break;
       default: return false;
     }
     return true;
@@ -116,7 +179,9 @@ class Unpickler {
 
   Bytes take(uint64_t count) {
     expect(count <= bytes_.size() - at_, "it is cut short");
-    return bytes_.subspan(std::exchange(at_, at_ + count), count);
+    Bytes taken = bytes_.subspan(at_, count);
+    at_ += count;
+    return taken;
   }
 
   std::string_view takeLine() {
@@ -132,7 +197,7 @@ class Unpickler {
     expect(copied_ / kCopiesPerByte <= bytes_.size(), "it repeats its contents too often");
     stack_.push_back(&objects_.emplace_back(std::move(object)));
   }
-  void pushText(Bytes text) { push({Kind::Text, 0, std::string(textOf(text))}); }
+  void pushText(Bytes text) { push({.kind = Kind::Text, .text = std::string(textOf(text))}); }
 
   void pushLong(Bytes digits) {
     if (digits.size() > sizeof(int64_t)) return push({});

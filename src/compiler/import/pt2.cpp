@@ -71,8 +71,10 @@ class ProgramReader {
         size_t position = userArguments_.size();
         userArguments_.push_back(argument);
         // The graph is specialized to any other argument, so callers do not pass it.
-        if (content.key() != "as_tensor" && !(content.key().starts_with("as_sym_") && content.find("as_name"))) return;
-        std::string_view own = content[content.key() == "as_tensor" ? "name" : "as_name"].string();
+        bool isTensor = content.key() == "as_tensor";
+        bool isDynamicNumber = content.key().starts_with("as_sym_") && content.find("as_name");
+        if (!isTensor && !isDynamicNumber) return;
+        std::string_view own = content[isTensor ? "name" : "as_name"].string();
         method_.inputs.push_back({position < names.size() ? names[position] : std::string(own)});
       }
       inputArguments_.push_back(argument);
@@ -114,11 +116,13 @@ class ProgramReader {
     }
   }
 
-  size_t positionOf(std::string_view name, bool isUsers) const {
+  /// The input that a mutation writes. A user's input is named as in the graph, and any other by its qualified name.
+  size_t targetOf(std::string_view mutation, std::string_view name) const {
+    bool writesUserInput = mutation == "user_input_mutation";
     for (size_t i = 0; i < method_.inputs.size(); ++i) {
-      const Input& input = method_.inputs[i];
-      if ((input.role == Role::User) == isUsers && (isUsers ? method_.graph->inputs[i]->name : input.name) == name)
-        return i;
+      bool isUserInput = method_.inputs[i].role == Role::User;
+      const std::string& inputName = isUserInput ? method_.graph->inputs[i]->name : method_.inputs[i].name;
+      if (isUserInput == writesUserInput && inputName == name) return i;
     }
     fail(Code::Format, "the graph writes to `{}`, which is not one of its inputs", name);
   }
@@ -130,7 +134,7 @@ class ProgramReader {
       reader_.refuseComplex(argument);
       Output output;
       for (auto [tag, field] : kMutations) {
-        if (spec.key() == tag) output.writes = positionOf(spec[field].string(), tag == "user_input_mutation");
+        if (spec.key() == tag) output.writes = targetOf(tag, spec[field].string());
       }
       if (!output.writes) {
         require(spec.key() == "user_output", Code::Unsupported,

@@ -61,7 +61,8 @@ DType dtypeFromSchema(int64_t number) {
 
 std::optional<DType> partDtypeFromSchema(int64_t number) {
   if (number == 10) return DType::F32;
-  return number == 11 ? std::optional(DType::F64) : std::nullopt;
+  if (number == 11) return DType::F64;
+  return std::nullopt;
 }
 
 std::vector<std::string> Pt2Archive::programNames(SourcePtr source) {
@@ -126,7 +127,8 @@ bool Pt2Archive::holdsData(const std::string& path) const {
 void Pt2Archive::indexTensors(const std::string& torchFile, const std::string& config) {
   if (holdsData(config)) {
     std::string folder = config.substr(0, config.rfind('/') + 1);
-    for (Json payload : configs_.emplace_back(store_.zip().read(config).text(), config).root()["config"].items()) {
+    configs_.emplace_back(store_.zip().read(config).text(), config);
+    for (Json payload : configs_.back().root()["config"].items()) {
       tensors_.emplace(payload.key(), [this, folder, payload] { return readPayload(folder, payload); });
     }
   } else if (holdsData(torchFile)) {
@@ -146,8 +148,11 @@ ArchivedTensor Pt2Archive::readPayload(const std::string& folder, Json payload) 
   }
   Json meta = payload["tensor_meta"];
   std::optional<DType> part = partDtypeFromSchema(meta["dtype"].integer());
-  StoredTensor stored{path, part ? *part : dtypeFromSchema(meta["dtype"].integer()), dimsOf(meta["sizes"]),
-                      dimsOf(meta["strides"]), meta["storage_offset"]["as_int"].integer()};
+  StoredTensor stored{.path = path,
+                      .dtype = part ? *part : dtypeFromSchema(meta["dtype"].integer()),
+                      .sizes = dimsOf(meta["sizes"]),
+                      .strides = dimsOf(meta["strides"]),
+                      .offset = meta["storage_offset"]["as_int"].integer()};
   return store_.tensor(payload.key(), part ? asPairs(stored) : stored);
 }
 
@@ -168,8 +173,9 @@ std::vector<OwnedTensor> Pt2Archive::exampleInputs() const {
     Json argument = spec.find("user_input") ? spec["user_input"]["arg"] : Json();
     if (!argument || position > inputs.size()) continue;
     if (std::optional<int64_t> example = exampleInteger(program()["graph_module"]["graph"], argument)) {
-      inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(position++),
+      inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(position),
                     OwnedTensor::copyOf({DType::I64, {}, &*example}));
+      ++position;
     } else if (argument.find("as_tensor")) {
       ++position;
     }

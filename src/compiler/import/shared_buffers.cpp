@@ -73,7 +73,7 @@ bool overlapsItself(const StoredTensor& stored) {
 }
 
 /// An archive keeps what is in the `state_dict` apart from the rest, so it saves a storage that both share twice.
-/// The trace of that is a copy of the storage, with bytes that no tensor on one of the two sides accounts for.
+/// What shows this is a copy of the storage, with bytes that no tensor on one of the two sides accounts for.
 void refuseSplitStorage(const Group& written, std::span<const Group> groups) {
   auto hasSpareBytes = [&](const Placement& storage) {
     uint64_t used = 0;
@@ -89,13 +89,15 @@ void refuseSplitStorage(const Group& written, std::span<const Group> groups) {
     return std::pair(storage.zip, storage.stored.path.substr(0, storage.stored.path.rfind('/')));
   };
   for (const Group& other : groups) {
-    const Placement& a = written.storage();
-    const Placement& b = other.storage();
-    if (folderOf(a) == folderOf(b) || other.endByte <= written.firstByte || written.endByte <= other.firstByte)
+    const Placement& ours = written.storage();
+    const Placement& theirs = other.storage();
+    if (folderOf(ours) == folderOf(theirs) || other.endByte <= written.firstByte || written.endByte <= other.firstByte)
       continue;
-    const ZipArchive::Entry& x = a.zip->entry(a.stored.path);
-    const ZipArchive::Entry& y = b.zip->entry(b.stored.path);
-    require(x.size != y.size || x.crc != y.crc || !(hasSpareBytes(a) || hasSpareBytes(b)), Code::Unsupported,
+    const ZipArchive::Entry& ourEntry = ours.zip->entry(ours.stored.path);
+    const ZipArchive::Entry& theirEntry = theirs.zip->entry(theirs.stored.path);
+    require(ourEntry.size != theirEntry.size || ourEntry.crc != theirEntry.crc ||
+                !(hasSpareBytes(ours) || hasSpareBytes(theirs)),
+            Code::Unsupported,
             "the model writes to `{}`, which seems to share memory with `{}`, but the archive saves them apart; "
             "register both as persistent buffers, or clone() one",
             written.names("`, `"), other.names("`, `"));
@@ -116,8 +118,9 @@ class BufferJoiner {
     std::unordered_map<const Value*, Value*> views;
     for (const Member& member : group_.members) {
       size_t position = positionOf(member.name);
-      views[graph_.inputs[position]] = viewOfRoot(member.stored(), graph_.inputs[position]->type);
-      removeInput(position, views[graph_.inputs[position]] == root_);
+      Value* view = viewOfRoot(member.stored(), graph_.inputs[position]->type);
+      views[graph_.inputs[position]] = view;
+      removeInput(position, view);
     }
     auto replace = [&](Value* value) { return views.contains(value) ? views[value] : value; };
     for (Node* node : graph_.nodes) node->replaceInputs(replace);
@@ -165,11 +168,11 @@ class BufferJoiner {
     return addView("aten::view", {part, stored.sizes}, type);
   }
 
-  void removeInput(size_t position, bool isRoot) {
+  void removeInput(size_t position, const Value* replacement) {
     for (Output& output : method_.outputs) {
       if (output.writes == position) {
         // A graph without in-place calls was traced as if each buffer had its own memory.
-        require(isRoot, Code::Unsupported,
+        require(replacement == root_, Code::Unsupported,
                 "the model writes to memory that `{}` share; save it without run_decompositions()",
                 group_.names("`, `"));
         output.writes = method_.inputs.size() - 1;

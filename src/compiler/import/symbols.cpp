@@ -12,6 +12,7 @@ namespace {
 
 /// Sizes pass through division and floats on their way to `floor` or `int`.
 struct Ratio {
+  /// The numerator and the denominator.
   Sym top, bottom = 1;
 
   Sym whole() const {

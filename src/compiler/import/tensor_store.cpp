@@ -56,7 +56,8 @@ class TensorCollector {
  private:
   void visit(const Pickled& object, std::string_view name, int depth) {
     limitNesting(depth, store_.zip().name());
-    require(visitsLeft_-- > 0, Code::Format, "the objects in {} contain themselves", store_.zip().name());
+    require(visitsLeft_ > 0, Code::Format, "the objects in {} contain themselves", store_.zip().name());
+    --visitsLeft_;
     if (object.kind == Kind::Call && object.text == "torch._utils _rebuild_tensor_v2") return add(object, name);
     if (object.kind == Kind::Call && object.text.starts_with("torch._utils _rebuild_parameter"))
       return visit(object.at(0, Kind::Call), name, depth + 1);
@@ -76,9 +77,11 @@ class TensorCollector {
 
   void add(const Pickled& call, std::string_view name) {
     const Pickled& storage = call.at(0, Kind::Storage);
-    StoredTensor stored{format("{}data/{}", folder_, storage.at(2, Kind::Text).text),
-                        dtypeOfStorage(storage.at(1, Kind::Global).text), dimsOf(call.at(2, Kind::Sequence)),
-                        dimsOf(call.at(3, Kind::Sequence)), call.at(1, Kind::Integer).integer};
+    StoredTensor stored{.path = format("{}data/{}", folder_, storage.at(2, Kind::Text).text),
+                        .dtype = dtypeOfStorage(storage.at(1, Kind::Global).text),
+                        .sizes = dimsOf(call.at(2, Kind::Sequence)),
+                        .strides = dimsOf(call.at(3, Kind::Sequence)),
+                        .offset = call.at(1, Kind::Integer).integer};
     tensors_.push_back(store_.tensor(name, stored));
   }
 

@@ -32,9 +32,10 @@ bool copies(const Node& node) {
   if (!node.op->has(MayCopy) || node.results.size() != 1 || !node.input()) return false;
   const Node* source = node.input()->producer;
   while (source && source->inPlace) source = source->input()->producer;
-  return node.result()->type.dtype != node.input()->type.dtype ||
-         (node.args().has("copy") && node.args().flag("copy")) ||
-         (source && source->op->isView() && !source->op->has(MayCopy));
+  bool changesDtype = node.result()->type.dtype != node.input()->type.dtype;
+  bool asksForCopy = node.args().has("copy") && node.args().flag("copy");
+  bool readsView = source && source->op->isView() && !source->op->has(MayCopy);
+  return changesDtype || asksForCopy || readsView;
 }
 
 /// Checks an argument of an included method, and learns what the method's symbols stand for.
@@ -42,15 +43,16 @@ void bindSizes(const std::string& name, const Type& wanted, const Type& given, s
   bool fits = wanted.dtype == given.dtype && wanted.rank() == given.rank();
   for (int d = 0; fits && d < wanted.rank(); ++d) {
     if (std::optional<Affine> size = asAffine(wanted.shape[d])) {
-      Range range =
-          sizes.emplace(size->symbol->text, (given.shape[d] - size->offset) / size->scale).first->second.range();
+      sizes.emplace(size->symbol->text, (given.shape[d] - size->offset) / size->scale);
+      Range range = sizes.at(size->symbol->text).range();
       require(size->symbol->range.contains(range.min) && size->symbol->range.contains(range.max), Code::Shape,
               "dim {} of `{}` must stay between {} and {}, which {} may not", d, name, wanted.shape[d].range().min,
               wanted.shape[d].range().max, given.shape[d]);
     }
-    fits = given.shape[d] == wanted.shape[d].substitute([&](const Atom& symbol) {
+    auto valueOf = [&](const Atom& symbol) {
       return sizes.contains(symbol.text) ? sizes[symbol.text] : Sym::unknown(symbol.range);
-    });
+    };
+    fits = given.shape[d] == wanted.shape[d].substitute(valueOf);
   }
   require(fits, Code::Shape, "the input `{}` must be {}, not {}", name, wanted, given);
 }
@@ -123,11 +125,13 @@ Sym Tracer::dim(const std::string& name, Range range) {
   require(0 <= range.min && range.min < range.max, Code::Usage,
           "the dim `{}` needs a minimum of at least 0, and a larger maximum", name);
   current().reserveSymbol(name);
-  return dims_[name] = Sym::symbol(name, range);
+  Sym symbol = Sym::symbol(name, range);
+  dims_[name] = symbol;
+  return symbol;
 }
 
 Traced Tracer::addInput(Input input, Type type) {
-  current();
+  current();  // Refuses a trace that is finished.
   require(!input.name.empty() && std::ranges::count(method_.inputs, input.name, &Input::name) == 0, Code::Usage,
           "each input, parameter and buffer needs a name of its own, not `{}`", input.name);
   for (const Sym& size : type.shape)
@@ -214,8 +218,11 @@ TracedTree Tracer::callBodies(std::string_view name, std::vector<Arg> args, std:
     Graph& graph = *graphs.emplace_back(std::move(body.graph));
     graph.inputs.resize(graph.inputs.size() - body.captures.size());
     for (Operand* operand : operands) {
-      Value* input = inputFor(body.captures, asValue(operand));
-      input ? graph.inputs.push_back(input) : void(graph.addInput(operand->type));
+      if (Value* input = inputFor(body.captures, asValue(operand))) {
+        graph.inputs.push_back(input);
+      } else {
+        graph.addInput(operand->type);
+      }
     }
   }
   args.emplace_back(std::move(operands));
@@ -224,8 +231,8 @@ TracedTree Tracer::callBodies(std::string_view name, std::vector<Arg> args, std:
   Builder builder(current());
   builder.loc = locationOf(op);
   TracedTree results(bodies[0].outputs, {});
-  for (Val result : locate(builder.loc, [&] { return builder.call(op, std::move(args), std::move(graphs)); }))
-    results.leaves.push_back(own(result.value(), current()));
+  Vals values = locate(builder.loc, [&] { return builder.call(op, std::move(args), std::move(graphs)); });
+  for (Val value : values) results.leaves.push_back(own(value.value(), current()));
   return results;
 }
 
@@ -263,7 +270,8 @@ TracedTree Tracer::include(const std::string& name, const Method& callee, const 
     input.name = format("{}.{}", name, input.name);
     auto known = std::ranges::find(method_.inputs, input.name, &Input::name);
     if (input.role == Role::User) {
-      inputs.push_back(reach(argument++->value()));
+      inputs.push_back(reach(argument->value()));
+      ++argument;
       bindSizes(input.name, type, inputs.back()->type, sizes);
     } else if (known != method_.inputs.end() && known->data == input.data) {
       inputs.push_back(reach(method_.graph->inputs[known - method_.inputs.begin()]));
@@ -275,19 +283,22 @@ TracedTree Tracer::include(const std::string& name, const Method& callee, const 
   // Sizes that the callee finds in its data get new names for each call.
   ++inclusions_;
   auto renamed = [&](const Atom& symbol) {
-    return sizes.try_emplace(symbol.text, Sym::symbol(format("_{}_{}", inclusions_, symbol.text), symbol.range))
-        .first->second;
+    sizes.try_emplace(symbol.text, Sym::symbol(format("_{}_{}", inclusions_, symbol.text), symbol.range));
+    return sizes.at(symbol.text);
   };
+  Values outputs = copyNodes(*callee.graph, graph, inputs, [&](const Sym& size) { return size.substitute(renamed); });
   TracedList values;
-  for (Value* output :
-       copyNodes(*callee.graph, graph, inputs, [&](const Sym& size) { return size.substitute(renamed); })) {
+  for (Value* output : outputs) {
     // An input that is given back must not see the writes that follow.
     values.push_back(std::ranges::count(inputs, output) > 0 ? own(output, graph).op("clone") : own(output, graph));
   }
   std::vector<Traced> results;
   for (size_t i = 0; i < values.size(); ++i) {
-    std::optional<size_t> target = callee.outputs[i].writes;
-    target ? void(Traced(*this, inputs[*target]).update("copy", values[i])) : results.push_back(values[i]);
+    if (std::optional<size_t> target = callee.outputs[i].writes) {
+      Traced(*this, inputs[*target]).update("copy", values[i]);
+    } else {
+      results.push_back(values[i]);
+    }
   }
   return {nestingOfOutputs(callee.outputNesting, results.size()), results};
 }

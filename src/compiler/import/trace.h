@@ -140,7 +140,7 @@ TracedList Traced::ops(std::string_view name, const T&... rest) const {
 
 template <class... T>
 Traced Traced::update(std::string_view name, const T&... rest) const {
-  return Tracer::first(tracer_->call(name, {Arg(*this), Arg(rest)...}, true));
+  return Tracer::first(tracer_->call(name, {Arg(*this), Arg(rest)...}, /*inPlace=*/true));
 }
 
 // Arithmetic and comparisons between two tensors, or a tensor and a number.

@@ -27,11 +27,15 @@ TreeSpec read(Json tree, int depth) {
 
 void write(JsonWriter& json, const TreeSpec& spec) {
   json.object([&] {
-    JsonWriter keys;
-    spec.kind == TreeKind::Dict ? keys.array(spec.keys) : keys.raw("null");
-    spec.kind == TreeKind::Leaf ? json.key("type").raw("null")
-                                : json.field("type", kClasses[static_cast<int>(spec.kind)]);
-    spec.kind == TreeKind::Leaf ? json.key("context").raw("null") : json.field("context", keys.text());
+    if (spec.kind == TreeKind::Leaf) {
+      json.key("type").raw("null");
+      json.key("context").raw("null");
+    } else {
+      JsonWriter keys;
+      keys.array(spec.keys);
+      json.field("type", kClasses[static_cast<int>(spec.kind)]);
+      json.field("context", spec.kind == TreeKind::Dict ? keys.text() : "null");
+    }
     json.key("children_spec").array(spec.children, [&](const TreeSpec& child) { write(json, child); });
   });
 }
