@@ -50,7 +50,7 @@ std::vector<std::string> commandOf(const Compiler& compiler) {
   return words.empty() ? std::vector<std::string>{"c++"} : words;
 }
 
-/// With no shell in between, so that no word can become a command.
+/// Runs a program without a shell, so that no word can become a command.
 void execute(std::vector<std::string> words, const std::string& log) {
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());

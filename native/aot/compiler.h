@@ -9,7 +9,7 @@ namespace ptec {
 Blob compileSharedLibrary(std::string_view source, const Compiler& compiler, std::span<const std::string> objects = {});
 /// The object, installed with this program, that has the runtime and AOTInductor's interface.
 std::string containerObject();
-/// Loads a library for good, and gives the address of one of its symbols.
+/// Loads a library, which is never unloaded, and gives the address of one of its symbols.
 void* loadSymbol(Bytes library, const char* symbol);
 
 }  // namespace ptec

@@ -30,7 +30,7 @@ class Container {
   const CallSpec& call() const { return payload_.call; }
   const MethodMetadata& signature() const { return method_.signature(); }
 
-  /// Takes over `inputs`, as the interface has it.
+  /// Takes ownership of `inputs`, as AOTInductor's interface requires.
   void run(std::span<void*> inputs, std::span<void*> outputs) {
     std::vector<TorchTensor> given, results;
     for (void*& handle : inputs) given.emplace_back(std::exchange(handle, nullptr));
@@ -117,7 +117,10 @@ int32_t AOTInductorModelContainerGetNumOutputs(Container* container, size_t* cou
 }
 
 int32_t AOTInductorModelContainerGetCallSpec(Container* container, const char** inputs, const char** outputs) {
-  return guarded([&] { *inputs = container->call().inputs.c_str(), *outputs = container->call().outputs.c_str(); });
+  return guarded([&] {
+    *inputs = container->call().inputs.c_str();
+    *outputs = container->call().outputs.c_str();
+  });
 }
 
 // The weights are folded and packed, so the container shows none. The loaders insist on these functions all the same.

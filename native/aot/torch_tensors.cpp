@@ -31,7 +31,9 @@ void TorchTensor::Delete::operator()(void* handle) const {
 
 Tensor TorchTensor::describe(Dims& strides) const {
   int32_t device = 0, dtype = 0;
-  int64_t rank = 0, *sizes = nullptr, *steps = nullptr;
+  int64_t rank = 0;
+  int64_t* sizes = nullptr;
+  int64_t* steps = nullptr;
   void* data = nullptr;
   call("aoti_torch_get_device_type", handle_.get(), &device);
   require(device == kCpu, Code::Input, "the model was compiled for the CPU, and an input is on another device");

@@ -12,7 +12,7 @@ class TorchTensor {
   explicit TorchTensor(void* handle) : handle_(handle) {}
   static TorchTensor copyOf(const Tensor& tensor);
 
-  /// Its elements in order: its own memory if they are so already, or else a copy that lasts as long as this.
+  /// Its elements in row-major order: its own memory if it is contiguous, or else a copy that lasts as long as this.
   Tensor contiguous();
   /// `tensor` must have the same dtype and sizes.
   void assign(const Tensor& tensor) const;

@@ -59,7 +59,8 @@ class FxGraph {
       json.object([&] {
         json.field("name", parameter.name());
         json.key("arg");
-        value.isInt() ? writeInteger(json, value.toInt(), parameter.real_type()) : write(json, value);
+        if (value.isInt()) return writeInteger(json, value.toInt(), parameter.real_type());
+        write(json, value);
       });
     }
     return json.text();
@@ -97,7 +98,8 @@ class FxGraph {
   /// A tensor gets a new name each time an operator gives it.
   void define(const at::Tensor& tensor) {
     requirePlain(tensor);
-    const std::string& name = names_[tensor.unsafeGetTensorImpl()] = ptec::format("t{}", alive_.size());
+    std::string name = ptec::format("t{}", alive_.size());
+    names_[tensor.unsafeGetTensorImpl()] = name;
     alive_.push_back(tensor);
     auto writeSize = [&](int64_t size) { types_.object([&] { types_.field("as_int", size); }); };
     types_.key(name).object([&] {
@@ -118,7 +120,8 @@ class FxGraph {
       if (kind == c10::TypeKind::ScalarTypeType)
         return json.field("as_scalar_type", schemaNumberOf(dtypeFromCode(integer)));
       bool isIrrelevant = kind == c10::TypeKind::LayoutType || kind == c10::TypeKind::MemoryFormatType;
-      isIrrelevant ? json.field("as_none", true) : json.field("as_int", integer);
+      if (isIrrelevant) return json.field("as_none", true);
+      json.field("as_int", integer);
     });
   }
 
@@ -152,8 +155,9 @@ class FxGraph {
       if (value.isInt()) return json.field("as_int", value.toInt());
       if (value.isDouble()) return json.field("as_float", value.toDouble());
       if (value.isString()) return json.field("as_string", value.toStringRef());
+      if (value.isList()) return writeList(json, value);
       // The reader refuses any other kind by its name.
-      value.isList() ? writeList(json, value) : json.field(value.tagKind(), true);
+      json.field(value.tagKind(), true);
     });
   }
 

@@ -216,7 +216,8 @@ class Recorder {
     int owners = 0;
     for (size_t i = 0; i < lifted_.size(); ++i) {
       if (storageOf(lifted_[i]) != storage) continue;
-      require(++owners == 1, Code::Unsupported,
+      ++owners;
+      require(owners == 1, Code::Unsupported,
               "the model writes to memory that `{}` shares with another tensor; give each its own",
               recording_.inputs[i].name);
       Role role = recording_.inputs[i].role;

@@ -35,7 +35,7 @@ constexpr std::string_view kPreferences[] = {"low-power", "fast-single-answer", 
 
 struct Operation {
   int32_t code;
-  /// The feature level that brought it.
+  /// The first feature level that has it.
   int level;
   std::string_view name;
 };

@@ -16,7 +16,8 @@ class Partition final : public Delegate {
       if (!plan_.buffers[i].weight) continue;
       FileRange range = weightOf(plan_, plan_.buffers[i], weights);
       context.budget.spend(range.size, "the weights of compiled kernels");
-      addresses_[i] = const_cast<uint8_t*>(weights_.emplace_back(range.read().aligned(alignof(double))).data());
+      weights_.push_back(range.read().aligned(alignof(double)));
+      addresses_[i] = const_cast<uint8_t*>(weights_.back().data());
     }
     for (const Dispatch& dispatch : plan_.dispatches) {
       const auto* launch = std::get_if<Launch>(&dispatch.work);
@@ -41,9 +42,11 @@ class Partition final : public Delegate {
       const auto& launch = std::get<Launch>(dispatch.work);
       Arguments arguments = frame.argumentsOf(dispatch, addresses_, &status);
       int64_t columns = frame[launch.columns];
-      threads_.forRanges(
-          columns == 0 ? 0 : frame[launch.rows], kWorkPerElement * std::max<int64_t>(columns, launch.lanes),
-          [&](int64_t begin, int64_t end) { kernels_[i](arguments, static_cast<int>(begin), static_cast<int>(end)); });
+      int64_t rows = columns == 0 ? 0 : frame[launch.rows];
+      int64_t workPerRow = kWorkPerElement * std::max<int64_t>(columns, launch.lanes);
+      threads_.forRanges(rows, workPerRow, [&](int64_t begin, int64_t end) {
+        kernels_[i](arguments, static_cast<int>(begin), static_cast<int>(end));
+      });
       if (observer) observer->finishedStep(dispatch.label, frame[plan_.buffers[dispatch.buffers[0]].type.shape]);
     }
     checkStatus(status);

@@ -13,9 +13,10 @@ std::optional<Payload> Payload::of(const SourcePtr& library) {
   JsonDocument document(library->read(library->size() - kEndBytes - length, length).text(), "a library's trailer");
   Json json = document.root();
   uint64_t codeBytes = json["code_bytes"].integer();
-  return Payload{codeBytes,
-                 partOf(library, library->name(), codeBytes + paddingAfter(codeBytes), json["program_bytes"].integer()),
-                 {std::string(json["inputs"].string()), std::string(json["outputs"].string())}};
+  uint64_t programOffset = codeBytes + paddingAfter(codeBytes);
+  return Payload{.codeBytes = codeBytes,
+                 .program = partOf(library, library->name(), programOffset, json["program_bytes"].integer()),
+                 .call = {std::string(json["inputs"].string()), std::string(json["outputs"].string())}};
 }
 
 }  // namespace ptec::aot

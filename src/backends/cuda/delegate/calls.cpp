@@ -15,20 +15,21 @@ int codeOf(DType dtype) { return dtype == DType::F16 ? kHalf : kFloat; }
 /// whether the image or the filter comes first.
 class Convolver {
  public:
-  Convolver(Device& device, const codegen::Convolution& c, const codegen::Frame& frame, Operands operands)
-      : device_(device), cudnn_(device.cudnn()), transposed_(c.transposed), operands_(operands) {
+  Convolver(Device& device, const codegen::Convolution& convolution, const codegen::Frame& frame, Operands operands)
+      : device_(device), cudnn_(device.cudnn()), transposed_(convolution.transposed), operands_(operands) {
     constexpr int kCrossCorrelation = 1, kTensorMath = 1, kFmaMath = 3;
-    Handle image = describeTensor(frame[c.input]);
-    Handle filter = describeFilter(frame[c.weight]);
+    Handle image = describeTensor(frame[convolution.input]);
+    Handle filter = describeFilter(frame[convolution.weight]);
     first_ = transposed_ ? filter : image;
     second_ = transposed_ ? image : filter;
     if (transposed_) std::swap(operands_.left, operands_.right);
-    result_ = describeTensor(frame[c.result]);
+    result_ = describeTensor(frame[convolution.result]);
 
     window_ = make("cudnnCreateConvolutionDescriptor", "cudnnDestroyConvolutionDescriptor");
-    call("cudnnSetConvolution2dDescriptor", window_.get(), at(c.padding, 0), at(c.padding, 1), at(c.stride, 0),
-         at(c.stride, 1), at(c.dilation, 0), at(c.dilation, 1), kCrossCorrelation, kFloat);
-    call("cudnnSetConvolutionGroupCount", window_.get(), narrow<int>(c.groups));
+    call("cudnnSetConvolution2dDescriptor", window_.get(), at(convolution.padding, 0), at(convolution.padding, 1),
+         at(convolution.stride, 0), at(convolution.stride, 1), at(convolution.dilation, 0), at(convolution.dilation, 1),
+         kCrossCorrelation, kFloat);
+    call("cudnnSetConvolutionGroupCount", window_.get(), narrow<int>(convolution.groups));
     // Left to itself, cuDNN would round float32 to TensorFloat-32.
     bool isExact = operands.dtype == DType::F32 && !operands.allowsTf32;
     call("cudnnSetConvolutionMathType", window_.get(), isExact ? kFmaMath : kTensorMath);
@@ -49,25 +50,24 @@ class Convolver {
     int algorithm, status;
     float time;
     size_t memory;
-    int determinism;
-    int mathType, reserved[3];
+    int determinism, mathType, reserved[3];
   };
 
   static int at(const Dims& dims, int position) { return narrow<int>(dims[position]); }
   void call(const char* name, auto... arguments) const { cudnn_.library.call(name, arguments...); }
   Handle make(const char* create, const char* destroy) const { return device_.make(cudnn_.library, create, destroy); }
 
-  Handle describeTensor(const Dims& s) const {
+  Handle describeTensor(const Dims& sizes) const {
     Handle tensor = make("cudnnCreateTensorDescriptor", "cudnnDestroyTensorDescriptor");
-    call("cudnnSetTensor4dDescriptor", tensor.get(), kNchw, codeOf(operands_.dtype), at(s, 0), at(s, 1), at(s, 2),
-         at(s, 3));
+    call("cudnnSetTensor4dDescriptor", tensor.get(), kNchw, codeOf(operands_.dtype), at(sizes, 0), at(sizes, 1),
+         at(sizes, 2), at(sizes, 3));
     return tensor;
   }
 
-  Handle describeFilter(const Dims& s) const {
+  Handle describeFilter(const Dims& sizes) const {
     Handle filter = make("cudnnCreateFilterDescriptor", "cudnnDestroyFilterDescriptor");
-    call("cudnnSetFilter4dDescriptor", filter.get(), codeOf(operands_.dtype), kNchw, at(s, 0), at(s, 1), at(s, 2),
-         at(s, 3));
+    call("cudnnSetFilter4dDescriptor", filter.get(), codeOf(operands_.dtype), kNchw, at(sizes, 0), at(sizes, 1),
+         at(sizes, 2), at(sizes, 3));
     return filter;
   }
 

@@ -12,7 +12,9 @@ using Enqueue = std::function<void()>;
 struct Operands {
   DType dtype;
   bool allowsTf32;
-  void *result, *left, *right;
+  void* result;
+  void* left;
+  void* right;
 };
 
 /// These need a result, and operands, that are not empty.

@@ -71,7 +71,7 @@ const Device::Client& Device::cudnn() {
   Library library(Library::Kind::Cudnn);
   Handle handle = make(library, "cudnnCreate", "cudnnDestroy");
   library.call("cudnnSetStream", handle.get(), stream());
-  workspace();
+  workspace();  // It cannot be allocated later, while a graph is captured.
   return cudnn_.emplace(library, std::move(handle));
 }
 
@@ -88,7 +88,7 @@ void* Device::weight(const std::string& key, const FileRange& contents) {
 
 void Device::reserveArena(uint64_t bytes) {
   if (arena_ && bytes <= arenaBytes_) return;
-  arena_ = nullptr;
+  arena_ = nullptr;  // Frees the old arena before the new one takes memory.
   arena_ = allocate(bytes);
   arenaBytes_ = bytes;
 }

@@ -11,7 +11,7 @@ class Device {
   /// For cuBLAS and cuDNN, which would otherwise allocate while a graph is captured.
   static constexpr size_t kWorkspaceBytes = 64 << 20;
 
-  /// Makes the device's context the thread's for a while.
+  /// Makes the device's context current on this thread for as long as this object lives.
   class Use {
    public:
     explicit Use(const Device& device) : driver_(device.driver) {

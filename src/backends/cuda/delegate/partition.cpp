@@ -18,9 +18,11 @@ class Partition final : public Delegate {
   Partition(Device& device, KernelPlan plan, const NamedData& weights) : device_(device), plan_(std::move(plan)) {
     Device::Use use(device);
     device.reserveArena(plan_.arenaBytes);
-    for (const PlannedBuffer& buffer : plan_.buffers)
-      addresses_.push_back(
-          buffer.weight ? device.weight(plan_.weightKeys[*buffer.weight], weightOf(plan_, buffer, weights)) : nullptr);
+    for (const PlannedBuffer& buffer : plan_.buffers) {
+      void* address = nullptr;
+      if (buffer.weight) address = device.weight(plan_.weightKeys[*buffer.weight], weightOf(plan_, buffer, weights));
+      addresses_.push_back(address);
+    }
     // So that a missing library is reported at load.
     for (const Dispatch& dispatch : plan_.dispatches) {
       if (std::holds_alternative<Product>(dispatch.work)) device.cublas();
@@ -82,7 +84,7 @@ class Partition final : public Delegate {
     }
     Schedule schedule;
     for (const Dispatch& dispatch : plan_.dispatches) schedule.dispatches.push_back(prepare(dispatch, frame));
-    return schedules_[frame.sizes()] = std::move(schedule);
+    return schedules_.emplace(frame.sizes(), std::move(schedule)).first->second;
   }
 
   Enqueue prepare(const Dispatch& dispatch, const Frame& frame) {
@@ -90,8 +92,11 @@ class Partition final : public Delegate {
     auto countOf = [&](size_t position) {
       return frame[plan_.buffers[dispatch.buffers[position]].type.shape].product();
     };
-    Operands operands{plan_.buffers[dispatch.buffers[0]].type.dtype, plan_.allowsTf32, addresses_[dispatch.buffers[0]],
-                      addresses_[dispatch.buffers[1]], addresses_[dispatch.buffers[2]]};
+    Operands operands{.dtype = plan_.buffers[dispatch.buffers[0]].type.dtype,
+                      .allowsTf32 = plan_.allowsTf32,
+                      .result = addresses_[dispatch.buffers[0]],
+                      .left = addresses_[dispatch.buffers[1]],
+                      .right = addresses_[dispatch.buffers[2]]};
     if (countOf(0) == 0) return nullptr;
     if (countOf(1) == 0)
       return [this, operands, bytes = countOf(0) * elementSize(operands.dtype)] { clear(operands.result, bytes); };
@@ -104,8 +109,8 @@ class Partition final : public Delegate {
     int64_t rows = frame[launch.rows];
     int64_t columns = frame[launch.columns];
     if (rows == 0 || columns == 0) return nullptr;
-    auto blocks =
-        narrow<unsigned>(alignUp(rows * (launch.lanes == 0 ? columns : launch.lanes), kBlockThreads) / kBlockThreads);
+    int64_t threadsPerRow = launch.lanes == 0 ? columns : launch.lanes;
+    auto blocks = narrow<unsigned>(alignUp(rows * threadsPerRow, kBlockThreads) / kBlockThreads);
     void* function = nullptr;
     driver_.call("cuModuleGetFunction", &function, module_.get(), launch.kernel.c_str());
     return [=, this, arguments = frame.argumentsOf(dispatch, addresses_, device_.status())] {
@@ -125,8 +130,8 @@ class Partition final : public Delegate {
       if (schedule.dispatches[i]) schedule.dispatches[i]();
       if (!observer) continue;
       device_.synchronize();
-      observer->finishedStep(plan_.dispatches[i].label,
-                             frame[plan_.buffers[plan_.dispatches[i].buffers[0]].type.shape]);
+      const Dispatch& dispatch = plan_.dispatches[i];
+      observer->finishedStep(dispatch.label, frame[plan_.buffers[dispatch.buffers[0]].type.shape]);
     }
   }
 

@@ -24,7 +24,9 @@ void Compilation::resolveSizes() {
   for (size_t i = 0; i < inputSizes.size(); ++i) {
     const Shape& shape = envelope_.inputs[i].shape;
     auto fits = [&](const Sym& size, int64_t given) {
-      return size.isConstant() ? size == given : symbols.try_emplace(size.atom()->text, given).first->second == given;
+      if (size.isConstant()) return size == given;
+      symbols.try_emplace(size.atom()->text, given);
+      return symbols.at(size.atom()->text) == given;
     };
     require(std::ranges::equal(shape, inputSizes[i], fits), Code::Shape, "NNAPI's input {} must be {}, not {}", i,
             toString(shape), inputSizes[i]);
@@ -63,9 +65,9 @@ void Compilation::buildModel(std::span<const Blob> weights) {
     library_.call("Model_addOperation", model, code, countOf(inputs), inputs.data(), countOf(outputs), outputs.data());
   library_.call("Model_identifyInputsAndOutputs", model, countOf(parts.inputs), parts.inputs.data(),
                 countOf(parts.outputs), parts.outputs.data());
-  // Level 1 has no such call, and is free to ignore the permission.
+  // Feature level 1 has no such call. Relaxing is only a permission, so it can be left out there.
   if (envelope_.relaxesFloat32 && envelope_.featureLevel > 1)
-    library_.call("Model_relaxComputationFloat32toFloat16", model, true);
+    library_.call("Model_relaxComputationFloat32toFloat16", model, /*allow=*/true);
   library_.call("Model_finish", model);
 }
 

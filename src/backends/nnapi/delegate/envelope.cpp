@@ -13,12 +13,18 @@ namespace {
 template <class T>
 std::span<const T> take(std::span<const T>& rest, uint64_t count) {
   requireIntact(count <= rest.size(), "is cut short");
-  return std::exchange(rest, rest.subspan(count)).first(count);
+  std::span<const T> taken = rest.first(count);
+  rest = rest.subspan(count);
+  return taken;
 }
+
+/// The sizes of inputs declare the symbols, and all other sizes may only use those.
+enum class Symbols : uint8_t { Declare, Use };
 
 class SizeReader {
  public:
-  Sym size(Json text, bool isOfInput = false) {
+  Sym size(Json text, Symbols symbols) {
+    bool isOfInput = symbols == Symbols::Declare;
     Scanner in(text.string(), "a size in an NNAPI blob");
     Sym value = parseSym(in, [&](std::string_view name) {
       if (isOfInput) symbols_.emplace(name);
@@ -30,13 +36,15 @@ class SizeReader {
     return value;
   }
 
-  std::vector<Envelope::Port> ports(Json list, bool areInputs) {
+  std::vector<Envelope::Port> ports(Json list, Symbols symbols) {
     std::vector<Envelope::Port> ports;
     for (Json json : list.items()) {
       Envelope::Port& port = ports.emplace_back();
       Dims plain;
-      for (Json each : json["shape"].items())
-        plain.push_back(plain.size()), port.shape.push_back(size(each, areInputs));
+      for (Json each : json["shape"].items()) {
+        plain.push_back(plain.size());
+        port.shape.push_back(size(each, symbols));
+      }
       for (Json dim : json["order"].items()) port.order.push_back(dim.integer());
       requireIntact(std::ranges::is_permutation(port.order, plain), "has a layout that is no order of dims");
     }
@@ -69,14 +77,14 @@ Envelope::Envelope(Bytes blob) {
   requireIntact(preference < std::ssize(kPreferences), "has an unknown preference");
   relaxesFloat32 = json["relax_float32"].boolean();
   SizeReader reader;
-  inputs = reader.ports(json["inputs"], true);
-  outputs = reader.ports(json["outputs"], false);
+  inputs = reader.ports(json["inputs"], Symbols::Declare);
+  outputs = reader.ports(json["outputs"], Symbols::Use);
   auto indexBelow = [](Json index, size_t count) {
     requireIntact(static_cast<uint64_t>(index.integer()) < count, "has an index out of range");
     return static_cast<uint32_t>(index.integer());
   };
   for (Json word : json["varying_words"].items())
-    varyingWords.push_back({indexBelow(word["position"], words.size()), reader.size(word["value"])});
+    varyingWords.push_back({indexBelow(word["position"], words.size()), reader.size(word["value"], Symbols::Use)});
   for (Json each : json["channel_scales"].items())
     channelScales[each["operand"].integer()] = {indexBelow(each["dim"], kMaxRank),
                                                 indexBelow(each["weight"], weightKeys.size())};
@@ -90,19 +98,25 @@ SerializedModel::SerializedModel(Words words) {
   Words callRows = take(words, uint64_t{3} * header[3]);
   while (!operandRows.empty()) {
     Words row = take(operandRows, 4);
-    operands.push_back({static_cast<int32_t>(row[0]), take(words, row[1]), std::bit_cast<float>(row[2]),
-                        static_cast<int32_t>(row[3])});
+    operands.push_back({.code = static_cast<int32_t>(row[0]),
+                        .dims = take(words, row[1]),
+                        .scale = std::bit_cast<float>(row[2]),
+                        .zeroPoint = static_cast<int32_t>(row[3])});
   }
   while (!valueRows.empty()) {
     Words row = take(valueRows, 3);
     bool isInBuffer = row[1] == static_cast<uint32_t>(ValueSource::Buffer);
     requireIntact(isInBuffer ? row[2] == 12 : row[1] == static_cast<uint32_t>(ValueSource::Inline),
                   "has a value of an unknown kind");
-    values.push_back({static_cast<int32_t>(row[0]), isInBuffer, row[2], take(words, (uint64_t{row[2]} + 3) / 4)});
+    values.push_back({.operand = static_cast<int32_t>(row[0]),
+                      .isInBuffer = isInBuffer,
+                      .bytes = row[2],
+                      .payload = take(words, (uint64_t{row[2]} + 3) / 4)});
   }
   while (!callRows.empty()) {
     Words row = take(callRows, 3);
-    calls.push_back({static_cast<int32_t>(row[0]), take(words, row[1]), take(words, row[2])});
+    calls.push_back(
+        {.code = static_cast<int32_t>(row[0]), .inputs = take(words, row[1]), .outputs = take(words, row[2])});
   }
   inputs = take(words, header[4]);
   outputs = take(words, header[5]);

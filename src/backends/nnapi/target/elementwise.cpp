@@ -12,8 +12,8 @@ constexpr const Operation& operationWith(int32_t code) {
 }
 
 template <int32_t code>
-void unary(const Node& node, Lowering& l) {
-  l.setResult(node, l.orderOf(node.input()), operationWith(code), {l.get(node.input())});
+void unary(const Node& node, Lowering& lowering) {
+  lowering.setResult(node, lowering.orderOf(node.input()), operationWith(code), {lowering.get(node.input())});
 }
 
 template <int32_t code>
@@ -33,12 +33,12 @@ Need binaryNeeds(const Node& node) {
 }
 
 template <int32_t code>
-void binary(const Node& node, Lowering& l) {
-  Order order = l.commonOrder(node);
-  std::vector<Id> inputs{l.aligned(node.input(0), order), l.aligned(node.input(1), order)};
-  // Only the four of arithmetic, which came first, can fuse an activation.
-  if (operationWith(code).level < kAndroid10) inputs.push_back(l.model.activation());
-  l.setResult(node, order, operationWith(code), inputs);
+void binary(const Node& node, Lowering& lowering) {
+  Order order = lowering.commonOrder(node);
+  std::vector<Id> inputs{lowering.aligned(node.input(0), order), lowering.aligned(node.input(1), order)};
+  // Only ADD, SUB, MUL and DIV, which are older than the others, can fuse an activation.
+  if (operationWith(code).level < kAndroid10) inputs.push_back(lowering.model.activation());
+  lowering.setResult(node, order, operationWith(code), inputs);
 }
 
 template <int32_t code>
@@ -66,45 +66,46 @@ Need clampNeeds(const Node& node) {
   return rectifierFor(*bounds) ? 1 : "MAXIMUM"_op.level;
 }
 
-void clamp(const Node& node, Lowering& l) {
+void clamp(const Node& node, Lowering& lowering) {
   auto [min, max] = clampBounds(node).value();
-  Id x = l.get(node.input());
+  Id x = lowering.get(node.input());
   if (const Rectifier* rectifier = rectifierFor({min, max})) {
-    if (!ownsInput(node) || !l.model.tryFuse(x, rectifier->activation))
-      x = l.model.addInKind(rectifier->operation, {x});
+    if (!ownsInput(node) || !lowering.model.tryFuse(x, rectifier->activation))
+      x = lowering.model.addInKind(rectifier->operation, {x});
   } else {
-    x = l.model.addInKind("MAXIMUM"_op, {x, l.addNumber(min)});
-    if (max != math::kInfinity) x = l.model.addInKind("MINIMUM"_op, {x, l.addNumber(max)});
+    x = lowering.model.addInKind("MAXIMUM"_op, {x, lowering.addNumber(min)});
+    if (max != math::kInfinity) x = lowering.model.addInKind("MINIMUM"_op, {x, lowering.addNumber(max)});
   }
-  l.set(node.result(), x, l.orderOf(node.input()));
+  lowering.set(node.result(), x, lowering.orderOf(node.input()));
 }
 
-void leakyRelu(const Node& node, Lowering& l) {
-  l.setResult(node, l.orderOf(node.input()), "PRELU"_op,
-              {l.get(node.input()), l.addNumber(node.arguments[1].number())});
+void leakyRelu(const Node& node, Lowering& lowering) {
+  lowering.setResult(node, lowering.orderOf(node.input()), "PRELU"_op,
+                     {lowering.get(node.input()), lowering.addNumber(node.arguments[1].number())});
 }
 
 Need eluNeeds(const Node& node) {
-  Args a = node.args();
-  return {unless(a.number("alpha") > 0 && a.number("scale") == 1 && a.number("input_scale") == 1,
+  Args args = node.args();
+  return {unless(args.number("alpha") > 0 && args.number("scale") == 1 && args.number("input_scale") == 1,
                  "NNAPI's ELU has a positive alpha and no scales"),
           "ELU"_op.level};
 }
 
-void elu(const Node& node, Lowering& l) {
-  l.setResult(node, l.orderOf(node.input()), "ELU"_op,
-              {l.get(node.input()), l.model.number(static_cast<float>(node.args().number("alpha")))});
+void elu(const Node& node, Lowering& lowering) {
+  lowering.setResult(
+      node, lowering.orderOf(node.input()), "ELU"_op,
+      {lowering.get(node.input()), lowering.model.number(static_cast<float>(node.args().number("alpha")))});
 }
 
-/// Before it had an operation of its own, it was x relu6(x + 3) / 6.
-void hardswish(const Node& node, Lowering& l) {
-  if (l.level >= "HARD_SWISH"_op.level) return unary<"HARD_SWISH"_op.code>(node, l);
-  ModelWriter& m = l.model;
-  Id x = l.get(node.input());
-  Id gate = m.addInKind("ADD"_op, {x, l.addNumber(3), m.activation()});
-  m.tryFuse(gate, Activation::Relu6);
-  gate = m.addInKind("MUL"_op, {gate, l.addNumber(1.0 / 6), m.activation()});
-  l.setResult(node, l.orderOf(node.input()), "MUL"_op, {x, gate, m.activation()});
+/// Below the feature level of HARD_SWISH, it is written as x * relu6(x + 3) / 6.
+void hardswish(const Node& node, Lowering& lowering) {
+  if (lowering.level >= "HARD_SWISH"_op.level) return unary<"HARD_SWISH"_op.code>(node, lowering);
+  ModelWriter& model = lowering.model;
+  Id x = lowering.get(node.input());
+  Id gate = model.addInKind("ADD"_op, {x, lowering.addNumber(3), model.activation()});
+  model.tryFuse(gate, Activation::Relu6);
+  gate = model.addInKind("MUL"_op, {gate, lowering.addNumber(1.0 / 6), model.activation()});
+  lowering.setResult(node, lowering.orderOf(node.input()), "MUL"_op, {x, gate, model.activation()});
 }
 
 constexpr Row kElementwiseRows[] = {

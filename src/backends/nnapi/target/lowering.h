@@ -33,7 +33,7 @@ class Lowering final : public LayoutAssignment {
   }
 };
 
-/// The feature level that a call needs, or why none will do.
+/// The feature level that a call needs, or why no level can run it.
 struct Need {
   Need(int level) : level(level) {}
   Need(const char* refusal) : refusal(refusal) {}
@@ -45,7 +45,7 @@ struct Need {
 
 /// Level 1 cannot transpose, so there every image stays in NHWC.
 constexpr int kTransposes = "TRANSPOSE"_op.level;
-/// The level of NCHW flags, dilation, axes for softmax, and quantizing.
+/// The feature level that added NCHW flags, dilation, axes for softmax, and quantizing.
 constexpr int kAndroid10 = 3;
 
 template <int level>

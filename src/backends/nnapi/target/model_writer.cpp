@@ -21,8 +21,11 @@ Id ModelWriter::addTensor(Shape dims, const std::optional<QuantizationGrid>& gri
   // To NNAPI, a tensor with no dims is one of unknown rank.
   if (dims.empty()) dims = {1};
   if (!grid) return addOperand({OperandCode::FloatTensor, std::move(dims)});
-  return addOperand({OperandCode::ByteTensor, std::move(dims), grid->scale,
-                     narrow<int32_t>(grid->zeroPoint + kByteOffset), grid->whole()});
+  return addOperand({.code = OperandCode::ByteTensor,
+                     .dims = std::move(dims),
+                     .scale = grid->scale,
+                     .zeroPoint = narrow<int32_t>(grid->zeroPoint + kByteOffset),
+                     .grid = grid->whole()});
 }
 
 Id ModelWriter::addInline(OperandCode code, Shape dims, Shape words) {
@@ -30,7 +33,9 @@ Id ModelWriter::addInline(OperandCode code, Shape dims, Shape words) {
 }
 
 Id ModelWriter::addInput(const Shape& shape, const Order& order) {
-  return inputs_.emplace_back(addTensor(inOrder(shape, order), {}), shape, order).id;
+  Id id = addTensor(inOrder(shape, order), std::nullopt);
+  inputs_.push_back({id, shape, order});
+  return id;
 }
 
 void ModelWriter::addOutput(Id id, const Shape& shape, const Order& order) {
@@ -62,7 +67,12 @@ Id ModelWriter::addWeight(ConstantPtr data, OperandCode code, float scale, int32
   Shape dims = data->type().rank() > 0 ? data->type().shape : Shape{1};
   Shape where{weights_.size(), 0, data->byteSize()};
   weights_.push_back(std::move(data));
-  return addOperand({code, dims, scale, zeroPoint, {}, ValueSource::Buffer, where});
+  return addOperand({.code = code,
+                     .dims = dims,
+                     .scale = scale,
+                     .zeroPoint = zeroPoint,
+                     .source = ValueSource::Buffer,
+                     .words = where});
 }
 
 Id ModelWriter::addPerChannelWeight(ConstantPtr steps, ConstantPtr scales, int channelDim) {

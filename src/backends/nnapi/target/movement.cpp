@@ -16,27 +16,28 @@ Need viewNeeds(const Node& node) {
 }
 
 /// Keeps the input's order.
-Id sliced(const Value* input, int dim, const SliceBounds& bounds, Lowering& l) {
-  ModelWriter& m = l.model;
-  Id x = l.getAsHeld(input, l.orderOf(input));
-  Shape dims = m.dimsOf(x);
+Id sliced(const Value* input, int dim, const SliceBounds& bounds, Lowering& lowering) {
+  ModelWriter& model = lowering.model;
+  Id x = lowering.getAsHeld(input, lowering.orderOf(input));
+  Shape dims = model.dimsOf(x);
   Shape begin(dims.size(), 0);
   Shape end = dims;
   Shape steps(dims.size(), 1);
-  int place = placeOf(dim, l.orderOf(input));
+  int place = placeOf(dim, lowering.orderOf(input));
   begin[place] = bounds.start;
   end[place] = bounds.start + (bounds.length - 1) * bounds.step + 1;
   steps[place] = min(bounds.step, dims[place]);
   dims[place] = bounds.length;
-  Id noMask = m.integer(0);
-  return m.add("STRIDED_SLICE"_op, {x, m.integers(begin), m.integers(end), m.integers(steps), noMask, noMask, noMask},
-               dims, m.gridOf(x));
+  Id noMask = model.integer(0);
+  return model.add("STRIDED_SLICE"_op,
+                   {x, model.integers(begin), model.integers(end), model.integers(steps), noMask, noMask, noMask}, dims,
+                   model.gridOf(x));
 }
 
-void slice(const Node& node, Lowering& l) {
-  Args a = node.args();
-  SliceBounds bounds = sliceBounds(a.self().size(a.dim()), a.arg("start"), a.arg("end"), a.sym("step"));
-  l.set(node.result(), sliced(node.input(), a.dim(), bounds, l), l.orderOf(node.input()));
+void slice(const Node& node, Lowering& lowering) {
+  Args args = node.args();
+  SliceBounds bounds = sliceBounds(args.self().size(args.dim()), args.arg("start"), args.arg("end"), args.sym("step"));
+  lowering.set(node.result(), sliced(node.input(), args.dim(), bounds, lowering), lowering.orderOf(node.input()));
 }
 
 Need selectNeeds(const Node& node) {
@@ -46,32 +47,33 @@ Need selectNeeds(const Node& node) {
           "STRIDED_SLICE"_op.level};
 }
 
-void select(const Node& node, Lowering& l) {
-  Args a = node.args();
-  Id row = sliced(node.input(), a.dim(), {wrapIndex(a.sym("index"), a.self().size(a.dim())), 1, 1}, l);
-  l.setReshaped(node.result(), row, without(a.dim(), l.orderOf(node.input())));
+void select(const Node& node, Lowering& lowering) {
+  Args args = node.args();
+  Sym index = wrapIndex(args.sym("index"), args.self().size(args.dim()));
+  Id row = sliced(node.input(), args.dim(), {index, 1, 1}, lowering);
+  lowering.setReshaped(node.result(), row, without(args.dim(), lowering.orderOf(node.input())));
 }
 
-void cat(const Node& node, Lowering& l) {
+void cat(const Node& node, Lowering& lowering) {
   Values parts = node.inputs("tensors");
-  Order order = l.orderOf(largestOf(parts));
+  Order order = lowering.orderOf(largestOf(parts));
   std::vector<Id> inputs;
-  for (const Value* part : parts) inputs.push_back(l.get(part, order));
-  inputs.push_back(l.model.integer(placeOf(wrapDim(node.args().integer("dim"), order.size()), order)));
-  l.setResult(node, order, "CONCATENATION"_op, inputs);
+  for (const Value* part : parts) inputs.push_back(lowering.get(part, order));
+  inputs.push_back(lowering.model.integer(placeOf(wrapDim(node.args().integer("dim"), order.size()), order)));
+  lowering.setResult(node, order, "CONCATENATION"_op, inputs);
 }
 
 Need padNeeds(const Node& node) {
   return {refusesCropping(node), node.args().number("value") == 0 ? "PAD"_op.level : "PAD_V2"_op.level};
 }
 
-void pad(const Node& node, Lowering& l) {
-  Order order = l.orderOf(node.input());
+void pad(const Node& node, Lowering& lowering) {
+  Order order = lowering.orderOf(node.input());
   auto [before, after] = paddingOf(node, order);
   auto value = static_cast<float>(node.args().number("value"));
-  std::vector<Id> inputs{l.get(node.input()), l.model.pairs(before, after)};
-  if (value != 0) inputs.push_back(l.model.number(value));
-  l.setResult(node, order, value == 0 ? "PAD"_op : "PAD_V2"_op, inputs);
+  std::vector<Id> inputs{lowering.get(node.input()), lowering.model.pairs(before, after)};
+  if (value != 0) inputs.push_back(lowering.model.number(value));
+  lowering.setResult(node, order, value == 0 ? "PAD"_op : "PAD_V2"_op, inputs);
 }
 
 Need expandNeeds(const Node& node) {
@@ -80,18 +82,18 @@ Need expandNeeds(const Node& node) {
           "TILE"_op.level};
 }
 
-void expand(const Node& node, Lowering& l) {
+void expand(const Node& node, Lowering& lowering) {
   const Shape& result = node.result()->type.shape;
   Shape input = node.input()->type.shape;
-  Order order = l.commonOrder(node);
+  Order order = lowering.commonOrder(node);
   input.insert(input.begin(), result.size() - input.size(), 1);
-  Id x = l.model.reshape(l.aligned(node.input(), order), inOrder(input, order));
-  l.setResult(node, order, "TILE"_op, {x, l.model.integers(inOrder(repeatsOf(input, result), order))});
+  Id x = lowering.model.reshape(lowering.aligned(node.input(), order), inOrder(input, order));
+  lowering.setResult(node, order, "TILE"_op, {x, lowering.model.integers(inOrder(repeatsOf(input, result), order))});
 }
 
 constexpr Row kMovementRows[] = {
-    {"aten::permute_copy", from<kTransposes>, [](const Node& node, Lowering& l) { l.permute(node); }},
-    {"aten::view_copy", viewNeeds, [](const Node& node, Lowering& l) { l.view(node); }},
+    {"aten::permute_copy", from<kTransposes>, [](const Node& node, Lowering& lowering) { lowering.permute(node); }},
+    {"aten::view_copy", viewNeeds, [](const Node& node, Lowering& lowering) { lowering.view(node); }},
     {"aten::slice_copy.Tensor", from<"STRIDED_SLICE"_op.level>, slice},
     {"aten::select_copy.int", selectNeeds, select},
     {"aten::cat", from<1>, cat},

@@ -5,19 +5,23 @@ namespace ptec::nnapi {
 namespace {
 
 /// Keeps a tensor of bytes within the bounds of `grid`.
-Id clamped(Id id, const QuantizationGrid& grid, ModelWriter& m) {
-  if (grid.min > QuantizationGrid::kMin && !(grid.min == grid.zeroPoint && m.tryFuse(id, Activation::Relu)))
-    id = m.addInKind("MAXIMUM"_op, {id, m.step(grid.min, grid)});
-  return grid.max < QuantizationGrid::kMax ? m.addInKind("MINIMUM"_op, {id, m.step(grid.max, grid)}) : id;
+Id clamped(Id id, const QuantizationGrid& grid, ModelWriter& model) {
+  if (grid.min > QuantizationGrid::kMin) {
+    bool isFused = grid.min == grid.zeroPoint && model.tryFuse(id, Activation::Relu);
+    if (!isFused) id = model.addInKind("MAXIMUM"_op, {id, model.step(grid.min, grid)});
+  }
+  if (grid.max < QuantizationGrid::kMax) id = model.addInKind("MINIMUM"_op, {id, model.step(grid.max, grid)});
+  return id;
 }
 
-Id onGrid(const Node& node, size_t position, std::string_view gridName, const Order& order, Lowering& l) {
+Id onGrid(const Node& node, size_t position, std::string_view gridName, const Order& order, Lowering& lowering) {
   const Value* value = node.input(position);
   QuantizationGrid grid = QuantizationGrid::from(node.args().arg(gridName));
-  Id held = l.getAsHeld(value, order);
-  if (l.model.gridOf(held) == grid.whole() && needsNoClamp(value, grid)) return held;
-  Id floats = l.get(value, order);
-  return clamped(l.model.add("QUANTIZE"_op, {floats}, l.model.dimsOf(floats), grid), grid, l.model);
+  Id held = lowering.getAsHeld(value, order);
+  if (lowering.model.gridOf(held) == grid.whole() && needsNoClamp(value, grid)) return held;
+  Id floats = lowering.get(value, order);
+  return clamped(lowering.model.add("QUANTIZE"_op, {floats}, lowering.model.dimsOf(floats), grid), grid,
+                 lowering.model);
 }
 
 Need gridNeeds(const Node& node) {
@@ -26,19 +30,19 @@ Need gridNeeds(const Node& node) {
   return {refusesWideGrids(node), kAndroid10};
 }
 
-void round(const Node& node, Lowering& l) {
-  Order order = l.orderOf(node.input());
-  l.set(node.result(), onGrid(node, 0, "grid", order, l), order);
+void round(const Node& node, Lowering& lowering) {
+  Order order = lowering.orderOf(node.input());
+  lowering.set(node.result(), onGrid(node, 0, "grid", order, lowering), order);
 }
 
-void add(const Node& node, Lowering& l) {
-  Order order = l.orderOf(node.input());
+void add(const Node& node, Lowering& lowering) {
+  Order order = lowering.orderOf(node.input());
   QuantizationGrid grid = QuantizationGrid::from(node.args().arg("output_grid"));
-  Id sum = l.model.add(
-      "ADD"_op,
-      {onGrid(node, 0, "input_grid", order, l), onGrid(node, 1, "other_grid", order, l), l.model.activation()},
-      inOrder(node.result()->type.shape, order), grid);
-  l.set(node.result(), clamped(sum, grid, l.model), order);
+  Id left = onGrid(node, 0, "input_grid", order, lowering);
+  Id right = onGrid(node, 1, "other_grid", order, lowering);
+  Id sum = lowering.model.add("ADD"_op, {left, right, lowering.model.activation()},
+                              inOrder(node.result()->type.shape, order), grid);
+  lowering.set(node.result(), clamped(sum, grid, lowering.model), order);
 }
 
 Need layerNeeds(const Node& node) {
@@ -52,10 +56,12 @@ Need layerNeeds(const Node& node) {
       isStatic != node.args().has("output_grid"))
     return "NNAPI's narrow layers are static int8";
   Refusal refusal = node.is(kQuantizedConvolution) ? convolutionNeeds(node).refusal : "";
-  return {refusal.empty() && isStatic ? refusesIntegerScales(node) : refusal, kAndroid10};
+  if (refusal.empty() && isStatic) refusal = refusesIntegerScales(node);
+  return {refusal, kAndroid10};
 }
 
-/// Folding keeps narrow weights narrow, so this does not go through it.
+/// A constant with `map` applied to each int8 element. Folding would not do this, because it keeps narrow weights
+/// narrow.
 template <class T>
 ConstantPtr mapSteps(Val steps, DType dtype, T (*map)(int8_t)) {
   return Constant::stored(dtype, fixedDims(steps.shape()), [source = steps.value()->constant, map]() -> Blob {
@@ -72,56 +78,63 @@ bool hasOneScale(const Node& node) {
 }
 
 /// `steps` has the outputs along its first dim, and NNAPI wants it in `filterOrder`.
-LayerTensors tensorsOf(const Node& node, const Order& order, Val steps, const Order& filterOrder, Lowering& l) {
-  ModelWriter& m = l.model;
-  Val scales = l.constantOf(node.input("scales")).flatten();
-  Val bias = biasOrZeros(node, l);
+LayerTensors tensorsOf(const Node& node, const Order& order, Val steps, const Order& filterOrder, Lowering& lowering) {
+  ModelWriter& model = lowering.model;
+  Val scales = lowering.constantOf(node.input("scales")).flatten();
+  Val bias = biasOrZeros(node, lowering);
   std::optional<QuantizationGrid> grid = QuantizationGrid::of(node.args(), "input_grid");
   if (!grid) {
     // NNAPI has no layer with narrow weights and float activations.
-    Val wide = l.folder().constant(mapSteps<float>(steps, DType::F32, [](int8_t q) -> float { return q; }));
+    Val wide = lowering.folder().constant(mapSteps<float>(steps, DType::F32, [](int8_t q) -> float { return q; }));
     Shape column(steps.rank(), 1);
     column[0] = steps.size(0);
-    return {l.get(node.input(), order), l.addConstant((wide * scales.view(column)).permute(filterOrder)),
-            l.addConstant(bias)};
+    return {lowering.get(node.input(), order), lowering.addConstant((wide * scales.view(column)).permute(filterOrder)),
+            lowering.addConstant(bias)};
   }
-  LayerTensors tensors{.input = onGrid(node, 0, "input_grid", order, l),
+  LayerTensors tensors{.input = onGrid(node, 0, "input_grid", order, lowering),
                        .grid = QuantizationGrid::of(node.args(), "output_grid")};
   Val filter = steps.permute(filterOrder);
   float scale = hasOneScale(node) ? floatsOf(node.input("scales"))[0] : 0;
-  tensors.filter =
-      scale == 0 ? m.addPerChannelWeight(filter.value()->constant, scales.value()->constant, placeOf(0, filterOrder))
-                 : m.addWeight(mapSteps<uint8_t>(filter, DType::U8,
-                                                 [](int8_t q) -> uint8_t { return q - QuantizationGrid::kMin; }),
-                               OperandCode::ByteTensor, scale, -QuantizationGrid::kMin);
-  tensors.bias = m.addWeight((bias / (scales * grid->scale)).op("round").to(DType::I32).value()->constant,
-                             OperandCode::IntTensor, scale * grid->scale);
+  if (scale == 0) {
+    tensors.filter =
+        model.addPerChannelWeight(filter.value()->constant, scales.value()->constant, placeOf(0, filterOrder));
+  } else {
+    auto toByte = [](int8_t q) -> uint8_t { return q - QuantizationGrid::kMin; };
+    ConstantPtr bytes = mapSteps<uint8_t>(filter, DType::U8, toByte);
+    tensors.filter = model.addWeight(bytes, OperandCode::ByteTensor, scale, -QuantizationGrid::kMin);
+  }
+  Val integerBias = (bias / (scales * grid->scale)).op("round").to(DType::I32);
+  tensors.bias = model.addWeight(integerBias.value()->constant, OperandCode::IntTensor, scale * grid->scale);
   return tensors;
 }
 
-void quantizedConvolution(const Node& node, Lowering& l) {
-  LayerTensors tensors = tensorsOf(node, nhwc(), l.constantOf(node.input("weight")), filterOrder(node), l);
-  l.set(node.result(), clamped(addConvolution(node, tensors, l), tensors.grid.value_or(QuantizationGrid()), l.model),
-        nhwc());
+void quantizedConvolution(const Node& node, Lowering& lowering) {
+  LayerTensors tensors =
+      tensorsOf(node, nhwc(), lowering.constantOf(node.input("weight")), filterOrder(node), lowering);
+  Id result = addConvolution(node, tensors, lowering);
+  lowering.set(node.result(), clamped(result, tensors.grid.value_or(QuantizationGrid()), lowering.model), nhwc());
 }
 
-/// Only convolutions take a scale for each channel.
-Id addAsConvolution(const Node& node, const LayerTensors& tensors, ModelWriter& m) {
-  Id pixels = m.reshape(tensors.input, {1, rowCount(node), 1, node.input()->type.size(-1)});
-  Id zero = m.integer(0);
-  Id one = m.integer(1);
-  return m.add("CONV_2D"_op, {pixels, tensors.filter, tensors.bias, zero, zero, zero, zero, one, one, m.activation()},
-               {1, rowCount(node), 1, node.result()->type.size(-1)}, tensors.grid);
+/// Writes a linear layer as a convolution, because only convolutions take a scale for each channel.
+Id addAsConvolution(const Node& node, const LayerTensors& tensors, ModelWriter& model) {
+  Id pixels = model.reshape(tensors.input, {1, rowCount(node), 1, node.input()->type.size(-1)});
+  Id zero = model.integer(0);
+  Id one = model.integer(1);
+  return model.add("CONV_2D"_op,
+                   {pixels, tensors.filter, tensors.bias, zero, zero, zero, zero, one, one, model.activation()},
+                   {1, rowCount(node), 1, node.result()->type.size(-1)}, tensors.grid);
 }
 
-void quantizedLinear(const Node& node, Lowering& l) {
-  Order order = l.orderForLinear(node.input());
+void quantizedLinear(const Node& node, Lowering& lowering) {
+  Order order = lowering.orderForLinear(node.input());
   bool isPerChannel = node.args().has("input_grid") && !hasOneScale(node);
-  Val steps = l.constantOf(node.input("weight"));
+  Val steps = lowering.constantOf(node.input("weight"));
   if (isPerChannel) steps = steps.view({steps.size(0), 1, 1, steps.size(1)});
-  LayerTensors tensors = tensorsOf(node, order, steps, plainOrder(steps.rank()), l);
-  Id result = isPerChannel ? addAsConvolution(node, tensors, l.model) : addFullyConnected(node, tensors, l);
-  l.setReshaped(node.result(), clamped(result, tensors.grid.value_or(QuantizationGrid()), l.model), order);
+  LayerTensors tensors = tensorsOf(node, order, steps, plainOrder(steps.rank()), lowering);
+  Id result =
+      isPerChannel ? addAsConvolution(node, tensors, lowering.model) : addFullyConnected(node, tensors, lowering);
+  lowering.setReshaped(node.result(), clamped(result, tensors.grid.value_or(QuantizationGrid()), lowering.model),
+                       order);
 }
 
 constexpr Row kQuantizedRows[] = {

@@ -52,22 +52,23 @@ class NnapiTarget final : public Target {
 
   CompiledPartition compile(const Graph& partition) const override {
     std::unique_ptr<Graph> graph = withOwnSizes(partition);
-    Lowering l(graph->ops(), options_);
+    Lowering lowering(graph->ops(), options_);
     bool hasImageLayers = std::ranges::any_of(graph->nodes, [](const Node* node) { return readsImage(*node); });
     for (const Value* input : graph->inputs) {
       Order order = portOrder(input, hasImageLayers);
-      l.set(input, l.model.addInput(input->type.shape, order), order);
+      lowering.set(input, lowering.model.addInput(input->type.shape, order), order);
     }
     for (const Node* node : graph->nodes) {
-      locate(node->loc, [&] { rows_.at(node->op->name)->lower(*node, l); });
+      locate(node->loc, [&] { rows_.at(node->op->name)->lower(*node, lowering); });
       const Value* result = node->result();
-      if (l.level < kTransposes && result->type.rank() == 4) l.set(result, l.getAsHeld(result, nhwc()), nhwc());
+      if (lowering.level < kTransposes && result->type.rank() == 4)
+        lowering.set(result, lowering.getAsHeld(result, nhwc()), nhwc());
     }
     for (const Value* output : graph->outputs) {
-      Order order = portOrder(output, l.orderOf(output) == nhwc());
-      l.model.addOutput(l.get(output, order), output->type.shape, order);
+      Order order = portOrder(output, lowering.orderOf(output) == nhwc());
+      lowering.model.addOutput(lowering.get(output, order), output->type.shape, order);
     }
-    return l.model.finish();
+    return lowering.model.finish();
   }
 
  private:

@@ -11,13 +11,14 @@ Operation operationFor(const Node& node) {
   return node.input("weight")->type.size(1) == 1 ? "DEPTHWISE_CONV_2D"_op : "GROUPED_CONV_2D"_op;
 }
 
-Id addBias(const Node& node, Lowering& l) {
-  return node.input("bias") ? l.get(node.input("bias")) : l.addConstant(biasOrZeros(node, l));
+Id addBias(const Node& node, Lowering& lowering) {
+  return node.input("bias") ? lowering.get(node.input("bias")) : lowering.addConstant(biasOrZeros(node, lowering));
 }
 
-void convolution(const Node& node, Lowering& l) {
-  LayerTensors tensors{l.get(node.input(), nhwc()), l.get(node.input("weight"), filterOrder(node)), addBias(node, l)};
-  l.set(node.result(), addConvolution(node, tensors, l), nhwc());
+void convolution(const Node& node, Lowering& lowering) {
+  LayerTensors tensors{lowering.get(node.input(), nhwc()), lowering.get(node.input("weight"), filterOrder(node)),
+                       addBias(node, lowering)};
+  lowering.set(node.result(), addConvolution(node, tensors, lowering), nhwc());
 }
 
 Need linearNeeds(const Node& node) {
@@ -28,10 +29,11 @@ Need linearNeeds(const Node& node) {
           node.input()->type.rank() == 4 ? kTransposes : 1};
 }
 
-void linear(const Node& node, Lowering& l) {
-  Order order = l.orderForLinear(node.input());
-  LayerTensors tensors{l.get(node.input(), order), l.get(node.input("weight"), plainOrder(2)), addBias(node, l)};
-  l.setReshaped(node.result(), addFullyConnected(node, tensors, l), order);
+void linear(const Node& node, Lowering& lowering) {
+  Order order = lowering.orderForLinear(node.input());
+  LayerTensors tensors{lowering.get(node.input(), order), lowering.get(node.input("weight"), plainOrder(2)),
+                       addBias(node, lowering)};
+  lowering.setReshaped(node.result(), addFullyConnected(node, tensors, lowering), order);
 }
 
 constexpr Row kWeightedRows[] = {{"aten::convolution", convolutionNeeds, convolution},
@@ -40,18 +42,18 @@ constexpr Row kWeightedRows[] = {{"aten::convolution", convolutionNeeds, convolu
 }  // namespace
 
 Need convolutionNeeds(const Node& node) {
-  Args a = node.args();
+  Args args = node.args();
   const Value* weight = node.input("weight");
-  if (a.self().rank() != 4 || !weight->type.isStatic())
+  if (args.self().rank() != 4 || !weight->type.isStatic())
     return "NNAPI takes batches of 2-D images, and filters of fixed sizes";
   Operation operation = operationFor(node);
-  Dims padding = perDim(a, "padding", 2);
-  Dims dilation = perDim(a, "dilation", 2);
+  Dims padding = perDim(args, "padding", 2);
+  Dims dilation = perDim(args, "dilation", 2);
   bool isDilated = dilation != Dims{1, 1};
   if (isDilated && operation.level >= kAndroid10) return "NNAPI has no dilation for grouped or transposed convolutions";
-  if (isTransposed(node) && a.integer("groups") > 1) return "NNAPI's transposed convolution has no groups";
+  if (isTransposed(node) && args.integer("groups") > 1) return "NNAPI's transposed convolution has no groups";
   for (int d = 0; d < 2; ++d) {
-    if (isTransposed(node) && perDim(a, "output_padding", 2)[d] > padding[d])
+    if (isTransposed(node) && perDim(args, "output_padding", 2)[d] > padding[d])
       return "the output padding is above the padding";
     if (!isTransposed(node) && padding[d] > (weight->type.size(2 + d).fixed() - 1) * dilation[d])
       return "the padding is as wide as the filter";
@@ -60,28 +62,31 @@ Need convolutionNeeds(const Node& node) {
 }
 
 Order filterOrder(const Node& node) {
-  return isTransposed(node) || operationFor(node).code == "DEPTHWISE_CONV_2D"_op.code ? Order{1, 2, 3, 0} : nhwc();
+  bool movesFirstDimLast = isTransposed(node) || operationFor(node).code == "DEPTHWISE_CONV_2D"_op.code;
+  return movesFirstDimLast ? Order{1, 2, 3, 0} : nhwc();
 }
 
-Id addConvolution(const Node& node, const LayerTensors& tensors, Lowering& l) {
-  ModelWriter& m = l.model;
-  Args a = node.args();
+Id addConvolution(const Node& node, const LayerTensors& tensors, Lowering& lowering) {
+  ModelWriter& model = lowering.model;
+  Args args = node.args();
   Operation operation = operationFor(node);
-  Dims padding = perDim(a, "padding", 2);
-  Dims stride = perDim(a, "stride", 2);
-  Dims dilation = perDim(a, "dilation", 2);
-  Dims extra = isTransposed(node) ? perDim(a, "output_padding", 2) : Dims{0, 0};
+  Dims padding = perDim(args, "padding", 2);
+  Dims stride = perDim(args, "stride", 2);
+  Dims dilation = perDim(args, "dilation", 2);
+  Dims extra = isTransposed(node) ? perDim(args, "output_padding", 2) : Dims{0, 0};
   std::vector<Id> inputs{tensors.input, tensors.filter, tensors.bias};
   for (int64_t value : {padding[1], padding[1] - extra[1], padding[0], padding[0] - extra[0], stride[1], stride[0]})
-    inputs.push_back(m.integer(value));
-  if (int64_t groups = a.integer("groups"); groups > 1)
-    inputs.push_back(
-        m.integer(operation.code == "GROUPED_CONV_2D"_op.code ? groups : node.result()->type.size(1) / groups));
-  inputs.push_back(m.activation());
+    inputs.push_back(model.integer(value));
+  if (int64_t groups = args.integer("groups"); groups > 1) {
+    // A depthwise convolution takes the number of outputs for each input channel instead.
+    bool isGrouped = operation.code == "GROUPED_CONV_2D"_op.code;
+    inputs.push_back(model.integer(isGrouped ? groups : node.result()->type.size(1) / groups));
+  }
+  inputs.push_back(model.activation());
   bool isDilated = dilation != Dims{1, 1};
-  if (isDilated || operation.level >= kAndroid10) inputs.push_back(m.flag(false));  // Not NCHW.
-  if (isDilated) inputs.insert(inputs.end(), {m.integer(dilation[1]), m.integer(dilation[0])});
-  return m.add(operation, inputs, inOrder(node.result()->type.shape, nhwc()), tensors.grid);
+  if (isDilated || operation.level >= kAndroid10) inputs.push_back(model.flag(false));  // Not NCHW.
+  if (isDilated) inputs.insert(inputs.end(), {model.integer(dilation[1]), model.integer(dilation[0])});
+  return model.add(operation, inputs, inOrder(node.result()->type.shape, nhwc()), tensors.grid);
 }
 
 Sym rowCount(const Node& linear) {
@@ -89,16 +94,17 @@ Sym rowCount(const Node& linear) {
   return product(std::span(shape).first(shape.size() - 1));
 }
 
-Id addFullyConnected(const Node& node, const LayerTensors& tensors, Lowering& l) {
-  ModelWriter& m = l.model;
-  Id rows = m.reshape(tensors.input, {rowCount(node), node.input()->type.size(-1)});
-  return m.add("FULLY_CONNECTED"_op, {rows, tensors.filter, tensors.bias, m.activation()},
-               {rowCount(node), node.result()->type.size(-1)}, tensors.grid);
+Id addFullyConnected(const Node& node, const LayerTensors& tensors, Lowering& lowering) {
+  ModelWriter& model = lowering.model;
+  Id rows = model.reshape(tensors.input, {rowCount(node), node.input()->type.size(-1)});
+  return model.add("FULLY_CONNECTED"_op, {rows, tensors.filter, tensors.bias, model.activation()},
+                   {rowCount(node), node.result()->type.size(-1)}, tensors.grid);
 }
 
-Val biasOrZeros(const Node& node, Lowering& l) {
-  if (node.input("bias")) return l.constantOf(node.input("bias"));
-  return l.folder().full({node.result()->type.size(node.args().has("stride") ? 1 : -1)}, 0, DType::F32);
+Val biasOrZeros(const Node& node, Lowering& lowering) {
+  if (node.input("bias")) return lowering.constantOf(node.input("bias"));
+  int channelDim = node.args().has("stride") ? 1 : -1;
+  return lowering.folder().full({node.result()->type.size(channelDim)}, 0, DType::F32);
 }
 
 std::span<const Row> weightedRows() { return kWeightedRows; }
