@@ -54,7 +54,8 @@ Vals randomizedRelu(Call& c) {
 }
 
 Vals dropout(Call& c) {
-  refuseTraining((!c.has("train") || c.flag("train")) && c.number("p") != 0 && c.self().numel() != 0, "dropout");
+  bool isTraining = !c.has("train") || c.flag("train");
+  refuseTraining(isTraining && c.number("p") != 0 && c.self().numel() != 0, "dropout");
   return c.input();
 }
 

@@ -69,14 +69,17 @@ Vals power(Call& c) {
   Val exponent = c["exponent"];
   if (isFloat(base.dtype()) || (base.value()->constant && exponent.value()->constant)) return c.keep();
   Val result = where((exponent < 0) & base.op("abs").ne(1), 0, filledLike(base, 1));
-  for (size_t bit = 0; bit < 8 * elementSize(base.dtype()); ++bit, base = base * base)
-    result = where(exponent.op("bitwise_and.Tensor", uint64_t{1} << bit), result * base, result);
+  for (size_t bit = 0; bit < 8 * elementSize(base.dtype()); ++bit) {
+    Val hasBit = exponent.op("bitwise_and.Tensor", uint64_t{1} << bit);
+    result = where(hasBit, result * base, result);
+    base = base * base;
+  }
   return result;
 }
 
 Vals floatPower(Call& c) { return c.input().to(DType::F64).op("pow.Tensor_Tensor", c["exponent"].to(DType::F64)); }
 
-/// Steps from the nearer end, so that weights of 0 and 1 give the ends exactly.
+/// Interpolates from the nearer end, so that weights of 0 and 1 give the ends exactly.
 Vals lerp(Call& c) {
   Val start = c.input();
   Val end = c["end"];
@@ -105,7 +108,8 @@ Vals ignoringNaN(Call& c) {
   Val a = c.input();
   Val b = c["other"];
   Val result = a.op(extreme.text, b);
-  return isFloat(a.dtype()) ? where(a.op("isnan"), b, where(b.op("isnan"), a, result)) : result;
+  if (!isFloat(a.dtype())) return result;
+  return where(a.op("isnan"), b, where(b.op("isnan"), a, result));
 }
 
 /// The stock kernel gives NaN for NaN, where PyTorch gives 0.
@@ -126,7 +130,8 @@ Vals roundToDecimals(Call& c) {
   if (!isFloat(c.self().dtype)) return c.input();
   int64_t decimals = c.integer("decimals");
   Val scale = c.b.full({}, 10, DType::F64).op("pow.Tensor_Scalar", std::abs(decimals)).to(c.self().dtype);
-  return decimals >= 0 ? (c.input() * scale).op("round") / scale : (c.input() / scale).op("round") * scale;
+  if (decimals >= 0) return (c.input() * scale).op("round") / scale;
+  return (c.input() / scale).op("round") * scale;
 }
 
 constexpr OpDef kArithmetic[] = {

@@ -7,7 +7,7 @@ namespace {
 /// Numbered as in PyTorch.
 enum BagMode : uint8_t { BagSum, BagMean, BagMax };
 
-/// The bag that each index belongs to. Those in none get `bags`.
+/// The bag that each index belongs to. An index that belongs to none gets the number `bags`.
 Val bagOfEachIndex(const Call& c, const Sym& bags) {
   Val indices = c["indices"];
   Val offsets = c["offsets"].to(DType::I64);
@@ -29,8 +29,9 @@ Vals embeddingBag(Call& c) {
   Val bag = bagOfEachIndex(c, bags);
   if (c.has("per_sample_weights")) rows = rows * c["per_sample_weights"].unsqueeze(1);
   auto zeros = [&](const Sym& width) { return c.b.full({bags + 1, width}, 0, rows.dtype()); };
-  Val pooled = c.integer("mode") == BagMax ? zeros(rows.size(1)).op("index_reduce", 0, bag, rows, "amax", false)
-                                           : zeros(rows.size(1)).op("index_add", 0, bag, rows);
+  Val pooled = c.integer("mode") == BagMax
+                   ? zeros(rows.size(1)).op("index_reduce", 0, bag, rows, "amax", /*include_self=*/false)
+                   : zeros(rows.size(1)).op("index_add", 0, bag, rows);
   if (c.integer("mode") == BagMean) {
     pooled = pooled / zeros(1).op("index_add", 0, bag, c.b.full({rows.size(0), 1}, 1, rows.dtype())).op("clamp", 1);
   }
@@ -43,7 +44,7 @@ Vals limitNorms(Call& c) {
   Val table = c.input();
   Val indices = wrapIndices(c["indices"].flatten(), table.size(0));
   Val rows = take(table, 0, indices);
-  Val norms = rows.op("linalg_vector_norm", c.arg("norm_type"), Dims{1}, true);
+  Val norms = rows.op("linalg_vector_norm", c.arg("norm_type"), Dims{1}, /*keepdim=*/true);
   return table.op("index_put", Vals(indices),
                   where(norms > c["max_norm"], rows * (c["max_norm"] / (norms + kEpsilon)), rows));
 }

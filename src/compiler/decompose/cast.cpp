@@ -4,7 +4,10 @@
 namespace ptec {
 namespace {
 
-Vals cast(Call& c) { return c.input().to(c.has("other") ? c.type("other").dtype : c.dtypeOr(c.self().dtype)); }
+Vals cast(Call& c) {
+  DType dtype = c.has("other") ? c.type("other").dtype : c.dtypeOr(c.self().dtype);
+  return c.input().to(dtype);
+}
 
 Vals copy(Call& c) {
   checkBroadcastsTo(c.type("src").shape, c.self().shape);
@@ -28,7 +31,10 @@ constexpr OpDef kCasts[] = {
      .decompose = cast},
     {.schema = "aten::type_as(Tensor(a) self, Tensor other) -> Tensor(a)", .traits = MayCopy, .decompose = cast},
     {.schema = "aten::_to_copy",
-     .decompose = [](Call& c) { return c.b.append(c.op(), {c.input(), c.dtypeOr(c.self().dtype), false, Arg()}); }},
+     .decompose =
+         [](Call& c) {
+           return c.b.append(c.op(), {c.input(), c.dtypeOr(c.self().dtype), /*non_blocking=*/false, Arg()});
+         }},
     {.schema = "prims::convert_element_type(Tensor a, ScalarType dtype) -> Tensor", .decompose = cast},
     {.schema = "aten::copy", .decompose = copy},
     {.schema = "aten::fill.Scalar(Tensor self, Scalar value) -> Tensor", .decompose = fill},

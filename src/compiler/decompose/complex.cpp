@@ -24,7 +24,8 @@ Vals addComplex(Call& c) {
   double factor = sign * c.number("alpha");
   if (factor != 1) b = b.map([&](Val part) { return part * factor; });
   Val re = a.re + b.re;
-  Val im = a.im && b.im ? a.im + b.im : (b.im ? b.im : a.imaginary());
+  Val im = b.im ? b.im : a.imaginary();
+  if (a.im && b.im) im = a.im + b.im;
   return broadcastParts(re, im.to(re.dtype()));
 }
 

@@ -62,8 +62,13 @@ Labelled labelOperand(Val x, std::string labels) {
 Labelled sumUnneeded(const Labelled& a, std::string_view needed) {
   Dims dims;
   std::string kept;
-  for (int d = 0; d < a.x.rank(); ++d)
-    needed.find(a.labels[d]) == std::string::npos ? dims.push_back(d) : kept.push_back(a.labels[d]);
+  for (int d = 0; d < a.x.rank(); ++d) {
+    if (needed.find(a.labels[d]) == std::string::npos) {
+      dims.push_back(d);
+    } else {
+      kept.push_back(a.labels[d]);
+    }
+  }
   return {dims.empty() ? a.x : a.x.sum(dims), kept};
 }
 
@@ -79,15 +84,17 @@ Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   std::string labels = batch + rows + columns;
   if (inner.empty()) return {a.arranged(labels) * b.arranged(labels), labels};
 
-  auto matrices = [&](const Labelled& t, const std::string& down, const std::string& across) {
-    Shape shape{product(t.sizes(down)), product(t.sizes(across))};
-    if (!batch.empty()) shape.insert(shape.begin(), product(t.sizes(batch)));
-    return t.arranged(batch + down + across).view(shape);
+  auto matrices = [&](const Labelled& operand, const std::string& down, const std::string& across) {
+    Shape shape{product(operand.sizes(down)), product(operand.sizes(across))};
+    if (!batch.empty()) shape.insert(shape.begin(), product(operand.sizes(batch)));
+    return operand.arranged(batch + down + across).view(shape);
   };
   Shape shape;
   for (char label : labels) shape.push_back((a.has(label) ? a : b).size(label));
   DType dtype = promote(a.x.dtype(), b.x.dtype());
-  return {matrices(a, rows, inner).to(dtype).op("matmul", matrices(b, inner, columns).to(dtype)).view(shape), labels};
+  Val left = matrices(a, rows, inner).to(dtype);
+  Val right = matrices(b, inner, columns).to(dtype);
+  return {left.op("matmul", right).view(shape), labels};
 }
 
 Val contractAll(const std::vector<Labelled>& operands, const std::string& output) {
@@ -121,8 +128,8 @@ Vals einsum(Call& c) {
   for (char letter = 'A'; letter <= 'z'; ++letter) {
     if (std::ranges::count(terms, letter) == 1) output += letter;
   }
-  return contractAll(operands,
-                     spelledOut(arrow == std::string::npos ? output : equation.substr(arrow + 2), ellipsisRank));
+  if (arrow != std::string::npos) output = equation.substr(arrow + 2);
+  return contractAll(operands, spelledOut(output, ellipsisRank));
 }
 
 Vals tensordot(Call& c) {
@@ -134,8 +141,9 @@ Vals tensordot(Call& c) {
   std::string first = spelledOut("...", a.rank());
   std::string second;
   for (int d = 0; d < b.rank(); ++d) second += static_cast<char>('a' + d);
-  for (int i = 0; i < left.size() && a.rank() > 0 && b.rank() > 0; ++i)
-    second[wrapDim(right[i], b.rank())] = first[wrapDim(left[i], a.rank())];
+  if (a.rank() > 0 && b.rank() > 0) {
+    for (int i = 0; i < left.size(); ++i) second[wrapDim(right[i], b.rank())] = first[wrapDim(left[i], a.rank())];
+  }
   std::string both = first + second;
   std::string output = labelsWhere(both, [&](char label) { return std::ranges::count(both, label) == 1; });
   return contractAll({labelOperand(a, first), labelOperand(b, second)}, output).to(a.dtype());

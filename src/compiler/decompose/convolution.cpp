@@ -32,7 +32,12 @@ Val convolveVolumes(const Call& c, const Shape& shape) {
   Val weight = c["weight"];
   bool readsPadding = c.flag("transposed") || perDim(c, "padding", 3)[0] > 0;
   bool readsEachOnce = !readsPadding && weight.size(2) == 1 && shape[2] == x.size(2);
-  x = readsEachOnce ? x.unsqueeze(3) : take(padded(x, 2, 0, readsPadding ? 1 : 0), 2, sourcePlanes(c, shape[2]));
+  if (readsEachOnce) {
+    x = x.unsqueeze(3);
+  } else {
+    Val planes = padded(x, 2, 0, readsPadding ? 1 : 0);
+    x = take(planes, 2, sourcePlanes(c, shape[2]));
+  }
   weight = c.flag("transposed") ? weight.transpose(1, 2).flatten(0, 1) : weight.flatten(1, 2);
   Val y = convolvePlanes(c, x.transpose(1, 2).flatten(2, 3).flatten(0, 1), weight,
                          [&](std::string_view name) { return withoutFirst(perDim(c, name, 3)); });

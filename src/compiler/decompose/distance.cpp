@@ -12,7 +12,7 @@ Vals cosineSimilarity(Call& c) {
     Shape sizes = withLast(Shape(shape.size(), 1), x.shape());
     if (!shape.empty()) sizes[wrapDim(dim[0], std::ssize(shape))] = shape[wrapDim(dim[0], std::ssize(shape))];
     x = x.expand(sizes);
-    return x / (x * x).sum(dim, true).op("sqrt").op("clamp", c.arg("eps"));
+    return x / (x * x).sum(dim, /*keepdim=*/true).op("sqrt").op("clamp", c.arg("eps"));
   };
   Val first = direction(c["x1"]);
   return (first * direction(c["x2"])).sum(dim);

@@ -6,8 +6,9 @@ namespace {
 
 /// Takes the size and the dtype from `self` where the call gives none.
 Val filled(const Call& c, const Arg& value, DType otherwise = DType::F32) {
-  return c.b.full(c.has("size") ? c.syms("size") : c.self().shape, value,
-                  c.dtypeOr(c.has("self") ? c.self().dtype : otherwise));
+  const Shape& shape = c.has("size") ? c.syms("size") : c.self().shape;
+  DType dtype = c.dtypeOr(c.has("self") ? c.self().dtype : otherwise);
+  return c.b.full(shape, value, dtype);
 }
 
 Vals zeros(Call& c) { return filled(c, 0); }
@@ -20,7 +21,8 @@ Vals arange(Call& c) {
   Val steps = keepWith(c, {0, type.shape[0], 1, DType::I64})[0];
   if (isFloat(type.dtype) && (c.arg("start").is<double>() || c.arg("step").is<double>())) steps = steps.to(DType::F64);
   steps = scaledBy(c, steps, "step");
-  return (knownNumber(c, "start") == 0.0 ? steps : steps + c["start"].to(steps.dtype())).to(type.dtype);
+  if (knownNumber(c, "start") != 0.0) steps = steps + c["start"].to(steps.dtype());
+  return steps.to(type.dtype);
 }
 
 /// In float64. The second half counts back from the end, which is thus exact.

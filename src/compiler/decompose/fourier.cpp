@@ -22,24 +22,32 @@ struct Transform {
   Divisor divisor;
 };
 
+enum class Part : uint8_t { Cosines, Sines };
+
+double scaleOf(Divisor divisor, double length) {
+  if (divisor == Divisor::One) return 1;
+  return 1 / (divisor == Divisor::Length ? length : std::sqrt(length));
+}
+
 /// The real or imaginary part of the transform's [outputs, inputs] matrix.
-Val table(Val like, const Transform& t, int64_t length, bool imaginary) {
-  Dims sizes{t.real == Real::Input ? length / 2 + 1 : length, like.size(-1).fixed()};
+Val table(Val like, const Transform& kind, int64_t length, Part part) {
+  Dims sizes{kind.real == Real::Input ? length / 2 + 1 : length, like.size(-1).fixed()};
   auto compute = [=]() -> Blob {
     auto n = static_cast<double>(length);
-    double scale = t.divisor == Divisor::One ? 1 : 1 / (t.divisor == Divisor::Length ? n : std::sqrt(n));
+    double scale = scaleOf(kind.divisor, n);
     std::vector<double> turn;
     for (int64_t i = 0; i < length; ++i) {
-      double angle = (t.direction == Direction::Forward ? -2 : 2) * std::numbers::pi * static_cast<double>(i) / n;
+      double angle = (kind.direction == Direction::Forward ? -2 : 2) * std::numbers::pi * static_cast<double>(i) / n;
       // An exact zero keeps the phase of a real coefficient from flipping between pi and -pi.
-      turn.push_back(scale * (imaginary ? (2 * i % length == 0 ? 0 : math::sin(angle)) : math::cos(angle)));
+      double sine = 2 * i % length == 0 ? 0 : math::sin(angle);
+      turn.push_back(scale * (part == Part::Sines ? sine : math::cos(angle)));
     }
     Buffer buffer(byteCount(DType::F64, sizes));
-    auto* next = reinterpret_cast<double*>(buffer.data());
+    auto* elements = reinterpret_cast<double*>(buffer.data());
     for (int64_t out = 0; out < sizes[0]; ++out) {
       for (int64_t in = 0; in < sizes[1]; ++in) {
-        bool hasMirrorImage = t.real == Real::Output && 2 * in % length != 0;
-        *next++ = turn[out * in % length] * (hasMirrorImage ? 2 : 1);
+        bool hasMirrorImage = kind.real == Real::Output && 2 * in % length != 0;
+        elements[out * sizes[1] + in] = turn[out * in % length] * (hasMirrorImage ? 2 : 1);
       }
     }
     return buffer;
@@ -48,34 +56,34 @@ Val table(Val like, const Transform& t, int64_t length, bool imaginary) {
 }
 
 /// Transforms `dim`, which is first cut or padded with zeros to `size` samples.
-Complex transformAlong(Complex z, int64_t dim, const Sym& size, const Transform& t) {
+Complex transformAlong(Complex z, int64_t dim, const Sym& size, const Transform& kind) {
   supportOnly(size.isConstant() && z.re.size(dim).isConstant() && size.fixed() <= kMaxLength,
               "a Fourier transform needs a fixed length of at most {}, not {}", kMaxLength, size);
   int64_t length = size.fixed();
   check(length > 0, "a Fourier transform cannot have the length {}", length);
-  Sym used = min(z.re.size(dim), t.real == Real::Output ? length / 2 + 1 : length);
+  Sym used = min(z.re.size(dim), kind.real == Real::Output ? length / 2 + 1 : length);
   z = z.map([&](Val part) { return part.to(floatOrDefault(part.dtype())).slice(dim, 0, used).movedim(dim, -1); });
-  Val cosines = table(z.re, t, length, false);
-  Val sines = table(z.re, t, length, true);
-  Complex y{z.re.op("linear", cosines), t.real == Real::Output ? Val() : z.re.op("linear", sines)};
+  Val cosines = table(z.re, kind, length, Part::Cosines);
+  Val sines = table(z.re, kind, length, Part::Sines);
+  Complex y{z.re.op("linear", cosines), kind.real == Real::Output ? Val() : z.re.op("linear", sines)};
   if (z.im) y.re = y.re - z.im.op("linear", sines);
   if (z.im && y.im) y.im = y.im + z.im.op("linear", cosines);
   return y.map([&](Val part) { return part.movedim(-1, dim); });
 }
 
 /// Only the last of `dims` is halved. A size of -1 is the one that fits the input.
-Vals overDims(Complex z, const Dims& dims, const Shape& sizes, const Transform& t) {
-  check(std::ssize(sizes) == dims.size() && (!dims.empty() || t.real == Real::Neither),
+Vals overDims(Complex z, const Dims& dims, const Shape& sizes, const Transform& kind) {
+  check(std::ssize(sizes) == dims.size() && (!dims.empty() || kind.real == Real::Neither),
         "a Fourier transform over the dims {} cannot have the sizes {}", dims, sizes);
   auto step = [&](int i, Real real) {
     Sym fitting = real == Real::Output ? 2 * (z.re.size(dims[i]) - 1) : z.re.size(dims[i]);
-    z = transformAlong(z, dims[i], sizes[i] == -1 ? fitting : sizes[i], {t.direction, real, t.divisor});
+    z = transformAlong(z, dims[i], sizes[i] == -1 ? fitting : sizes[i], {kind.direction, real, kind.divisor});
   };
   int last = dims.size() - 1;
-  if (t.real == Real::Input) step(last, Real::Input);
-  for (int i = 0; i < (t.real == Real::Neither ? dims.size() : last); ++i) step(i, Real::Neither);
-  if (t.real == Real::Output) step(last, Real::Output);
-  return t.real == Real::Output ? Vals(z.re) : Vals(z);
+  if (kind.real == Real::Input) step(last, Real::Input);
+  for (int i = 0; i < (kind.real == Real::Neither ? dims.size() : last); ++i) step(i, Real::Neither);
+  if (kind.real == Real::Output) step(last, Real::Output);
+  return kind.real == Real::Output ? Vals(z.re) : Vals(z);
 }
 
 Vals publicTransform(const Call& c, Direction direction, Real real) {
@@ -83,11 +91,14 @@ Vals publicTransform(const Call& c, Direction direction, Real real) {
   std::string_view norm = c.has("norm") ? c.string("norm") : "backward";
   check(norm == "backward" || norm == "forward" || norm == "ortho", "there is no normalization {}", norm);
   bool divides = (norm == "forward") == (direction == Direction::Forward);
-  Divisor divisor = norm == "ortho" ? Divisor::RootOfLength : (divides ? Divisor::Length : Divisor::One);
+  Divisor divisor = divides ? Divisor::Length : Divisor::One;
+  if (norm == "ortho") divisor = Divisor::RootOfLength;
 
-  Shape sizes = c.has("s") ? c.syms("s") : (c.has("n") ? c.syms("n") : Shape());
-  Dims dims =
-      c.has("dim") ? c.integers("dim") : dimsFrom(z.re, c.has("s") ? z.re.rank() - static_cast<int>(sizes.size()) : 0);
+  Shape sizes;
+  if (c.has("n")) sizes = c.syms("n");
+  if (c.has("s")) sizes = c.syms("s");
+  int firstDim = c.has("s") ? z.re.rank() - static_cast<int>(sizes.size()) : 0;
+  Dims dims = c.has("dim") ? c.integers("dim") : dimsFrom(z.re, firstDim);
   if (sizes.empty()) sizes.assign(dims.size(), -1);
   return overDims(z, dims, sizes, {direction, real, divisor});
 }
@@ -102,14 +113,14 @@ Vals coreTransform(Call& c) {
   Shape sizes(dims.size(), -1);
   check(c.integer("normalization") >= 0 && c.integer("normalization") <= 2 && !dims.empty(),
         "a Fourier transform needs a dim, and a normalization of 0, 1 or 2");
-  Transform t{Direction::Forward, Real::Neither, static_cast<Divisor>(c.integer("normalization"))};
-  if (c.has("onesided") && c.flag("onesided")) t.real = Real::Input;
-  if (c.has("forward") && !c.flag("forward")) t.direction = Direction::Inverse;
+  Transform kind{Direction::Forward, Real::Neither, static_cast<Divisor>(c.integer("normalization"))};
+  if (c.has("onesided") && c.flag("onesided")) kind.real = Real::Input;
+  if (c.has("forward") && !c.flag("forward")) kind.direction = Direction::Inverse;
   if (c.has("last_dim_size")) {
-    t = {Direction::Inverse, Real::Output, t.divisor};
+    kind = {Direction::Inverse, Real::Output, kind.divisor};
     sizes.back() = c.sym("last_dim_size");
   }
-  return overDims(complexOperand(c), dims, sizes, t);
+  return overDims(complexOperand(c), dims, sizes, kind);
 }
 
 /// How a short-time transform cuts a signal into frames.
@@ -128,14 +139,15 @@ struct Framing {
 Vals shortTime(Call& c) {
   supportOnly(!c.has("align_to_window") || !c.flag("align_to_window"), "stft's align_to_window is not supported");
   Complex signal = complexOperand(c);
-  Framing f(c, signal.re.dtype());
-  Val positions =
-      windowPositions(c.b, windowCount(signal.re.size(-1), f.length, f.hop, 0, 1, false), f.length, f.hop, 1);
+  Framing framing(c, signal.re.dtype());
+  Sym frameCount = windowCount(signal.re.size(-1), framing.length, framing.hop, 0, 1, /*ceilMode=*/false);
+  Val positions = windowPositions(c.b, frameCount, framing.length, framing.hop, 1);
   bool isOneSided = c.has("onesided") ? c.flag("onesided") : !signal.im;
-  Transform t{Direction::Forward, isOneSided ? Real::Input : Real::Neither,
-              c.flag("normalized") ? Divisor::RootOfLength : Divisor::One};
-  Complex frames = signal.map([&](Val part) { return take(part, -1, positions) * f.window; });
-  Complex spectra = transformAlong(frames, -1, f.length, t).map([](Val part) { return part.transpose(-2, -1); });
+  Transform kind{Direction::Forward, isOneSided ? Real::Input : Real::Neither,
+                 c.flag("normalized") ? Divisor::RootOfLength : Divisor::One};
+  Complex frames = signal.map([&](Val part) { return take(part, -1, positions) * framing.window; });
+  Complex spectra =
+      transformAlong(frames, -1, framing.length, kind).map([](Val part) { return part.transpose(-2, -1); });
   bool staysComplex = c.has("return_complex") ? c.flag("return_complex") : static_cast<bool>(signal.im);
   return staysComplex ? Vals(spectra) : Vals(spectra.interleaved());
 }
@@ -148,18 +160,18 @@ Vals realShortTime(Call& c) {
 Vals inverseShortTime(Call& c) {
   supportOnly(!c.flag("return_complex"), "istft is supported only for real signals");
   Complex spectra = complexOperand(c);
-  Framing f(c, spectra.re.dtype());
-  Transform t{Direction::Inverse, Real::Output, c.flag("normalized") ? Divisor::RootOfLength : Divisor::Length};
-  Val window = f.window.unsqueeze(1);
-  Val frames = transformAlong(spectra, -2, f.length, t).re * window;
-  Sym covered = (frames.size(-1) - 1) * f.hop + f.length;
-  Sym margin = c.flag("center") ? f.length / 2 : 0;
+  Framing framing(c, spectra.re.dtype());
+  Transform kind{Direction::Inverse, Real::Output, c.flag("normalized") ? Divisor::RootOfLength : Divisor::Length};
+  Val window = framing.window.unsqueeze(1);
+  Val frames = transformAlong(spectra, -2, framing.length, kind).re * window;
+  Sym covered = (frames.size(-1) - 1) * framing.hop + framing.length;
+  Sym margin = c.flag("center") ? framing.length / 2 : 0;
   Sym length = c.has("length") ? c.sym("length") : covered - 2 * margin;
   auto overlapped = [&](Val x) {
-    Val line = x.op("col2im", Shape{1, covered}, Shape{1, f.length}, 1, 0, Shape{1, f.hop}).flatten(-3);
+    Val line = x.op("col2im", Shape{1, covered}, Shape{1, framing.length}, 1, 0, Shape{1, framing.hop}).flatten(-3);
     return line.slice(-1, margin, min(margin + length, covered));
   };
-  Val signal = overlapped(frames) / overlapped((window * window).expand({f.length, frames.size(-1)}));
+  Val signal = overlapped(frames) / overlapped((window * window).expand({framing.length, frames.size(-1)}));
   return padded(signal, -1, 0, length - signal.size(-1));
 }
 

@@ -26,8 +26,8 @@ Val sampleFrom(const Call& c, const Vals& positions, size_t dim, Val offsets, Va
   Sym size = x.size(2 + static_cast<int>(dim));
   auto at = [&](Val position) {
     Val within = (position >= 0) & (position < size);
-    return sampleFrom(c, positions, dim + 1, offsets * size + where(within, position, 0).to(DType::I64),
-                      inside & within);
+    Val innerOffsets = offsets * size + where(within, position, 0).to(DType::I64);
+    return sampleFrom(c, positions, dim + 1, innerOffsets, inside & within);
   };
   if (GridModes(c).filter == GridFilter::Nearest) return at(positions[dim].op("round"));
   Val low = positions[dim].op("floor");
@@ -58,10 +58,10 @@ Vals affineGrid(Call& c) {
   Vals axes{c.b.full(points, 1, theta.dtype()).view({-1, 1})};
   for (size_t d = 0; d < points.size(); ++d) {
     Sym count = points[d];
-    Val steps =
-        (c.b.arange(count, theta.dtype()) * 2 - (count - 1)) / (c.flag("align_corners") ? max(count - 1, 1) : count);
-    axes.insert(axes.begin(),
-                alongDim(steps, static_cast<int>(d), static_cast<int>(points.size())).expand(points).view({-1, 1}));
+    Sym divisor = c.flag("align_corners") ? max(count - 1, 1) : count;
+    Val coordinates = (c.b.arange(count, theta.dtype()) * 2 - (count - 1)) / divisor;
+    Val axis = alongDim(coordinates, static_cast<int>(d), static_cast<int>(points.size()));
+    axes.insert(axes.begin(), axis.expand(points).view({-1, 1}));
   }
   points.insert(points.begin(), size[0]);
   points.push_back(theta.size(1));

@@ -78,11 +78,13 @@ Vals indexPut(Call& c) {
   return keepWith(c, {self, indices, values, c.arg("accumulate")})[0].view(c.self().shape);
 }
 
+enum class Write : uint8_t { Replace, Accumulate };
+
 /// Writes `values` to the slices of `self` along `dim` that `index` names.
-Val putSlices(const Call& c, Val values, bool accumulate) {
+Val putSlices(const Call& c, Val values, Write write) {
   Vals indices(c.dim(), Val());
   indices.push_back(c["index"].flatten());
-  return atLeastVector(c.input()).op("index_put", indices, values, accumulate).view(c.self().shape);
+  return atLeastVector(c.input()).op("index_put", indices, values, write == Write::Accumulate).view(c.self().shape);
 }
 
 Vals indexReduce(Call& c) {
@@ -114,8 +116,9 @@ Vals takeAlongDim(Call& c) {
   if (x.rank() == 0) return x.op("gather", 0, indices);
   int dim = c.dim();
   Shape shape = broadcast(withSize(x.shape(), dim, 1), withSize(indices.shape(), dim, 1));
-  return x.expand(withSize(shape, dim, x.size(dim)))
-      .op("gather", dim, wrapIndices(indices, x.size(dim)).expand(withSize(shape, dim, indices.size(dim))));
+  Val source = x.expand(withSize(shape, dim, x.size(dim)));
+  Val positions = wrapIndices(indices, x.size(dim)).expand(withSize(shape, dim, indices.size(dim)));
+  return source.op("gather", dim, positions);
 }
 
 /// The part of the argument `src`, or the number `value`, that a scatter reads.
@@ -148,12 +151,14 @@ Vals scatter(Call& c) {
 
 /// Gives each value the result of `op` over all the values with its index, so that any of them may be written.
 Val combineByIndex(Val index, Val values, int dim, std::string_view op) {
-  Vals sorted = index.ops("topk", index.size(dim), dim, false);
+  Vals sorted = index.ops("topk", index.size(dim), dim, /*largest=*/false);
   Val keys = sorted[0];
-  Val running = scanByDoubling({keys, values.op("gather", dim, sorted[1])}, dim, [&](const Vals& a, const Vals& b) {
-    return Vals{b[0], where(a[0].eq(b[0]), a[1].op(op, b[1]), b[1])};
-  })[1];
-  Val last = keys.movedim(dim, -1).op("searchsorted.Tensor", index.movedim(dim, -1), false, true) - 1;
+  auto combineEqualKeys = [&](const Vals& earlier, const Vals& later) {
+    return Vals{later[0], where(earlier[0].eq(later[0]), earlier[1].op(op, later[1]), later[1])};
+  };
+  Val running = scanByDoubling({keys, values.op("gather", dim, sorted[1])}, dim, combineEqualKeys)[1];
+  Val last =
+      keys.movedim(dim, -1).op("searchsorted.Tensor", index.movedim(dim, -1), /*out_int32=*/false, /*right=*/true) - 1;
   return running.op("gather", dim, last.movedim(-1, dim));
 }
 
@@ -165,17 +170,20 @@ Vals scatterReduce(Call& c) {
 
   if (how == "sum" || how == "add" || how == "mean") {
     auto sum = [&](Val start, Val addends) {
-      return (includesSelf ? start : start.op("scatter.value", dim, index, 0)).op("scatter_add", dim, index, addends);
+      if (!includesSelf) start = start.op("scatter.value", dim, index, 0);
+      return start.op("scatter_add", dim, index, addends);
     };
     Val total = sum(self, values);
     if (how != "mean") return total.view(c.self().shape);
     Val count = sum(c.b.full(self.shape(), 1, DType::I64), filledLike(index, 1));
-    return (isFloat(total.dtype()) ? total / count : total.op("floor_divide", count).to(total.dtype()))
-        .view(c.self().shape);
+    Val mean = isFloat(total.dtype()) ? total / count : total.op("floor_divide", count).to(total.dtype());
+    return mean.view(c.self().shape);
   }
 
   check(how == "prod" || how == "multiply" || how == "amax" || how == "amin", "{} is not a reduction", how);
-  std::string_view op = how == "amax" ? "maximum" : (how == "amin" ? "minimum" : "mul.Tensor");
+  std::string_view op = "mul.Tensor";
+  if (how == "amax") op = "maximum";
+  if (how == "amin") op = "minimum";
   Val combined = combineByIndex(index, values, dim, op);
   if (includesSelf) combined = combined.op(op, self.op("gather", dim, index));
   return self.op("scatter.src", dim, index, combined).view(c.self().shape);
@@ -224,7 +232,8 @@ Vals maskedIndex(Call& c) {
 
 Vals maskedAccumulate(Call& c) {
   if (c.self().numel() == 0) return c.input();
-  return c.input().op("index_put", boundedIndices(c), c["values"].op("masked_fill.Scalar", ~c["mask"], 0), true);
+  return c.input().op("index_put", boundedIndices(c), c["values"].op("masked_fill.Scalar", ~c["mask"], 0),
+                      /*accumulate=*/true);
 }
 
 constexpr OpDef kIndexing[] = {
@@ -249,13 +258,13 @@ constexpr OpDef kIndexing[] = {
     {.schema = "aten::put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor",
      .decompose = put},
     {.schema = "aten::index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor",
-     .decompose = [](Call& c) -> Vals { return putSlices(c, c["source"], false); }},
+     .decompose = [](Call& c) -> Vals { return putSlices(c, c["source"], Write::Replace); }},
     {.schema = "aten::index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor",
-     .decompose = [](Call& c) -> Vals { return putSlices(c, scaledBy(c, c["source"], "alpha"), true); }},
+     .decompose = [](Call& c) -> Vals { return putSlices(c, scaledBy(c, c["source"], "alpha"), Write::Accumulate); }},
     {.schema = "aten::index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor",
-     .decompose = [](Call& c) -> Vals { return putSlices(c, c["value"], false); }},
+     .decompose = [](Call& c) -> Vals { return putSlices(c, c["value"], Write::Replace); }},
     {.schema = "aten::index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor",
-     .decompose = [](Call& c) -> Vals { return putSlices(c, c["value"], false); }},
+     .decompose = [](Call& c) -> Vals { return putSlices(c, c["value"], Write::Replace); }},
     {.schema = "aten::index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool "
                "include_self=True) -> Tensor",
      .decompose = indexReduce},

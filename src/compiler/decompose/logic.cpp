@@ -7,9 +7,11 @@
 namespace ptec {
 namespace {
 
+enum class Shift : uint8_t { Left, Right };
+
 /// PyTorch shifts every bit out for a count that is negative or too large. The stock kernels leave that to the
 /// processor.
-template <bool left>
+template <Shift direction>
 Vals shift(Call& c) {
   Val x = c.input();
   Val count = c["other"];
@@ -17,13 +19,14 @@ Vals shift(Call& c) {
   Val outside = (count < 0) | (count > last);
   if (outside.value()->constant && outside.value()->constant->number() == 0.0) return c.keep();
   Val shifted = keepWith(c, {x, where(outside, last, count)})[0];
-  return left || x.dtype() == DType::U8 ? where(outside, 0, shifted) : shifted;
+  bool fillsWithZeros = direction == Shift::Left || x.dtype() == DType::U8;
+  return fillsWithZeros ? where(outside, 0, shifted) : shifted;
 }
 
 Vals select(Call& c) { return keepWith(c, {c.input().to(DType::Bool), c["self"], c["other"]}); }
 Vals maskedFill(Call& c) { return where(c["mask"], c["value"].to(c.self().dtype), c.input()); }
 
-/// Dividing by it tells -0 from 0. The sign of a NaN cannot be read, and counts as positive.
+/// 1 / x tells -0 from 0. The sign of a NaN cannot be read, and counts as positive.
 Vals signbit(Call& c) {
   Val x = c.input();
   return isFloat(x.dtype()) ? (x < 0) | (1 / x < 0) : x.to(DType::I64) < 0;
@@ -34,7 +37,10 @@ Vals isClose(Call& c) {
   Val a = c.input();
   Val b = c["other"];
   Val distance = (a.to(dtype) - b.to(dtype)).op("abs");
-  Val close = a.eq(b) | (distance.op("isfinite") & (distance <= (b.to(dtype) * c["rtol"]).op("abs") + c["atol"]));
+  Val isEqual = a.eq(b);
+  Val isFinite = distance.op("isfinite");
+  Val tolerance = (b.to(dtype) * c["rtol"]).op("abs") + c["atol"];
+  Val close = isEqual | (isFinite & (distance <= tolerance));
   return c.flag("equal_nan") ? close | (a.op("isnan") & b.op("isnan")) : close;
 }
 
@@ -109,7 +115,7 @@ constexpr OpDef kLogic[] = {
      .decompose = sameAs<"bitwise_xor.Tensor">},
     {.schema = "aten::__xor__.Tensor(Tensor self, Tensor other) -> Tensor", .decompose = sameAs<"bitwise_xor.Tensor">},
     {.schema = "aten::__xor__.Scalar(Tensor self, Scalar other) -> Tensor", .decompose = sameAs<"bitwise_xor.Tensor">},
-    {.schema = "aten::bitwise_left_shift.Tensor", .decompose = shift<true>},
+    {.schema = "aten::bitwise_left_shift.Tensor", .decompose = shift<Shift::Left>},
     {.schema = "aten::bitwise_left_shift.Tensor_Scalar", .decompose = sameAs<"bitwise_left_shift.Tensor">},
     {.schema = "aten::bitwise_left_shift.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
      .decompose = sameAs<"bitwise_left_shift.Tensor">},
@@ -117,7 +123,7 @@ constexpr OpDef kLogic[] = {
      .decompose = sameAs<"bitwise_left_shift.Tensor">},
     {.schema = "aten::__lshift__.Scalar(Tensor self, Scalar other) -> Tensor",
      .decompose = sameAs<"bitwise_left_shift.Tensor">},
-    {.schema = "aten::bitwise_right_shift.Tensor", .decompose = shift<false>},
+    {.schema = "aten::bitwise_right_shift.Tensor", .decompose = shift<Shift::Right>},
     {.schema = "aten::bitwise_right_shift.Tensor_Scalar", .decompose = sameAs<"bitwise_right_shift.Tensor">},
     {.schema = "aten::bitwise_right_shift.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
      .decompose = sameAs<"bitwise_right_shift.Tensor">},

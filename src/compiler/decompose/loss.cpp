@@ -104,7 +104,7 @@ Val multilabelMargin(const Call& c, Val x, Val y) {
   Val scores = asSamples(x);
   Val listed = (asSamples(y) < 0).to(DType::I64).op("cumsum", 1).eq(0).unsqueeze(2);
   Val labels = where(listed, asSamples(y).unsqueeze(2), 0);
-  Val isLabel = (listed & labels.eq(c.b.arange(scores.size(1)))).op("any.dim", 1, true);
+  Val isLabel = (listed & labels.eq(c.b.arange(scores.size(1)))).op("any.dim", 1, /*keepdim=*/true);
   Val excess = (1 - scores.unsqueeze(2).op("gather", 1, labels) + scores.unsqueeze(1)).op("relu");
   Val losses = where(listed & ~isLabel, excess, 0).sum({1, 2}) / scores.size(1);
   return x.rank() == 2 ? losses : losses.squeeze(0);
@@ -136,7 +136,7 @@ Vals likelihood(Call& c) { return wanted(c, negativeLogLikelihood(c, c.input(), 
 
 Vals crossEntropy(Call& c) {
   int dim = classDim(c.input());
-  Val scores = c.input().op("_log_softmax", dim, false);
+  Val scores = c.input().op("_log_softmax", dim, /*half_to_float=*/false);
   Val target = c["target"];
   double smoothing = c.number("label_smoothing");
   if (!isFloat(target.dtype())) return negativeLogLikelihood(c, scores, smoothing)[0];

@@ -8,7 +8,8 @@ namespace ptec {
 namespace {
 
 Val powerOf(Val a, uint64_t exponent) {
-  if (exponent < 2) return exponent == 1 ? a : a.builder().op("eye", a.size(-1), a.dtype()).expand(a.shape());
+  if (exponent == 0) return a.builder().op("eye", a.size(-1), a.dtype()).expand(a.shape());
+  if (exponent == 1) return a;
   Val even = powerOf(a.op("matmul", a), exponent / 2);
   return exponent % 2 == 0 ? even : even.op("matmul", a);
 }
@@ -40,7 +41,7 @@ struct Singular {
   Val rows, rotation, values;
 };
 
-Val singularValues(Val a) { return Singular(a).values.op("sort", -1, true).to(a.dtype()); }
+Val singularValues(Val a) { return Singular(a).values.op("sort", -1, /*descending=*/true).to(a.dtype()); }
 
 /// The symmetric matrix of which `a` holds one triangle.
 Val mirrored(Val a, bool upper = false) {
@@ -48,10 +49,10 @@ Val mirrored(Val a, bool upper = false) {
   return a.op("tril") + a.op("tril", -1).transpose(-2, -1);
 }
 
-/// Shifted until none is negative, the eigenvalues are the singular values.
+/// Once the matrix is shifted so that no eigenvalue is negative, its eigenvalues are its singular values.
 Vals symmetricEigenvalues(Call& c) {
   Val a = mirrored(c.input(), c.string("UPLO") == "U" || c.string("UPLO") == "u").to(DType::F64);
-  Val shift = a.op("linalg_vector_norm", 2, Dims{-2, -1}, true);
+  Val shift = a.op("linalg_vector_norm", 2, Dims{-2, -1}, /*keepdim=*/true);
   Val values = Singular(a + shift * c.b.op("eye", a.size(-1), DType::F64)).values;
   return (values.op("sort") - shift.squeeze(-1)).to(c.self().dtype);
 }
@@ -63,17 +64,17 @@ Val significant(const Call& c, Val values) {
   Val absolute = c.has("atol") ? perMatrix("atol") : c.b.full({1}, 0, DType::F64);
   Val usual = c.b.full({}, max(c.self().size(-2), c.self().size(-1)), DType::F64) * epsilon;
   Val relative = c.has("rtol") ? perMatrix("rtol") : where(absolute > 0, 0, usual);
-  return values > maximum(absolute, relative * values.op("linalg_vector_norm", math::kInfinity, -1, true));
+  return values > maximum(absolute, relative * values.op("linalg_vector_norm", math::kInfinity, -1, /*keepdim=*/true));
 }
 
 Singular singularOf(const Call& c) { return Singular(c.flag("hermitian") ? mirrored(c.input()) : c.input()); }
 Vals rank(Call& c) { return significant(c, singularOf(c).values).sum({-1}); }
 
 Vals pseudoInverse(Call& c) {
-  Singular s = singularOf(c);
-  Val weights = where(significant(c, s.values), 1 / (s.values * s.values), 0).unsqueeze(-1);
-  Val inverse = (s.rows * weights).transpose(-2, -1).op("matmul", s.rotation).to(c.self().dtype);
-  return s.isTransposed ? inverse.transpose(-2, -1) : inverse;
+  Singular singular = singularOf(c);
+  Val weights = where(significant(c, singular.values), 1 / (singular.values * singular.values), 0).unsqueeze(-1);
+  Val inverse = (singular.rows * weights).transpose(-2, -1).op("matmul", singular.rotation).to(c.self().dtype);
+  return singular.isTransposed ? inverse.transpose(-2, -1) : inverse;
 }
 
 /// Over the last two dims.

@@ -40,8 +40,8 @@ Vals byBatchStatistics(const Call& c) {
 Vals batchNorm(Call& c) {
   if (c.self().rank() < 2 && c.self().numel() == 0 && c.op().resultCount == 1) return c.input();
   Val none = c.b.full({0}, 0, c.self().dtype);
-  return wanted(
-      c, c.has("training") && c.flag("training") ? byBatchStatistics(c) : Vals{byRunningStatistics(c), none, none});
+  if (c.has("training") && c.flag("training")) return wanted(c, byBatchStatistics(c));
+  return wanted(c, {byRunningStatistics(c), none, none});
 }
 
 Vals normalizeGroups(const Call& c, const Sym& groups) {
@@ -62,14 +62,16 @@ Vals instanceNorm(Call& c) {
 /// The stock kernel computes float64 in float32.
 Vals layerNorm(Call& c) {
   if (c.self().dtype != DType::F64 || c.self().numel() == 0) return c.keep();
-  c.op().infer(c);
+  c.op().infer(c);  // Checks the arguments.
   Val x = c.input();
   Dims dims = dimsFrom(x, x.rank() - static_cast<int>(c.syms("normalized_shape").size()));
-  Val mean = x.mean(dims, true);
+  Val mean = x.mean(dims, /*keepdim=*/true);
   Val centred = x - mean;
-  Val scale = ((centred * centred).mean(dims, true) + c["eps"]).op("rsqrt");
-  Val y = c.has("weight") ? centred * scale * c["weight"] : centred * scale;
-  return {c.has("bias") ? y + c["bias"] : y, mean, scale};
+  Val scale = ((centred * centred).mean(dims, /*keepdim=*/true) + c["eps"]).op("rsqrt");
+  Val y = centred * scale;
+  if (c.has("weight")) y = y * c["weight"];
+  if (c.has("bias")) y = y + c["bias"];
+  return {y, mean, scale};
 }
 
 Vals rmsNorm(Call& c) {
@@ -79,8 +81,11 @@ Vals rmsNorm(Call& c) {
         "{} does not end in the normalized shape {}", x.type(), c.syms("normalized_shape"));
   double smallest =
       x.dtype() == DType::F64 ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
-  Val scale = ((x * x).mean(dimsFrom(x, first), true) + (c.has("eps") ? c.arg("eps") : smallest)).op("rsqrt");
-  return wanted(c, {c.has("weight") ? (x * scale * c["weight"]).to(x.dtype()) : x * scale, scale});
+  Arg epsilon = c.has("eps") ? c.arg("eps") : smallest;
+  Val scale = ((x * x).mean(dimsFrom(x, first), /*keepdim=*/true) + epsilon).op("rsqrt");
+  Val y = x * scale;
+  if (c.has("weight")) y = (y * c["weight"]).to(x.dtype());
+  return wanted(c, {y, scale});
 }
 
 /// The norm over all dims but `kept`; -1 keeps none.
@@ -90,7 +95,9 @@ Val normExcept(Val v, const Sym& power, int64_t kept) {
     if (kept == -1 || d != wrapDim(kept, v.rank())) dims.push_back(d);
   }
   if (dims.empty()) return v.op("abs");
-  return power == 2 ? (v * v).sum(dims, kept != -1).op("sqrt") : v.op("linalg_vector_norm", power, dims, kept != -1);
+  bool keepdim = kept != -1;
+  if (power == 2) return (v * v).sum(dims, keepdim).op("sqrt");
+  return v.op("linalg_vector_norm", power, dims, keepdim);
 }
 
 Vals weightNorm(Call& c) {
@@ -98,9 +105,9 @@ Vals weightNorm(Call& c) {
   return wanted(c, {c["v"] * (c["g"] / norm), norm});
 }
 
-template <bool logarithmic>
+template <OpName kernelName>
 Vals softmax(Call& c) {
-  return c.input().to(c.dtypeOr(c.self().dtype)).op(logarithmic ? "_log_softmax" : "_softmax", c.dim(), false);
+  return c.input().to(c.dtypeOr(c.self().dtype)).op(kernelName.text, c.dim(), /*half_to_float=*/false);
 }
 
 /// The stock kernels take no rank 0, and the logarithmic one no float64.
@@ -108,8 +115,8 @@ Vals stockSoftmax(Call& c) {
   Val x = c.input();
   if (x.rank() == 0) return x.view({1}).op(c.op().name, c.dim(), c.flag("half_to_float")).view({});
   if (x.dtype() != DType::F64 || c.op().name == "aten::_softmax" || x.numel() == 0) return c.keep();
-  x = x - x.amax({c.dim()}, true);
-  return x - x.op("exp").sum({c.dim()}, true).op("log");
+  x = x - x.amax({c.dim()}, /*keepdim=*/true);
+  return x - x.op("exp").sum({c.dim()}, /*keepdim=*/true).op("log");
 }
 
 #define PTEC_AFFINE "(Tensor input, Tensor? weight, Tensor? bias, "
@@ -167,10 +174,10 @@ constexpr OpDef kNorms[] = {
 
     {.schema = "aten::_softmax", .decompose = stockSoftmax},
     {.schema = "aten::_log_softmax", .decompose = stockSoftmax},
-    {.schema = "aten::softmax.int" PTEC_SOFTMAX, .decompose = softmax<false>},
-    {.schema = "aten::special_softmax" PTEC_SOFTMAX, .decompose = softmax<false>},
-    {.schema = "aten::log_softmax.int" PTEC_SOFTMAX, .decompose = softmax<true>},
-    {.schema = "aten::special_log_softmax" PTEC_SOFTMAX, .decompose = softmax<true>},
+    {.schema = "aten::softmax.int" PTEC_SOFTMAX, .decompose = softmax<"_softmax">},
+    {.schema = "aten::special_softmax" PTEC_SOFTMAX, .decompose = softmax<"_softmax">},
+    {.schema = "aten::log_softmax.int" PTEC_SOFTMAX, .decompose = softmax<"_log_softmax">},
+    {.schema = "aten::special_log_softmax" PTEC_SOFTMAX, .decompose = softmax<"_log_softmax">},
 };
 
 }  // namespace

@@ -38,7 +38,7 @@ Val patchOffsets(const Call& c, const Shape& sizes) {
   Dims padding = perDim(c, "padding", 2);
   Dims dilation = perDim(c, "dilation", 2);
   auto along = [&](int d) {
-    Sym count = windowCount(sizes[d], kernel[d], stride[d], padding[d], dilation[d], false);
+    Sym count = windowCount(sizes[d], kernel[d], stride[d], padding[d], dilation[d], /*ceilMode=*/false);
     return windowPositions(c.b, count, kernel[d], stride[d], dilation[d]).transpose(0, 1);
   };
   Val rows = along(0).unsqueeze(1).unsqueeze(3) * (sizes[1] + 2 * Sym(padding[1]));

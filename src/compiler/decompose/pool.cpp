@@ -12,11 +12,11 @@ Shape pooledSizes(Val x, int count) {
 
 /// `x` as [batch, channels, ...] with `count` dims to pool.
 Val batched(Val x, int count) {
-  pooledSizes(x, count);
+  pooledSizes(x, count);  // Checks the rank.
   return x.rank() == count + 1 ? x.unsqueeze(0) : x;
 }
 
-/// The window that does to the rows and columns of planes what `window` does to these dims. -1 leaves one as it is.
+/// A 2-D window that acts on rows as `window` does on its dim `rows`, and likewise on columns. -1 pools nothing there.
 PoolWindow onPlanes(PoolWindow window, int rows, int columns) {
   auto pick = [&](Dims& list, int64_t neutral) {
     list = {rows < 0 ? neutral : list[rows], columns < 0 ? neutral : list[columns]};
@@ -35,9 +35,9 @@ Val rowsOf(Val planes, Val volume) {
 }
 
 /// The maxima and their positions. The two are separate calls, so that unused positions cost nothing.
-Vals maxOfPlanes(Val x, const PoolWindow& w) {
+Vals maxOfPlanes(Val x, const PoolWindow& window) {
   Builder& b = x.builder();
-  std::vector<Arg> args{x, w.kernel, w.stride, w.padding, w.dilation, w.ceilMode};
+  std::vector<Arg> args{x, window.kernel, window.stride, window.padding, window.dilation, window.ceilMode};
   return {b.call("max_pool2d", args)[0], b.append(b.graph.ops()["aten::max_pool2d_with_indices"], args)[1]};
 }
 
@@ -53,9 +53,10 @@ Vals maxOfVolumes(Val x, const PoolWindow& window) {
 Vals maxOfWindows(Val x, const PoolWindow& window) {
   int count = window.kernel.size();
   Shape shape = window.resultShape(x.shape());
-  Vals results = count == 3   ? maxOfVolumes(x, window)
-                 : count == 2 ? maxOfPlanes(batched(x, 2), window)
-                              : maxOfPlanes(batched(x, 1).unsqueeze(2), onPlanes(window, -1, 0));
+  Vals results;
+  if (count == 1) results = maxOfPlanes(batched(x, 1).unsqueeze(2), onPlanes(window, -1, 0));
+  if (count == 2) results = maxOfPlanes(batched(x, 2), window);
+  if (count == 3) results = maxOfVolumes(x, window);
   return {results[0].view(shape), results[1].view(shape)};
 }
 
@@ -67,14 +68,15 @@ Vals maxPool(Call& c) {
 Types inferMaxPool(const Args& a) { return {a.self().with(PoolWindow(a, 2).resultShape(a.self().shape))}; }
 
 Vals lowerMaxPool(Call& c) {
-  PoolWindow w(c, 2);
+  PoolWindow window(c, 2);
   const Op& kernel = c.b.graph.ops()["aten::max_pool2d_with_indices"];
-  return c.b.append(kernel, {c.input(), w.kernel, w.stride, w.padding, w.dilation, w.ceilMode})[0];
+  return c.b.append(kernel,
+                    {c.input(), window.kernel, window.stride, window.padding, window.dilation, window.ceilMode})[0];
 }
 
-Val meanOfPlanes(const Call& c, Val x, const PoolWindow& w, const Arg& divisor) {
-  return c.b.append(c.b.graph.ops()["aten::avg_pool2d"],
-                    {x, w.kernel, w.stride, w.padding, w.ceilMode, c.flag("count_include_pad"), divisor})[0];
+Val meanOfPlanes(const Call& c, Val x, const PoolWindow& window, const Arg& divisor) {
+  return c.b.append(c.b.graph.ops()["aten::avg_pool2d"], {x, window.kernel, window.stride, window.padding,
+                                                          window.ceilMode, c.flag("count_include_pad"), divisor})[0];
 }
 
 template <int count>
@@ -114,7 +116,7 @@ Val adaptiveMeanOfRows(Val x, const Sym& outputs) {
 Val adaptiveMeanOfPlanes(Val x, const Shape& sizes) {
   Shape from = pooledSizes(x, 2);
   if (sizes == from) return x;
-  if (sizes == Shape{1, 1}) return x.mean({2, 3}, true);
+  if (sizes == Shape{1, 1}) return x.mean({2, 3}, /*keepdim=*/true);
   Shape kernel;
   for (size_t d = 0; d < 2; ++d) {
     bool isEven = from[d].isConstant() && sizes[d].isConstant() && sizes[d] != 0 && from[d] % sizes[d] == 0;
@@ -158,14 +160,14 @@ Vals adaptiveMaxPool(Call& c) {
     positions = take(positions, d, windows.flatten());
   }
   Vals results = x.ops(format("max_pool{}d_with_indices", count), kernel);
-  if (product(sizes) == 1) results[0] = c.input().amax(dimsFrom(x, x.rank() - count), true);
+  if (product(sizes) == 1) results[0] = c.input().amax(dimsFrom(x, x.rank() - count), /*keepdim=*/true);
   return {results[0], take(positions.flatten(), 0, results[1])};
 }
 
 template <int count>
 Vals maxUnpool(Call& c) {
   Val x = c.input();
-  pooledSizes(x, count);
+  pooledSizes(x, count);  // Checks the rank.
   Shape shape = withLast(x.shape(), outputSizes(c, count));
   Val zeros = c.b.full(shape, 0, x.dtype()).flatten(-count);
   return zeros.op("scatter.src", -1, c["indices"].flatten(-count), x.flatten(-count)).view(shape);

@@ -44,8 +44,8 @@ Vals lowerLinear(Call& c) {
     return (bias ? y + bias : y).view(shape);
   }
   Val columns = weight.transpose(0, 1);
-  return (bias ? kernel(c.b, "aten::addmm", {bias, rows, columns}) : kernel(c.b, "aten::mm", {rows, columns}))
-      .view(shape);
+  Val y = bias ? kernel(c.b, "aten::addmm", {bias, rows, columns}) : kernel(c.b, "aten::mm", {rows, columns});
+  return y.view(shape);
 }
 
 Vals linear(Call& c) {
@@ -95,7 +95,8 @@ Val scaledSum(const Call& c, Val product) {
   };
   checkBroadcastsTo(c.self().shape, product.shape());
   product = scaled(product, "alpha");
-  return c.arg("beta").isNumber() && c.number("beta") == 0 ? product : product + scaled(c.input(), "beta");
+  if (c.arg("beta").isNumber() && c.number("beta") == 0) return product;
+  return product + scaled(c.input(), "beta");
 }
 
 Val secondTimesThird(const Call& c) { return multiply(c.b.number(c.all()[1]), c.b.number(c.all()[2])); }

@@ -29,8 +29,8 @@ Dims lastDims(int64_t count) {
 /// The range of the values along some dims, and of 0, and the scale that covers it in `steps` steps.
 struct Coverage {
   Coverage(Val x, const Dims& dims, int64_t steps, double smallestScale)
-      : low(-(-x).amax(dims, true).op("relu")),
-        high(x.amax(dims, true).op("relu")),
+      : low(-(-x).amax(dims, /*keepdim=*/true).op("relu")),
+        high(x.amax(dims, /*keepdim=*/true).op("relu")),
         scale(((high - low) / steps).op("clamp", smallestScale)) {}
 
   /// The zero point that puts `low` at `min`.
@@ -66,20 +66,22 @@ Vals quantizedLinear(Call& c) {
 
 Vals quantizedConvolution(Call& c) {
   Val y = layerInput(c, 3).op("convolution", widen(c["weight"], c["scales"]), c["bias"], c.arg("stride"),
-                              c.arg("padding"), c.arg("dilation"), false, Dims{0, 0}, c.arg("groups"));
+                              c.arg("padding"), c.arg("dilation"), /*transposed=*/false, Dims{0, 0}, c.arg("groups"));
   return roundIfGiven(y, c, "output_grid");
 }
 
 Vals quantizedAdd(Call& c) {
-  return roundIfGiven(roundIfGiven(c.input(), c, "input_grid") + roundIfGiven(c["other"], c, "other_grid"), c,
-                      "output_grid");
+  Val left = roundIfGiven(c.input(), c, "input_grid");
+  Val right = roundIfGiven(c["other"], c, "other_grid");
+  return roundIfGiven(left + right, c, "output_grid");
 }
 
 // ---- PT2E
 
 /// Shapes a scale or zero point so that it broadcasts against `x`.
 Val alongAxis(const Call& c, Val parameter, Val x) {
-  if (!parameter || !c.has("axis")) return parameter && parameter.numel() == 1 ? parameter.view({}) : parameter;
+  if (!parameter) return parameter;
+  if (!c.has("axis")) return parameter.numel() == 1 ? parameter.view({}) : parameter;
   Shape shape(x.rank(), 1);
   shape.at(c.dim("axis")) = parameter.numel();
   return parameter.view(shape);
@@ -96,9 +98,11 @@ Vals quantize(Call& c) {
   Val scale = inGroups(c, alongAxis(c, scaleOf(c), x));
   Val zeroPoint = inGroups(c, alongAxis(c, zeroPointOf(c), x));
   // Per token and per group, PyTorch adds the zero point before it rounds, which moves ties.
-  Val steps = c.has("scales") && !c.has("axis")
-                  ? (x * (1 / scale) + zeroPoint).op("round").op("clamp", c.arg("quant_min"), c.arg("quant_max"))
-                  : toSteps(x, scale, zeroPoint, c.arg("quant_min"), c.arg("quant_max"));
+  bool shiftsBeforeRounding = c.has("scales") && !c.has("axis");
+  const Arg& min = c.arg("quant_min");
+  const Arg& max = c.arg("quant_max");
+  Val steps = shiftsBeforeRounding ? (x * (1 / scale) + zeroPoint).op("round").op("clamp", min, max)
+                                   : toSteps(x, scale, zeroPoint, min, max);
   return steps.to(c.dtypeOr(DType::I8)).view(c.self().shape);
 }
 
@@ -112,25 +116,26 @@ Val asNarrowWeight(const Call& c) {
   Val weight = c.input();
   Val scales = scaleOf(c);
   bool byRow = !c.has("axis") || c.dim("axis") == 0;
-  if (!weight.value()->constant || !scales.value()->constant || weight.dtype() != DType::I8 || weight.rank() < 2 ||
-      !byRow || !isZero(zeroPointOf(c)))
-    return {};
+  bool isConstant = weight.value()->constant && scales.value()->constant;
+  bool isInt8Matrix = weight.dtype() == DType::I8 && weight.rank() >= 2;
+  if (!isConstant || !isInt8Matrix || !byRow || !isZero(zeroPointOf(c))) return {};
   scales = scales.numel() == 1 ? scales.view({1, 1}).expand({weight.size(0), 1}) : scales.view({weight.size(0), -1});
   bool isInt4 = c.integer("quant_min") >= -8 && c.integer("quant_max") <= 7;
-  return c.b.append(c.b.graph.ops()[kDequantize], {c.b.constant(Constant::keptNarrow(weight.value()->constant)),
-                                                   scales.to(DType::F32), isInt4 ? 4 : 8})[0];
+  Val narrow = c.b.constant(Constant::keptNarrow(weight.value()->constant));
+  return c.b.append(c.b.graph.ops()[kDequantize], {narrow, scales.to(DType::F32), isInt4 ? 4 : 8})[0];
 }
 
 /// A quantize and its dequantize, with fixed parameters, only round.
 Val asRounding(const Call& c) {
   const Node* source = c.input().value()->producer;
-  if (!source || !source->is("quantized_decomposed::quantize_per_tensor") || !c.all()[1].isNumber() ||
-      source->input()->type.dtype != DType::F32)
-    return {};
+  if (!source || !source->is("quantized_decomposed::quantize_per_tensor")) return {};
+  if (!c.all()[1].isNumber() || source->input()->type.dtype != DType::F32) return {};
   auto spell = [](const Arg& arg) {
     return toString(arg, [](const Operand& value) { return format("{}", static_cast<const void*>(&value)); });
   };
-  if (spell(source->arguments[1]) != spell(c.all()[1]) || spell(source->arguments[2]) != spell(c.all()[2])) return {};
+  bool sameScale = spell(source->arguments[1]) == spell(c.all()[1]);
+  bool sameZeroPoint = spell(source->arguments[2]) == spell(c.all()[2]);
+  if (!sameScale || !sameZeroPoint) return {};
   Val x = c.b[source->input()];
   int64_t min = source->args().integer("quant_min");
   int64_t max = source->args().integer("quant_max");

@@ -53,7 +53,7 @@ Vals permutation(Call& c) {
   return c.b.op("rand", Shape{count}, DType::F64).ops("topk", count)[1].to(c.dtypeOr(DType::I64));
 }
 
-/// Without replacement, the categories race: the first whose exponential clocks ring are drawn.
+/// Without replacement, draws the categories with the largest weight / Exponential(1), as PyTorch does.
 Vals multinomial(Call& c) {
   Val weights = c.input().to(DType::F64);
   Sym count = c.sym("num_samples");
@@ -61,8 +61,8 @@ Vals multinomial(Call& c) {
   if (!c.flag("replacement")) return (weights / standardExponential(c)).ops("topk", count)[1];
   Val bounds = weights.op("cumsum", -1);
   Val total = bounds.slice(-1, bounds.size(-1) - 1, bounds.size(-1));
-  return bounds.op("searchsorted.Tensor", c.b.op("rand", withSize(weights.shape(), -1, count), DType::F64) * total,
-                   false, true);
+  Val draws = c.b.op("rand", withSize(weights.shape(), -1, count), DType::F64) * total;
+  return bounds.op("searchsorted.Tensor", draws, /*out_int32=*/false, /*right=*/true);
 }
 
 constexpr OpDef kRandom[] = {

@@ -39,7 +39,8 @@ Vals sumToSize(Call& c) {
   const Shape& size = c.syms("size");
   checkBroadcastsTo(size, c.self().shape);
   Dims dims;
-  for (int d = 0, added = c.self().rank() - static_cast<int>(size.size()); d < c.self().rank(); ++d) {
+  int added = c.self().rank() - static_cast<int>(size.size());
+  for (int d = 0; d < c.self().rank(); ++d) {
     if (d < added || (size[d - added] == 1 && c.self().size(d) != 1)) dims.push_back(d);
   }
   return dims.empty() ? c.input() : c.input().sum(dims).view(size);
@@ -78,9 +79,11 @@ Vals positionOfExtreme(Call& c) {
 /// The variance and the mean.
 Vals moments(Call& c) {
   Val x = c.input();
-  Val mean = x.mean(reducedList(c), true);
+  Val mean = x.mean(reducedList(c), /*keepdim=*/true);
   Val centred = x - mean;
-  Arg correction = c.has("correction") ? c.arg("correction") : Arg(c.has("unbiased") && !c.flag("unbiased") ? 0 : 1);
+  bool isBiased = c.has("unbiased") && !c.flag("unbiased");
+  Arg correction = isBiased ? 0 : 1;
+  if (c.has("correction")) correction = c.arg("correction");
   Val freedom = maximum(c.b.full({}, reducedCount(c), DType::F64) - correction, 0).to(x.dtype());
   return {sumOf(c, centred * centred) / freedom, mean.view(reducedShape(c))};
 }
@@ -96,7 +99,7 @@ Vals deviationAndMean(Call& c) {
 Vals logSumExp(Call& c) {
   Val x = c.input().to(floatOrDefault(c.self().dtype));
   if (x.numel() == 0) return c.b.full(reducedShape(c), -math::kInfinity, x.dtype());
-  Val top = x.amax(reducedList(c), true);
+  Val top = x.amax(reducedList(c), /*keepdim=*/true);
   Val shift = where(top.op("isinf"), 0, top);
   return sumOf(c, (x - shift).op("exp")).op("log") + shift.view(reducedShape(c));
 }
@@ -111,7 +114,8 @@ Val vectorNorm(Val x, double order, const Dims& dims, bool keepdim) {
 }
 
 Vals norm(Call& c) {
-  double order = c.has("ord") ? c.number("ord") : (c.has("p") ? c.number("p") : 2);
+  std::string_view orderName = c.has("ord") ? "ord" : "p";
+  double order = c.has(orderName) ? c.number(orderName) : 2;
   return vectorNorm(c.input().to(c.dtypeOr(c.self().dtype)), order, reducedList(c), keepsDims(c));
 }
 
@@ -120,7 +124,7 @@ Vals renormalize(Call& c) {
   for (int d = 0; d < c.self().rank(); ++d) {
     if (d != c.dim()) others.push_back(d);
   }
-  Val length = vectorNorm(c.input(), c.number("p"), others, true);
+  Val length = vectorNorm(c.input(), c.number("p"), others, /*keepdim=*/true);
   return c.input() * where(length > c["maxnorm"], c["maxnorm"] / (length + 1e-7), 1);
 }
 
@@ -139,7 +143,9 @@ constexpr OpDef kReductions[] = {
      .decompose = nanMean},
     {.schema = "aten::prod.dim_int", .decompose = productOfElements},
     {.schema = "aten::prod",
-     .decompose = [](Call& c) -> Vals { return c.input().flatten().op("prod.dim_int", 0, false, c.arg("dtype")); }},
+     .decompose = [](Call& c) -> Vals {
+       return c.input().flatten().op("prod.dim_int", 0, /*keepdim=*/false, c.arg("dtype"));
+     }},
     {.schema = "aten::count_nonzero(Tensor self, int? dim=None) -> Tensor",
      .decompose = [](Call& c) -> Vals { return sumOf(c, c.input().to(DType::Bool)); }},
     {.schema = "aten::count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor",

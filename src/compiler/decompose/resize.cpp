@@ -15,19 +15,19 @@ struct Stretch {
   Sym from, to;
   /// Set only if it samples at other places than `to / from` would.
   std::optional<double> factor;
-  /// Goes with `factor`.
+  /// With `factor`: whether PyTorch disregards it for these sizes.
   Val ignoresFactor;
 };
 
 Stretch stretchBy(const Sym& size, double factor) { return {size, scaledSize(size, factor), factor}; }
 
-bool followsFromSizes(const Stretch& s) {
-  if (s.from.isConstant() && s.to.isConstant()) {
-    return static_cast<double>(s.from.fixed()) * *s.factor == static_cast<double>(s.to.fixed());
+bool followsFromSizes(const Stretch& stretch) {
+  if (stretch.from.isConstant() && stretch.to.isConstant()) {
+    return static_cast<double>(stretch.from.fixed()) * *stretch.factor == static_cast<double>(stretch.to.fixed());
   }
   constexpr int64_t kUnit = 1024;
-  double units = *s.factor * kUnit;
-  return units == std::floor(units) && s.from * static_cast<int64_t>(units) == s.to * kUnit;
+  double units = *stretch.factor * kUnit;
+  return units == std::floor(units) && stretch.from * static_cast<int64_t>(units) == stretch.to * kUnit;
 }
 
 bool alignsCorners(const Call& c) { return c.has("align_corners") && c.flag("align_corners"); }
@@ -42,12 +42,13 @@ std::vector<Stretch> stretchesOf(const Call& c, int count) {
   for (int d = 0; d < count; ++d) {
     Sym size = c.self().size(2 + d);
     std::string_view name = count == 1 ? "scales" : kFactorNames[3 - count + d];
-    Stretch s = c.has("output_size") ? Stretch{size, c.syms("output_size")[d], {}}
-                                     : stretchBy(size, c.arg("scale_factors").as<std::vector<double>>()[d]);
-    if (c.has(name) && c.number(name) > 0) s.factor = c.number(name);
-    if (s.factor && (alignsCorners(c) || followsFromSizes(s))) s.factor.reset();
-    check(mayBeAtMost(1, s.from) && mayBeAtMost(1, s.to), "a dim of size {} cannot be resized to {}", s.from, s.to);
-    stretches.push_back(s);
+    Stretch stretch = c.has("output_size") ? Stretch{size, c.syms("output_size")[d], {}}
+                                           : stretchBy(size, c.arg("scale_factors").as<std::vector<double>>()[d]);
+    if (c.has(name) && c.number(name) > 0) stretch.factor = c.number(name);
+    if (stretch.factor && (alignsCorners(c) || followsFromSizes(stretch))) stretch.factor.reset();
+    check(mayBeAtMost(1, stretch.from) && mayBeAtMost(1, stretch.to), "a dim of size {} cannot be resized to {}",
+          stretch.from, stretch.to);
+    stretches.push_back(stretch);
   }
   return stretches;
 }
@@ -57,12 +58,12 @@ class Resampler {
  public:
   Resampler(const Call& c, Stretch stretch)
       : b_(c.b),
-        s_(std::move(stretch)),
+        stretch_(std::move(stretch)),
         alignsCorners_(alignsCorners(c)),
         real_(c.self().dtype == DType::F64 ? DType::F64 : DType::F32) {}
 
   Val apply(Val x, int dim, Filter filter) const {
-    if (s_.from == s_.to && !s_.factor) return x;
+    if (stretch_.from == stretch_.to && !stretch_.factor) return x;
     switch (filter) {
       case Filter::Nearest: return take(x, dim, inside(outputs() * step()));
       case Filter::NearestExact: return take(x, dim, inside((outputs() + 0.5) * step()));
@@ -76,14 +77,14 @@ class Resampler {
 
  private:
   Val real(const Arg& value) const { return b_.full({}, value, real_); }
-  Val outputs() const { return b_.arange(s_.to, real_); }
-  Val inside(Val positions) const { return positions.to(DType::I64).op("clamp", 0, s_.from - 1); }
+  Val outputs() const { return b_.arange(stretch_.to, real_); }
+  Val inside(Val positions) const { return positions.to(DType::I64).op("clamp", 0, stretch_.from - 1); }
 
   /// The distance between neighbouring outputs, in input elements.
   Val step() const {
-    if (alignsCorners_) return real((s_.from - 1) * min(s_.to - 1, 1)) / real(max(s_.to - 1, 1));
-    Val bySizes = real(s_.from) / real(s_.to);
-    return s_.factor ? where(s_.ignoresFactor, bySizes, real(1 / *s_.factor)) : bySizes;
+    if (alignsCorners_) return real((stretch_.from - 1) * min(stretch_.to - 1, 1)) / real(max(stretch_.to - 1, 1));
+    Val bySizes = real(stretch_.from) / real(stretch_.to);
+    return stretch_.factor ? where(stretch_.ignoresFactor, bySizes, real(1 / *stretch_.factor)) : bySizes;
   }
 
   /// Where each output lies in the input, as a column.
@@ -113,16 +114,16 @@ class Resampler {
 
   /// Antialiasing widens a filter of this `radius` by as much as the dim shrinks.
   Val smooth(Val x, int dim, int64_t radius, FunctionRef<Val(Val)> weightAt) const {
-    Sym widest = s_.factor ? Sym(static_cast<int64_t>(std::ceil(1 / *s_.factor)))
-                           : ceilDiv(s_.from, max(alignsCorners_ ? s_.to - 1 : s_.to, 1));
-    Sym taps = min(2 * radius * max(widest, 1) + 1, s_.from);
+    Sym widest = stretch_.factor ? Sym(static_cast<int64_t>(std::ceil(1 / *stretch_.factor)))
+                                 : ceilDiv(stretch_.from, max(alignsCorners_ ? stretch_.to - 1 : stretch_.to, 1));
+    Sym taps = min(2 * radius * max(widest, 1) + 1, stretch_.from);
     Val width = step().op("clamp", 1);
     Val center = ((outputs() + 0.5) * step()).unsqueeze(1);
     Val positions = (center - width * radius + 0.5).op("floor").op("clamp", 0) + b_.arange(taps, real_);
     Val distance = ((positions - center + 0.5) / width).op("abs");
-    Val isTap = (distance < radius) & (positions < s_.from);
+    Val isTap = (distance < radius) & (positions < stretch_.from);
     Val weights = where(isTap, weightAt(distance), 0);
-    Val total = weights.sum({1}, true);
+    Val total = weights.sum({1}, /*keepdim=*/true);
     weights = weights / where(total.eq(0), 1, total);
     Shape spread(x.rank() - dim + 1, 1);
     std::ranges::copy(weights.shape(), spread.begin());
@@ -131,7 +132,7 @@ class Resampler {
   }
 
   Builder& b_;
-  Stretch s_;
+  Stretch stretch_;
   bool alignsCorners_;
   DType real_;
 };
@@ -154,12 +155,12 @@ Val resizeByKernel(const Call& c, Filter filter, const Shape& sizes) {
 }
 
 /// Whether PyTorch's CPU kernel takes a short cut for these sizes, which disregards the factor.
-Val takesShortCut(Builder& b, Filter filter, const Stretch& s, std::span<const Stretch> all) {
+Val takesShortCut(Builder& b, Filter filter, const Stretch& stretch, std::span<const Stretch> all) {
   constexpr int64_t kSmallPlane = 128;
-  Val to = b.number(s.to);
-  Val isSame = to.eq(s.from);
+  Val to = b.number(stretch.to);
+  Val isSame = to.eq(stretch.from);
   if (filter == Filter::Nearest && all.size() == 2) {
-    return (isSame | to.eq(2 * s.from)) & (b.number(all[0].to + all[1].to) <= kSmallPlane);
+    return (isSame | to.eq(2 * stretch.from)) & (b.number(all[0].to + all[1].to) <= kSmallPlane);
   }
   return filter <= Filter::NearestExact || filter == Filter::Cubic ? b.number(false) : isSame;
 }
@@ -169,9 +170,9 @@ Val resizeWith(const Call& c, Filter filter, int count) {
               "interpolating integers is not supported; convert the tensor to float first");
   std::vector<Stretch> stretches = stretchesOf(c, count);
   Shape sizes;
-  for (Stretch& s : stretches) {
-    if (s.factor) s.ignoresFactor = takesShortCut(c.b, filter, s, stretches);
-    if (!s.factor) sizes.push_back(s.to);
+  for (Stretch& stretch : stretches) {
+    if (stretch.factor) stretch.ignoresFactor = takesShortCut(c.b, filter, stretch, stretches);
+    if (!stretch.factor) sizes.push_back(stretch.to);
   }
   // The stock kernel's linear weights are float32.
   bool hasKernel = filter == Filter::Nearest || (filter == Filter::Linear && c.self().dtype != DType::F64);

@@ -27,11 +27,13 @@ Vals cumulativeProduct(Call& c) {
 template <OpName replaces>
 Vals cumulativeExtreme(Call& c) {
   Val x = c.input();
-  return scanByDoubling({x, positionsAlong(x, c.dim()).expand(x.shape())}, c.dim(), [](const Vals& a, const Vals& b) {
-    Val later = b[0].op(replaces.text, a[0]);
-    if (isFloat(b[0].dtype())) later = later | b[0].op("isnan");
-    return Vals{where(later, b[0], a[0]), where(later, b[1], a[1])};
-  });
+  // Each side is the extreme of a run, and its position.
+  auto combine = [](const Vals& earlier, const Vals& later) {
+    Val laterWins = later[0].op(replaces.text, earlier[0]);
+    if (isFloat(later[0].dtype())) laterWins = laterWins | later[0].op("isnan");
+    return Vals{where(laterWins, later[0], earlier[0]), where(laterWins, later[1], earlier[1])};
+  };
+  return scanByDoubling({x, positionsAlong(x, c.dim()).expand(x.shape())}, c.dim(), combine);
 }
 
 Val head(Val x, int64_t dim, int64_t dropped = 1) { return x.slice(dim, 0, max(x.size(dim) - dropped, 0)); }
@@ -95,8 +97,8 @@ Vals gradient(Call& c) {
     } else {
       steps = c.b.full({y.size(dim) - 1}, spacing, y.dtype());
     }
-    results.push_back(slopes(y, dim, alongDim(steps, dim, y.rank()),
-                             spacing.is<Operands>() ? Spacing::Uneven : Spacing::Even, c.integer("edge_order")));
+    Spacing evenness = spacing.is<Operands>() ? Spacing::Uneven : Spacing::Even;
+    results.push_back(slopes(y, dim, alongDim(steps, dim, y.rank()), evenness, c.integer("edge_order")));
   }
   return results;
 }

@@ -26,8 +26,8 @@ Vals stack(Call& c) {
 }
 
 Vals hstack(Call& c) {
-  return joinEach(c, !c.operands("tensors").empty() && c.operands("tensors")[0]->type.rank() > 1,
-                  [](Val x) { return atLeastVector(x); });
+  bool joinsColumns = !c.operands("tensors").empty() && c.operands("tensors")[0]->type.rank() > 1;
+  return joinEach(c, joinsColumns ? 1 : 0, [](Val x) { return atLeastVector(x); });
 }
 
 Vals vstack(Call& c) {
@@ -63,11 +63,17 @@ Vals blockDiagonal(Call& c) {
   });
 }
 
-/// Repeats `x` along `dim`: as a whole, or each slice in its place.
-Val repeatAlong(Val x, int dim, const Sym& count, bool eachSlice) {
+enum class Repeat : uint8_t {
+  /// a b a b
+  Whole,
+  /// a a b b
+  EachSlice,
+};
+
+Val repeatAlong(Val x, int dim, const Sym& count, Repeat how) {
   if (count == 1) return x;
   if (x.size(dim) == 1) return x.expand(withSize(x.shape(), dim, count));
-  int added = eachSlice ? dim + 1 : dim;
+  int added = how == Repeat::EachSlice ? dim + 1 : dim;
   return x.unsqueeze(added).expand(withSize(x.unsqueeze(added).shape(), added, count)).flatten(dim, dim + 1);
 }
 
@@ -78,7 +84,7 @@ Vals tile(Call& c) {
   counts.insert(counts.begin(), rank - counts.size(), 1);
   shape.insert(shape.begin(), rank - shape.size(), 1);
   Val x = c.input().view(shape);
-  for (int d = x.rank(); d-- > 0;) x = repeatAlong(x, d, counts[d], false);
+  for (int d = x.rank(); d-- > 0;) x = repeatAlong(x, d, counts[d], Repeat::Whole);
   return x;
 }
 
@@ -93,7 +99,7 @@ Vals repeatPositions(Call& c) {
 Vals repeatInterleave(Call& c) {
   Val x = c.has("dim") ? c.input() : c.input().flatten();
   int dim = c.has("dim") ? c.dim() : 0;
-  if (c.arg("repeats").is<Sym>()) return repeatAlong(x, dim, c.sym("repeats"), true);
+  if (c.arg("repeats").is<Sym>()) return repeatAlong(x, dim, c.sym("repeats"), Repeat::EachSlice);
   Val counts = atLeastVector(c["repeats"]).expand({x.size(dim)});
   return x.op("index_select", dim, counts.op("repeat_interleave.Tensor", c.arg("output_size")));
 }

@@ -29,16 +29,24 @@ Val identityFor(Val x, const Sym& columns) {
   return withBatch(x.builder().op("eye.m", x.size(-2), columns, x.dtype()), batchOf(x));
 }
 
-Val substitute(Val triangle, Val right, bool upper, bool unit = false) {
+/// The part of a square matrix that is read.
+struct TriangularPart {
+  bool isUpper = false;
+  /// The diagonal is taken to hold ones.
+  bool hasUnitDiagonal = false;
+};
+
+/// Solves a triangular system by forward or back substitution.
+Val substitute(Val triangle, Val right, TriangularPart part) {
   Shape batch = broadcast(batchOf(triangle), batchOf(right));
-  return withBatch(right, batch).op("ptec::substitute", withBatch(triangle, batch), upper, unit);
+  return withBatch(right, batch).op("ptec::substitute", withBatch(triangle, batch), part.isUpper, part.hasUnitDiagonal);
 }
 
 /// The packed factors, the pivots and LAPACK's `info`.
-Vals factor(const Call& c, Val a, bool checked) {
-  supportOnly(isSet(c, "pivot", true), "LU without pivoting is not supported, as in PyTorch on the CPU");
+Vals factor(const Call& c, Val a, bool checkErrors) {
+  supportOnly(isSet(c, "pivot", /*otherwise=*/true), "LU without pivoting is not supported, as in PyTorch on the CPU");
   Vals factors = a.ops("ptec::lu");
-  if (checked) c.b.assertTrue(factors[2].eq(0), "the matrix is not singular");
+  if (checkErrors) c.b.assertTrue(factors[2].eq(0), "the matrix is not singular");
   return factors;
 }
 
@@ -58,31 +66,44 @@ Vals unpackChosen(Call& c) {
   Vals parts = unpack(c.input(), c["LU_pivots"]);
   Val none = c.b.full({0}, 0, c.self().dtype);
   if (!c.flag("unpack_pivots")) parts[0] = none;
-  if (!c.flag("unpack_data")) parts[1] = parts[2] = none;
+  if (!c.flag("unpack_data")) {
+    parts[1] = none;
+    parts[2] = none;
+  }
   return parts;
 }
 
 Vals lu(Call& c) {
-  Vals factors = factor(c, c.input(), false);
+  Vals factors = factor(c, c.input(), /*checkErrors=*/false);
   return unpack(factors[0], factors[1]);
 }
 
-/// Solves A X = B, or X A = B if not `left`; with A transposed if `adjoint`.
-Val solveFactored(Val packed, Val pivots, Val b, bool left = true, bool adjoint = false) {
-  if (!left) return transposed(solveFactored(packed, pivots, transposed(b), true, !adjoint));
-  Val p = permutationMatrix(packed, pivots);
+/// Which system is solved: A X = B, or X A = B if not `left`; with A transposed if `adjoint`.
+struct SystemForm {
+  bool left = true;
+  bool adjoint = false;
+};
+
+Val solveFactored(Val packed, Val pivots, Val b, SystemForm form = {}) {
+  if (!form.left) return transposed(solveFactored(packed, pivots, transposed(b), {.adjoint = !form.adjoint}));
+  Val permutation = permutationMatrix(packed, pivots);
   Val flipped = transposed(packed);
-  if (adjoint) return p.op("matmul", substitute(flipped, substitute(flipped, b, false), true, true));
-  return substitute(packed, substitute(packed, transposed(p).op("matmul", b), false, true), true);
+  if (form.adjoint) {
+    Val halfway = substitute(flipped, b, {.isUpper = false});
+    return permutation.op("matmul", substitute(flipped, halfway, {.isUpper = true, .hasUnitDiagonal = true}));
+  }
+  Val permuted = transposed(permutation).op("matmul", b);
+  Val halfway = substitute(packed, permuted, {.isUpper = false, .hasUnitDiagonal = true});
+  return substitute(packed, halfway, {.isUpper = true});
 }
 
 /// The solution, then what `factor` gives.
 Vals solve(Call& c) {
   Val a = c.input();
   Val b = c["B"];
-  Vals results = factor(c, a, isSet(c, "check_errors", true));
+  Vals results = factor(c, a, isSet(c, "check_errors", /*otherwise=*/true));
   bool isVector = b.rank() == 1 || b.shape() == Shape(a.shape().begin(), a.shape().end() - 1);
-  Val x = solveFactored(results[0], results[1], isVector ? b.unsqueeze(-1) : b, c.flag("left"));
+  Val x = solveFactored(results[0], results[1], isVector ? b.unsqueeze(-1) : b, {.left = c.flag("left")});
   results.insert(results.begin(), isVector ? x.squeeze(-1) : x);
   return results;
 }
@@ -94,7 +115,8 @@ Vals solveWithInfo(Call& c) {
 
 Vals inverseWithInfo(Call& c) {
   Val a = c.input();
-  return a.ops("linalg_solve_ex", identityFor(a, a.size(-2)), true, isSet(c, "check_errors", true));
+  return a.ops("linalg_solve_ex", identityFor(a, a.size(-2)), /*left=*/true,
+               isSet(c, "check_errors", /*otherwise=*/true));
 }
 
 Vals tensorInverse(Call& c) {
@@ -120,7 +142,7 @@ Vals tensorSolve(Call& c) {
 
 /// Numbers whose product is the determinant.
 Val determinantFactors(const Call& c) {
-  Vals factors = factor(c, c.input(), false);
+  Vals factors = factor(c, c.input(), /*checkErrors=*/false);
   Val diagonal = factors[0].op("linalg_diagonal");
   Val swapped = factors[1].ne(c.b.arange(diagonal.size(-1)) + 1);
   return where(swapped, -diagonal, diagonal);
@@ -142,42 +164,51 @@ Vals solveTriangular(Call& c) {
   bool flips = !c.flag("left");
   Val a = transposedIf(flips, c.input());
   Val b = transposedIf(flips, c["B"]);
-  return transposedIf(flips, substitute(a, b, c.flag("upper") != flips, c.flag("unitriangular")));
+  TriangularPart part{.isUpper = c.flag("upper") != flips, .hasUnitDiagonal = c.flag("unitriangular")};
+  return transposedIf(flips, substitute(a, b, part));
 }
 
 Vals triangularSolve(Call& c) {
   bool flips = c.flag("transpose");
-  Val x = substitute(transposedIf(flips, c["A"]), c.input(), c.flag("upper") != flips, c.flag("unitriangular"));
+  TriangularPart part{.isUpper = c.flag("upper") != flips, .hasUnitDiagonal = c.flag("unitriangular")};
+  Val x = substitute(transposedIf(flips, c["A"]), c.input(), part);
   return {x, withBatch(c["A"], batchOf(x))};
 }
 
 Vals cholesky(Call& c) {
   Vals results = transposedIf(c.flag("upper"), c.input()).ops("ptec::cholesky");
-  if (isSet(c, "check_errors", true)) c.b.assertTrue(results[1].eq(0), "the matrix is positive definite");
+  if (isSet(c, "check_errors", /*otherwise=*/true)) c.b.assertTrue(results[1].eq(0), "the matrix is positive definite");
   results[0] = transposedIf(c.flag("upper"), results[0]);
   return leading(c, results);
 }
 
 Vals choleskySolve(Call& c) {
   Val lower = transposedIf(c.flag("upper"), c["input2"]);
-  return substitute(transposed(lower), substitute(lower, c.input(), false), true);
+  Val upper = transposed(lower);
+  return substitute(upper, substitute(lower, c.input(), {.isUpper = false}), {.isUpper = true});
 }
 
 Vals choleskyInverse(Call& c) {
   return identityFor(c.input(), c.self().size(-2)).op("cholesky_solve", c.input(), c.arg("upper"));
 }
 
+std::string_view qrMode(const Call& c) {
+  if (c.has("mode")) return c.string("mode");
+  return c.flag("some") ? "reduced" : "complete";
+}
+
 Vals qr(Call& c) {
-  std::string_view mode = c.has("mode") ? c.string("mode") : (c.flag("some") ? "reduced" : "complete");
+  std::string_view mode = qrMode(c);
   Val a = c.input();
   Vals packed = a.ops("geqrf");
   Sym inner = mode == "complete" ? a.size(-2) : min(a.size(-2), a.size(-1));
-  Val q = identityFor(a, inner).op("ptec::reflect", packed[0], packed[1], false);
+  Val q = identityFor(a, inner).op("ptec::reflect", packed[0], packed[1], /*transpose=*/false);
   return {mode == "r" ? c.b.full({0}, 0, a.dtype()) : q, packed[0].slice(-2, 0, inner).op("triu")};
 }
 
 Vals householderProduct(Call& c) {
-  return identityFor(c.input(), c.self().size(-1)).op("ptec::reflect", c.input(), c.b.number(c.all()[1]), false);
+  return identityFor(c.input(), c.self().size(-1))
+      .op("ptec::reflect", c.input(), c.b.number(c.all()[1]), /*transpose=*/false);
 }
 
 Vals multiplyByQ(Call& c) {
@@ -189,14 +220,14 @@ Vals multiplyByQ(Call& c) {
 constexpr OpDef kSolvers[] = {
     {.schema = "aten::linalg_lu_factor(Tensor A, *, bool pivot=True) -> (Tensor, Tensor)",
      .traits = NotStock,
-     .decompose = [](Call& c) -> Vals { return leading(c, factor(c, c.input(), true)); }},
+     .decompose = [](Call& c) -> Vals { return leading(c, factor(c, c.input(), /*checkErrors=*/true)); }},
     {.schema =
          "aten::linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool check_errors=False) -> (Tensor, Tensor, Tensor)",
      .traits = NotStock,
      .decompose = [](Call& c) -> Vals { return factor(c, c.input(), c.flag("check_errors")); }},
     {.schema = "aten::_lu_with_info(Tensor self, bool pivot=True, bool check_errors=True) -> (Tensor, Tensor, Tensor)",
      .traits = NotStock,
-     .decompose = [](Call& c) -> Vals { return factor(c, c.input(), false); }},
+     .decompose = [](Call& c) -> Vals { return factor(c, c.input(), /*checkErrors=*/false); }},
     {.schema = "aten::linalg_lu(Tensor A, *, bool pivot=True) -> (Tensor, Tensor, Tensor)",
      .traits = NotStock,
      .decompose = lu},
@@ -208,7 +239,7 @@ constexpr OpDef kSolvers[] = {
          "aten::linalg_lu_solve(Tensor LU, Tensor pivots, Tensor B, *, bool left=True, bool adjoint=False) -> Tensor",
      .traits = NotStock,
      .decompose = [](Call& c) -> Vals {
-       return solveFactored(c.input(), c["pivots"], c["B"], c.flag("left"), c.flag("adjoint"));
+       return solveFactored(c.input(), c["pivots"], c["B"], {.left = c.flag("left"), .adjoint = c.flag("adjoint")});
      }},
     {.schema = "aten::lu_solve(Tensor self, Tensor LU_data, Tensor LU_pivots) -> Tensor",
      .traits = NotStock,

@@ -16,8 +16,8 @@ Sorted sortAlong(Val x, int64_t dim, bool descending = false) {
   if (x.rank() == 0 || x.numel() == 0) return {x, x.builder().full(x.shape(), 0, DType::I64)};
   Sym size = x.size(dim);
   Vals loose = x.to(x.dtype() == DType::Bool ? DType::U8 : x.dtype()).ops("topk", size, dim, descending);
-  Val runBase = startsRun(loose[0], dim, true).op("cumsum", dim) * size;
-  return {loose[0].to(x.dtype()), (runBase + loose[1]).op("topk", size, dim, false) - runBase};
+  Val runBase = startsRun(loose[0], dim, /*equalNaN=*/true).op("cumsum", dim) * size;
+  return {loose[0].to(x.dtype()), (runBase + loose[1]).op("topk", size, dim, /*largest=*/false) - runBase};
 }
 
 Vals sort(Call& c) {
@@ -38,15 +38,19 @@ Vals kthValue(Call& c) {
   return pickRanked(c, sortAlong(x, c.dim()), c.b.full(withSize(x.shape(), c.dim(), 1), c.sym("k") - 1, DType::I64));
 }
 
-Val countNumbers(Val x, int64_t dim) { return (~x.op("isnan")).sum({dim}, true); }
+Val countNumbers(Val x, int64_t dim) { return (~x.op("isnan")).sum({dim}, /*keepdim=*/true); }
+
+enum class NaNPolicy : uint8_t { Propagate, Omit };
 
 /// The lower of the two middle values. NaNs are sorted last, so the first of them follows the last number.
-template <bool ignoresNaN>
+template <NaNPolicy policy>
 Vals medianAlong(Call& c) {
   Val x = atLeastVector(c.input());
   Val numbers = countNumbers(x, c.dim());
   Val middle = (numbers - 1).op("div.Tensor_mode", 2, "trunc");
-  return pickRanked(c, sortAlong(x, c.dim()), ignoresNaN ? middle : where(numbers < x.size(c.dim()), numbers, middle));
+  Sorted sorted = sortAlong(x, c.dim());
+  if (policy == NaNPolicy::Omit) return pickRanked(c, sorted, middle);
+  return pickRanked(c, sorted, where(numbers < x.size(c.dim()), numbers, middle));
 }
 
 template <OpName alongOneDim>
@@ -61,10 +65,17 @@ Vals mode(Call& c) {
   Val positions = positionsAlong(x, c.dim());
   Sorted sorted = sortAlong(x, c.dim());
   Val runStart = where(startsRun(sorted.values, c.dim()), positions, 0).op("cummax", c.dim());
-  return pickRanked(c, sorted, (positions - runStart).op("argmax", c.dim(), true));
+  return pickRanked(c, sorted, (positions - runStart).op("argmax", c.dim(), /*keepdim=*/true));
 }
 
-template <bool ignoresNaN>
+/// The operator that rounds a fractional rank for this way of interpolating.
+std::string_view roundingFor(std::string_view interpolation) {
+  if (interpolation == "higher") return "ceil";
+  if (interpolation == "nearest") return "round";
+  return "floor";
+}
+
+template <NaNPolicy policy>
 Vals quantile(Call& c) {
   Val lanes = c.has("dim") ? atLeastVector(c.input()).movedim(c.dim(), -1) : c.input().flatten();
   Val q = c["q"].to(lanes.dtype());
@@ -72,11 +83,11 @@ Vals quantile(Call& c) {
   Val numbers = countNumbers(lanes, -1);
   c.b.assertTrue((q >= 0) & (q <= 1), "quantiles lie between 0 and 1");
   Val rank = q.flatten() * maximum(numbers - 1, 0);
-  if (!ignoresNaN) rank = where(numbers < lanes.size(-1), lanes.size(-1) - 1, rank);
+  if (policy == NaNPolicy::Propagate) rank = where(numbers < lanes.size(-1), lanes.size(-1) - 1, rank);
 
   auto valueAt = [&](std::string_view rounding) { return sorted.op("gather", -1, rank.op(rounding).to(DType::I64)); };
   std::string_view how = c.string("interpolation");
-  Val result = valueAt(how == "higher" ? "ceil" : (how == "nearest" ? "round" : "floor"));
+  Val result = valueAt(roundingFor(how));
   if (how == "linear") result = result.op("lerp.Tensor", valueAt("ceil"), rank.op("frac"));
   if (how == "midpoint") result = result.op("lerp.Scalar", valueAt("ceil"), 0.5);
 
@@ -129,12 +140,15 @@ Val lexicographicOrder(Val x) {
   return order;
 }
 
-template <bool sorts>
+enum class Duplicates : uint8_t { Anywhere, Consecutive };
+
+template <Duplicates duplicates>
 Vals unique(Call& c) {
+  constexpr bool kSorts = duplicates == Duplicates::Anywhere;
   Val x = c.has("dim") ? atLeastVector(c.input()).movedim(c.dim(), 0) : c.input().flatten();
-  Val order = sorts ? lexicographicOrder(x) : Val();
-  Vals runs = collapseRuns(sorts ? x.op("index_select", 0, order) : x);
-  Val inverse = sorts ? runs[1].op("scatter.src", 0, order, runs[1]) : runs[1];
+  Val order = kSorts ? lexicographicOrder(x) : Val();
+  Vals runs = collapseRuns(kSorts ? x.op("index_select", 0, order) : x);
+  Val inverse = kSorts ? runs[1].op("scatter.src", 0, order, runs[1]) : runs[1];
   if (c.has("dim")) return {runs[0].movedim(0, c.dim()), inverse, runs[2]};
   Val none = c.b.full({0}, 0, DType::I64);
   return {runs[0], c.flag("return_inverse") ? inverse.view(c.self().shape) : none,
@@ -170,24 +184,24 @@ constexpr OpDef kSorting[] = {
     {.schema = "aten::kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor, Tensor)",
      .decompose = kthValue},
     {.schema = "aten::median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor, Tensor)",
-     .decompose = medianAlong<false>},
+     .decompose = medianAlong<NaNPolicy::Propagate>},
     {.schema = "aten::nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor, Tensor)",
-     .decompose = medianAlong<true>},
+     .decompose = medianAlong<NaNPolicy::Omit>},
     {.schema = "aten::median(Tensor self) -> Tensor", .decompose = medianOfAll<"median.dim">},
     {.schema = "aten::nanmedian(Tensor self) -> Tensor", .decompose = medianOfAll<"nanmedian.dim">},
     {.schema = "aten::mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor, Tensor)", .decompose = mode},
     {.schema = "aten::quantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str "
                "interpolation='linear') -> Tensor",
-     .decompose = quantile<false>},
+     .decompose = quantile<NaNPolicy::Propagate>},
     {.schema = "aten::quantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str "
                "interpolation='linear') -> Tensor",
-     .decompose = quantile<false>},
+     .decompose = quantile<NaNPolicy::Propagate>},
     {.schema = "aten::nanquantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str "
                "interpolation='linear') -> Tensor",
-     .decompose = quantile<true>},
+     .decompose = quantile<NaNPolicy::Omit>},
     {.schema = "aten::nanquantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str "
                "interpolation='linear') -> Tensor",
-     .decompose = quantile<true>},
+     .decompose = quantile<NaNPolicy::Omit>},
     {.schema = "aten::searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool "
                "right=False, str? side=None, Tensor? sorter=None) -> Tensor",
      .decompose = searchSorted},
@@ -202,13 +216,13 @@ constexpr OpDef kSorting[] = {
      .decompose = [](Call& c) -> Vals { return search(c, c["boundaries"], c.input(), c.flag("right")); }},
     {.schema = "aten::_unique2(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> "
                "(Tensor, Tensor, Tensor)",
-     .decompose = unique<true>},
+     .decompose = unique<Duplicates::Anywhere>},
     {.schema = "aten::unique_dim(Tensor self, int dim, bool sorted=True, bool return_inverse=False, bool "
                "return_counts=False) -> (Tensor, Tensor, Tensor)",
-     .decompose = unique<true>},
+     .decompose = unique<Duplicates::Anywhere>},
     {.schema = "aten::unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False, int? "
                "dim=None) -> (Tensor, Tensor, Tensor)",
-     .decompose = unique<false>},
+     .decompose = unique<Duplicates::Consecutive>},
     {.schema = "aten::histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor",
      .traits = RoundsOnce,
      .decompose = histogram},

@@ -12,7 +12,7 @@ Val maskedSoftmax(const Call& c, Val scores, int64_t dim) {
     bool hidesKeys = c.has("mask_type") && c.integer("mask_type") == 1 && mask.rank() == 2 && scores.rank() == 4;
     scores = where((hidesKeys ? mask.unsqueeze(1).unsqueeze(1) : mask).to(DType::Bool), -math::kInfinity, scores);
   }
-  return scores.op("_softmax", dim, false);
+  return scores.op("_softmax", dim, /*half_to_float=*/false);
 }
 
 /// The output, and each head's weights.

@@ -60,8 +60,8 @@ Vals slice(Call& c) {
   Sym size = c.self().size(c.dim());
   auto [start, length, step] = sliceBounds(size, c.arg("start"), c.arg("end"), c.sym("step"));
   if (length == size && c.self().rank() > 0) return c.input();
-  return c.b.append(c.op(),
-                    {c.input(), c.dim(), start, step == 1 ? start + length : min(start + length * step, size), step});
+  Sym end = step == 1 ? start + length : min(start + length * step, size);
+  return c.b.append(c.op(), {c.input(), c.dim(), start, end, step});
 }
 
 Vals narrow(Call& c) {
@@ -89,7 +89,8 @@ int64_t partCount(const Sym& count) {
 
 Vals splitEvery(Val x, int dim, const Sym& length, const Sym& count) {
   Shape cuts;
-  for (int64_t i = 0, parts = partCount(count); i < parts; ++i) cuts.push_back(length * i);
+  int64_t parts = partCount(count);
+  for (int64_t i = 0; i < parts; ++i) cuts.push_back(length * i);
   cuts.push_back(x.size(dim));
   return cut(x, dim, cuts);
 }
@@ -143,8 +144,8 @@ Vals dsplit(Call& c) { return splitAlong(c, 2); }
 Vals unbind(Call& c) {
   Vals rows;
   if (c.self().size(c.dim()) == 0) return rows;
-  for (int64_t i = 0, count = partCount(c.self().size(c.dim())); i < count; ++i)
-    rows.push_back(c.input().select(c.dim(), i));
+  int64_t count = partCount(c.self().size(c.dim()));
+  for (int64_t i = 0; i < count; ++i) rows.push_back(c.input().select(c.dim(), i));
   return rows;
 }
 
