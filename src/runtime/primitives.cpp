@@ -120,7 +120,8 @@ struct Primitive {
 constexpr Primitive kPrimitives[] = {
     {"aten::_local_scalar_dense", 2, item},
     {"aten::sym_numel", 2, [](const Operation& call) { return Arg(call.tensor(0).tensor.numel()); }},
-    {"aten::sym_size.int", 3, [](const Operation& call) { return Arg(call.tensor(0).tensor.size(integerOf(call.number(1)))); }},
+    {"aten::sym_size.int", 3,
+     [](const Operation& call) { return Arg(call.tensor(0).tensor.size(integerOf(call.number(1)))); }},
     {"executorch_prim::add.Scalar", 3, kAdd},
     {"executorch_prim::sub.Scalar", 3, kSubtract},
     {"executorch_prim::mul.Scalar", 3, kMultiply},

@@ -124,9 +124,9 @@ class MethodDecoder {
       uint64_t room = flat::at(plan.arenaSizes, tensor.arena, "arena");
       bool fits = tensor.arena > 0 && tensor.offset <= room && tensor.bytes() <= room - tensor.offset;
       bool isAligned = tensor.offset % elementSize(tensor.dtype) == 0;
-      require(fits && isAligned,
-              Code::Format, "the file is damaged: a tensor of {} bytes at offset {} does not fit its arena of {}",
-              tensor.bytes(), tensor.offset, room);
+      require(fits && isAligned, Code::Format,
+              "the file is damaged: a tensor of {} bytes at offset {} does not fit its arena of {}", tensor.bytes(),
+              tensor.offset, room);
     }
     if (in.extras() && in.extras()->external()) {
       tensor.externalKey = flat::text(in.extras()->name());

@@ -73,7 +73,8 @@ InputChecker::InputChecker(std::vector<Port> ports) : ports_(std::move(ports)) {
 }
 
 const InputChecker::Binding* InputChecker::bindingOf(const Atom& symbol) const {
-  auto found = std::ranges::find_if(bindings_, [&](const Binding& binding) { return binding.form.symbol->text == symbol.text; });
+  auto found =
+      std::ranges::find_if(bindings_, [&](const Binding& binding) { return binding.form.symbol->text == symbol.text; });
   return found == bindings_.end() ? nullptr : &*found;
 }
 

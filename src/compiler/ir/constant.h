@@ -18,7 +18,8 @@ class Constant {
   static ConstantPtr stored(DType dtype, const Dims& sizes, std::function<Blob()> read);
   /// The same elements, which were made narrow on purpose: no folding may widen them again.
   static ConstantPtr keptNarrow(const ConstantPtr& constant);
-  /// The results of a kernel on constants. The kernel runs when a result is loaded, or now if only that tells their sizes.
+  /// The results of a kernel on constants. The kernel runs when a result is loaded, or now if only that tells their
+  /// sizes.
   static std::vector<ConstantPtr> fold(const Op& op, std::vector<Arg> args, const Types& results, const Loc& loc,
                                        FunctionRef<ConstantPtr(Operand*)> constantOf);
 

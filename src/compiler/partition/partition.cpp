@@ -169,7 +169,8 @@ class Partitioner {
     }
   }
 
-  /// Moves a node to the portable stage after its own. `restoreStageOrder` then moves its readers in the stages between.
+  /// Moves a node to the portable stage after its own. `restoreStageOrder` then moves its readers in the stages
+  /// between.
   void moveToPortable(size_t position) {
     entries_[position].stage = firstStageOf(kPortableOwner, entries_[position].stage);
   }
@@ -210,7 +211,9 @@ class Partitioner {
   /// Some symbols cannot be read from the sizes of `body`'s inputs. Adds an empty input for each, whose shape holds it.
   void carrySymbols(Graph& body, Operands& operands, const Loc& loc) {
     std::map<std::string, Range> missing;
-    auto note = [&](const Sym& size) { size.forEachSymbol([&](const Atom& atom) { missing[atom.text] = atom.range; }); };
+    auto note = [&](const Sym& size) {
+      size.forEachSymbol([&](const Atom& atom) { missing[atom.text] = atom.range; });
+    };
     for (const Node* node : body.nodes) {
       for (const Arg& arg : node->arguments) arg.forEachSym(note);
       node->forEachInput([&](const Value* input) { std::ranges::for_each(input->type.shape, note); });

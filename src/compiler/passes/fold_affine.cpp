@@ -9,9 +9,7 @@
 namespace ptec {
 namespace {
 
-bool isViewOrPermute(const Value* value) {
-  return value->from("aten::view_copy") || value->from("aten::permute_copy");
-}
+bool isViewOrPermute(const Value* value) { return value->from("aten::view_copy") || value->from("aten::permute_copy"); }
 
 /// A layer whose result is read only by one arithmetic node, perhaps by way of reshapes and permutes.
 class FoldableLayer {

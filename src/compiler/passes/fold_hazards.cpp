@@ -94,7 +94,8 @@ std::optional<AffineTransform> AffineTransform::of(const Node& node) {
   Value* other = node.input(1);
   if (!operand || !other) return std::nullopt;
   if ((node.is("aten::mul.Tensor") || node.is("aten::add.Tensor")) && operand->constant) std::swap(operand, other);
-  if (!other->constant || !isFloat(operand->type.dtype) || other->type.dtype != operand->type.dtype) return std::nullopt;
+  if (!other->constant || !isFloat(operand->type.dtype) || other->type.dtype != operand->type.dtype)
+    return std::nullopt;
   return AffineTransform{.operand = operand, .constant = other, .isShift = isShift};
 }
 

@@ -78,7 +78,8 @@ class Sweep {
         --input->uses;
         const Node* producer = input->producer;
         if (input->uses != 0 || !producer) return;
-        if (std::ranges::none_of(producer->results, &Value::uses) && !producer->hasEffects()) unused.push_back(producer);
+        if (std::ranges::none_of(producer->results, &Value::uses) && !producer->hasEffects())
+          unused.push_back(producer);
       });
     }
   }

@@ -116,7 +116,8 @@ Vals fuseStaticLayer(const Node& rounding, Builder& b) {
   QuantizationGrid output = QuantizationGrid::from(rounding.args().arg("grid"));
   Value* result = rounding.input();
   std::optional<QuantizationGrid> known = gridOf(result);
-  bool isAlreadyRounded = known && known->whole() == output.whole() && known->min >= output.min && known->max <= output.max;
+  bool isAlreadyRounded =
+      known && known->whole() == output.whole() && known->min >= output.min && known->max <= output.max;
   if (isAlreadyRounded) return b[result];
 
   auto bounds = result->producer ? clampBounds(*result->producer) : std::nullopt;

@@ -183,7 +183,9 @@ std::string GraphWriter::numberIn(const Value* tensor) {
 
 std::string GraphWriter::argument(const Param& param, const Arg& arg) {
   auto tensor = [&](Operand* operand) { return tensorCalled(nameOf(asValue(operand))); };
-  auto optionalTensor = [&](Operand* operand) { return operand ? tagged("as_tensor", tensor(operand)) : std::string(kNone); };
+  auto optionalTensor = [&](Operand* operand) {
+    return operand ? tagged("as_tensor", tensor(operand)) : std::string(kNone);
+  };
   if (arg.isNone() || param.name == "memory_format") return std::string(kNone);
   if (arg.is<Operand*>())
     return param.takesTensors() ? optionalTensor(arg.as<Operand*>()) : numberIn(asValue(arg.as<Operand*>()));

@@ -82,11 +82,11 @@ class ProgramSerializer {
     std::vector<Offset<pte::PackedSegment>> initialState{writePacked(initialState_)};
     // ExecuTorch's Python tools take these lists for granted.
     std::vector<Offset<pte::InlineData>> none;
-    pte::FinishProgramBuffer(
-        builder_, pte::CreateProgramDirect(builder_, 0, &methods, &none, &none, &segments_, constants, &initialState, &namedData));
+    pte::FinishProgramBuffer(builder_, pte::CreateProgramDirect(builder_, 0, &methods, &none, &none, &segments_,
+                                                                constants, &initialState, &namedData));
     constexpr uint64_t kExtensionBytes = 32;
-    return splice(builder_,
-                  extensionOf("eh00", {builder_.GetSize() + kExtensionBytes, contents_.segmentBase, contents_.segmentBytes}));
+    return splice(builder_, extensionOf("eh00", {builder_.GetSize() + kExtensionBytes, contents_.segmentBase,
+                                                 contents_.segmentBytes}));
   }
 
  private:
@@ -102,7 +102,8 @@ class ProgramSerializer {
   };
 
   uint32_t addSegment(Extent extent) {
-    segments_.push_back(withEveryField(builder_, [&] { return pte::CreateSegment(builder_, extent.offset, extent.size); }));
+    segments_.push_back(
+        withEveryField(builder_, [&] { return pte::CreateSegment(builder_, extent.offset, extent.size); }));
     return narrow<uint32_t>(segments_.size() - 1);
   }
 
@@ -142,7 +143,8 @@ class ProgramSerializer {
   Offset<pte::Value> writeList(const AssembledMethod& assembled, const ListValue& list) {
     if (list.of == ListValue::Of::Tensors) return wrap(pte::CreateTensorListDirect(builder_, &list.items));
     if (list.of == ListValue::Of::Ints)
-      return wrap(pte::CreateIntList(builder_, builder_.CreateVector(std::vector<int64_t>(list.items.begin(), list.items.end()))));
+      return wrap(pte::CreateIntList(
+          builder_, builder_.CreateVector(std::vector<int64_t>(list.items.begin(), list.items.end()))));
     Indices items = list.items;
     std::ranges::replace_if(
         items, [&](Index item) { return std::holds_alternative<std::monostate>(assembled.values[item]); }, -1);
@@ -157,7 +159,8 @@ class ProgramSerializer {
     // Every field is written, because FlatBuffers would take -0.0 for the default and leave it out.
     if (const auto* number = std::get_if<double>(&value))
       return wrap(withEveryField(builder_, [&] { return pte::CreateDouble(builder_, *number); }));
-    if (const auto* text = std::get_if<std::string>(&value)) return wrap(pte::CreateString(builder_, builder_.CreateString(*text)));
+    if (const auto* text = std::get_if<std::string>(&value))
+      return wrap(pte::CreateString(builder_, builder_.CreateString(*text)));
     if (const auto* numbers = std::get_if<std::vector<double>>(&value))
       return wrap(pte::CreateDoubleListDirect(builder_, numbers));
     return wrap(pte::CreateNull(builder_));
@@ -171,7 +174,8 @@ class ProgramSerializer {
     if (kind == Instruction::Kind::Delegate)
       return pte::CreateInstruction(builder_, pte::Action::DelegateCall,
                                     pte::CreateDelegateCallDirect(builder_, target, &args).Union());
-    return pte::CreateInstruction(builder_, pte::Action::JumpFalse, pte::CreateJumpFalse(builder_, args[0], target).Union());
+    return pte::CreateInstruction(builder_, pte::Action::JumpFalse,
+                                  pte::CreateJumpFalse(builder_, args[0], target).Union());
   }
 
   Offset<pte::Operator> writeOperator(const std::string& op) {
@@ -198,17 +202,19 @@ class ProgramSerializer {
 
   Offset<pte::Method> writeMethod(const AssembledMethod& assembled) {
     auto values = writeEach(assembled.values, [&](const ValueEntry& value) { return writeValue(assembled, value); });
-    auto instructions =
-        writeEach(assembled.instructions, [&](const Instruction& instruction) { return writeInstruction(instruction); });
+    auto instructions = writeEach(assembled.instructions,
+                                  [&](const Instruction& instruction) { return writeInstruction(instruction); });
     auto operators = writeEach(assembled.operators, [&](const std::string& op) { return writeOperator(op); });
-    auto delegates = writeEach(assembled.delegates, [&](const DelegateEntry& delegate) { return writeDelegate(delegate); });
+    auto delegates =
+        writeEach(assembled.delegates, [&](const DelegateEntry& delegate) { return writeDelegate(delegate); });
     std::vector<Offset<pte::Chain>> chains{
         pte::CreateChainDirect(builder_, &assembled.inputs, &assembled.outputs, &instructions)};
     std::vector<int64_t> arenas{0, narrow<int64_t>(assembled.arenaBytes)};
     bool hasState = std::ranges::count(assembled.method->inputs, Role::State, &Input::role) > 0;
-    if (hasState || contents_.state.bytes() > 0) arenas.push_back(narrow<int64_t>(contents_.state.bytes() + kReadSlack));
-    auto nesting =
-        pte::CreateNestingDirect(builder_, assembled.method->inputNesting.c_str(), assembled.method->outputNesting.c_str());
+    if (hasState || contents_.state.bytes() > 0)
+      arenas.push_back(narrow<int64_t>(contents_.state.bytes() + kReadSlack));
+    auto nesting = pte::CreateNestingDirect(builder_, assembled.method->inputNesting.c_str(),
+                                            assembled.method->outputNesting.c_str());
     return pte::CreateMethodDirect(builder_, assembled.method->name.c_str(), nesting, &values, &assembled.inputs,
                                    &assembled.outputs, &chains, &operators, &delegates, &arenas);
   }
@@ -276,7 +282,7 @@ std::vector<uint8_t> tensorDataHeader(const Contents& contents) {
   ptd::FinishTensorDataBuffer(builder, ptd::CreateTensorDataDirect(builder, 0, &segments, &entries));
   constexpr uint64_t kExtensionBytes = 48;
   return splice(builder, extensionOf("FH01", {kExtensionBytes, builder.GetSize(), contents.externalSegmentBase,
-                                        contents.externalChecksums.end()}));
+                                              contents.externalChecksums.end()}));
 }
 
 }  // namespace ptec::pte_writer
