@@ -5,7 +5,8 @@
 # the file that defines it. It is under system/lib in Emscripten's folder, and usually has the function's name.
 
 add_library(ptec_wasm_system INTERFACE)
-if(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
+# Other builds use more of the libraries, and other versions name their files differently. They get them whole.
+if(NOT CMAKE_BUILD_TYPE STREQUAL "Release" OR NOT EMSCRIPTEN_VERSION VERSION_EQUAL 4.0.9)
   return()
 endif()
 
