@@ -35,7 +35,10 @@ double Arg::number() const {
 
 Type Arg::type() const {
   if (!isNumber()) return as<Operand*>()->type;
-  return {is<bool>() ? DType::Bool : (is<Sym>() ? DType::I64 : DType::F64), {}, true};
+  DType dtype = DType::F64;
+  if (is<bool>()) dtype = DType::Bool;
+  if (is<Sym>()) dtype = DType::I64;
+  return {.dtype = dtype, .weak = true};
 }
 
 void Arg::forEachOperand(FunctionRef<void(Operand*&)> visit) {

@@ -7,7 +7,9 @@ namespace {
 Sym fromStart(const Sym& index, const Sym& size) {
   Range range = index.range();
   if (range.min >= 0) return index;
-  return range.max < 0 ? index + size : index + size * min(max(-index, 0), 1);
+  if (range.max < 0) return index + size;
+  Sym isNegative = min(max(-index, 0), 1);
+  return index + size * isNegative;
 }
 
 Shape pointwiseShape(const Args& a) {
@@ -52,14 +54,15 @@ void checkOptional(const Args& a, std::string_view name, const Type& wanted) {
 }
 
 DType resultType(std::span<const Type> operands) {
-  std::array<std::optional<DType>, 3> byPriority;  // With dims, rank 0, numbers.
+  std::optional<DType> withDims, rankZero, numbers;
   for (const Type& type : operands) {
     DType dtype = type.weak && isFloat(type.dtype) ? DType::F32 : type.dtype;
-    std::optional<DType>& group = byPriority[type.weak ? 2 : static_cast<int>(type.rank() == 0)];
+    std::optional<DType>& tensors = type.rank() > 0 ? withDims : rankZero;
+    std::optional<DType>& group = type.weak ? numbers : tensors;
     group = promote(group.value_or(dtype), dtype);
   }
   DType result = DType::Bool;
-  for (std::optional<DType> group : byPriority) {
+  for (std::optional<DType> group : {withDims, rankZero, numbers}) {
     if (group && category(*group) > category(result)) result = *group;
   }
   return result;
@@ -116,7 +119,8 @@ SliceBounds sliceBounds(const Sym& size, const Arg& start, const Arg& end, const
   auto bound = [&](const Arg& index, const Sym& otherwise) {
     return index.isNone() ? otherwise : min(max(fromStart(index.as<Sym>(), size), 0), size);
   };
-  Sym first = bound(start, 0), span = max(bound(end, size) - first, 0);
+  Sym first = bound(start, 0);
+  Sym span = max(bound(end, size) - first, 0);
   return {first, (span - 1) / step + 1, step};
 }
 

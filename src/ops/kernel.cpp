@@ -5,7 +5,7 @@
 namespace ptec {
 namespace {
 
-/// Stands float32 copies in for a call's 16-bit float tensors while it lives.
+/// Replaces a call's 16-bit float tensors with float32 copies. Its destructor puts them back, and rounds the results.
 class Widening {
  public:
   Widening(const Kernel& k, std::span<Slot* const> results) {
@@ -17,8 +17,10 @@ class Widening {
       originals_[count_++] = {slot, slot->tensor.dtype, slot->tensor.data, isResult};
       slot->tensor = k.converted(slot->tensor, DType::F32);
     };
-    for (Slot* result : results) widen(result, true);
-    for (const Arg& arg : k.all()) arg.forEachOperand([&](Operand* t) { widen(static_cast<Slot*>(t), false); });
+    for (Slot* result : results) widen(result, /*isResult=*/true);
+    for (const Arg& arg : k.all()) {
+      arg.forEachOperand([&](Operand* operand) { widen(static_cast<Slot*>(operand), /*isResult=*/false); });
+    }
   }
   Widening(const Widening&) = delete;
 
@@ -110,7 +112,8 @@ void runKernel(const Args& args, std::span<Slot* const> results, KernelContext& 
 }
 
 Dims broadcastStrides(const Dims& sizes, int rank) {
-  Dims own = contiguousStrides(sizes), strides = Dims::filled(rank, 0);
+  Dims own = contiguousStrides(sizes);
+  Dims strides = Dims::filled(rank, 0);
   for (int d = 0; d < sizes.size(); ++d) strides[rank - sizes.size() + d] = sizes[d] == 1 ? 0 : own[d];
   return strides;
 }

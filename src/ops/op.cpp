@@ -32,7 +32,9 @@ Param parseType(Scanner& in) {
   if (isList) {
     if (in.peek() != ']') param.length = static_cast<int>(in.integer());
     in.expect("]");
-    param.optionalItems = std::exchange(param.optional, in.accept("?"));
+    // A `?` before the brackets belongs to the items, and one after them to the list.
+    param.optionalItems = param.optional;
+    param.optional = in.accept("?");
   }
   param.kind = kindNamed(type, isList, in);
   return param;
@@ -109,7 +111,14 @@ Arg parseArg(Scanner& in, const Param& param, FunctionRef<Sym(std::string_view)>
   }
   if (param.kind == Kind::Tensors) {
     Operands tensors;
-    in.list("]", [&] { tensors.push_back(in.acceptWord("None") ? nullptr : (in.expect("%"), tensor(in.word()))); });
+    in.list("]", [&] {
+      if (in.acceptWord("None")) {
+        tensors.push_back(nullptr);
+      } else {
+        in.expect("%");
+        tensors.push_back(tensor(in.word()));
+      }
+    });
     return tensors;
   }
   if (param.kind == Kind::Floats) {
@@ -140,10 +149,14 @@ Op::Op(const OpDef& row) : OpDef(row) {
   in.expect("->");
   auto parseResult = [&] {
     returnsList = parseType(in).kind == Kind::Tensors;
-    resultCount += !returnsList;
-    in.word();
+    if (!returnsList) ++resultCount;
+    in.word();  // Skips the name of the result, if it has one.
   };
-  in.accept("(") ? in.list(")", parseResult) : parseResult();
+  if (in.accept("(")) {
+    in.list(")", parseResult);
+  } else {
+    parseResult();
+  }
 }
 
 int Op::find(std::string_view name) const {

@@ -11,11 +11,12 @@ Sym scaledSize(const Sym& size, double factor) {
   if (factor == std::floor(factor)) return size * static_cast<int64_t>(factor);
   auto scaled = [&](int64_t value) { return static_cast<int64_t>(static_cast<double>(value) * factor); };
   if (low == high && high >= 0 && high <= INT32_MAX) return scaled(high);
-  for (int64_t below = 2; below <= kMaxDenominator && low >= 0 && high <= kMaxSize; ++below) {
-    auto above = static_cast<int64_t>(std::round(factor * static_cast<double>(below)));
+  // Looks for a fraction that gives the same as `factor` for every value in the range.
+  for (int64_t denominator = 2; denominator <= kMaxDenominator && low >= 0 && high <= kMaxSize; ++denominator) {
+    auto numerator = static_cast<int64_t>(std::round(factor * static_cast<double>(denominator)));
     int64_t value = low;
-    while (value <= high && value * above / below == scaled(value)) ++value;
-    if (value > high) return size * above / below;
+    while (value <= high && value * numerator / denominator == scaled(value)) ++value;
+    if (value > high) return size * numerator / denominator;
   }
   fail(Code::Unsupported, "the size {} cannot be scaled exactly by {}; compute the new size with integers", size,
        factor);

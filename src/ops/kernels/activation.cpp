@@ -53,8 +53,10 @@ void glu(Kernel& k) {
   withComputeType<Floats>(k.out().dtype, [&]<class T>(T) {
     Axis axis(k.out(), k.dim());
     int64_t half = axis.size * axis.inner;
-    const T* x = elements<T>(k, k.input());
-    for (T *y = k.out().as<T>(), *end = y + axis.outer * half; y != end; y += half, x += 2 * half) {
+    const T* input = elements<T>(k, k.input());
+    for (int64_t outer = 0; half > 0 && outer < axis.outer; ++outer) {
+      const T* x = input + outer * 2 * half;
+      T* y = k.out().as<T>() + outer * half;
       for (int64_t i = 0; i < half; ++i) y[i] = x[i] * sigmoid(x[half + i]);
     }
   });

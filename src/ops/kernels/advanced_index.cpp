@@ -1,4 +1,4 @@
-// NumPy's advanced indexing, with integer tensors and masks.
+// NumPy's advanced indexing, with integer tensors and isMasking.
 #include "ops/kernels/families.h"
 #include "ops/kernels/positions.h"
 
@@ -8,23 +8,25 @@ namespace {
 bool isMask(DType dtype) { return dtype == DType::Bool || dtype == DType::U8; }
 
 /// The broadcast indices' dims replace the indexed dims if those are neighbours, and otherwise come first.
-struct IndexLayout {
-  explicit IndexLayout(const Args& a) {
+struct IndexPlacement {
+  explicit IndexPlacement(const Args& a) {
     int dim = 0, first = -1, end = 0;
     for (const Operand* index : a.operands("indices")) {
-      bool masks = index && isMask(index->type.dtype);
-      int covered = masks ? index->type.rank() : 1;
+      bool isMasking = index && isMask(index->type.dtype);
+      int covered = isMasking ? index->type.rank() : 1;
       check(covered > 0 && dim + covered <= a.self().rank(), "the indices do not fit the dims of {}", a.self());
-      if (index && !masks) checkIndexType(index->type);
-      for (int d = 0; index && d < covered; ++d) {
-        if (masks) sameSize(index->type.size(d), a.self().size(dim + d), "the sizes of mask and tensor");
-        indexed.set(dim + d);
+      if (index) {
+        if (!isMasking) checkIndexType(index->type);
+        for (int d = 0; d < covered; ++d) {
+          if (isMasking) sameSize(index->type.size(d), a.self().size(dim + d), "the sizes of mask and tensor");
+          indexed.set(dim + d);
+        }
+        byFirstDim[dim] = index;
+        hasMask |= isMasking;
+        if (first < 0) first = dim;
+        end = dim + covered;
       }
-      byFirstDim[dim] = index;
-      hasMask |= masks;
-      if (index && first < 0) first = dim;
       dim += covered;
-      if (index) end = dim;
     }
     check(first >= 0, "indexing needs at least one index");
     insertAt = std::cmp_equal(indexed.count(), end - first) ? first : 0;
@@ -37,7 +39,7 @@ struct IndexLayout {
 };
 
 Types inferIndex(const Args& a) {
-  IndexLayout layout(a);
+  IndexPlacement placement(a);
   Shape picked, shape;
   for (const Operand* index : a.operands("indices")) {
     if (!index) continue;
@@ -45,35 +47,35 @@ Types inferIndex(const Args& a) {
     picked = broadcast(picked, isMask(type.dtype) ? Shape{Sym::unknown({0, type.numel().upperBound()})} : type.shape);
   }
   for (int d = 0; d < a.self().rank(); ++d) {
-    if (!layout.indexed[d]) shape.push_back(a.self().shape[d]);
+    if (!placement.indexed[d]) shape.push_back(a.self().shape[d]);
   }
-  shape.insert(shape.begin() + layout.insertAt, picked.begin(), picked.end());
+  shape.insert(shape.begin() + placement.insertAt, picked.begin(), picked.end());
   return {a.self().with(shape)};
 }
 
 /// The shape of `self[indices]`, and the runs of consecutive elements of `self` that make it up.
 class IndexedRuns {
  public:
-  explicit IndexedRuns(const Kernel& k) : layout(k) {
+  explicit IndexedRuns(const Kernel& k) : placement(k) {
     const Tensor& self = k.input();
     Tensor picks;
     for (int d = 0; d < self.rank(); ++d) {
-      if (!layout.byFirstDim[d]) continue;
-      Tensor offsets = offsetsOf(k, Kernel::tensorOf(layout.byFirstDim[d]), d);
+      if (!placement.byFirstDim[d]) continue;
+      Tensor offsets = offsetsOf(k, Kernel::tensorOf(placement.byFirstDim[d]), d);
       picks = picks.data ? sumOf(k, picks, offsets) : offsets;
     }
     picks_ = picks.as<int64_t>();
 
     Dims strides = contiguousStrides(self.sizes);
     for (int d = 0; d < self.rank(); ++d) {
-      if (d == layout.insertAt) {
+      if (d == placement.insertAt) {
         pickAxis_ = sizes_.size();
         addAxis(picks.numel(), 0);
         for (int64_t size : picks.sizes) shape.push_back(size);
       }
-      if (layout.indexed[d]) continue;
+      if (placement.indexed[d]) continue;
       shape.push_back(self.sizes[d]);
-      if ((layout.indexed >> d).any()) {
+      if ((placement.indexed >> d).any()) {
         addAxis(self.sizes[d], strides[d]);
       } else {
         length *= self.sizes[d];
@@ -89,11 +91,12 @@ class IndexedRuns {
     do {
       int64_t offset = picks_[position[pickAxis_]];
       for (int d = 0; d < sizes_.size(); ++d) offset += position[d] * strides_[d];
-      visit(offset, std::exchange(next, next + length));
+      visit(offset, next);
+      next += length;
     } while (advance(position, sizes_));
   }
 
-  IndexLayout layout;
+  IndexPlacement placement;
   Dims shape;
   int64_t length = 1;
 
@@ -103,28 +106,32 @@ class IndexedRuns {
     const Dims& sizes = k.input().sizes;
     const auto* values = elements<int64_t>(k, index);
     auto* offsets = k.scratch<int64_t>(index.numel());
-    bool masks = isMask(index.dtype);
-    int64_t count = 0, size = sizes[dim], stride = sizes.product(dim + (masks ? index.rank() : 1), sizes.size());
+    bool isMasking = isMask(index.dtype);
+    int64_t count = 0;
+    int64_t size = sizes[dim];
+    int64_t stride = sizes.product(dim + (isMasking ? index.rank() : 1), sizes.size());
     for (int64_t i = 0, total = index.numel(); i < total; ++i) {
-      if (!masks) {
-        offsets[i] = checkedIndex(values[i] < 0 && values[i] >= -size ? values[i] + size : values[i], size) * stride;
+      if (!isMasking) {
+        bool countsFromEnd = values[i] < 0 && values[i] >= -size;
+        offsets[i] = checkedIndex(countsFromEnd ? values[i] + size : values[i], size) * stride;
       } else if (values[i] != 0) {
         offsets[count++] = i * stride;
       }
     }
-    return {DType::I64, masks ? Dims{count} : index.sizes, offsets};
+    return {DType::I64, isMasking ? Dims{count} : index.sizes, offsets};
   }
 
   /// Broadcasts both, and adds them.
   static Tensor sumOf(const Kernel& k, const Tensor& a, const Tensor& b) {
     Dims sizes = Dims::filled(std::max(a.rank(), b.rank()), 1);
     for (int d = -sizes.size(); d < 0; ++d) {
-      int64_t left = -d > a.rank() ? 1 : a.size(d), right = -d > b.rank() ? 1 : b.size(d);
+      int64_t left = -d > a.rank() ? 1 : a.size(d);
+      int64_t right = -d > b.rank() ? 1 : b.size(d);
       check(left == right || left == 1 || right == 1, "indices of shapes {} and {} do not broadcast", a.sizes, b.sizes);
       sizes[sizes.size() + d] = left == 1 ? right : left;
     }
-    Tensor sum{DType::I64, sizes, k.scratch<int64_t>(sizes.product())}, addend = sum;
-    addend.data = k.scratch<int64_t>(sizes.product());
+    Tensor sum{DType::I64, sizes, k.scratch<int64_t>(sizes.product())};
+    Tensor addend{DType::I64, sizes, k.scratch<int64_t>(sizes.product())};
     copyInto(k, a, sum);
     copyInto(k, b, addend);
     for (int64_t i = 0, count = sum.numel(); i < count; ++i) sum.as<int64_t>()[i] += addend.as<int64_t>()[i];
@@ -156,7 +163,7 @@ Types inferIndexPut(const Args& a) {
 
 void indexPut(Kernel& k) {
   IndexedRuns runs(k);
-  if (runs.layout.hasMask) checkBroadcastsTo(k.type("values").shape, toShape(runs.shape));
+  if (runs.placement.hasMask) checkBroadcastsTo(k.type("values").shape, toShape(runs.shape));
   const Tensor& out = k.out();
   Tensor values{out.dtype, runs.shape, k.scratch<uint8_t>(static_cast<int64_t>(byteCount(out.dtype, runs.shape)))};
   copyInto(k, k["values"], values);

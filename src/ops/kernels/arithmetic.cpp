@@ -63,15 +63,20 @@ Types inferDivision(const Args& a) {
 
 void divide(Kernel& k) {
   if (!k.has("rounding_mode")) return binary<Floats, [](auto a, auto b) { return a / b; }>(k);
-  k.string("rounding_mode") == "floor" ? dividing<kFloorDivide>(k) : dividing<kTruncDivide>(k);
+  if (k.string("rounding_mode") == "floor") {
+    dividing<kFloorDivide>(k);
+  } else {
+    dividing<kTruncDivide>(k);
+  }
 }
 
 constexpr KernelFn power = binary<Numbers, []<class T>(T base, T exponent) -> T {
   if constexpr (std::is_integral_v<T>) {
     if (exponent < 0 && base != 1 && base != -1) return 0;
     T result = 1;
-    for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1, base *= base) {
+    for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1) {
       if (bits & 1) result *= base;
+      base *= base;
     }
     return result;
   } else {

@@ -40,12 +40,16 @@ template <class T>
 void normalizePlanes(const Kernel& k, const T* means, const T* inverseDeviations,
                      FunctionRef<int64_t(int64_t)> statisticOf) {
   Axis channels(k.input(), 1);
-  const T *input = elements<T>(k, k.input()), *weight = elements<T>(k, k["weight"]), *bias = elements<T>(k, k["bias"]);
+  const T* input = elements<T>(k, k.input());
+  const T* weight = elements<T>(k, k["weight"]);
+  const T* bias = elements<T>(k, k["bias"]);
   k.forRanges(channels.outer * channels.size, channels.inner, [&](int64_t begin, int64_t end) {
     for (int64_t plane = begin; plane < end; ++plane) {
-      int64_t channel = plane % channels.size, at = statisticOf(plane);
-      T mean = means[at], scale = inverseDeviations[at] * (weight ? weight[channel] : 1),
-        shift = bias ? bias[channel] : 0;
+      int64_t channel = plane % channels.size;
+      int64_t at = statisticOf(plane);
+      T mean = means[at];
+      T scale = inverseDeviations[at] * (weight ? weight[channel] : 1);
+      T shift = bias ? bias[channel] : 0;
       const T* x = input + plane * channels.inner;
       T* y = k.out().as<T>() + plane * channels.inner;
       for (int64_t i = 0; i < channels.inner; ++i) y[i] = (x[i] - mean) * scale + shift;
@@ -55,7 +59,7 @@ void normalizePlanes(const Kernel& k, const T* means, const T* inverseDeviations
 
 /// Writes each lane's mean and inverse deviation to the second and third results.
 template <class T>
-void measure(const Kernel& k, const Lanes<T>& lanes) {
+void writeMeansAndDeviations(const Kernel& k, const Lanes<T>& lanes) {
   auto count = static_cast<double>(lanes.length);
   for (int64_t i = 0; i < lanes.count; ++i) {
     double mean = sumOf(lanes[i]) / count;
@@ -70,7 +74,8 @@ void batchNorm(Kernel& k) {
     int64_t channels = k.input().size(1);
     auto channelOf = [&](int64_t plane) { return plane % channels; };
     if (usesBatchStatistics(k)) {
-      measure(k, Lanes<T>(k, k.input(), DimSet().set().reset(1)));
+      DimSet allButChannels = ~DimSet().set(1);
+      writeMeansAndDeviations(k, Lanes<T>(k, k.input(), allButChannels));
       return normalizePlanes<T>(k, k.out(1).as<T>(), k.out(2).as<T>(), channelOf);
     }
     const T* variances = elements<T>(k, k["running_var"]);
@@ -81,10 +86,12 @@ void batchNorm(Kernel& k) {
 }
 
 void groupNorm(Kernel& k) {
-  int64_t groups = k.out(1).numel(), groupSize = k.input().size(1) / k.integer("group");
+  int64_t groups = k.out(1).numel();
+  int64_t groupSize = k.input().size(1) / k.integer("group");
   if (groups == 0) return;
   withComputeType<Floats>(k.out().dtype, [&]<class T>(T) {
-    measure(k, Lanes<T>(k, {k.input().dtype, {groups, k.input().numel() / groups}, k.input().data}, DimSet().set(1)));
+    Tensor byGroup{k.input().dtype, {groups, k.input().numel() / groups}, k.input().data};
+    writeMeansAndDeviations(k, Lanes<T>(k, byGroup, DimSet().set(1)));
     normalizePlanes<T>(k, k.out(1).as<T>(), k.out(2).as<T>(), [&](int64_t plane) { return plane / groupSize; });
   });
 }

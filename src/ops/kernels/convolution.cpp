@@ -26,7 +26,7 @@ Types inferConvolution(const Args& a) {
   for (int d = 0; d < spatial; ++d) {
     Sym size = input.size(2 + d), kernel = weight.size(2 + d);
     if (!transposed) {
-      shape.push_back(windowCount(size, kernel, stride[d], padding[d], dilation[d], false));
+      shape.push_back(windowCount(size, kernel, stride[d], padding[d], dilation[d], /*ceilMode=*/false));
       continue;
     }
     shape.push_back((size - 1) * stride[d] - 2 * Sym(padding[d]) + (kernel - 1) * dilation[d] +
@@ -41,20 +41,27 @@ Types inferConvolution(const Args& a) {
 struct Taps {
   /// `dim` counts from the end. A dim that the convolution lacks has one tap and one position.
   Taps(const Kernel& k, int dim) {
-    int spatial = k.input().rank() - 2, d = spatial + dim;
+    int spatial = k.input().rank() - 2;
+    int d = spatial + dim;
     int64_t stride = 1, padding = 0, dilation = 1;
     if (d >= 0) {
-      inputs = k.input().size(dim), outputs = k.out().size(dim), count = k["weight"].size(dim);
-      stride = perDim(k, "stride", spatial)[d], padding = perDim(k, "padding", spatial)[d];
+      inputs = k.input().size(dim);
+      outputs = k.out().size(dim);
+      count = k["weight"].size(dim);
+      stride = perDim(k, "stride", spatial)[d];
+      padding = perDim(k, "padding", spatial)[d];
       dilation = perDim(k, "dilation", spatial)[d];
     }
     source = k.scratch<int64_t>(count * outputs);
     bool transposed = k.flag("transposed");
     for (int64_t tap = 0; tap < count; ++tap) {
       for (int64_t out = 0; out < outputs; ++out) {
-        int64_t spread = out + padding - tap * dilation;
-        int64_t in =
-            transposed ? (spread % stride == 0 ? spread / stride : -1) : out * stride - padding + tap * dilation;
+        int64_t in = out * stride - padding + tap * dilation;
+        if (transposed) {
+          // The inputs are spread `stride` apart, and a tap may fall between two.
+          int64_t spread = out + padding - tap * dilation;
+          in = spread % stride == 0 ? spread / stride : -1;
+        }
         source[tap * outputs + out] = in >= 0 && in < inputs ? in : -1;
       }
     }
@@ -83,7 +90,9 @@ void convolve(const Kernel& k) {
   int64_t groupInputs = k.input().size(1) / groups, groupOutputs = channels / groups;
   int64_t taps = rows.count * columns.count, positions = rows.outputs * columns.outputs;
   int64_t planeSize = rows.inputs * columns.inputs;
-  const T *input = elements<T>(k, k.input()), *filters = filtersOf<T>(k, groups), *bias = elements<T>(k, k["bias"]);
+  const T* input = elements<T>(k, k.input());
+  const T* filters = filtersOf<T>(k, groups);
+  const T* bias = elements<T>(k, k["bias"]);
   Result<T> result(k);
 
   for (int64_t plane = 0; plane < k.out().size(0) * channels; ++plane) {
@@ -92,17 +101,21 @@ void convolve(const Kernel& k) {
   for (int64_t group = 0; group < k.out().size(0) * groups; ++group) {
     auto unfold = [&](Panel<T>& panel, int64_t top, int height, int64_t left, int width) {
       std::array<int64_t, kPanelWidth> outRow{}, outColumn{};
-      for (int j = 0; j < width; ++j)
-        outRow[j] = (left + j) / columns.outputs, outColumn[j] = (left + j) % columns.outputs;
-      Dims limits{groupInputs, rows.count, columns.count},
-          at{top / taps, top % taps / columns.count, top % columns.count};
-      for (int p = 0; p < height; ++p, advance(at, limits)) {
+      for (int j = 0; j < width; ++j) {
+        outRow[j] = (left + j) / columns.outputs;
+        outColumn[j] = (left + j) % columns.outputs;
+      }
+      // Each row of the panel is one input channel under one tap.
+      Dims limits{groupInputs, rows.count, columns.count};
+      Dims at{top / taps, top % taps / columns.count, top % columns.count};
+      for (int p = 0; p < height; ++p) {
         const T* plane = input + (group * groupInputs + at[0]) * planeSize;
         for (int j = 0; j < width; ++j) {
-          int64_t y = rows.source[at[1] * rows.outputs + outRow[j]],
-                  x = columns.source[at[2] * columns.outputs + outColumn[j]];
-          panel[p][j] = (y | x) < 0 ? 0 : plane[y * columns.inputs + x];
+          int64_t y = rows.source[at[1] * rows.outputs + outRow[j]];
+          int64_t x = columns.source[at[2] * columns.outputs + outColumn[j]];
+          panel[p][j] = y < 0 || x < 0 ? 0 : plane[y * columns.inputs + x];
         }
+        advance(at, limits);
       }
     };
     multiplyAdd(k, filters + group % groups * groupOutputs * groupInputs * taps,

@@ -16,14 +16,17 @@ double distance(const double* a, const double* b, int64_t length, double p) {
       total = kMaximum(total, gap);
     } else if (p == 0) {
       total += kMinimum(std::ceil(gap), 1.0);
+    } else if (p == 1) {
+      total += gap;
     } else {
-      total += p == 2 ? gap * gap : (p == 1 ? gap : math::pow(gap, p));
+      total += p == 2 ? gap * gap : math::pow(gap, p);
     }
   }
-  return p == 0 || std::isinf(p) ? total : (p == 2 ? std::sqrt(total) : math::pow(total, 1 / p));
+  if (p == 0 || std::isinf(p)) return total;
+  return p == 2 ? std::sqrt(total) : math::pow(total, 1 / p);
 }
 
-Types inferBetween(const Args& a) {
+Types inferCdist(const Args& a) {
   const Type &x = a.self(), &y = a.type("x2");
   checkFloat(x);
   check(x.rank() >= 2 && y.rank() >= 2, "cdist needs matrices, not {} and {}", x, y);
@@ -33,15 +36,20 @@ Types inferBetween(const Args& a) {
   return {x.with(shape)};
 }
 
-void between(Kernel& k) {
+void cdist(Kernel& k) {
   const Tensor &x = k.input(), &y = k["x2"], &out = k.out();
   if (out.numel() == 0) return;
-  Dims left = broadcastStrides(x.sizes, out.rank()), right = broadcastStrides(y.sizes, out.rank());
+  Dims left = broadcastStrides(x.sizes, out.rank());
+  Dims right = broadcastStrides(y.sizes, out.rank());
+  // A row of the result picks a row of x, and a column picks a row of y.
   left[out.rank() - 1] = 0;
-  right[out.rank() - 1] = std::exchange(right[out.rank() - 2], 0);
-  const double *a = elements<double>(k, x), *b = elements<double>(k, y);
+  right[out.rank() - 1] = right[out.rank() - 2];
+  right[out.rank() - 2] = 0;
+  const auto* a = elements<double>(k, x);
+  const auto* b = elements<double>(k, y);
   Result<double> result(k);
-  double *next = result.data(), p = k.number("p");
+  double* next = result.data();
+  double p = k.number("p");
   Dims position = Dims::filled(out.rank(), 0);
   auto offset = [&](const Dims& strides) {
     return std::inner_product(position.begin(), position.end(), strides.begin(), int64_t{0});
@@ -51,17 +59,18 @@ void between(Kernel& k) {
   } while (advance(position, out.sizes));
 }
 
-Types inferWithin(const Args& a) {
+Types inferPdist(const Args& a) {
   checkFloat(a.self());
   checkRank(a.self(), 2, "pdist's input");
   return {a.self().with(Shape{a.self().size(0) * (a.self().size(0) - 1) / 2})};
 }
 
-void within(Kernel& k) {
+void pdist(Kernel& k) {
   int64_t rows = k.input().size(0), length = k.input().size(1);
   const auto* x = elements<double>(k, k.input());
   Result<double> result(k);
-  double *next = result.data(), p = k.number("p");
+  double* next = result.data();
+  double p = k.number("p");
   for (int64_t i = 0; i < rows; ++i) {
     for (int64_t j = i + 1; j < rows; ++j) *next++ = distance(x + i * length, x + j * length, length, p);
   }
@@ -70,12 +79,12 @@ void within(Kernel& k) {
 constexpr OpDef kDistances[] = {
     {.schema = "aten::_cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor",
      .out = "_cdist_forward.out",
-     .infer = inferBetween,
-     .kernel = between},
+     .infer = inferCdist,
+     .kernel = cdist},
     {.schema = "aten::_pdist_forward(Tensor self, float p=2.0) -> Tensor",
      .out = "_pdist_forward.out",
-     .infer = inferWithin,
-     .kernel = within},
+     .infer = inferPdist,
+     .kernel = pdist},
 };
 
 }  // namespace

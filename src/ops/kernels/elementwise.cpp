@@ -6,21 +6,22 @@ namespace {
 constexpr int kBlock = 512;
 
 /// The result's dims with each input's strides, after merging the dims that all inputs step through alike.
-struct Walk {
-  Walk(std::span<const Tensor> inputs, const Tensor& out) {
+struct MergedDims {
+  MergedDims(std::span<const Tensor> inputs, const Tensor& out) {
     std::array<Dims, kMaxElementwiseInputs> full;
     for (size_t i = 0; i < inputs.size(); ++i) full[i] = broadcastStrides(inputs[i].sizes, out.rank());
     for (int d = 0; d < out.rank(); ++d) {
       if (out.sizes[d] == 1) continue;
       bool merges = !sizes.empty();
       for (size_t i = 0; merges && i < inputs.size(); ++i) merges = strides[i].back() == full[i][d] * out.sizes[d];
-      int64_t size = out.sizes[d] * (merges ? sizes.back() : 1);
-      if (merges) sizes.pop_back();
-      sizes.push_back(size);
-      for (size_t i = 0; i < inputs.size(); ++i) {
-        if (merges) strides[i].pop_back();
-        strides[i].push_back(full[i][d]);
+      int64_t size = out.sizes[d];
+      if (merges) {
+        size *= sizes.back();
+        sizes.pop_back();
+        for (size_t i = 0; i < inputs.size(); ++i) strides[i].pop_back();
       }
+      sizes.push_back(size);
+      for (size_t i = 0; i < inputs.size(); ++i) strides[i].push_back(full[i][d]);
     }
     if (!sizes.empty()) return;
     sizes = {1};
@@ -29,7 +30,10 @@ struct Walk {
 
   int64_t offset(size_t input, int64_t row) const {
     int64_t result = 0;
-    for (int d = sizes.size() - 2; d >= 0; row /= sizes[d--]) result += row % sizes[d] * strides[input][d];
+    for (int d = sizes.size() - 2; d >= 0; --d) {
+      result += row % sizes[d] * strides[input][d];
+      row /= sizes[d];
+    }
     return result;
   }
 
@@ -38,7 +42,7 @@ struct Walk {
 };
 
 /// A block of converted elements. It remembers what it holds, so a broadcast input is converted once.
-struct Staging {
+struct ConvertedBlock {
   const void* fill(DType from, const void* start, int64_t stride, DType to, int wanted) {
     if (start != source || wanted > count) convertElements(from, start, stride, to, elements.data(), wanted);
     count = start == source ? std::max(count, wanted) : wanted;
@@ -66,29 +70,30 @@ DType pointwiseComputeType(const Kernel& k) {
 void mapBlocks(const Kernel& k, std::span<const Tensor> inputs, DType compute, DType produced, ElementLoop loop) {
   const Tensor& out = k.out();
   if (out.numel() == 0) return;
-  Walk walk(inputs, out);
-  int64_t rowLength = walk.sizes.back(), blocksPerRow = (rowLength + kBlock - 1) / kBlock;
+  MergedDims dims(inputs, out);
+  int64_t rowLength = dims.sizes.back();
+  int64_t blocksPerRow = (rowLength + kBlock - 1) / kBlock;
 
-  k.forRanges(out.numel() / rowLength * blocksPerRow, std::min<int64_t>(rowLength, kBlock),
-              [&](int64_t begin, int64_t end) {
-                std::array<Staging, kMaxElementwiseInputs> staged;
-                std::array<int64_t, kBlock> results;
-                std::array<const void*, kMaxElementwiseInputs> blocks{};
-                for (int64_t block = begin; block < end; ++block) {
-                  int64_t row = block / blocksPerRow, column = block % blocksPerRow * kBlock;
-                  int count = static_cast<int>(std::min<int64_t>(kBlock, rowLength - column));
-                  for (size_t i = 0; i < inputs.size(); ++i) {
-                    int64_t stride = walk.strides[i].back();
-                    const void* start = inputs[i].at(walk.offset(i, row) + column * stride);
-                    bool usable = stride == 1 && inputs[i].dtype == compute;
-                    blocks[i] = usable ? start : staged[i].fill(inputs[i].dtype, start, stride, compute, count);
-                  }
-                  void* destination = out.at(row * rowLength + column);
-                  loop(blocks.data(), produced == out.dtype ? destination : results.data(), count);
-                  if (produced != out.dtype)
-                    convertElements(produced, results.data(), 1, out.dtype, destination, count);
-                }
-              });
+  int64_t blockCount = out.numel() / rowLength * blocksPerRow;
+  k.forRanges(blockCount, std::min<int64_t>(rowLength, kBlock), [&](int64_t begin, int64_t end) {
+    std::array<ConvertedBlock, kMaxElementwiseInputs> converted;
+    std::array<int64_t, kBlock> results;
+    std::array<const void*, kMaxElementwiseInputs> blocks{};
+    for (int64_t block = begin; block < end; ++block) {
+      int64_t row = block / blocksPerRow;
+      int64_t column = block % blocksPerRow * kBlock;
+      int count = static_cast<int>(std::min<int64_t>(kBlock, rowLength - column));
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        int64_t stride = dims.strides[i].back();
+        const void* start = inputs[i].at(dims.offset(i, row) + column * stride);
+        bool usable = stride == 1 && inputs[i].dtype == compute;
+        blocks[i] = usable ? start : converted[i].fill(inputs[i].dtype, start, stride, compute, count);
+      }
+      void* destination = out.at(row * rowLength + column);
+      loop(blocks.data(), produced == out.dtype ? destination : results.data(), count);
+      if (produced != out.dtype) convertElements(produced, results.data(), 1, out.dtype, destination, count);
+    }
+  });
 }
 
 }  // namespace ptec

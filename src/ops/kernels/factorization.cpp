@@ -49,16 +49,25 @@ Types inferLu(const Args& a) {
 /// Gaussian elimination with partial pivoting. Pivots, and the first zero on the diagonal, count from 1.
 void lu(Kernel& k) {
   Result<double> result(k);
-  auto *pivots = k.out(1).as<int32_t>(), *firstZero = k.out(2).as<int32_t>();
+  auto* pivots = k.out(1).as<int32_t>();
+  auto* firstZero = k.out(2).as<int32_t>();
   forEachMatrix(k, result.data(), [&](Matrix a, int64_t number) {
     firstZero[number] = 0;
     for (int64_t j = 0; j < std::min(a.rows, a.columns); ++j) {
       int64_t pivot = j;
-      for (int64_t i = j + 1; i < a.rows; ++i) pivot = std::abs(a(i, j)) > std::abs(a(pivot, j)) ? i : pivot;
+      for (int64_t i = j + 1; i < a.rows; ++i) {
+        if (std::abs(a(i, j)) > std::abs(a(pivot, j))) pivot = i;
+      }
       *pivots++ = static_cast<int32_t>(pivot + 1);
       if (pivot != j) std::swap_ranges(&a(j, 0), &a(j, 0) + a.columns, &a(pivot, 0));
-      if (a(j, j) == 0 && firstZero[number] == 0) firstZero[number] = static_cast<int32_t>(j + 1);
-      for (int64_t i = j + 1; i < a.rows && a(j, j) != 0; ++i) a.subtractRow(i, j, a(i, j) /= a(j, j), j + 1);
+      if (a(j, j) == 0) {
+        if (firstZero[number] == 0) firstZero[number] = static_cast<int32_t>(j + 1);
+        continue;
+      }
+      for (int64_t i = j + 1; i < a.rows; ++i) {
+        a(i, j) /= a(j, j);
+        a.subtractRow(i, j, a(i, j), j + 1);
+      }
     }
   });
 }
@@ -75,7 +84,8 @@ Types inferRowOrder(const Args& a) {
 void rowOrder(Kernel& k) {
   const auto* pivots = elements<int64_t>(k, k.input());
   int64_t rows = k.out().size(-1);
-  for (auto *order = k.out().as<int64_t>(), *end = order + k.out().numel(); order != end; order += rows) {
+  for (int64_t first = 0; first < k.out().numel(); first += rows) {
+    int64_t* order = k.out().as<int64_t>() + first;
     std::iota(order, order + rows, 0);
     for (int64_t j = 0; j < k.input().size(-1); ++j, ++pivots) {
       require(*pivots >= 1 && *pivots <= rows, Code::Execution, "the pivot {} is not one of {} rows", *pivots, rows);
@@ -102,7 +112,8 @@ void substitute(Kernel& k) {
       const double* row = triangles + (number * n + i) * n;
       for (int64_t solved = upper ? i + 1 : 0; solved < (upper ? n : i); ++solved)
         x.subtractRow(i, solved, row[solved]);
-      for (int64_t j = 0; j < x.columns && !unit; ++j) x(i, j) /= row[i];
+      if (unit) continue;
+      for (int64_t j = 0; j < x.columns; ++j) x(i, j) /= row[i];
     }
   });
 }
@@ -117,13 +128,20 @@ Types inferCholesky(const Args& a) {
 void cholesky(Kernel& k) {
   Result<double> result(k);
   forEachMatrix(k, result.data(), [&](Matrix a, int64_t number) {
-    int32_t& failed = k.out(1).as<int32_t>()[number] = 0;
+    int32_t& failed = k.out(1).as<int32_t>()[number];
+    failed = 0;
     for (int64_t i = 0; i < a.rows; ++i) {
       std::fill(&a(i, i) + 1, &a(i, 0) + a.columns, 0);
       for (int64_t j = 0; j <= i && failed == 0; ++j) {
         double rest = a(i, j) - std::inner_product(&a(i, 0), &a(i, j), &a(j, 0), 0.0);
-        if (j == i && !(rest > 0)) failed = static_cast<int32_t>(i + 1);
-        a(i, j) = j < i ? rest / a(j, j) : (failed == 0 ? std::sqrt(rest) : rest);
+        if (j < i) {
+          a(i, j) = rest / a(j, j);
+        } else if (rest > 0) {
+          a(i, i) = std::sqrt(rest);
+        } else {
+          a(i, i) = rest;
+          failed = static_cast<int32_t>(i + 1);
+        }
       }
     }
   });
@@ -196,16 +214,20 @@ bool rotateRows(Matrix a, Matrix turns, int64_t p, int64_t q) {
   auto dot = [&](int64_t i, int64_t j) { return std::inner_product(&a(i, 0), &a(i, 0) + a.columns, &a(j, 0), 0.0); };
   double pp = dot(p, p), qq = dot(q, q), pq = dot(p, q);
   if (!(std::abs(pq) > 0x1p-52 * std::sqrt(pp) * std::sqrt(qq))) return false;
-  double angle = math::atan(2 * pq / (qq - pp)) / 2, cosine = math::cos(angle), sine = math::sin(angle);
+  double angle = math::atan(2 * pq / (qq - pp)) / 2;
+  double cosine = math::cos(angle), sine = math::sin(angle);
   for (Matrix m : {a, turns}) {
-    for (int64_t j = 0; j < m.columns; ++j)
-      m(q, j) = sine * std::exchange(m(p, j), cosine * m(p, j) - sine * m(q, j)) + cosine * m(q, j);
+    for (int64_t j = 0; j < m.columns; ++j) {
+      double x = m(p, j), y = m(q, j);
+      m(p, j) = cosine * x - sine * y;
+      m(q, j) = sine * x + cosine * y;
+    }
   }
   return true;
 }
 
-/// One-sided Jacobi: gives B with orthogonal rows, whose lengths are the singular values, and the rotation G in B = G *
-/// self.
+/// One-sided Jacobi: gives B with orthogonal rows, whose lengths are the singular values, and the rotation G for which
+/// B = G * self.
 void orthogonalize(Kernel& k) {
   constexpr int kMaxSweeps = 40;
   Result<double> result(k), rotations(k, 1);
@@ -215,11 +237,12 @@ void orthogonalize(Kernel& k) {
     for (int64_t i = 0; i < a.rows; ++i) turns(i, i) = 1;
     std::span all(a.data, a.rows * a.columns);
     if (!std::ranges::all_of(all, [](double x) { return std::isfinite(x); })) std::ranges::fill(all, math::kNaN);
-    bool changed = true;
-    for (int sweep = 0; sweep < kMaxSweeps && std::exchange(changed, false); ++sweep) {
+    for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
+      bool changed = false;
       for (int64_t p = 0; p < a.rows; ++p) {
         for (int64_t q = p + 1; q < a.rows; ++q) changed |= rotateRows(a, turns, p, q);
       }
+      if (!changed) break;
     }
   });
 }

@@ -40,16 +40,24 @@ Types inferArange(const Args& a) {
 template <class T>
 void arangeAs(Kernel& k) {
   Progression p(k);
-  T start = *elements<T>(k, k.tensorOrNumber(p.start)), step = *elements<T>(k, k.tensorOrNumber(p.step));
+  T start = *elements<T>(k, k.tensorOrNumber(p.start));
+  T step = *elements<T>(k, k.tensorOrNumber(p.step));
   Result<T> out(k);
   for (int64_t i = 0, count = k.out().numel(); i < count; ++i) out.data()[i] = start + step * static_cast<T>(i);
 }
 
-void arange(Kernel& k) { isFloat(k.out().dtype) ? arangeAs<double>(k) : arangeAs<int64_t>(k); }
+void arange(Kernel& k) {
+  if (isFloat(k.out().dtype)) {
+    arangeAs<double>(k);
+  } else {
+    arangeAs<int64_t>(k);
+  }
+}
 
 /// A multiple of 2^-bits in [0, 1), from the SplitMix64 generator.
 double drawUniform(uint64_t& state, int bits = 53) {
-  uint64_t z = state += 0x9e3779b97f4a7c15;
+  state += 0x9e3779b97f4a7c15;
+  uint64_t z = state;
   z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
   z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
   return std::ldexp(static_cast<double>((z ^ (z >> 31)) >> (64 - bits)), -bits);
@@ -60,10 +68,18 @@ void drawEach(Kernel& k, FunctionRef<double(uint64_t&)> draw) {
   std::generate_n(out.data(), k.out().numel(), [&] { return draw(k.context().seed); });
 }
 
+int significandBits(DType dtype) {
+  switch (dtype) {
+    case DType::BF16: return 8;
+    case DType::F16: return 11;
+    case DType::F32: return 24;
+    default: return 53;
+  }
+}
+
 /// Draws only the bits that the dtype holds, so that nothing rounds up to 1.
 void uniform(Kernel& k) {
-  DType dtype = k.out().dtype;
-  int bits = isHalf(dtype) ? (dtype == DType::F16 ? 11 : 8) : (dtype == DType::F32 ? 24 : 53);
+  int bits = significandBits(k.out().dtype);
   drawEach(k, [&](uint64_t& state) { return drawUniform(state, bits); });
 }
 

@@ -39,11 +39,12 @@ void multiplyAdd(const Kernel& k, const T* a, T* c, int64_t rows, int64_t depth,
       for (int64_t left = begin * kPanelWidth; left < end * kPanelWidth; left += kPanelWidth) {
         int width = static_cast<int>(std::min<int64_t>(kPanelWidth, columns - left));
         pack(panel, top, height, left, width);
-        for (int64_t r = 0; r < rows;) {
-          bool whole = rows - r >= kTileRows;
-          (whole ? multiplyTile<kTileRows, T> : multiplyTile<1, T>)(a + r * depth + top, depth, panel, height,
-                                                                    c + r * columns + left, columns, width);
-          r += whole ? kTileRows : 1;
+        int64_t r = 0;
+        while (r < rows) {
+          bool isWholeTile = rows - r >= kTileRows;
+          auto* kernel = isWholeTile ? multiplyTile<kTileRows, T> : multiplyTile<1, T>;
+          kernel(a + r * depth + top, depth, panel, height, c + r * columns + left, columns, width);
+          r += isWholeTile ? kTileRows : 1;
         }
       }
     }

@@ -10,7 +10,7 @@ namespace {
 
 Types inferGridSample(const Args& a) {
   const Type &input = a.self(), &grid = a.type("grid");
-  static_cast<void>(GridModes(a));
+  static_cast<void>(GridModes(a));  // Refuses a mode that does not exist.
   checkFloat(input);
   check(input.rank() == 4 && grid.rank() == 4 && mayEqual(grid.size(3), 2) &&
             mayBeAtMost(1, input.size(2) * input.size(3)),
@@ -23,14 +23,16 @@ Types inferGridSample(const Args& a) {
 template <class T>
 struct Neighbours {
   Neighbours(T coordinate, int64_t size, const GridModes& modes) {
-    T last = T(size - 1),
-      x = modes.alignsCorners ? (coordinate + 1) * (last / 2) : (coordinate + 1) * (T(size) / 2) - T(0.5);
+    T last = T(size - 1);
+    T x = modes.alignsCorners ? (coordinate + 1) * (last / 2) : (coordinate + 1) * (T(size) / 2) - T(0.5);
     auto folded = [&](T position) {
       if (modes.padding == GridPadding::Reflection) {
-        T span = std::max<T>(modes.alignsCorners ? last : T(size), 1), low = modes.alignsCorners ? 0 : T(-0.5);
+        T span = std::max<T>(modes.alignsCorners ? last : T(size), 1);
+        T low = modes.alignsCorners ? 0 : T(-0.5);
         position = span - std::abs(std::fmod(std::abs(position - low), 2 * span) - span) + low;
       }
-      return modes.padding == GridPadding::Zeros ? position : (position > 0 ? std::min(position, last) : 0);
+      if (modes.padding == GridPadding::Zeros) return position;
+      return position > 0 ? std::min(position, last) : T(0);
     };
     auto add = [&](T position, T weight) {
       isDefined &= !std::isnan(weight);
@@ -65,13 +67,16 @@ struct Neighbours {
 void gridSample(Kernel& k) {
   withComputeType<Floats>(k.out().dtype, [&]<class T>(T) {
     GridModes modes(k);
-    const T *input = elements<T>(k, k.input()), *grid = elements<T>(k, k["grid"]);
+    const T* input = elements<T>(k, k.input());
+    const T* grid = elements<T>(k, k["grid"]);
     int64_t channels = k.input().size(1), height = k.input().size(2), width = k.input().size(3);
     int64_t points = k.out().size(2) * k.out().size(3);
     k.forRanges(k.out().size(0) * points, 8 * channels, [&](int64_t begin, int64_t end) {
       for (int64_t point = begin; point < end; ++point) {
-        Neighbours<T> columns(grid[2 * point], width, modes), rows(grid[2 * point + 1], height, modes);
-        for (int64_t plane = point / points * channels, stop = plane + channels; plane < stop; ++plane) {
+        Neighbours<T> columns(grid[2 * point], width, modes);
+        Neighbours<T> rows(grid[2 * point + 1], height, modes);
+        int64_t firstPlane = point / points * channels;
+        for (int64_t plane = firstPlane; plane < firstPlane + channels; ++plane) {
           T sum = rows.isDefined && columns.isDefined ? 0 : std::numeric_limits<T>::quiet_NaN();
           for (auto [y, down] : rows.all()) {
             for (auto [x, across] : columns.all()) sum += input[(plane * height + y) * width + x] * (down * across);

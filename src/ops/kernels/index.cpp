@@ -46,7 +46,8 @@ Types inferGather(const Args& a) {
   if (index.numel() == 0) return {self.with(index.shape)};
   check(std::max(self.rank(), 1) == std::max(index.rank(), 1), "the index {} must have as many dims as {}", index,
         self);
-  for (int d = 0, dim = a.dim(); d < self.rank(); ++d) {
+  int dim = a.dim();
+  for (int d = 0; d < self.rank(); ++d) {
     check(d == dim || mayBeAtMost(index.size(d), self.size(d)), "the index {} is larger than {}", index, self);
   }
   return {self.with(index.shape)};
@@ -61,9 +62,13 @@ void forEachIndexed(const Kernel& k, const Tensor& other, FunctionRef<void(int64
   Dims strides = contiguousStrides(self.sizes), otherStrides = contiguousStrides(other.sizes);
   const auto* picks = elements<int64_t>(k, index);
   int dim = k.dim();
-  int64_t size = self.size(dim), step = std::exchange(strides[dim], 0);
+  int64_t size = self.size(dim);
+  // Along `dim` the index gives the position.
+  int64_t step = strides[dim];
+  strides[dim] = 0;
   do {
-    int64_t offset = checkedIndex(*picks++, size) * step, otherOffset = 0;
+    int64_t offset = checkedIndex(*picks++, size) * step;
+    int64_t otherOffset = 0;
     for (int d = 0; d < position.size(); ++d) {
       offset += position[d] * strides[d];
       otherOffset += position[d] * otherStrides[d];

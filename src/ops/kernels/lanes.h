@@ -10,12 +10,15 @@ struct Lanes {
   /// Moves the dims in `reduced` to the end, copying only if they are not there already.
   Lanes(const Kernel& k, const Tensor& tensor, DimSet reduced) {
     Dims order;
-    for (bool wanted : {false, true}) {
-      for (int d = 0; d < tensor.rank(); ++d) {
-        if (reduced[d] != wanted) continue;
-        order.push_back(d);
-        (wanted ? length : count) *= tensor.sizes[d];
-      }
+    for (int d = 0; d < tensor.rank(); ++d) {
+      if (reduced[d]) continue;
+      order.push_back(d);
+      count *= tensor.sizes[d];
+    }
+    for (int d = 0; d < tensor.rank(); ++d) {
+      if (!reduced[d]) continue;
+      order.push_back(d);
+      length *= tensor.sizes[d];
     }
     Tensor input = k.converted(tensor, dtypeOf<T>());
     data = input.as<T>();

@@ -22,7 +22,11 @@ constexpr KernelFn shiftRight = binary<Integers, [](auto a, auto b) { return a >
 constexpr KernelFn logicalNot = unary<Numbers, [](auto x) { return x == 0; }>;
 
 void bitwiseNot(Kernel& k) {
-  k.out().dtype == DType::Bool ? logicalNot(k) : unary<Integers, [](auto x) { return ~x; }>(k);
+  if (k.out().dtype == DType::Bool) {
+    logicalNot(k);
+  } else {
+    unary<Integers, [](auto x) { return ~x; }>(k);
+  }
 }
 
 constexpr OpDef kLogic[] = {

@@ -42,7 +42,8 @@ void maskedSelect(Kernel& k) {
   Bytes flags = flagsOf(k, k["mask"], sizes);
   Tensor from = spread(k, k.input(), k.input().dtype, sizes);
   k.resizeOut(0, {countSet(flags)});
-  for (int64_t i = 0, next = 0; i < std::ssize(flags); ++i) {
+  int64_t next = 0;
+  for (int64_t i = 0; i < std::ssize(flags); ++i) {
     if (flags[i]) std::memcpy(k.out().at(next++), from.at(i), elementSize(from.dtype));
   }
 }
@@ -54,7 +55,8 @@ void maskedScatter(Kernel& k) {
   require(countSet(flags) <= source.numel(), Code::Execution, "the mask marks {} elements, but the source has only {}",
           countSet(flags), source.numel());
   copyInto(k, k.input(), out);
-  for (int64_t i = 0, next = 0; i < std::ssize(flags); ++i) {
+  int64_t next = 0;
+  for (int64_t i = 0; i < std::ssize(flags); ++i) {
     if (flags[i]) std::memcpy(out.at(i), source.at(next++), elementSize(out.dtype));
   }
 }

@@ -19,7 +19,8 @@ Type productType(const Type& a, const Type& b, int rank) {
 template <class T>
 void multiplyMatrices(const Kernel& k, const Tensor& left, const Tensor& right, T* out) {
   int64_t rows = left.size(-2), depth = left.size(-1), columns = right.size(-1);
-  const T *a = elements<T>(k, left), *b = elements<T>(k, right);
+  const T* a = elements<T>(k, left);
+  const T* b = elements<T>(k, right);
   std::fill_n(out, k.out().numel(), T(0));
   for (int64_t batch = 0; batch < left.sizes.product(0, left.rank() - 2); ++batch) {
     const T* matrix = b + batch * depth * columns;
@@ -50,7 +51,8 @@ void addmm(Kernel& k) {
     const T* addend = elements<T>(k, k.input());
     Dims strides = broadcastStrides(k.input().sizes, 2);
     T* y = result.data();
-    for (int64_t r = 0, rows = k.out().size(0), columns = k.out().size(1); r < rows; ++r) {
+    int64_t rows = k.out().size(0), columns = k.out().size(1);
+    for (int64_t r = 0; r < rows; ++r) {
       for (int64_t c = 0; c < columns; ++c, ++y) {
         // A beta of 0 hides even a NaN in the addend.
         *y = alpha * *y + (beta == 0 ? 0 : beta * addend[r * strides[0] + c * strides[1]]);

@@ -30,7 +30,7 @@ Types inferExpand(const Args& a) {
 SliceBounds boundsOf(const Args& a) {
   check(a.self().rank() > 0, "a rank-0 tensor cannot be indexed");
   Sym size = a.self().size(a.dim());
-  if (a.has("index")) return {wrapIndex(a.sym("index"), size), 1, 1};
+  if (a.has("index")) return {.start = wrapIndex(a.sym("index"), size), .length = 1, .step = 1};
   return sliceBounds(size, a.arg("start"), a.arg("end"), a.sym("step"));
 }
 
@@ -73,7 +73,7 @@ Types inferCat(const Args& a) {
     if (isPlaceholder(type)) continue;
     if (isPlaceholder(result)) {
       result.shape = type.shape;
-      wrapDim(a.integer("dim"), type.rank());
+      wrapDim(a.integer("dim"), type.rank());  // Refuses a dim that is out of range.
       continue;
     }
     checkRank(type, result.rank(), "each tensor in cat");

@@ -8,7 +8,7 @@ namespace {
 
 Types inferSoftmax(const Args& a) {
   checkFloat(a.self());
-  a.dim();
+  a.dim();  // Refuses a dim that is out of range.
   return {a.self().with(a.flag("half_to_float") ? DType::F32 : a.self().dtype)};
 }
 
@@ -77,8 +77,9 @@ void layerNorm(Kernel& k) {
   withComputeType<Floats>(k.out().dtype, [&]<class T>(T) {
     int64_t rows = k.out(1).numel();
     auto length = static_cast<size_t>(k.integers("normalized_shape").product());
-    const T *input = elements<T>(k, k.input()), *weight = elements<T>(k, k["weight"]),
-            *bias = elements<T>(k, k["bias"]);
+    const T* input = elements<T>(k, k.input());
+    const T* weight = elements<T>(k, k["weight"]);
+    const T* bias = elements<T>(k, k["bias"]);
     double epsilon = k.number("eps");
     k.forRanges(rows, static_cast<int64_t>(4 * length), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
@@ -95,11 +96,11 @@ constexpr OpDef kNorms[] = {
     {.schema = "aten::_softmax(Tensor self, int dim, bool half_to_float) -> Tensor",
      .out = "_softmax.out",
      .infer = inferSoftmax,
-     .kernel = softmax<false>},
+     .kernel = softmax</*logarithmic=*/false>},
     {.schema = "aten::_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor",
      .out = "_log_softmax.out",
      .infer = inferSoftmax,
-     .kernel = softmax<true>},
+     .kernel = softmax</*logarithmic=*/true>},
     {.schema = "aten::native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float "
                "eps) -> (Tensor, Tensor, Tensor)",
      .out = "native_layer_norm.out",

@@ -28,25 +28,33 @@ Types inferEdgePad(const Args& a) {
 void padEdges(const Kernel& k, Edge edge) {
   const Tensor &input = k.input(), &out = k.out();
   if (out.numel() == 0) return;
-  Dims amounts = k.integers("padding"), strides = contiguousStrides(input.sizes);
+  Dims amounts = k.integers("padding");
+  Dims strides = contiguousStrides(input.sizes);
   int last = out.rank() - 1;
   auto source = [&](int dim, int64_t position) {
     int pair = 2 * (last - dim);
     if (pair >= amounts.size()) return position;
-    int64_t end = input.sizes[dim] - 1, at = position - amounts[pair];
+    int64_t end = input.sizes[dim] - 1;
+    int64_t at = position - amounts[pair];
     return edge == Edge::Reflect ? end - std::abs(end - std::abs(at)) : std::clamp<int64_t>(at, 0, end);
   };
 
   size_t width = elementSize(out.dtype);
-  int64_t length = out.sizes[last], interiorEnd = std::min(amounts[0] + input.sizes[last], length), row = 0;
-  Dims rows = out.sizes, index = Dims::filled(last, 0);
+  int64_t length = out.sizes[last];
+  int64_t interiorEnd = std::min(amounts[0] + input.sizes[last], length);
+  int64_t row = 0;
+  Dims rows = out.sizes;
   rows.pop_back();
+  Dims index = Dims::filled(last, 0);
   do {
     int64_t start = 0;
     for (int d = 0; d < last; ++d) start += source(d, index[d]) * strides[d];
-    for (int64_t x = 0, run = 0; x < length; x += run) {
-      run = x >= amounts[0] && x < interiorEnd ? interiorEnd - x : 1;
+    // The interior is copied as one run, and the padding an element at a time.
+    int64_t x = 0;
+    while (x < length) {
+      int64_t run = x >= amounts[0] && x < interiorEnd ? interiorEnd - x : 1;
       std::memcpy(out.at(row * length + x), input.at(start + source(last, x)), static_cast<size_t>(run) * width);
+      x += run;
     }
     ++row;
   } while (advance(index, rows));
@@ -67,9 +75,11 @@ Types inferPixelShuffle(const Args& a) {
   check(type.rank() >= 3 && mayBeAtMost(1, factor), "the pixels of {} cannot be shuffled by {}", type, factor);
   for (int d = type.rank() - 3; d < type.rank(); ++d) {
     bool isChannels = d == type.rank() - 3;
-    Sym &size = type.shape[d], by = isChannels ? factor * factor : factor;
-    check(isChannels != spreads || mayEqual(size % by, 0), "a dim of size {} cannot be divided by {}", size, by);
-    size = isChannels == spreads ? size / by : size * by;
+    bool shrinks = isChannels == spreads;
+    Sym& size = type.shape[d];
+    Sym by = isChannels ? factor * factor : factor;
+    check(!shrinks || mayEqual(size % by, 0), "a dim of size {} cannot be divided by {}", size, by);
+    size = shrinks ? size / by : size * by;
   }
   return {type};
 }
@@ -82,7 +92,11 @@ void pixelShuffle(Kernel& k) {
   deep.sizes = {deep.sizes.product(0, deep.rank() - 2) / (factor * factor), factor, factor, deep.size(-2),
                 deep.size(-1)};
   Strided interleaved = Strided(deep).permute({0, 3, 1, 4, 2});
-  spreads ? interleaved.read(k.out()) : interleaved.write(k.input());
+  if (spreads) {
+    interleaved.read(k.out());
+  } else {
+    interleaved.write(k.input());
+  }
 }
 
 constexpr OpDef kPads[] = {
@@ -101,13 +115,13 @@ constexpr OpDef kPads[] = {
     {.schema = "aten::pixel_shuffle(Tensor self, int upscale_factor) -> Tensor",
      .out = "pixel_shuffle.out",
      .traits = Moves,
-     .infer = inferPixelShuffle<true>,
-     .kernel = pixelShuffle<true>},
+     .infer = inferPixelShuffle</*spreads=*/true>,
+     .kernel = pixelShuffle</*spreads=*/true>},
     {.schema = "aten::pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor",
      .out = "pixel_unshuffle.out",
      .traits = Moves,
-     .infer = inferPixelShuffle<false>,
-     .kernel = pixelShuffle<false>},
+     .infer = inferPixelShuffle</*spreads=*/false>,
+     .kernel = pixelShuffle</*spreads=*/false>},
 };
 
 }  // namespace

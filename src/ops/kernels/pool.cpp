@@ -7,8 +7,8 @@ namespace ptec {
 namespace {
 
 /// The input positions that one window covers along one dim.
-struct Span {
-  Span(const PoolWindow& window, int dim, int64_t out, int64_t size) : step(window.dilation[dim]) {
+struct WindowSpan {
+  WindowSpan(const PoolWindow& window, int dim, int64_t out, int64_t size) : step(window.dilation[dim]) {
     begin = out * window.stride[dim] - window.padding[dim];
     end = begin + (window.kernel[dim] - 1) * step + 1;
     withPadding = std::min(end, size + window.padding[dim]) - begin;
@@ -23,12 +23,15 @@ template <class T, class Visit>
 void forEachWindow(const Kernel& k, Visit visit) {
   PoolWindow window(k, 2);
   const T* input = elements<T>(k, k.input());
-  int64_t height = k.input().size(-2), width = k.input().size(-1), rows = k.out().size(-2), columns = k.out().size(-1);
+  int64_t height = k.input().size(-2), width = k.input().size(-1);
+  int64_t rows = k.out().size(-2), columns = k.out().size(-1);
   k.forRanges(k.out().numel() / (rows * columns), height * width, [&](int64_t begin, int64_t end) {
-    for (int64_t plane = begin, next = begin * rows * columns; plane < end; ++plane) {
+    int64_t next = begin * rows * columns;
+    for (int64_t plane = begin; plane < end; ++plane) {
       for (int64_t r = 0; r < rows; ++r) {
         for (int64_t c = 0; c < columns; ++c) {
-          visit(input + plane * height * width, Span(window, 0, r, height), Span(window, 1, c, width), next++);
+          visit(input + plane * height * width, WindowSpan(window, 0, r, height), WindowSpan(window, 1, c, width),
+                next++);
         }
       }
     }
@@ -45,13 +48,16 @@ void maxPool(Kernel& k) {
     Result<T> values(k);
     auto* indices = k.out(1).as<int64_t>();
     int64_t width = k.input().size(-1);
-    forEachWindow<T>(k, [&](const T* plane, Span rows, Span columns, int64_t out) {
+    forEachWindow<T>(k, [&](const T* plane, WindowSpan rows, WindowSpan columns, int64_t out) {
       T best = std::is_integral_v<T> ? std::numeric_limits<T>::lowest() : -std::numeric_limits<T>::infinity();
       int64_t where = rows.begin * width + columns.begin;
       for (int64_t y = rows.begin; y < rows.end; y += rows.step) {
         for (int64_t x = columns.begin; x < columns.end; x += columns.step) {
           T value = plane[y * width + x];
-          if (value > best || isNaN(value)) best = value, where = y * width + x;
+          if (value > best || isNaN(value)) {
+            best = value;
+            where = y * width + x;
+          }
         }
       }
       values.data()[out] = best;
@@ -68,9 +74,10 @@ Types inferAveragePool(const Args& a) {
 void averagePool(Kernel& k) {
   withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) {
     Result<T> means(k);
-    int64_t width = k.input().size(-1), divisor = k.has("divisor_override") ? k.integer("divisor_override") : 0;
+    int64_t width = k.input().size(-1);
+    int64_t divisor = k.has("divisor_override") ? k.integer("divisor_override") : 0;
     bool countPadding = k.flag("count_include_pad");
-    forEachWindow<T>(k, [&](const T* plane, Span rows, Span columns, int64_t out) {
+    forEachWindow<T>(k, [&](const T* plane, WindowSpan rows, WindowSpan columns, int64_t out) {
       T sum = 0;
       for (int64_t y = rows.begin; y < rows.end; ++y) {
         for (int64_t x = columns.begin; x < columns.end; ++x) sum += plane[y * width + x];

@@ -28,7 +28,7 @@ void transpose(Kernel& k) {
 }
 
 Types inferFlip(const Args& a) {
-  reducedDims(a, "dims");
+  reducedDims(a, "dims");  // Refuses a dim that is out of range.
   return likeSelf(a);
 }
 
@@ -50,10 +50,14 @@ void roll(Kernel& k) {
   Dims dims = k.integers("dims"), shifts = k.integers("shifts");
   Tensor from = k.input(), to = k.out();
   if (to.numel() == 0) return;
-  if (dims.empty() || from.rank() == 0) from.sizes = to.sizes = {from.numel()};
+  if (dims.empty() || from.rank() == 0) {
+    from.sizes = {from.numel()};
+    to.sizes = from.sizes;
+  }
   for (int i = 0; i < shifts.size(); ++i) {
     int dim = wrapDim(dims[i], from.rank());
-    int64_t size = from.sizes[dim], shift = (Sym(shifts[i]) % size).fixed();
+    int64_t size = from.sizes[dim];
+    int64_t shift = (Sym(shifts[i]) % size).fixed();
     to.data = i + 1 == shifts.size() ? k.out().data : k.scratch<uint8_t>(std::ssize(to.bytes()));
     Strided(from).slice(dim, 0, size - shift).copyTo(Strided(to).slice(dim, shift, size - shift));
     Strided(from).slice(dim, size - shift, shift).copyTo(Strided(to).slice(dim, 0, shift));
@@ -69,11 +73,14 @@ Types inferRepeat(const Args& a) {
   return {a.self().with(shape)};
 }
 
-/// Each dim that repeats is read as two, of which the outer stands still.
+/// Each dim that repeats is read as two, of which the outer has a stride of 0.
 void repeat(Kernel& k) {
-  Dims counts = k.integers("repeats"), strides = contiguousStrides(k.input().sizes);
+  Dims counts = k.integers("repeats");
+  Dims strides = contiguousStrides(k.input().sizes);
   Strided from = Tensor{k.input().dtype, {}, k.input().data};
-  for (int i = 0, d = k.input().rank() - counts.size(); i < counts.size(); ++i, ++d) {
+  int addedDims = counts.size() - k.input().rank();
+  for (int i = 0; i < counts.size(); ++i) {
+    int d = i - addedDims;
     if (counts[i] != 1) from.append(counts[i], 0);
     if (d >= 0) from.append(k.input().sizes[d], strides[d]);
   }
@@ -138,7 +145,8 @@ void split(Kernel& k) {
   int64_t start = 0;
   for (size_t i = 0; i < k.outCount(); ++i) {
     int64_t length = k.out(i).rank() < k.input().rank() ? 1 : k.out(i).sizes[dim];
-    Strided(k.input()).slice(dim, std::exchange(start, start + length), length).read(k.out(i));
+    Strided(k.input()).slice(dim, start, length).read(k.out(i));
+    start += length;
   }
 }
 
@@ -174,8 +182,8 @@ void diagonal(Kernel& k) {
   int rows = k.dim("dim1"), columns = k.dim("dim2");
   int64_t offset = k.integer("offset");
   Dims strides = contiguousStrides(k.input().sizes);
-  Strided from =
-      Tensor{k.input().dtype, {}, k.input().at(offset > 0 ? offset * strides[columns] : -offset * strides[rows])};
+  int64_t first = offset > 0 ? offset * strides[columns] : -offset * strides[rows];
+  Strided from = Tensor{k.input().dtype, {}, k.input().at(first)};
   for (int d = 0; d < strides.size(); ++d) {
     if (d != rows && d != columns) from.append(k.input().sizes[d], strides[d]);
   }
@@ -204,7 +212,8 @@ void unfold(Kernel& k) {
 Types inferAsStrided(const Args& a) {
   const Shape &sizes = a.syms("size"), &strides = a.syms("stride");
   check(sizes.size() == strides.size(), "as_strided needs one stride for each size");
-  Sym last = a.has("storage_offset") ? a.sym("storage_offset") : 0, least = last;
+  Sym last = a.has("storage_offset") ? a.sym("storage_offset") : 0;
+  Sym least = last;
   for (size_t d = 0; d < sizes.size(); ++d) {
     last += (sizes[d] - 1) * strides[d];
     least = min(least, min(sizes[d], strides[d]));
@@ -230,7 +239,8 @@ Types inferTril(const Args& a) {
 void tril(Kernel& k) {
   const Tensor& out = k.out();
   copyInto(k, k.input(), out);
-  int64_t rows = out.size(-2), columns = out.size(-1), diagonal = std::clamp(k.integer("diagonal"), -rows, columns);
+  int64_t rows = out.size(-2), columns = out.size(-1);
+  int64_t diagonal = std::clamp(k.integer("diagonal"), -rows, columns);
   for (int64_t row = 0, count = out.numel(); row * columns < count; ++row) {
     int64_t kept = std::clamp<int64_t>(row % rows + diagonal + 1, 0, columns);
     std::memset(out.at(row * columns + kept), 0, (columns - kept) * elementSize(out.dtype));

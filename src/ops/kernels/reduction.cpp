@@ -59,8 +59,8 @@ Types inferExtreme(const Args& a) {
 bool reducesNothing(const Args& a) { return a.has("dim") && a.arg("dim").is<Shape>() && a.syms("dim").empty(); }
 
 Types inferAny(const Args& a) {
-  return {
-      {a.self().dtype == DType::U8 ? DType::U8 : DType::Bool, reducesNothing(a) ? a.self().shape : reducedShape(a)}};
+  DType dtype = a.self().dtype == DType::U8 ? DType::U8 : DType::Bool;
+  return {{dtype, reducesNothing(a) ? a.self().shape : reducedShape(a)}};
 }
 
 void any(Kernel& k) {
@@ -76,7 +76,9 @@ Types inferVariance(const Args& a) {
 
 /// Also gives the mean, if the operator has two results.
 void variance(Kernel& k) {
-  double correction = k.has("correction") ? k.number("correction") : !k.has("unbiased") || k.flag("unbiased");
+  bool isUnbiased = !k.has("unbiased") || k.flag("unbiased");
+  double correction = isUnbiased ? 1 : 0;
+  if (k.has("correction")) correction = k.number("correction");
   Lanes<double> lanes(k, k.input(), reducedDims(k));
   auto count = static_cast<double>(lanes.length);
   for (int64_t i = 0; i < lanes.count; ++i) {

@@ -64,9 +64,10 @@ class Runs {
     int64_t longest = filter == Filter::Box ? 0 : inside(2 * step_) + 3;
     T* weights = k.scratch<T>((Sym(longest) * outputs_).fixed());
     for (int64_t i = 0; i < outputs_; ++i) {
-      Run& run = runs_[i] = {0, 1, weights + i * longest};
+      Run& run = runs_[i];
+      run = {.first = 0, .count = 1, .weights = weights + i * longest};
       switch (filter) {
-        case Filter::Nearest: run.first = inside(T(i) * step_), run.weights[0] = 1; break;
+        case Filter::Nearest: nearest(i, run); break;
         case Filter::Linear: linear(i, run); break;
         case Filter::Triangle: triangle(i, run, longest); break;
         case Filter::Box: box(i, run); break;
@@ -78,7 +79,13 @@ class Runs {
 
  private:
   int64_t inside(T position) const {
-    return position >= T(inputs_ - 1) ? inputs_ - 1 : (position > 0 ? static_cast<int64_t>(position) : 0);
+    if (position >= T(inputs_ - 1)) return inputs_ - 1;
+    return position > 0 ? static_cast<int64_t>(position) : 0;
+  }
+
+  void nearest(int64_t i, Run& run) const {
+    run.first = inside(T(i) * step_);
+    run.weights[0] = 1;
   }
 
   void linear(int64_t i, Run& run) const {
@@ -91,11 +98,14 @@ class Runs {
   }
 
   void triangle(int64_t i, Run& run, int64_t longest) const {
-    T center = (T(i) + T(0.5)) * step_, radius = std::max<T>(step_, 1), total = 0;
+    T center = (T(i) + T(0.5)) * step_;
+    T radius = std::max<T>(step_, 1);
+    T total = 0;
     run.first = inside(center - radius + T(0.5));
     run.count = std::clamp<int64_t>(inside(center + radius - T(0.5)) + 1 - run.first, 1, longest);
     for (int64_t j = 0; j < run.count; ++j) {
-      total += run.weights[j] = std::max<T>(1 - std::abs(T(run.first + j) - center + T(0.5)) / radius, 0);
+      run.weights[j] = std::max<T>(1 - std::abs(T(run.first + j) - center + T(0.5)) / radius, 0);
+      total += run.weights[j];
     }
     for (int64_t j = 0; j < run.count && total > 0; ++j) run.weights[j] /= total;
   }
@@ -126,8 +136,8 @@ void resizePlanes(const Kernel& k, Filter filter) {
   Runs<T> rows(k, 0, filter), columns(k, 1, filter);
   const T* input = elements<T>(k, k.input());
   Result<T> result(k);
-  int64_t height = k.input().size(-2), width = k.input().size(-1), outRows = k.out().size(-2),
-          length = k.out().size(-1);
+  int64_t height = k.input().size(-2), width = k.input().size(-1);
+  int64_t outRows = k.out().size(-2), length = k.out().size(-1);
   k.forRanges(k.out().numel() / length, 4 * length, [&](int64_t begin, int64_t end) {
     for (int64_t line = begin; line < end; ++line) {
       const auto& row = rows[line % outRows];
@@ -154,7 +164,11 @@ void resizePlanes(const Kernel& k, Filter filter) {
 template <Filter filter>
 void resize(Kernel& k) {
   if (k.out().numel() == 0) return;
-  k.out().dtype == DType::F64 ? resizePlanes<double>(k, filter) : resizePlanes<float>(k, filter);
+  if (k.out().dtype == DType::F64) {
+    resizePlanes<double>(k, filter);
+  } else {
+    resizePlanes<float>(k, filter);
+  }
 }
 
 /// As in PyTorch, the only integers are bytes, which a float holds exactly.

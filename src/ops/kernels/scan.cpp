@@ -9,7 +9,7 @@ namespace ptec {
 namespace {
 
 Types inferCumsum(const Args& a) {
-  a.dim();
+  a.dim();  // Refuses a dim that is out of range.
   return {a.self().with(a.dtypeOr(isFloat(a.self().dtype) ? a.self().dtype : DType::I64))};
 }
 
@@ -19,12 +19,19 @@ void cumsumAs(Kernel& k) {
   T* sums = result.data();
   copyInto(k, k.converted(k.input(), k.out().dtype), {dtypeOf<T>(), k.out().sizes, sums});
   Axis axis(k.out(), k.dim());
-  for (int64_t outer = 0; outer < axis.outer; ++outer, sums += axis.size * axis.inner) {
+  for (int64_t outer = 0; outer < axis.outer; ++outer) {
     for (int64_t i = axis.inner; i < axis.size * axis.inner; ++i) sums[i] += sums[i - axis.inner];
+    sums += axis.size * axis.inner;
   }
 }
 
-void cumsum(Kernel& k) { isFloat(k.out().dtype) ? cumsumAs<double>(k) : cumsumAs<int64_t>(k); }
+void cumsum(Kernel& k) {
+  if (isFloat(k.out().dtype)) {
+    cumsumAs<double>(k);
+  } else {
+    cumsumAs<int64_t>(k);
+  }
+}
 
 /// The order of sorting, in which NaN is the largest.
 template <class T>
@@ -78,10 +85,13 @@ void topkAs(Kernel& k) {
     const T* x = input + from.start(lane);
     std::iota(order, order + from.size, 0);
     std::partial_sort(order, order + to.size, order + from.size, [&](int64_t i, int64_t j) {
-      T a = x[(largest ? j : i) * from.inner], b = x[(largest ? i : j) * from.inner];
+      T a = x[(largest ? j : i) * from.inner];
+      T b = x[(largest ? i : j) * from.inner];
       return isBelow(a, b) || (i < j && !isBelow(b, a));
     });
-    for (int64_t i = 0, at = to.start(lane); i < to.size; ++i, at += to.inner) {
+    int64_t start = to.start(lane);
+    for (int64_t i = 0; i < to.size; ++i) {
+      int64_t at = start + i * to.inner;
       values.data()[at] = x[order[i] * from.inner];
       k.out(1).as<int64_t>()[at] = order[i];
     }
@@ -89,7 +99,12 @@ void topkAs(Kernel& k) {
 }
 
 void topk(Kernel& k) {
-  if (k.out().numel() > 0) isFloat(k.out().dtype) ? topkAs<double>(k) : topkAs<int64_t>(k);
+  if (k.out().numel() == 0) return;
+  if (isFloat(k.out().dtype)) {
+    topkAs<double>(k);
+  } else {
+    topkAs<int64_t>(k);
+  }
 }
 
 constexpr OpDef kScans[] = {
@@ -100,19 +115,19 @@ constexpr OpDef kScans[] = {
     {.schema = "aten::argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor",
      .out = "argmin.out",
      .infer = inferPosition,
-     .kernel = findExtreme<false>},
+     .kernel = findExtreme</*largest=*/false>},
     {.schema = "aten::argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor",
      .out = "argmax.out",
      .infer = inferPosition,
-     .kernel = findExtreme<true>},
+     .kernel = findExtreme</*largest=*/true>},
     {.schema = "aten::min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor, Tensor)",
      .out = "min.dim_min",
      .infer = inferValueAndPosition,
-     .kernel = findExtreme<false>},
+     .kernel = findExtreme</*largest=*/false>},
     {.schema = "aten::max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor, Tensor)",
      .out = "max.dim_max",
      .infer = inferValueAndPosition,
-     .kernel = findExtreme<true>},
+     .kernel = findExtreme</*largest=*/true>},
     {.schema = "aten::topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor, Tensor)",
      .out = "topk.values",
      .infer = inferTopk,

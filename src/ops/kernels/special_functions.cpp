@@ -54,7 +54,10 @@ double digamma(double x) {
   if (x == 0) return -std::copysign(kInfinity, x);
   if (x < 0) return x == std::trunc(x) ? kNaN : digamma(1 - x) - pi / tan(pi * (x - std::trunc(x)));
   double sum = 0, power = 1;
-  while (x < 10) sum -= 1 / x++;
+  while (x < 10) {
+    sum -= 1 / x;
+    x += 1;
+  }
   for (size_t k = 0; k < kBernoulli.size(); ++k) {
     power /= x * x;
     sum -= kBernoulli[k] * power / static_cast<double>(2 * k + 2);
@@ -74,7 +77,10 @@ double zeta(double s, double q) {
   if (q <= 0 && q == std::floor(q)) return kInfinity;
   if ((q <= 0 && s != std::floor(s)) || q < -kMaxTerms) return kNaN;
   double sum = 0;
-  for (int k = 0; k < 20 || q < 20; ++k) sum += pow(q++, -s);
+  for (int k = 0; k < 20 || q < 20; ++k) {
+    sum += pow(q, -s);
+    q += 1;
+  }
   double term = pow(q, -s);
   sum += pow(q, 1 - s) / (s - 1) + term / 2;
   if (term == 0) return sum;
@@ -94,7 +100,10 @@ double incompleteGamma(double a, double x, bool upper) {
   double scale = exp(a * log(x) - x - lgamma(a));
   if (x < a + 1) {
     double term = 1 / a, sum = term;
-    for (int k = 1; k < kMaxTerms && term > sum * kEpsilon; ++k) sum += term *= x / (a + k);
+    for (int k = 1; k < kMaxTerms && term > sum * kEpsilon; ++k) {
+      term *= x / (a + k);
+      sum += term;
+    }
     return upper ? 1 - scale * sum : scale * sum;
   }
   double denominator = x;  // Legendre's continued fraction, from its tail.
@@ -104,12 +113,19 @@ double incompleteGamma(double a, double x, bool upper) {
 }
 
 double scaledBesselI(int order, double x) {
-  double size = std::abs(x), term = 1, sum = 1;
+  double size = std::abs(x);
+  double term = 1, sum = 1;
   if (size < 25) {
-    for (int k = 1; term > sum * kEpsilon; ++k) sum += term *= size * size / (4 * k * (k + order));
+    for (int k = 1; term > sum * kEpsilon; ++k) {
+      term *= size * size / (4 * k * (k + order));
+      sum += term;
+    }
     return sum * exp(-size) * (order == 0 ? 1 : x / 2);
   }
-  for (int k = 1; k < 30; ++k) sum += term *= ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * size);
+  for (int k = 1; k < 30; ++k) {
+    term *= ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * size);
+    sum += term;
+  }
   return std::copysign(sum / std::sqrt(2 * pi * size), order == 0 ? 1 : x);
 }
 
@@ -117,9 +133,11 @@ double scaledBesselI(int order, double x) {
 double scaledBesselK(int order, double x) {
   if (!(x > 0)) return x == 0 ? kInfinity : kNaN;
   if (std::isinf(x)) return 0;
-  double step = std::min(0.2, 0.5 / std::sqrt(x)), sum = 0.5;
+  double step = std::min(0.2, 0.5 / std::sqrt(x));
+  double sum = 0.5;
   for (int k = 1;; ++k) {
-    double half = sinh(k * step / 2), decay = 2 * half * (half * x);
+    double half = sinh(k * step / 2);
+    double decay = 2 * half * (half * x);
     if (decay > 50) return sum * step;
     sum += exp(-decay) * cosh(order * k * step);
   }

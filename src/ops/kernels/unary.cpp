@@ -8,7 +8,11 @@ namespace {
 
 template <auto f>
 void rounding(Kernel& k) {
-  isFloat(k.out().dtype) ? unary<Floats, f>(k) : copyInto(k, k.input(), k.out());
+  if (isFloat(k.out().dtype)) {
+    unary<Floats, f>(k);
+  } else {
+    copyInto(k, k.input(), k.out());
+  }
 }
 
 constexpr auto kLogit = [](auto x) { return math::log(x / (1 - x)); };
