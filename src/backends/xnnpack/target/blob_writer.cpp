@@ -25,7 +25,8 @@ constexpr Operation kClampable[] = {Operation::Convolution,
                                     Operation::Clamp};
 
 std::vector<uint8_t> withHeader(Bytes graph) {
-  auto size = narrow<uint32_t>(graph.size()), end = narrow<uint32_t>(alignUp(kGraphOffset + graph.size(), kAlignment));
+  auto size = narrow<uint32_t>(graph.size());
+  auto end = narrow<uint32_t>(alignUp(kGraphOffset + graph.size(), kAlignment));
   std::vector<uint8_t> blob{0, 0, 0, 0, 'X', 'H', '0', '0'};
   appendScalar(blob, kHeaderLength);
   for (uint32_t field : {kGraphOffset, size, end}) appendScalar(blob, field);
@@ -46,10 +47,14 @@ uint32_t BlobWriter::store(ConstantPtr constant) {
   return narrow<uint32_t>(weights_.size());
 }
 
-Id BlobWriter::addWeight(ConstantPtr constant) {
+Id BlobWriter::addSharedWeight(const ConstantPtr& constant, std::string_view use) {
+  require(constant != nullptr, Code::Internal, "a weight for a delegate did not fold");
+  auto [found, isNew] = sharedWeights_.try_emplace(format("{} {}", constant->identity(), use));
+  if (!isNew) return found->second;
   Id id = addTensor(constant->type().shape);
   if (constant->type().dtype == DType::F16) tensors_[id].dtype = DataType::F16;
-  tensors_[id].constant = store(std::move(constant));
+  tensors_[id].constant = store(constant);
+  found->second = id;
   return id;
 }
 
@@ -59,19 +64,33 @@ Id BlobWriter::addScaled(ScaledConstant constant) {
   info.dtype = constant.dtype;
   info.constant = store(std::move(constant.steps));
   info.scales = store(std::move(constant.scales));
-  info.dim = constant.channelDim;
+  info.channelDim = constant.channelDim;
   info.groupSize = constant.groupSize;
   return id;
 }
 
-void BlobWriter::notePacking(Id filter, Id bias, std::string_view settings) {
+void BlobWriter::setPacking(Id filter, const Packing& packing) {
   const TensorInfo& info = tensors_[filter];
   CompiledPartition::Weight& weight = weights_[info.constant - 1];
-  weight.packing = format("{} {} {}", settings, EnumNameDataType(info.dtype), info.dims);
+  weight.packing = format("{} {} {}", packing.settings, EnumNameDataType(info.dtype), info.dims);
   weight.packedWith.clear();
   if (info.scales != 0) weight.packedWith.push_back(weights_[info.scales - 1].constant);
-  if (bias != kNoId) weight.packedWith.push_back(weights_[tensors_[bias].constant - 1].constant);
+  if (packing.bias) weight.packedWith.push_back(packing.bias);
 }
+
+Id BlobWriter::addFilter(const ConstantPtr& filter, const Packing& packing) {
+  Id id = addSharedWeight(filter, packing.settings + (packing.bias ? packing.bias->identity() : ""));
+  setPacking(id, packing);
+  return id;
+}
+
+Id BlobWriter::addScaledFilter(ScaledConstant filter, const Packing& packing) {
+  Id id = addScaled(std::move(filter));
+  setPacking(id, packing);
+  return id;
+}
+
+Id BlobWriter::addBias(const ConstantPtr& bias) { return bias ? addSharedWeight(bias, "bias") : kNoId; }
 
 Id BlobWriter::setGrid(Id id, std::optional<QuantizationGrid> grid) {
   if (grid) tensors_[id].dtype = DataType::QInt8;
@@ -81,7 +100,7 @@ Id BlobWriter::setGrid(Id id, std::optional<QuantizationGrid> grid) {
 
 Id BlobWriter::setOwnGrid(Id id, int rowDims) {
   tensors_[id].dtype = DataType::QDInt8;
-  tensors_[id].dim = rowDims;
+  tensors_[id].rowDims = rowDims;
   return id;
 }
 
@@ -92,11 +111,13 @@ Id BlobWriter::addInput(const Shape& dims) {
 }
 
 Id BlobWriter::addConstantInput(ConstantPtr constant) {
-  return addInput(constantInputs_.emplace_back(std::move(constant))->type().shape);
+  constantInputs_.push_back(std::move(constant));
+  return addInput(constantInputs_.back()->type().shape);
 }
 
 void BlobWriter::addOutput(Id id) {
-  if (!tensors_[id].node || tensors_[id].flags != 0) id = addUnary(Operation::Copy, id, Shape(dimsOf(id)));
+  // An output must be a node's result, and no other argument.
+  if (!tensors_[id].node || tensors_[id].flags != 0) id = addUnary(Operation::Copy, id, dimsOf(id));
   tensors_[id].flags = kOutputFlag;
   outputs_.push_back(id);
 }
@@ -107,6 +128,12 @@ Id BlobWriter::addUnary(Operation operation, Id input, const Shape& dims, uint32
 
 Id BlobWriter::addBinary(Operation operation, Id left, Id right, const Shape& dims, uint32_t flags) {
   return addNode(operation, dims, [&](auto& b, Id result) { return CreateBinary(b, left, right, result, flags); });
+}
+
+Id BlobWriter::addClamp(Id input, float min, float max) {
+  Id result = addUnary(Operation::Clamp, input, dimsOf(input));
+  nodes_.back().bounds = {min, max};
+  return result;
 }
 
 Id BlobWriter::addReshape(Id input, const Shape& dims) {
@@ -131,7 +158,8 @@ Id BlobWriter::addTranspose(Id input, const Dims& permutation) {
 Id BlobWriter::addPad(Id input, const Dims& before, const Dims& after, float value) {
   Shape dims = dimsOf(input);
   for (int d = 0; d < before.size(); ++d) dims[d] += before[d] + after[d];
-  auto leading = vector(before), trailing = vector(after);
+  auto leading = vector(before);
+  auto trailing = vector(after);
   return addNode(Operation::Pad, dims,
                  [&](auto& b, Id result) { return CreatePad(b, leading, trailing, value, input, result); });
 }
@@ -159,13 +187,14 @@ Offset<BlobValue> BlobWriter::writeValue(Id id) {
         CreateQuantizedTensor(builder_, tensor, QuantizationTraits<Table>::enum_value, table.Union()).Union());
   };
   if (info.grid) return quantized(CreatePerTensor(builder_, info.grid->scale, narrow<int32_t>(info.grid->zeroPoint)));
-  if (info.dtype == DataType::QDInt8) return quantized(CreatePerToken(builder_, info.dim));
+  if (info.dtype == DataType::QDInt8) return quantized(CreatePerToken(builder_, info.rowDims));
   if (info.scales == 0) return CreateBlobValue(builder_, Content::Tensor, tensor.Union());
   // The stock runtime reads the list of scales even when they are in a constant.
   auto none = builder_.CreateVector(std::vector<float>());
   auto count = narrow<uint32_t>(weights_[info.scales - 1].constant->type().numel().fixed());
-  if (info.groupSize == 0) return quantized(CreatePerChannel(builder_, none, info.dim, info.scales, count));
-  return quantized(CreatePerGroup(builder_, none, info.dim, narrow<int32_t>(info.groupSize), info.scales, count));
+  if (info.groupSize == 0) return quantized(CreatePerChannel(builder_, none, info.channelDim, info.scales, count));
+  return quantized(
+      CreatePerGroup(builder_, none, info.channelDim, narrow<int32_t>(info.groupSize), info.scales, count));
 }
 
 CompiledPartition BlobWriter::finish() {
@@ -178,8 +207,8 @@ CompiledPartition BlobWriter::finish() {
 
   std::vector<Offset<BlobNode>> nodes;
   for (const auto& [operation, table, bounds] : nodes_) {
-    nodes.push_back(CreateBlobNode(builder_, operation, table, 0,
-                                   bounds ? CreateBounds(builder_, bounds->first, bounds->second) : 0));
+    Offset<Bounds> clamp = bounds ? CreateBounds(builder_, bounds->first, bounds->second) : Offset<Bounds>();
+    nodes.push_back(CreateBlobNode(builder_, operation, table, /*debug_handle=*/0, clamp));
   }
   std::vector<Offset<BlobValue>> values;
   for (Id id = 0; id < tensors_.size(); ++id) values.push_back(writeValue(id));

@@ -17,20 +17,31 @@ struct ScaledConstant {
   int64_t groupSize = 0;
 };
 
+/// What XNNPACK's packed form of a filter depends on, besides the filter itself.
+struct Packing {
+  /// The layer's operator and geometry, spelled in any form.
+  std::string settings;
+  /// Null if the layer has none.
+  ConstantPtr bias;
+};
+
 class BlobWriter {
  public:
-  Id addTensor(const Shape& dims);
-  /// Only the filter and the bias of a layer may be weights. With its weight cache on, ExecuTorch before 1.6 frees
-  /// the weights of a blob once XNNPACK has packed those two, so any other constant has to be an input.
-  Id addWeight(ConstantPtr constant);
-  Id addScaled(ScaledConstant constant);
-  /// Notes that a layer, whose `settings` are described in any form, packs `filter` together with `bias`.
-  void notePacking(Id filter, Id bias, std::string_view settings);
+  // Only the filter and the bias of a layer may be weights. With its weight cache on, ExecuTorch before 1.6 frees the
+  // weights of a blob once XNNPACK has packed those two, so any other constant has to be an input.
+
+  /// Layers that would pack a float filter alike share one tensor for it.
+  Id addFilter(const ConstantPtr& filter, const Packing& packing);
+  Id addScaledFilter(ScaledConstant filter, const Packing& packing);
+  /// Gives `kNoId` for null.
+  Id addBias(const ConstantPtr& bias);
+  Id addScaledBias(ScaledConstant bias) { return addScaled(std::move(bias)); }
+
   /// In the order of the delegate call's arguments: the partition's inputs, then constants, then outputs.
   Id addInput(const Shape& dims);
   Id addConstantInput(ConstantPtr constant);
   void addOutput(Id id);
-  const Shape& dimsOf(Id id) const { return tensors_[id].dims; }
+  Shape dimsOf(Id id) const { return tensors_[id].dims; }
 
   /// These two make a node's result int8 instead of float32, and give its id back.
   Id setGrid(Id id, std::optional<QuantizationGrid> grid);
@@ -47,6 +58,7 @@ class BlobWriter {
   }
   Id addUnary(Operation operation, Id input, const Shape& dims, uint32_t flags = 0);
   Id addBinary(Operation operation, Id left, Id right, const Shape& dims, uint32_t flags = 0);
+  Id addClamp(Id input, float min, float max);
   /// At most one of `dims` may vary.
   Id addReshape(Id input, const Shape& dims);
   Id addTranspose(Id input, const Dims& permutation);
@@ -61,14 +73,20 @@ class BlobWriter {
  private:
   struct TensorInfo {
     Shape dims;
-    uint32_t constant = 0, externalId = kNoId, flags = 0;
+    /// A weight's position in the blob's constants, which count from 1.
+    uint32_t constant = 0;
+    uint32_t externalId = kNoId;
+    uint32_t flags = 0;
+    /// The node that computes it.
     std::optional<size_t> node;
     DataType dtype = DataType::F32;
     std::optional<QuantizationGrid> grid;
-    /// For a `ScaledConstant`, or for `QDInt8` in `dim` alone.
+    /// For a `ScaledConstant`. `scales` counts as `constant` does.
     uint32_t scales = 0;
-    int dim = 0;
+    int channelDim = 0;
     int64_t groupSize = 0;
+    /// For `QDInt8`.
+    int rowDims = 0;
   };
   struct NodeInfo {
     Operation operation;
@@ -76,13 +94,19 @@ class BlobWriter {
     std::optional<std::pair<float, float>> bounds;
   };
 
+  Id addTensor(const Shape& dims);
+  /// Adds `constant`, unless it was added for the same `use` before.
+  Id addSharedWeight(const ConstantPtr& constant, std::string_view use);
+  Id addScaled(ScaledConstant constant);
   uint32_t store(ConstantPtr constant);
+  void setPacking(Id filter, const Packing& packing);
   flatbuffers::Offset<BlobValue> writeValue(Id id);
 
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<TensorInfo> tensors_;
   std::vector<NodeInfo> nodes_;
   std::vector<CompiledPartition::Weight> weights_;
+  std::unordered_map<std::string, Id> sharedWeights_;
   std::vector<ConstantPtr> constantInputs_;
   std::vector<Id> inputs_, outputs_;
 };

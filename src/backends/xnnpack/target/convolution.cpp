@@ -3,23 +3,14 @@
 #include "ops/infer.h"
 
 namespace ptec::xnn {
-namespace {
 
-/// A layer's operator and its arguments other than tensors: its geometry, and the grids of its input and result.
-std::string settingsOf(const IrNode& node) {
-  auto spell = [](const Arg& arg) { return toString(arg, [](const Operand&) { return std::string("tensor"); }); };
-  return format("{}({})", node.op->name, join(node.arguments, ", ", spell));
-}
-
-}  // namespace
-
-Refusal refusesImage(const IrNode& node) {
+Refusal refusesImage(const Node& node) {
   const Type& image = node.input()->type;
   return unless(image.rank() == 4 && image.shape[1].isConstant(),
                 "XNNPACK takes batches of 2-D images with a fixed number of channels");
 }
 
-ConvolutionLayout::ConvolutionLayout(const IrNode& node, Lowering& lowering)
+ConvolutionWriter::ConvolutionWriter(const Node& node, Lowering& lowering)
     : filter(lowering.constantOf(node.input("weight"))),
       node_(node),
       lowering_(lowering),
@@ -38,11 +29,10 @@ ConvolutionLayout::ConvolutionLayout(const IrNode& node, Lowering& lowering)
   }
 }
 
-Id ConvolutionLayout::add(const LayerTensors& tensors) const {
+Id ConvolutionWriter::add(const LayerTensors& tensors) const {
   Args a = node_.args();
   Dims padding = perDim(a, "padding", 2), stride = perDim(a, "stride", 2), dilation = perDim(a, "dilation", 2);
   Dims extra = operation == Operation::TransposedConvolution ? perDim(a, "output_padding", 2) : Dims{0, 0};
-  lowering_.blob.notePacking(tensors.filter, tensors.bias, settingsOf(node_));
   return lowering_.blob.addNode(operation, inOrder(node_.result()->type.shape, nhwc()), [&](auto& b, Id result) {
     return CreateConvolution(b, padding[0], padding[1], padding[0], padding[1], filter.size(1).fixed(),
                              filter.size(2).fixed(), stride[0], stride[1], dilation[0], dilation[1], inputs_, outputs_,
@@ -50,17 +40,21 @@ Id ConvolutionLayout::add(const LayerTensors& tensors) const {
   });
 }
 
-Id addFilter(const IrNode& node, Val filter, Lowering& l) {
-  const IrValue* bias = node.input("bias");
-  return l.addWeight(filter.value()->constant, settingsOf(node) + (bias ? bias->constant->identity() : ""));
+Packing packingOf(const Node& node, ConstantPtr bias) {
+  // The arguments other than tensors are the layer's geometry, and the grids of its input and result.
+  auto spell = [](const Arg& arg) { return toString(arg, [](const Operand&) { return std::string("tensor"); }); };
+  return {.settings = format("{}({})", node.op->name, join(node.arguments, ", ", spell)), .bias = std::move(bias)};
 }
 
-Id addBias(const IrNode& node, Lowering& l) {
-  return node.input("bias") ? l.addWeight(node.input("bias")->constant) : kNoId;
+ConstantPtr biasOf(const Node& node) { return node.input("bias") ? node.input("bias")->constant : nullptr; }
+
+LayerTensors floatTensorsOf(const Node& node, Val filter, const Order& order, Lowering& l) {
+  return {.input = l.get(node.input(), order),
+          .filter = l.blob.addFilter(filter.value()->constant, packingOf(node, biasOf(node))),
+          .bias = l.blob.addBias(biasOf(node))};
 }
 
-Id addLinear(const IrNode& node, const LayerTensors& tensors, const Order& order, Lowering& l) {
-  l.blob.notePacking(tensors.filter, tensors.bias, settingsOf(node));
+Id addLinear(const Node& node, const LayerTensors& tensors, const Order& order, Lowering& l) {
   return l.blob.addNode(Operation::FullyConnected, inOrder(node.result()->type.shape, order), [&](auto& b, Id result) {
     return CreateFullyConnected(b, tensors.input, tensors.filter, tensors.bias, result);
   });

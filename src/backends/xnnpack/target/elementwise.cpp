@@ -10,60 +10,55 @@ namespace ptec::xnn {
 namespace {
 
 /// Lowers a node of one input, given how to compute its result from that input's tensor.
-void inPlaceOrder(const IrNode& node, Lowering& l, FunctionRef<Id(Id input, const Shape& dims)> compute) {
+void lowerInInputOrder(const Node& node, Lowering& l, FunctionRef<Id(Id input, const Shape& dims)> compute) {
   Order order = l.orderOf(node.input());
   l.set(node.result(), compute(l.get(node.input()), inOrder(node.result()->type.shape, order)), order);
 }
 
 template <Operation operation>
-void unary(const IrNode& node, Lowering& l) {
-  inPlaceOrder(node, l, [&](Id x, const Shape& dims) { return l.blob.addUnary(operation, x, dims); });
+void unary(const Node& node, Lowering& l) {
+  lowerInInputOrder(node, l, [&](Id x, const Shape& dims) { return l.blob.addUnary(operation, x, dims); });
 }
 
 /// The factor is the second argument.
 template <Operation operation>
-void unaryWithFactor(const IrNode& node, Lowering& l) {
+void unaryWithFactor(const Node& node, Lowering& l) {
   auto factor = static_cast<float>(node.arguments[1].number());
-  inPlaceOrder(node, l, [&](Id x, const Shape& dims) {
+  lowerInInputOrder(node, l, [&](Id x, const Shape& dims) {
     return l.blob.addNode(operation, dims,
                           [&](auto& b, Id result) { return CreateUnaryWithFactor(b, factor, x, result); });
   });
 }
 
-Refusal refusesLeakyRelu(const IrNode& node) {
+Refusal refusesLeakyRelu(const Node& node) {
   return unless(std::isfinite(static_cast<float>(node.arguments[1].number())), "the slope is not finite");
 }
 
-Refusal refusesElu(const IrNode& node) {
+Refusal refusesElu(const Node& node) {
   Args a = node.args();
-  return unless(a.number("alpha") > 0 && std::isnormal(static_cast<float>(a.number("alpha"))) &&
-                    a.number("scale") == 1 && a.number("input_scale") == 1,
-                "XNNPACK's ELU has a positive alpha and no scales");
+  bool hasPositiveAlpha = a.number("alpha") > 0 && std::isnormal(static_cast<float>(a.number("alpha")));
+  bool hasScales = a.number("scale") != 1 || a.number("input_scale") != 1;
+  return unless(hasPositiveAlpha && !hasScales, "XNNPACK's ELU has a positive alpha and no scales");
 }
 
-Refusal refusesClamp(const IrNode& node) {
+Refusal refusesClamp(const Node& node) {
   auto bounds = clampBounds(node);
   return unless(bounds && bounds->first < bounds->second, "the lower bound is not below the upper");
 }
 
-Id addClamp(Id x, float min, float max, Lowering& l) {
-  Id result = l.blob.addUnary(Operation::Clamp, x, Shape(l.blob.dimsOf(x)));
-  l.blob.tryClamp(result, min, max);
-  return result;
-}
-
-void clamp(const IrNode& node, Lowering& l) {
-  auto [min, max] = clampBounds(node).value();
-  inPlaceOrder(node, l, [&, min = min, max = max](Id x, const Shape&) {
-    return ownsInput(node) && l.blob.tryClamp(x, min, max) ? x : addClamp(x, min, max, l);
+void clamp(const Node& node, Lowering& l) {
+  lowerInInputOrder(node, l, [&](Id x, const Shape& /*dims*/) {
+    auto [min, max] = clampBounds(node).value();
+    bool isFused = ownsInput(node) && l.blob.tryClamp(x, min, max);
+    return isFused ? x : l.blob.addClamp(x, min, max);
   });
 }
 
-void gelu(const IrNode& node, Lowering& l) {
+void gelu(const Node& node, Lowering& l) {
   if (node.args().string("approximate") == "none") return unary<Operation::Gelu>(node, l);
   // The tanh form is x sigmoid(x (k + 0.044715 k x^2)).
   constexpr double kScale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  inPlaceOrder(node, l, [&](Id x, const Shape& dims) {
+  lowerInInputOrder(node, l, [&](Id x, const Shape& dims) {
     auto times = [&](Id a, Id b) { return l.blob.addBinary(Operation::Multiply, a, b, dims); };
     Id square = l.blob.addUnary(Operation::Square, x, dims);
     Id scaled = times(square, l.addNumber(0.044715 * kScale));
@@ -73,24 +68,26 @@ void gelu(const IrNode& node, Lowering& l) {
 }
 
 template <Operation operation>
-void binary(const IrNode& node, Lowering& l) {
+void binary(const Node& node, Lowering& l) {
   Order order = l.commonOrder(node);
-  Id left = l.aligned(node.input(0), order), right = l.aligned(node.input(1), order);
+  Id left = l.aligned(node.input(0), order);
+  Id right = l.aligned(node.input(1), order);
   l.set(node.result(), l.blob.addBinary(operation, left, right, inOrder(node.result()->type.shape, order)), order);
 }
 
-Refusal refusesAlpha(const IrNode& node) { return unless(node.args().number("alpha") == 1, "XNNPACK has no alpha"); }
+Refusal refusesAlpha(const Node& node) { return unless(node.args().number("alpha") == 1, "XNNPACK has no alpha"); }
 
 /// Runtimes differ in which shapes of slope their own PReLU takes, so it is max(x, 0) + slope min(x, 0).
 /// Those two are clamps, because XNNPACK's `Maximum` and `Minimum` lose a NaN on x86.
-void prelu(const IrNode& node, Lowering& l) {
+void prelu(const Node& node, Lowering& l) {
   Order order = l.commonOrder(node);
   Shape dims = inOrder(node.result()->type.shape, order);
-  Id x = l.aligned(node.input(0), order), slope = l.aligned(node.input(1), order);
-  Id above = addClamp(x, 0, math::kInfinity, l), below = addClamp(x, -math::kInfinity, 0, l);
-  l.set(node.result(),
-        l.blob.addBinary(Operation::Add, above, l.blob.addBinary(Operation::Multiply, below, slope, dims), dims),
-        order);
+  Id x = l.aligned(node.input(0), order);
+  Id slope = l.aligned(node.input(1), order);
+  Id positive = l.blob.addClamp(x, 0, math::kInfinity);
+  Id negative = l.blob.addClamp(x, -math::kInfinity, 0);
+  Id sloped = l.blob.addBinary(Operation::Multiply, negative, slope, dims);
+  l.set(node.result(), l.blob.addBinary(Operation::Add, positive, sloped, dims), order);
 }
 
 constexpr Row kElementwiseRows[] = {

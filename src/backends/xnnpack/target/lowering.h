@@ -7,23 +7,16 @@
 
 namespace ptec::xnn {
 
-/// The IR's, not the schema's.
-using IrNode = ptec::Node;
-using IrValue = ptec::Value;
-
 /// Whether XNNPACK can reshape to `shape`: it infers one size at most.
 bool isReshapeTarget(const Shape& shape);
 
 class Lowering final : public LayoutAssignment {
  public:
-  explicit Lowering(const ptec::Graph& partition);
+  explicit Lowering(const Graph& partition);
 
   /// A value as int8, on a fixed grid or on one for each slice along the last `rowDims` dims.
-  Id getOnGrid(const IrValue* value, const Order& order, const QuantizationGrid& grid);
-  Id getOnOwnGrid(const IrValue* value, const Order& order, int rowDims);
-
-  /// A float filter or bias. Layers that would pack it alike, and so have the same `packing`, share it.
-  Id addWeight(const ConstantPtr& constant, std::string_view packing = "");
+  Id getOnGrid(const Value* value, const Order& order, const QuantizationGrid& grid);
+  Id getOnOwnGrid(const Value* value, const Order& order, int rowDims);
 
   BlobWriter blob;
 
@@ -36,15 +29,14 @@ class Lowering final : public LayoutAssignment {
 
   /// By the id that each was converted from.
   std::unordered_map<Id, Id> ownGrids_;
-  std::unordered_map<std::string, Id> weights_;
 };
 
 /// One operator: when XNNPACK matches PyTorch on it, and how to write it.
 struct Row {
   std::string_view op;
   /// Null if any float32 call will do.
-  Refusal (*refuses)(const IrNode&);
-  void (*lower)(const IrNode&, Lowering&);
+  Refusal (*refuses)(const Node&);
+  void (*lower)(const Node&, Lowering&);
 };
 
 std::span<const Row> elementwiseRows();

@@ -6,11 +6,13 @@
 namespace ptec::xnn {
 namespace {
 
-/// The most numbers in a mean that stays whole, in a stage where there is a choice, and in any stage.
-constexpr int64_t kShortMean = 256, kShortRun = 64, kLongestRun = 4096;
+/// A mean of up to this many numbers stays whole.
+constexpr int64_t kShortMean = 256;
+/// Each stage of a longer one averages runs of numbers: short ones where there is a choice, and never longer than this.
+constexpr int64_t kShortRun = 64, kLongestRun = 4096;
 
 /// The order that puts the two averaged dims in the middle.
-Order imageOrder(const IrNode& node) {
+Order imageOrder(const Node& node) {
   DimSet reduced = reducedDims(node.args());
   Dims kept, spatial;
   for (int d = 0; d < 4; ++d) (reduced[d] ? spatial : kept).push_back(d);
@@ -20,26 +22,33 @@ Order imageOrder(const IrNode& node) {
 bool isShort(const Shape& image) { return (image[1] * image[2]).upperBound() <= kShortMean; }
 bool hasFixedPixels(const Shape& image) { return (image[1] * image[2] * image[3]).isConstant(); }
 
+/// The largest factor of `count` that is a short run. Failing that, its smallest factor that is a run at all, or
+/// itself.
+int64_t firstRunOf(int64_t count) {
+  for (int64_t run = kShortRun; run > 1; --run) {
+    if (count % run == 0) return run;
+  }
+  for (int64_t run = kShortRun + 1; run <= kLongestRun; ++run) {
+    if (count % run == 0) return run;
+  }
+  return count;
+}
+
 /// Factors of `count`, which are short runs unless it has a large prime factor.
 std::vector<int64_t> runsOf(int64_t count) {
   std::vector<int64_t> runs;
-  for (; count > 1; count /= runs.back()) {
-    int64_t run = kShortRun;
-    while (count % run != 0) --run;
-    if (run == 1) {
-      run = kShortRun;
-      while (run <= kLongestRun && count % run != 0) ++run;
-    }
-    runs.push_back(run <= kLongestRun ? run : count);
+  while (count > 1) {
+    runs.push_back(firstRunOf(count));
+    count /= runs.back();
   }
   return runs;
 }
 
-Refusal refusesMean(const IrNode& node) {
+Refusal refusesMean(const Node& node) {
   Args a = node.args();
-  if (a.self().rank() != 4 || reducedDims(a).count() != 2 ||
-      !(a.flag("keepdim") || isReshapeTarget(node.result()->type.shape)))
-    return "XNNPACK averages only over two of four dims";
+  bool averagesImages = a.self().rank() == 4 && reducedDims(a).count() == 2;
+  bool canShapeResult = a.flag("keepdim") || isReshapeTarget(node.result()->type.shape);
+  if (!averagesImages || !canShapeResult) return "XNNPACK averages only over two of four dims";
   Shape image = inOrder(a.self().shape, imageOrder(node));
   if (isShort(image)) return "";
   int64_t longest = hasFixedPixels(image) ? std::ranges::max(runsOf((image[1] * image[2]).fixed()))
@@ -51,7 +60,8 @@ Refusal refusesMean(const IrNode& node) {
 /// Averages over the two dims before the last.
 Id addPool(Id x, Lowering& l) {
   Shape dims = l.blob.dimsOf(x);
-  dims.end()[-2] = dims.end()[-3] = 1;
+  dims[dims.size() - 3] = 1;
+  dims[dims.size() - 2] = 1;
   return l.blob.addUnary(Operation::GlobalAveragePool, x, dims, kKeepDims);
 }
 
@@ -73,15 +83,20 @@ Id averageRowsThenColumns(Id x, const Shape& image, Lowering& l) {
   return l.blob.addReshape(means, {image[0], 1, 1, image[3]});
 }
 
-void mean(const IrNode& node, Lowering& l) {
+Id averageImages(Id x, const Shape& image, Lowering& l) {
+  if (isShort(image)) return addPool(x, l);
+  return hasFixedPixels(image) ? averageByRuns(x, image, l) : averageRowsThenColumns(x, image, l);
+}
+
+void mean(const Node& node, Lowering& l) {
   Order order = imageOrder(node);
   Shape image = inOrder(node.input()->type.shape, order);
-  Id x = l.get(node.input(), order);
-  Id means = isShort(image)          ? addPool(x, l)
-             : hasFixedPixels(image) ? averageByRuns(x, image, l)
-                                     : averageRowsThenColumns(x, image, l);
-  if (node.args().flag("keepdim")) return l.set(node.result(), means, order);
-  l.set(node.result(), l.blob.addReshape(means, node.result()->type.shape), plainOrder(2));
+  Id means = averageImages(l.get(node.input(), order), image, l);
+  if (node.args().flag("keepdim")) {
+    l.set(node.result(), means, order);
+  } else {
+    l.set(node.result(), l.blob.addReshape(means, node.result()->type.shape), plainOrder(2));
+  }
 }
 
 constexpr Row kMeanRows[] = {{"aten::mean.dim", refusesMean, mean}};

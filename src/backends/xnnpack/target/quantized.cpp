@@ -17,12 +17,12 @@ Id onGrid(Id result, const QuantizationGrid& grid, Lowering& l) {
   return result;
 }
 
-void round(const IrNode& node, Lowering& l) {
+void round(const Node& node, Lowering& l) {
   Order order = l.orderOf(node.input());
   l.set(node.result(), l.getOnGrid(node.input(), order, QuantizationGrid::from(node.args().arg("grid"))), order);
 }
 
-Refusal refusesAdd(const IrNode& node) {
+Refusal refusesAdd(const Node& node) {
   Args a = node.args();
   for (std::string_view name : {"input_grid", "other_grid"}) {
     float ratio = QuantizationGrid::from(a.arg(name)).scale / QuantizationGrid::from(a.arg("output_grid")).scale;
@@ -31,39 +31,46 @@ Refusal refusesAdd(const IrNode& node) {
   return a.self().rank() == a.type("other").rank() ? refusesWideGrids(node) : "the operands' ranks differ";
 }
 
-void add(const IrNode& node, Lowering& l) {
+void add(const Node& node, Lowering& l) {
   Args a = node.args();
   Order order = l.orderOf(node.input());
-  Id left = l.getOnGrid(node.input(0), order, QuantizationGrid::from(a.arg("input_grid"))),
-     right = l.getOnGrid(node.input(1), order, QuantizationGrid::from(a.arg("other_grid")));
-  l.set(node.result(),
-        onGrid(l.blob.addBinary(Operation::Add, left, right, inOrder(node.result()->type.shape, order)),
-               QuantizationGrid::from(a.arg("output_grid")), l),
-        order);
+  Id left = l.getOnGrid(node.input(0), order, QuantizationGrid::from(a.arg("input_grid")));
+  Id right = l.getOnGrid(node.input(1), order, QuantizationGrid::from(a.arg("other_grid")));
+  Id sum = l.blob.addBinary(Operation::Add, left, right, inOrder(node.result()->type.shape, order));
+  l.set(node.result(), onGrid(sum, QuantizationGrid::from(a.arg("output_grid")), l), order);
 }
 
-bool isGroupWise(const IrNode& node) { return node.input("scales") && node.input("scales")->type.size(1) != 1; }
-int64_t groupSizeOf(const IrNode& node) {
+bool isGroupWise(const Node& node) { return node.input("scales") && node.input("scales")->type.size(1) != 1; }
+int64_t groupSizeOf(const Node& node) {
   return (node.input("weight")->type.numel() / node.input("scales")->type.numel()).fixed();
 }
 
-Refusal refusesLayer(const IrNode& node) {
-  const IrValue *bias = node.input("bias"), *scales = node.input("scales");
-  if (!node.input("weight")->constant || (bias && !bias->constant) || (scales && !scales->constant))
-    return "the weights are computed at run time";
-  bool isStatic = node.args().has("input_grid");
-  if (isStatic != node.args().has("output_grid") ||
-      node.input("weight")->type.dtype != (scales ? DType::I8 : DType::F16) ||
-      (isStatic && node.args().flag("dynamic")) || ((isStatic || node.args().flag("dynamic")) && !scales))
-    return "XNNPACK has no layer with this mix of types";
-  if (isGroupWise(node))
-    return unless(node.is(kQuantizedLinear) && node.args().flag("dynamic") && node.args().integer("bits") == 4 &&
-                      groupSizeOf(node) % kGroupMultiple == 0,
-                  "XNNPACK's groups are multiples of 32 int4 weights in a dynamic linear layer");
-  return isStatic ? refusesIntegerScales(node) : "";
+/// A layer has int8 weights with scales, or float16 ones without. Only the former can have an int8 input, which is
+/// either dynamic or, like the result, on a fixed grid.
+bool hasSupportedTypes(const Node& node) {
+  Args a = node.args();
+  bool isStatic = a.has("input_grid");
+  bool isDynamic = a.flag("dynamic");
+  if (isStatic != a.has("output_grid") || (isStatic && isDynamic)) return false;
+  if (node.input("scales")) return a.type("weight").dtype == DType::I8;
+  return a.type("weight").dtype == DType::F16 && !isStatic && !isDynamic;
 }
 
-Refusal refusesQuantizedConvolution(const IrNode& node) {
+Refusal refusesLayer(const Node& node) {
+  for (std::string_view name : {"weight", "bias", "scales"}) {
+    if (node.input(name) && !node.input(name)->constant) return "the weights are computed at run time";
+  }
+  if (!hasSupportedTypes(node)) return "XNNPACK has no layer with this mix of types";
+  Args a = node.args();
+  if (isGroupWise(node)) {
+    bool isDynamicInt4 = node.is(kQuantizedLinear) && a.flag("dynamic") && a.integer("bits") == 4;
+    return unless(isDynamicInt4 && groupSizeOf(node) % kGroupMultiple == 0,
+                  "XNNPACK's groups are multiples of 32 int4 weights in a dynamic linear layer");
+  }
+  return a.has("input_grid") ? refusesIntegerScales(node) : "";
+}
+
+Refusal refusesQuantizedConvolution(const Node& node) {
   if (Refusal refusal = refusesImage(node); !refusal.empty()) return refusal;
   if (node.args().flag("dynamic") && !node.input()->type.size(0).isConstant())
     return "XNNPACK's dynamically quantized convolution needs a fixed batch";
@@ -76,61 +83,103 @@ Refusal refusesQuantizedConvolution(const IrNode& node) {
 /// Two to a byte, each plus 8, the first in the low half.
 ConstantPtr packInt4(ConstantPtr steps) {
   int64_t pairs = steps->type().numel().fixed() / 2;
-  return ptec::Constant::stored(DType::U8, {pairs}, [steps = std::move(steps), pairs]() -> Blob {
+  return Constant::stored(DType::U8, {pairs}, [steps = std::move(steps), pairs]() -> Blob {
     Blob wide = steps->load().data;
     Buffer packed(pairs);
-    for (size_t i = 0; i < packed.size(); ++i)
-      packed.data()[i] = ((wide.data()[2 * i] + 8) & 0xF) | ((wide.data()[2 * i + 1] + 8) << 4);
+    for (size_t i = 0; i < packed.size(); ++i) {
+      int low = (wide.data()[2 * i] + 8) & 0xF;
+      int high = (wide.data()[2 * i + 1] + 8) & 0xF;
+      packed.data()[i] = low | (high << 4);
+    }
     return packed;
   });
 }
 
 /// With a float input, some releases of XNNPACK multiply the bias by the weights' scales too.
-bool addsBiasSeparately(const IrNode& node) {
+bool addsBiasSeparately(const Node& node) {
   return node.input("bias") && node.input("scales") && !node.args().flag("dynamic") && !node.args().has("input_grid");
 }
 
-/// The tensors of a layer whose `filter` is already in XNNPACK's order, with its outputs along `channelDim`.
-LayerTensors tensorsOf(const IrNode& node, Val filter, int channelDim, const Order& order, int rowDims, Lowering& l) {
-  Val bias = node.input("bias") ? l.constantOf(node.input("bias")) : Val();
-  if (!node.input("scales")) return {l.get(node.input(), order), addFilter(node, filter, l), addBias(node, l)};
+/// How XNNPACK holds one kind of layer.
+struct LayerForm {
+  /// The weight, in XNNPACK's order, and which of its dims counts the outputs.
+  Val filter;
+  int channelDim = 0;
+  /// The order of the input and the result.
+  Order order;
+  /// How many of a dynamic input's last dims share a grid.
+  int rowDims;
+};
 
-  Val scales = l.constantOf(node.input("scales")).flatten();
-  Id weights = isGroupWise(node)
-                   ? l.blob.addScaled({DataType::QBInt4, filter.shape(), packInt4(filter.value()->constant),
-                                       scales.to(DType::BF16).value()->constant, 0, groupSizeOf(node)})
-                   : l.blob.addScaled({DataType::QCInt8, filter.shape(), filter.value()->constant,
-                                       scales.value()->constant, channelDim});
-  std::optional<QuantizationGrid> grid = QuantizationGrid::of(node.args(), "input_grid");
-  if (!grid)
-    return {node.args().flag("dynamic") ? l.getOnOwnGrid(node.input(), order, rowDims) : l.get(node.input(), order),
-            weights, addsBiasSeparately(node) ? kNoId : addBias(node, l)};
-  Id input = l.getOnGrid(node.input(), order, *grid);
-  if (!bias) return {input, weights, kNoId};
-  Val steps = scales * grid->scale;
-  return {input, weights,
-          l.blob.addScaled({DataType::QCInt32, bias.shape(),
-                            (bias / steps).op("round").to(DType::I32).value()->constant, steps.value()->constant})};
+ScaledConstant scaledFilterOf(const Node& node, const LayerForm& form, Val scales) {
+  const ConstantPtr& steps = form.filter.value()->constant;
+  if (isGroupWise(node)) {
+    return {.dtype = DataType::QBInt4,
+            .dims = form.filter.shape(),
+            .steps = packInt4(steps),
+            .scales = scales.to(DType::BF16).value()->constant,
+            .groupSize = groupSizeOf(node)};
+  }
+  return {.dtype = DataType::QCInt8,
+          .dims = form.filter.shape(),
+          .steps = steps,
+          .scales = scales.value()->constant,
+          .channelDim = form.channelDim};
 }
 
-void setResult(const IrNode& node, Id result, const Order& order, Lowering& l) {
+/// A layer with an int8 input and result holds its bias as int32s, in steps of the input's scale times the weights'.
+ScaledConstant scaledBiasOf(Val bias, Val scales) {
+  return {.dtype = DataType::QCInt32,
+          .dims = bias.shape(),
+          .steps = (bias / scales).op("round").to(DType::I32).value()->constant,
+          .scales = scales.value()->constant};
+}
+
+LayerTensors tensorsOf(const Node& node, const LayerForm& form, Lowering& l) {
+  if (!node.input("scales")) return floatTensorsOf(node, form.filter, form.order, l);
+  Val scales = l.constantOf(node.input("scales")).flatten();
+  ScaledConstant filter = scaledFilterOf(node, form, scales);
+
+  LayerTensors tensors{};
+  if (std::optional<QuantizationGrid> grid = QuantizationGrid::of(node.args(), "input_grid")) {
+    std::optional<ScaledConstant> bias;
+    if (node.input("bias")) bias = scaledBiasOf(l.constantOf(node.input("bias")), scales * grid->scale);
+    tensors.filter = l.blob.addScaledFilter(std::move(filter), packingOf(node, bias ? bias->steps : nullptr));
+    tensors.input = l.getOnGrid(node.input(), form.order, *grid);
+    tensors.bias = bias ? l.blob.addScaledBias(*bias) : kNoId;
+  } else {
+    ConstantPtr bias = addsBiasSeparately(node) ? nullptr : biasOf(node);
+    bool isDynamic = node.args().flag("dynamic");
+    tensors.filter = l.blob.addScaledFilter(std::move(filter), packingOf(node, bias));
+    tensors.input =
+        isDynamic ? l.getOnOwnGrid(node.input(), form.order, form.rowDims) : l.get(node.input(), form.order);
+    tensors.bias = l.blob.addBias(bias);
+  }
+  return tensors;
+}
+
+void setResult(const Node& node, Id result, const Order& order, Lowering& l) {
   std::optional<QuantizationGrid> grid = QuantizationGrid::of(node.args(), "output_grid");
   l.set(node.result(), grid ? onGrid(result, *grid, l) : result, order);
 }
 
-void quantizedLinear(const IrNode& node, Lowering& l) {
+void quantizedLinear(const Node& node, Lowering& l) {
   Order order = l.orderForLinear(node.input());
-  LayerTensors tensors = tensorsOf(node, l.constantOf(node.input("weight")), 0, order, 1, l);
+  LayerTensors tensors =
+      tensorsOf(node, {.filter = l.constantOf(node.input("weight")), .order = order, .rowDims = 1}, l);
   Id result = addLinear(node, tensors, order, l);
-  if (addsBiasSeparately(node))
-    result = l.blob.addBinary(Operation::Add, result, l.get(node.input("bias")), Shape(l.blob.dimsOf(result)));
+  if (addsBiasSeparately(node)) {
+    Id bias = l.get(node.input("bias"));
+    result = l.blob.addBinary(Operation::Add, result, bias, l.blob.dimsOf(result));
+  }
   setResult(node, result, order, l);
 }
 
-void quantizedConvolution(const IrNode& node, Lowering& l) {
-  ConvolutionLayout layout(node, l);
-  int channelDim = layout.operation == Operation::DepthwiseConvolution ? 3 : 0;
-  setResult(node, layout.add(tensorsOf(node, layout.filter, channelDim, nhwc(), 3, l)), nhwc(), l);
+void quantizedConvolution(const Node& node, Lowering& l) {
+  ConvolutionWriter writer(node, l);
+  int channelDim = writer.operation == Operation::DepthwiseConvolution ? 3 : 0;
+  LayerForm form{.filter = writer.filter, .channelDim = channelDim, .order = nhwc(), .rowDims = 3};
+  setResult(node, writer.add(tensorsOf(node, form, l)), nhwc(), l);
 }
 
 constexpr Row kQuantizedRows[] = {

@@ -34,8 +34,8 @@ class XnnpackTarget final : public Target {
     auto found = rows_.find(node.op->name);
     if (found == rows_.end()) return "XNNPACK has no such operator, or none that matches PyTorch";
     // The stock runtime takes the rank of an output from XNNPACK, in which it is at least 1.
-    if (node.result()->type.rank() == 0 || (node.input() && node.input()->type.rank() == 0 && node.op->has(Moves)))
-      return "a single number is not worth delegating";
+    bool movesNumber = node.op->has(Moves) && node.input() && node.input()->type.rank() == 0;
+    if (node.result()->type.rank() == 0 || movesNumber) return "a single number is not worth delegating";
     Refusal refusal;
     auto checkTensor = [&](const Value* value) {
       // The quantized operators check their narrow weights themselves.
