@@ -113,7 +113,7 @@ function(ptec_download_from_upstream name archive)
   endif()
   if(NOT code EQUAL 0)
     string(REPLACE "\"" "" reason "${reason}")
-    set(problem "${reason}" PARENT_SCOPE)
+    set(problem "${server}: ${reason}" PARENT_SCOPE)
   endif()
 endfunction()
 

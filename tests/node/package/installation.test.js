@@ -1,8 +1,8 @@
 // The package as users get it: installed in a folder outside the repository.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
@@ -23,6 +23,10 @@ function checkInstallation(cwd) {
   run("npx", "--no-install", "ptec", "convert", DIGITS, "-o", "digits.pte");
   assertSameBytes(readFileSync(join(cwd, "digits.pte")), nativeProgram(DIGITS));
   assert.match(run("npx", "--no-install", "ptec", "run", "digits.pte", "--input", DIGITS_INPUT), /largest: #7/);
+
+  const folder = dirname(dirname(realpathSync(join(cwd, "node_modules/.bin/ptec"))));
+  assert.match(readFileSync(join(folder, "LICENSE"), "utf8"), /the ptec authors/);
+  assert.match(readFileSync(join(folder, "NOTICES.txt"), "utf8"), /XNNPACK.*Emscripten/s);
 
   writeFileSync(join(cwd, "script.ts"), SCRIPT);
   run(join(ROOT, "node_modules/.bin/tsc"), "--noEmit", "--strict", "--module", "nodenext", "script.ts");
