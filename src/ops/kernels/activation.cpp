@@ -103,7 +103,7 @@ constexpr OpDef kActivations[] = {
      .out = "leaky_relu.out",
      .traits = Pointwise,
      .infer = pointwiseFloat,
-     .kernel = binary<Floats, [](auto x, auto slope) { return x > 0 ? x : x * slope; }>},
+     .kernel = binary<Floats, ([](auto x, auto slope) { return x > 0 ? x : x * slope; })>},
     {.schema = "aten::elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor",
      .out = "elu.out",
      .traits = Pointwise,

@@ -11,14 +11,15 @@ constexpr KernelFn equal = binary<Numbers, [](auto a, auto b) { return a == b; }
 constexpr KernelFn notEqual = binary<Numbers, [](auto a, auto b) { return a != b; }>;
 constexpr KernelFn less = binary<Numbers, [](auto a, auto b) { return a < b; }>;
 constexpr KernelFn lessEqual = binary<Numbers, [](auto a, auto b) { return a <= b; }>;
-constexpr KernelFn greater = binary<Numbers, [](auto a, auto b) { return a > b; }>;
+// GCC 12 takes a `>` in a lambda for the end of the template arguments, unless the lambda is in parentheses.
+constexpr KernelFn greater = binary<Numbers, ([](auto a, auto b) { return a > b; })>;
 constexpr KernelFn greaterEqual = binary<Numbers, [](auto a, auto b) { return a >= b; }>;
 
 constexpr KernelFn bitwiseAnd = binary<Integers, [](auto a, auto b) { return a & b; }>;
 constexpr KernelFn bitwiseOr = binary<Integers, [](auto a, auto b) { return a | b; }>;
 constexpr KernelFn bitwiseXor = binary<Integers, [](auto a, auto b) { return a ^ b; }>;
-constexpr KernelFn shiftLeft = binary<Integers, [](auto a, auto b) { return b < 0 || b > 63 ? 0 : a << b; }>;
-constexpr KernelFn shiftRight = binary<Integers, [](auto a, auto b) { return a >> (b < 0 || b > 63 ? 63 : b); }>;
+constexpr KernelFn shiftLeft = binary<Integers, ([](auto a, auto b) { return b < 0 || b > 63 ? 0 : a << b; })>;
+constexpr KernelFn shiftRight = binary<Integers, ([](auto a, auto b) { return a >> (b < 0 || b > 63 ? 63 : b); })>;
 constexpr KernelFn logicalNot = unary<Numbers, [](auto x) { return x == 0; }>;
 
 void bitwiseNot(Kernel& k) {
