@@ -11,7 +11,8 @@ std::vector<EngineConfig> supportedConfigs() {
   std::vector<EngineConfig> configs;
   if (__builtin_cpu_supports("avx512f")) configs.push_back({.kernels = &kAvx512Kernels});
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) configs.push_back({.kernels = &kAvx2Kernels});
-  configs.insert(configs.end(), {ownProducts, libraryProducts});
+  configs.push_back(ownProducts);
+  configs.push_back(libraryProducts);
   return configs;
 #elif defined(__wasm__)
   return {ownProducts, libraryProducts};
