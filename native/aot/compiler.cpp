@@ -114,9 +114,10 @@ void* loadSymbol(Bytes library, const char* symbol) {
   ScratchFolder folder;
   void* handle = dlopen(folder.add("library.so", library).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* address = handle ? dlsym(handle, symbol) : nullptr;
-  if (!address)
+  if (!address) {
     fail(Code::Unsupported, "cannot load the compiled library ({}); convert the model again on this machine",
          dlerror());
+  }
   return address;
 }
 

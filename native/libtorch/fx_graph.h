@@ -133,8 +133,9 @@ class FxGraph {
     c10::ArrayRef<c10::IValue> items = list.toListRef();
     if (items.empty()) return json.key("as_ints").raw("[]");
     if (list.isTensorList() &&
-        std::ranges::all_of(items, [&](const c10::IValue& item) { return knows(item.toTensor()); }))
+        std::ranges::all_of(items, [&](const c10::IValue& item) { return knows(item.toTensor()); })) {
       return json.key("as_tensors").array(items, [&](const c10::IValue& item) { writeName(json, item.toTensor()); });
+    }
     if (std::ranges::all_of(items, holdsOnlyTensors))
       return json.key("as_optional_tensors").array(items, [&](const c10::IValue& item) { write(json, item); });
     if (items[0].isInt())

@@ -114,8 +114,9 @@ class Recorder {
     Tensors operands = tensorsIn(arguments);
     Tensors targets;
     if (name.starts_with("quantized::") || name == "aten::quantize_per_tensor" ||
-        std::ranges::any_of(operands, &at::Tensor::is_quantized))
+        std::ranges::any_of(operands, &at::Tensor::is_quantized)) {
       return callQuantized(op, stack, arguments);
+    }
     bool varies = op.hasTag(at::Tag::nondeterministic_seeded);
     for (const at::Tensor& operand : operands) {
       admit(operand);

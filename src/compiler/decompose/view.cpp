@@ -25,9 +25,10 @@ Vals squeeze(Call& c) {
     if (named[d] && size == 1) continue;
     shape.push_back(size);
     // A program's ranks are fixed, so it cannot drop the dim only in some calls.
-    if (named[d] && mayEqual(size, 1))
+    if (named[d] && mayEqual(size, 1)) {
       c.b.assertTrue(c.b.number(size).ne(1),
                      format("{}{} != 1, so that squeeze keeps the dim", kAssumptionPrefix, size));
+    }
   }
   return c.input().view(shape);
 }

@@ -73,8 +73,9 @@ FileKind identify(const SourcePtr& source) {
   if (bytes.size() > 2 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5) return identifyPickle(bytes);
   // Protocol Buffers: field 1 is a small IR version, and another of the model's fields follows.
   if (bytes.size() > 3 && bytes[0] == 0x08 && bytes[1] > 0 && bytes[1] < 32 &&
-      contains("\x12\x1a\x22\x28\x32\x3a\x42", bytes.substr(2, 1)))
+      contains("\x12\x1a\x22\x28\x32\x3a\x42", bytes.substr(2, 1))) {
     return FileKind::Onnx;
+  }
   if (text.starts_with("version https://git-lfs")) return FileKind::LfsPointer;
   if (text.starts_with('<') && (contains(text, "html") || contains(text, "HTML"))) return FileKind::Html;
   if (text.starts_with("graph") || text.starts_with("symbol ") || text.starts_with("//")) return FileKind::TextIr;

@@ -64,8 +64,9 @@ class TensorCollector {
     // A plain tensor with attributes, such as those that an export leaves on an input with dynamic dims.
     if (object.kind == Kind::Call && object.text == "torch._tensor _rebuild_from_type_v2" &&
         object.at(0, Kind::Global).text == "torch._utils _rebuild_tensor_v2" &&
-        object.at(1, Kind::Global).text == "torch Tensor")
+        object.at(1, Kind::Global).text == "torch Tensor") {
       return add(object.at(2, Kind::Sequence), name);
+    }
     // Anything else that is rebuilt is a tensor of a kind that its parts do not describe.
     if (object.kind == Kind::Call && object.text.find(" _rebuild_") != std::string::npos) return;
     std::string_view key;

@@ -85,9 +85,10 @@ Envelope::Envelope(Bytes blob) {
   };
   for (Json word : json["varying_words"].items())
     varyingWords.push_back({indexBelow(word["position"], words.size()), reader.size(word["value"], Symbols::Use)});
-  for (Json each : json["channel_scales"].items())
+  for (Json each : json["channel_scales"].items()) {
     channelScales[each["operand"].integer()] = {indexBelow(each["dim"], kMaxRank),
                                                 indexBelow(each["weight"], weightKeys.size())};
+  }
 }
 
 SerializedModel::SerializedModel(Words words) {

@@ -84,9 +84,10 @@ void checkPorts(const Model& model, const NnapiOptions& options) {
             "--nnapi-layout names {}, which is no input or output of 4 dims; `ptec inspect` lists them", port);
     require(isNhwc || options.featureLevel > 1, Code::Usage, "NCHW needs --nnapi-feature-level 2 or more");
   }
-  for (const auto& [port, shape] : options.outputShapes)
+  for (const auto& [port, shape] : options.outputShapes) {
     require(outputs.contains(port), Code::Usage,
             "--nnapi-output-shape names {}, which is no output; `ptec inspect` lists them", port);
+  }
 }
 
 }  // namespace ptec

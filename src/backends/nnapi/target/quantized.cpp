@@ -53,8 +53,9 @@ Need layerNeeds(const Node& node) {
     return "the weights are computed at run time";
   bool isStatic = node.args().has("input_grid");
   if (!scales || weight->type.dtype != DType::I8 || scales->type.size(1) != 1 || node.args().flag("dynamic") ||
-      isStatic != node.args().has("output_grid"))
+      isStatic != node.args().has("output_grid")) {
     return "NNAPI's narrow layers are static int8";
+  }
   Refusal refusal = node.is(kQuantizedConvolution) ? convolutionNeeds(node).refusal : "";
   if (refusal.empty() && isStatic) refusal = refusesIntegerScales(node);
   return {refusal, kAndroid10};

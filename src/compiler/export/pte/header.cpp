@@ -142,9 +142,10 @@ class ProgramSerializer {
 
   Offset<pte::Value> writeList(const AssembledMethod& assembled, const ListValue& list) {
     if (list.of == ListValue::Of::Tensors) return wrap(pte::CreateTensorListDirect(builder_, &list.items));
-    if (list.of == ListValue::Of::Ints)
+    if (list.of == ListValue::Of::Ints) {
       return wrap(pte::CreateIntList(
           builder_, builder_.CreateVector(std::vector<int64_t>(list.items.begin(), list.items.end()))));
+    }
     Indices items = list.items;
     std::ranges::replace_if(
         items, [&](Index item) { return std::holds_alternative<std::monostate>(assembled.values[item]); }, -1);
@@ -168,12 +169,14 @@ class ProgramSerializer {
 
   Offset<pte::Instruction> writeInstruction(const Instruction& instruction) {
     const auto& [kind, target, args, loc] = instruction;
-    if (kind == Instruction::Kind::Kernel)
+    if (kind == Instruction::Kind::Kernel) {
       return pte::CreateInstruction(builder_, pte::Action::KernelCall,
                                     pte::CreateKernelCallDirect(builder_, target, &args).Union());
-    if (kind == Instruction::Kind::Delegate)
+    }
+    if (kind == Instruction::Kind::Delegate) {
       return pte::CreateInstruction(builder_, pte::Action::DelegateCall,
                                     pte::CreateDelegateCallDirect(builder_, target, &args).Union());
+    }
     return pte::CreateInstruction(builder_, pte::Action::JumpFalse,
                                   pte::CreateJumpFalse(builder_, args[0], target).Union());
   }
