@@ -61,10 +61,13 @@ TEST_CASE("float32 is exact unless an option says otherwise") {
 TEST_CASE("a failure at any call to CUDA is named, leaks nothing and leaves the program usable") {
   Method method = parseMethod(kNetwork);
   SourcePtr program = cudaProgram(method);
-  Calls calls = batchesOf({2, 2}), expected = interpret(method, calls);
+  Calls calls = batchesOf({2, 2});
+  Calls expected = interpret(method, calls);
   cuda_host::Controls& cuda = resetCuda();
   runProgram(program, calls);
-  int64_t callCount = cuda.calls, survived = 0, passedOver = 0;
+  int64_t callCount = cuda.calls;
+  int64_t survived = 0;
+  int64_t passedOver = 0;
   REQUIRE(callCount > 40);
   for (int64_t failing = 1; failing <= callCount; ++failing) {
     resetCuda().failingCall = failing;
@@ -97,8 +100,8 @@ TEST_CASE("no device and no memory are errors, not a move to the CPU") {
 TEST_CASE("kernels are compiled once: at conversion for --cuda-arch, or else at the first load") {
   Method method = parseMethod(kNetwork);
   Calls calls = batchesOf({1});
-  SourcePtr compiled = cudaProgram(method, {{"arch", "sm_70,sm_75,sm_90"}}),
-            other = cudaProgram(method, {{"arch", "80"}});
+  SourcePtr compiled = cudaProgram(method, {{"arch", "sm_70,sm_75,sm_90"}});
+  SourcePtr other = cudaProgram(method, {{"arch", "80"}});
   cuda_host::Controls& cuda = resetCuda();
   runProgram(compiled, calls);
   CHECK(cuda.compilations == 0);

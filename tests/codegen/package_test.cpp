@@ -33,10 +33,12 @@ class Shell : public NativeHost {
   }
 
  private:
-  std::string folder_ = newTemporaryFolder(), said_;
+  std::string folder_ = newTemporaryFolder();
+  std::string said_;
 
  public:
-  const std::string model = repositoryPath("examples/digits/model.pt2"), archive = pathOf("package.pt2");
+  const std::string model = repositoryPath("examples/digits/model.pt2");
+  const std::string archive = pathOf("package.pt2");
 };
 
 TEST_CASE("a package runs only with --allow-native-code") {

@@ -33,12 +33,16 @@ struct Matrices {
 };
 
 void multiply(const Matrices& a, const Matrices& b, const Matrices& c, int m, int n, int k, int batch) {
-  std::vector<float> left = a.elements.read(), right = b.elements.read(), result = c.elements.read(), column(m);
+  std::vector<float> left = a.elements.read();
+  std::vector<float> right = b.elements.read();
+  std::vector<float> result = c.elements.read();
+  std::vector<float> column(m);
   for (int matrix = 0; matrix < batch; ++matrix) {
     for (int p = 0; p < k; ++p) {
       for (int i = 0; i < m; ++i) column[i] = left[a.at(matrix, i, p)];
       for (int j = 0; j < n; ++j) {
-        float factor = right[b.at(matrix, p, j)], *sums = &result[c.at(matrix, 0, j)];
+        float factor = right[b.at(matrix, p, j)];
+        float* sums = &result[c.at(matrix, 0, j)];
         for (int i = 0; i < m; ++i) sums[i] = (p == 0 ? 0 : sums[i]) + column[i] * factor;
       }
     }
@@ -85,9 +89,9 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                (mayRound || computeType == CUBLAS_COMPUTE_32F),
            "the types must be a combination that cuBLAS has");
     if (!as<Client>(handle).hasWorkspace) demandNoCapture();
-    Matrices left(a, aType, transa, m, k, lda, strideA, batchCount),
-        right(b, bType, transb, k, n, ldb, strideB, batchCount),
-        result(c, cType, CUBLAS_OP_N, m, n, ldc, strideC, batchCount);
+    Matrices left(a, aType, transa, m, k, lda, strideA, batchCount);
+    Matrices right(b, bType, transb, k, n, ldb, strideB, batchCount);
+    Matrices result(c, cType, CUBLAS_OP_N, m, n, ldc, strideC, batchCount);
     result.elements.demandApartFrom(left.elements);
     result.elements.demandApartFrom(right.elements);
     as<Stream>(as<Client>(handle).stream).add([=] { multiply(left, right, result, m, n, k, batchCount); });

@@ -64,8 +64,8 @@ struct Convolution {
            yPlane = size_t{1} * image * y.c + output;
     for (int tap = 0; tap < w.h * w.w; ++tap) {
       size_t weight = (size_t{1} * output * w.c + input) * w.h * w.w + tap;
-      int top = tap / w.w * window.dilation[0] - window.padding[0],
-          left = tap % w.w * window.dilation[1] - window.padding[1];
+      int top = tap / w.w * window.dilation[0] - window.padding[0];
+      int left = tap % w.w * window.dilation[1] - window.padding[1];
       for (int i = 0, row = top; i < y.h && row < x.h; ++i, row += window.stride[0]) {
         for (int j = 0, column = left; row >= 0 && j < y.w && column < x.w; ++j, column += window.stride[1]) {
           if (column >= 0) visit((xPlane * x.h + row) * x.w + column, weight, (yPlane * y.h + i) * y.w + j);
@@ -75,7 +75,9 @@ struct Convolution {
   }
 
   void compute(const Elements& source, const Elements& filter, const Elements& result, bool isBackward) const {
-    std::vector<float> values = source.read(), weights = filter.read(), sums(result.count);
+    std::vector<float> values = source.read();
+    std::vector<float> weights = filter.read();
+    std::vector<float> sums(result.count);
     for (int plane = 0; plane < y.n * y.c; ++plane) {
       for (int input = 0; input < w.c; ++input) {
         forEachProduct(plane / y.c, plane % y.c, input, [&](size_t inX, size_t inW, size_t inY) {
@@ -112,8 +114,9 @@ void enqueue(cudnnHandle_t handle, const Convolution& c, Operands operands, int 
   demand(algorithm == kUsable && bytes >= workspaceOf(algorithm),
          "the algorithm must be supported, and have its workspace");
   demandDeviceMemory(workspace, bytes);
-  Elements source = (operands.isBackward ? c.y : c.x).at(operands.source), filter = c.w.at(operands.filter),
-           result = (operands.isBackward ? c.x : c.y).at(operands.result);
+  Elements source = (operands.isBackward ? c.y : c.x).at(operands.source);
+  Elements filter = c.w.at(operands.filter);
+  Elements result = (operands.isBackward ? c.x : c.y).at(operands.result);
   result.demandApartFrom(source);
   result.demandApartFrom(filter);
   cudaHostControls.convolutionMayRound = c.x.type == CUDNN_DATA_FLOAT && c.window.math != CUDNN_FMA_MATH;

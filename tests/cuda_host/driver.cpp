@@ -15,7 +15,7 @@ struct Module {
   std::map<std::string, Kernel> kernels;
 };
 
-struct Graph {
+struct CapturedGraph {
   Work work;
 };
 
@@ -200,15 +200,15 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph) {
     demand(std::exchange(as<Stream>(hStream).isCapturing, false), "a capture must have begun");
     work.swap(as<Stream>(hStream).captured);
   });
-  return ended != CUDA_SUCCESS ? ended : call(__func__, [&] { give(phGraph, Graph{work}); });
+  return ended != CUDA_SUCCESS ? ended : call(__func__, [&] { give(phGraph, CapturedGraph{work}); });
 }
 
 CUresult cuGraphDestroy(CUgraph hGraph) {
-  return callToFree(__func__, [&] { destroy<Graph>(hGraph); });
+  return callToFree(__func__, [&] { destroy<CapturedGraph>(hGraph); });
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* phGraphExec, CUgraph hGraph, unsigned long long /*flags*/) {
-  return call(__func__, [&] { give(phGraphExec, RunnableGraph{as<Graph>(hGraph).work}); });
+  return call(__func__, [&] { give(phGraphExec, RunnableGraph{as<CapturedGraph>(hGraph).work}); });
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) {

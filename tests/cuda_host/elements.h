@@ -23,7 +23,8 @@ struct Elements {
   }
 
   void demandApartFrom(const Elements& other) const {
-    auto start = reinterpret_cast<uintptr_t>(data), otherStart = reinterpret_cast<uintptr_t>(other.data);
+    auto start = reinterpret_cast<uintptr_t>(data);
+    auto otherStart = reinterpret_cast<uintptr_t>(other.data);
     demand(start + bytes() <= otherStart || otherStart + other.bytes() <= start,
            "a result must not overlap an operand");
   }

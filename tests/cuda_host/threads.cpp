@@ -100,7 +100,8 @@ using cuda_host::block;
 void __syncthreads() { cuda_host::meet(block.arrivals, ++block.barriers[threadIdx.x] * block.threads); }
 
 unsigned long long cudaHostShuffle(unsigned long long bits, int laneMask) {
-  unsigned thread = threadIdx.x, round = ++block.shuffles[thread];
+  unsigned thread = threadIdx.x;
+  unsigned round = ++block.shuffles[thread];
   block.offered[round % 2][thread] = bits;
   cuda_host::meet(block.warpArrivals[thread / cuda_host::kWarp], round * cuda_host::kWarp);
   return block.offered[round % 2][thread ^ laneMask];

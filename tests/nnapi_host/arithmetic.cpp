@@ -66,7 +66,8 @@ void convert(Call& c) {
 }
 
 void combine(Call& c, size_t maxRank, float (*function)(float, float)) {
-  std::array<Sizes, 2> sizes{c.tensor(0, maxRank), c.tensor(1, maxRank)}, strides;
+  std::array<Sizes, 2> sizes{c.tensor(0, maxRank), c.tensor(1, maxRank)};
+  std::array<Sizes, 2> strides;
   Sizes result(std::max(sizes[0].size(), sizes[1].size()), 1);
   for (size_t i = 0; i < 2; ++i) {
     sizes[i].insert(sizes[i].begin(), result.size() - sizes[i].size(), 1);
@@ -79,7 +80,8 @@ void combine(Call& c, size_t maxRank, float (*function)(float, float)) {
   }
   float* out = c.result(result);
   if (!out) return;
-  const float *a = c.elements(0), *b = c.elements(1);
+  const float* a = c.elements(0);
+  const float* b = c.elements(1);
   forEachIndex(result,
                [&](const Sizes& at) { *out++ = function(a[offsetOf(at, strides[0])], b[offsetOf(at, strides[1])]); });
 }
@@ -92,8 +94,14 @@ void arithmetic(Call& c) {
   if (c.output().kind == kBytes && sign == '-') c.needsLevel(3);
   if (c.output().kind == kBytes && sign == '*')
     demand(c.output().scale > c[0].scale * c[1].scale, "the result's scale must be above the product of the inputs'");
-  combine(c, 4,
-          [](float a, float b) { return sign == '+' ? a + b : (sign == '-' ? a - b : (sign == '*' ? a * b : a / b)); });
+  combine(c, 4, [](float a, float b) {
+    switch (sign) {
+      case '+': return a + b;
+      case '-': return a - b;
+      case '*': return a * b;
+      default: return a / b;
+    }
+  });
 }
 
 template <auto function>
@@ -114,10 +122,13 @@ void softmax(Call& c) {
   float* out = c.result(sizes);
   if (!out) return;
   const float* in = c.elements(0);
-  Sizes lines = sizes, strides = stridesOf(sizes);
+  Sizes lines = sizes;
+  Sizes strides = stridesOf(sizes);
   lines[axis] = 1;
   forEachIndex(lines, [&](const Sizes& line) {
-    int64_t first = offsetOf(line, strides), step = strides[axis], end = first + step * sizes[axis];
+    int64_t first = offsetOf(line, strides);
+    int64_t step = strides[axis];
+    int64_t end = first + step * sizes[axis];
     float largest = -INFINITY;
     double sum = 0;
     for (int64_t i = first; i < end; i += step) largest = std::max(largest, in[i]);
@@ -151,15 +162,18 @@ void mean(Call& c) {
 void fullyConnected(Call& c) {
   c.takes(4);
   c.fuse(3);
-  const Sizes &input = c.tensor(0), &weights = c.tensor(1);
+  const Sizes& input = c.tensor(0);
+  const Sizes& weights = c.tensor(1);
   demand(input.size() >= 2 && weights.size() == 2 && countOf(input) % weights[1] == 0,
          "the input is not rows as long as the weights'");
   checkWeights(c, 0);
-  int64_t length = weights[1], rows = countOf(input) / length;
+  int64_t length = weights[1];
+  int64_t rows = countOf(input) / length;
   float* out = c.result({rows, weights[0]});
   if (!out) return;
   std::vector<float> bias = realBias(c);
-  const float *x = c.elements(0), *w = c.elements(1);
+  const float* x = c.elements(0);
+  const float* w = c.elements(1);
   for (int64_t unit = 0; unit < weights[0]; ++unit) {
     for (int64_t row = 0; row < rows; ++row)
       out[row * weights[0] + unit] = bias[unit] + dot(x + row * length, w + unit * length, length);
@@ -169,21 +183,26 @@ void fullyConnected(Call& c) {
 void batchProduct(Call& c) {
   c.takes(4);
   c.takesOnlyFloats();
-  Sizes a = c.tensor(0), b = c.tensor(1);
+  Sizes a = c.tensor(0);
+  Sizes b = c.tensor(1);
   size_t rank = a.size();
   demand(rank >= 2 && b.size() == rank && std::equal(a.begin(), a.end() - 2, b.begin()),
          "the batch dims must be equal");
-  Sizes aStrides = stridesOf(a), bStrides = stridesOf(b);
+  Sizes aStrides = stridesOf(a);
+  Sizes bStrides = stridesOf(b);
   if (c.flag(2)) std::swap(a[rank - 2], a[rank - 1]), std::swap(aStrides[rank - 2], aStrides[rank - 1]);
   if (c.flag(3)) std::swap(b[rank - 2], b[rank - 1]), std::swap(bStrides[rank - 2], bStrides[rank - 1]);
-  int64_t length = std::exchange(a[rank - 1], b[rank - 1]), aStep = std::exchange(aStrides[rank - 1], 0),
-          bStep = std::exchange(bStrides[rank - 2], 0);
+  int64_t length = std::exchange(a[rank - 1], b[rank - 1]);
+  int64_t aStep = std::exchange(aStrides[rank - 1], 0);
+  int64_t bStep = std::exchange(bStrides[rank - 2], 0);
   demand(length == b[rank - 2], "the inner sizes differ");
   float* out = c.result(a);
   if (!out) return;
-  const float *left = c.elements(0), *right = c.elements(1);
+  const float* left = c.elements(0);
+  const float* right = c.elements(1);
   forEachIndex(a, [&](const Sizes& at) {
-    const float *row = left + offsetOf(at, aStrides), *column = right + offsetOf(at, bStrides);
+    const float* row = left + offsetOf(at, aStrides);
+    const float* column = right + offsetOf(at, bStrides);
     float sum = 0;
     for (int64_t i = 0; i < length; ++i) sum += row[i * aStep] * column[i * bStep];
     *out++ = sum;

@@ -94,15 +94,19 @@ enum Form : uint8_t { kDense, kDepthwise, kGrouped, kTransposed };
 template <Form form>
 void convolution(Call& c) {
   constexpr size_t kFuseAt = form == kDepthwise || form == kGrouped ? 10 : 9;
-  bool hasOptions = form == kDense || form == kDepthwise, isDilated = hasOptions && c.count() == kFuseAt + 4;
+  bool hasOptions = form == kDense || form == kDepthwise;
+  bool isDilated = hasOptions && c.count() == kFuseAt + 4;
   if (!isDilated && !(hasOptions && c.count() == kFuseAt + 1)) c.takes(kFuseAt + 2);
   c.fuse(kFuseAt);
   Images images(c, kFuseAt + 1);
   const Sizes& filter = c[1].sizes;
   demand(filter.size() == 4, "the filter must have 4 dims");
   checkWeights(c, form == kDepthwise ? 3 : 0);
-  int64_t outputs = c[2].sizes[0], depth = form == kDepthwise ? 1 : filter[3],
-          groups = form == kDepthwise ? images.channels() : (form == kGrouped ? c.integer(9) : 1);
+  int64_t outputs = c[2].sizes[0];
+  int64_t depth = form == kDepthwise ? 1 : filter[3];
+  int64_t groups = 1;
+  if (form == kDepthwise) groups = images.channels();
+  if (form == kGrouped) groups = c.integer(9);
   demand(groups * depth == images.channels() && outputs % groups == 0, "the filter does not fit the input's channels");
   demand(form != kDepthwise || (filter[0] == 1 && outputs == groups * c.integer(9)),
          "the filter does not fit the depth multiplier");
@@ -114,7 +118,8 @@ void convolution(Call& c) {
 
   std::vector<float> bias = realBias(c);
   const float* weights = c.elements(1);
-  int64_t taps = rows.taps * columns.taps, perGroup = outputs / groups;
+  int64_t taps = rows.taps * columns.taps;
+  int64_t perGroup = outputs / groups;
   images.fill([&](int64_t image, int64_t y, int64_t x, std::vector<float>& sums) {
     sums = bias;
     for (int64_t tap = 0; tap < taps; ++tap) {
@@ -135,7 +140,8 @@ void pool(Call& c) {
   c.fuse(9);
   c.keepsQuantization();
   Images images(c, 10);
-  Sweep rows(c, 1, true, c.integer(8)), columns(c, 1, false, c.integer(7));
+  Sweep rows(c, 1, true, c.integer(8));
+  Sweep columns(c, 1, false, c.integer(7));
   if (!images.begin(rows.positions(images.size(1)), columns.positions(images.size(2)), images.channels())) return;
   images.fill([&](int64_t image, int64_t y, int64_t x, std::vector<float>& result) {
     std::vector<double> totals(result.size(), isMax ? -INFINITY : 0);
@@ -156,7 +162,8 @@ void resize(Call& c) {
   demand(c.count() >= (isNearest ? 4 : 3) && c.count() <= 6, "it has the wrong number of inputs");
   if (c.count() > 4) c.needsLevel(4);
   c.keepsQuantization();
-  bool alignsCorners = c.count() > 4 && c.flag(4), hasHalfPixels = c.count() > 5 && c.flag(5);
+  bool alignsCorners = c.count() > 4 && c.flag(4);
+  bool hasHalfPixels = c.count() > 5 && c.flag(5);
   demand(!alignsCorners || !hasHalfPixels, "it cannot both align corners and centre on half pixels");
   Images images(c, 3);
   auto sizeOf = [&](size_t dim, size_t position) {
@@ -168,14 +175,17 @@ void resize(Call& c) {
   if (!images.begin(sizes[1], sizes[2], images.channels())) return;
 
   auto sourceOf = [&](size_t dim, int64_t position) {
-    auto from = static_cast<float>(images.size(dim)), to = static_cast<float>(sizes[dim]);
-    float scale = alignsCorners && to > 1 ? (from - 1) / (to - 1) : from / to, half = hasHalfPixels ? 0.5F : 0,
-          source = (static_cast<float>(position) + half) * scale;
-    return std::clamp(isNearest ? (alignsCorners ? std::round(source) : std::floor(source)) : source - half, 0.0F,
-                      from - 1);
+    auto from = static_cast<float>(images.size(dim));
+    auto to = static_cast<float>(sizes[dim]);
+    float scale = alignsCorners && to > 1 ? (from - 1) / (to - 1) : from / to;
+    float half = hasHalfPixels ? 0.5F : 0;
+    float source = (static_cast<float>(position) + half) * scale;
+    float nearest = alignsCorners ? std::round(source) : std::floor(source);
+    return std::clamp(isNearest ? nearest : source - half, 0.0F, from - 1);
   };
   images.fill([&](int64_t image, int64_t y, int64_t x, std::vector<float>& result) {
-    float row = sourceOf(1, y), column = sourceOf(2, x);
+    float row = sourceOf(1, y);
+    float column = sourceOf(2, x);
     std::ranges::fill(result, 0);
     for (float r : {std::floor(row), std::floor(row) + 1}) {
       for (float s : {std::floor(column), std::floor(column) + 1}) {

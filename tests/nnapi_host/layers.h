@@ -22,7 +22,9 @@ inline float dot(const float* a, const float* b, int64_t count) {
 
 /// Checks the types of the first three inputs: a tensor, a filter with its outputs along `channelDim`, and a bias.
 inline void checkWeights(const Call& c, size_t channelDim) {
-  const Operand &input = c[0], &filter = c[1], &bias = c[2];
+  const Operand& input = c[0];
+  const Operand& filter = c[1];
+  const Operand& bias = c[2];
   demand(bias.sizes == Sizes{filter.sizes[channelDim]}, "the bias needs one element for each output channel");
   if (input.kind == kFloats)
     return demand(filter.kind == kFloats && bias.kind == kFloats, "the weights must be float32");

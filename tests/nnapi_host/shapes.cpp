@@ -34,7 +34,8 @@ void reshape(Call& c) {
 void expandDims(Call& c) {
   c.takes(2);
   Sizes sizes = c.tensor(0, SIZE_MAX);
-  int64_t rank = std::ssize(sizes) + 1, axis = c.integer(1);
+  int64_t rank = std::ssize(sizes) + 1;
+  int64_t axis = c.integer(1);
   demand(axis >= -rank && axis < rank, "an axis is out of range");
   sizes.insert(sizes.begin() + (axis + rank) % rank, 1);
   copy(c, sizes);
@@ -43,7 +44,10 @@ void expandDims(Call& c) {
 void transpose(Call& c) {
   c.takes(2);
   const Sizes& sizes = c.tensor(0);
-  Sizes order = c.integers(1), plain(sizes.size()), result, strides;
+  Sizes order = c.integers(1);
+  Sizes plain(sizes.size());
+  Sizes result;
+  Sizes strides;
   std::iota(plain.begin(), plain.end(), 0);
   demand(std::ranges::is_permutation(order, plain), "the permutation is not one of the input's dims");
   for (int64_t dim : order) result.push_back(sizes[dim]), strides.push_back(stridesOf(sizes)[dim]);
@@ -55,13 +59,19 @@ void stridedSlice(Call& c) {
   const Sizes& sizes = c.tensor(0);
   for (size_t i : {1, 2, 3})
     demand(c[i].sizes == Sizes{std::ssize(sizes)}, "begin, end and strides need an entry for each dim");
-  Sizes begins = c.integers(1), ends = c.integers(2), steps = c.integers(3), strides = stridesOf(sizes), walk, result;
+  Sizes begins = c.integers(1);
+  Sizes ends = c.integers(2);
+  Sizes steps = c.integers(3);
+  Sizes strides = stridesOf(sizes);
+  Sizes walk;
+  Sizes result;
   int64_t first = 0;
   for (size_t d = 0; d < sizes.size(); ++d) {
     demand(steps[d] > 0, "this driver needs positive strides");
     auto isSet = [&](size_t mask) { return (c.integer(mask) >> d & 1) != 0; };
     auto inside = [&](int64_t index) { return std::clamp<int64_t>(index < 0 ? index + sizes[d] : index, 0, sizes[d]); };
-    int64_t begin = isSet(4) ? 0 : inside(begins[d]), end = isSet(5) ? sizes[d] : inside(ends[d]);
+    int64_t begin = isSet(4) ? 0 : inside(begins[d]);
+    int64_t end = isSet(5) ? sizes[d] : inside(ends[d]);
     walk.push_back((end - begin + steps[d] - 1) / steps[d]);
     isSet(6) ? demand(walk[d] == 1, "a dim that shrinks must have size 1") : result.push_back(walk[d]);
     first += begin * strides[d];
@@ -94,11 +104,14 @@ template <bool hasValue>
 void pad(Call& c) {
   c.takes(hasValue ? 3 : 2);
   c.takesOnlyFloats();
-  Sizes sizes = c.tensor(0), counts = c.integers(1), corner;
+  Sizes sizes = c.tensor(0);
+  Sizes counts = c.integers(1);
+  Sizes corner;
   demand(c[1].sizes == Sizes{std::ssize(sizes), 2} && std::ranges::min(counts) >= 0,
          "it needs two counts for each dim");
   for (size_t d = 0; d < sizes.size(); ++d) sizes[d] += corner.emplace_back(counts[2 * d]) + counts[2 * d + 1];
-  float value = hasValue ? c.number(2) : 0, *out = c.result(sizes);
+  float value = hasValue ? c.number(2) : 0;
+  float* out = c.result(sizes);
   if (!out) return;
   std::fill_n(out, countOf(sizes), value);
   place(c, 0, out + offsetOf(corner, stridesOf(sizes)));
@@ -106,8 +119,10 @@ void pad(Call& c) {
 
 void concatenate(Call& c) {
   demand(c.count() >= 2 && c.integer(c.count() - 1) >= 0, "it needs tensors and an axis from 0");
-  size_t parts = c.count() - 1, axis = c.axis(c.integer(parts));
-  Sizes result = c.tensor(0), starts;
+  size_t parts = c.count() - 1;
+  size_t axis = c.axis(c.integer(parts));
+  Sizes result = c.tensor(0);
+  Sizes starts;
   result[axis] = 0;
   for (size_t i = 0; i < parts; ++i) {
     Sizes sizes = c.tensor(i);

@@ -12,8 +12,8 @@ class Generator {
       : dice_(seed), method_{.graph = std::make_unique<Graph>(allOps())}, b_(*method_.graph) {}
 
   Method run() {
-    Sym batch = dice_.flip() ? Sym::symbol("n", {1, 3}) : dice_.roll(1, 2),
-        width = dice_.roll(0, 3) == 0 ? Sym::symbol("w", {6, 12}) : dice_.roll(4, 9);
+    Sym batch = dice_.flip() ? Sym::symbol("n", {1, 3}) : dice_.roll(1, 2);
+    Sym width = dice_.roll(0, 3) == 0 ? Sym::symbol("w", {6, 12}) : dice_.roll(4, 9);
     values_.push_back(
         b_[method_.graph->addInput({DType::F32, {batch, 2 * dice_.roll(1, 3), dice_.roll(4, 9), width}}, "x")]);
     method_.inputs.push_back({"x"});
@@ -34,12 +34,20 @@ class Generator {
   Val maybeBias(int64_t channels) { return dice_.flip() ? weight({channels}) : Val(); }
   Dims pair(int64_t low, int64_t high) { return {dice_.roll(low, high), dice_.roll(low, high)}; }
 
+  int64_t groupsFor(int64_t channels) {
+    if (dice_.flip()) return 1;
+    return dice_.flip() || channels % 2 != 0 ? channels : 2;
+  }
+
   Val imageLayer(Val x) {
     if (!x.size(1).isConstant() || x.size(2).range().min < 3 || x.size(3).range().min < 3) return {};
-    int64_t channels = x.size(1).fixed(),
-            groups = dice_.flip() ? 1 : (dice_.flip() || channels % 2 != 0 ? channels : 2),
-            outputs = groups * dice_.roll(1, 3);
-    Dims kernel = pair(1, 3), window = pair(2, 3), stride = pair(1, 2), padding = pair(0, 1);
+    int64_t channels = x.size(1).fixed();
+    int64_t groups = groupsFor(channels);
+    int64_t outputs = groups * dice_.roll(1, 3);
+    Dims kernel = pair(1, 3);
+    Dims window = pair(2, 3);
+    Dims stride = pair(1, 2);
+    Dims padding = pair(0, 1);
     switch (dice_.roll(0, 7)) {
       case 0:
         return x.op("conv_transpose2d.input", weight({channels, outputs / groups, window[0] + 1, 3}),
@@ -60,17 +68,22 @@ class Generator {
   Val layer(Val x) {
     constexpr std::string_view kActivations[] = {"relu", "hardtanh",   "sigmoid", "tanh", "hardswish",
                                                  "gelu", "leaky_relu", "elu",     "abs",  "sin"};
-    int64_t dim = dice_.roll(0, x.rank() - 1), other = dice_.roll(0, x.rank() - 1);
-    bool isFixed = x.size(dim).isConstant(), isSmall = x.numel().upperBound() < 2000;
+    int64_t dim = dice_.roll(0, x.rank() - 1);
+    int64_t other = dice_.roll(0, x.rank() - 1);
+    bool isFixed = x.size(dim).isConstant();
+    bool isSmall = x.numel().upperBound() < 2000;
     Val partner = any();
     switch (dice_.roll(0, 12)) {
       case 0: return x.transpose(dim, other);
       case 1: return x.rank() > 2 && dim > 0 ? x.flatten(dim - 1, dim) : Val();
       case 2:
-        return x.rank() < 5 && isFixed ? x.op("unflatten.int", dim, Dims{x.size(dim) % 2 == 0 ? 2 : 1, -1}) : Val();
+        if (x.rank() >= 5 || !isFixed) return {};
+        return x.op("unflatten.int", dim, Dims{x.size(dim) % 2 == 0 ? 2 : 1, -1});
       case 3: return x.size(dim).range().min > 2 ? x.slice(dim, 1, x.size(dim) - dice_.roll(0, 1)) : Val();
       case 4: return x.rank() > 2 ? x.select(dim, dice_.roll(-1, 0)) : Val();
-      case 5: return isSmall ? cat({x, x.op("neg"), partner.shape() == x.shape() ? partner : x}, dim) : Val();
+      case 5:
+        if (!isSmall) return {};
+        return cat({x, x.op("neg"), partner.shape() == x.shape() ? partner : x}, dim);
       case 6: return isSmall ? x.op("constant_pad_nd", Dims{dice_.roll(0, 2), 1, 1, 0}, 0.5) : Val();
       case 7: return x.op("softmax.int", dim);
       case 8: return x.size(-1).isConstant() ? x.op("linear", weight({4, x.size(-1).fixed()}), maybeBias(4)) : Val();

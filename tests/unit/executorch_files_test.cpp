@@ -48,7 +48,10 @@ struct Fixture {
   }
 
   /// Quantized programs may round a value the other way.
-  double tolerance() const { return name.starts_with("int") ? 2e-2 : (name == "float16" ? 5e-3 : 1e-5); }
+  double tolerance() const {
+    if (name.starts_with("int")) return 2e-2;
+    return name == "float16" ? 5e-3 : 1e-5;
+  }
 
   std::string name;
   SourcePtr program;

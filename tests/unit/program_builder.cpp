@@ -200,7 +200,8 @@ std::vector<uint8_t> XnnBuilder::blob(const std::vector<uint32_t>& outputs) {
   std::vector<flatbuffers::Offset<xnn::BlobValue>> values;
   for (uint32_t id = 0; id < values_.size(); ++id) {
     uint32_t argument = std::ranges::find(arguments, id) - arguments.begin();
-    uint32_t flags = argument == arguments.size() ? 0 : (argument < inputs_.size() ? 1 : 2);
+    uint32_t flags = 0;
+    if (argument < arguments.size()) flags = argument < inputs_.size() ? 1 : 2;
     auto tensor = xnn::CreateBlobTensorDirect(out_, xnn::DataType::F32, values_[id].dims.size(), &values_[id].dims,
                                               values_[id].constant, flags != 0 ? argument : kNoValue, flags, id);
     values.push_back(xnn::CreateBlobValue(out_, xnn::Content::Tensor, tensor.Union()));

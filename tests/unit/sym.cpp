@@ -18,8 +18,10 @@ struct Expression {
 
 Expression randomExpression(Dice& dice, int64_t x, int64_t y, int depth) {
   int64_t constant = dice.roll(-6, 6);
-  if (depth == 0)
-    return dice.flip() ? Expression{constant, constant} : (dice.flip() ? Expression{kX, x} : Expression{kY, y});
+  if (depth == 0) {
+    if (dice.flip()) return {constant, constant};
+    return dice.flip() ? Expression{kX, x} : Expression{kY, y};
+  }
   Expression a = randomExpression(dice, x, y, depth - 1),
              b = randomExpression(dice, x, y, static_cast<int>(dice.roll(0, depth - 1)));
   switch (dice.roll(0, b.value == 0 ? 4 : 6)) {

@@ -84,7 +84,8 @@ Val matrixNorm(Val a, const Arg& order) {
   }
   double p = std::abs(order.number());
   check(p == 1 || p == 2 || std::isinf(p), "there is no matrix norm of order {}", order.number());
-  Val candidates = p == 2 ? singularValues(a) : a.op("abs").sum({p == 1 ? -2 : -1});
+  int64_t summedDim = p == 1 ? -2 : -1;
+  Val candidates = p == 2 ? singularValues(a) : a.op("abs").sum({summedDim});
   return candidates.op("linalg_vector_norm", order.number() * math::kInfinity, -1);
 }
 

@@ -114,8 +114,9 @@ class Resampler {
 
   /// Antialiasing widens a filter of this `radius` by as much as the dim shrinks.
   Val smooth(Val x, int dim, int64_t radius, FunctionRef<Val(Val)> weightAt) const {
+    Sym intervals = alignsCorners_ ? stretch_.to - 1 : stretch_.to;
     Sym widest = stretch_.factor ? Sym(static_cast<int64_t>(std::ceil(1 / *stretch_.factor)))
-                                 : ceilDiv(stretch_.from, max(alignsCorners_ ? stretch_.to - 1 : stretch_.to, 1));
+                                 : ceilDiv(stretch_.from, max(intervals, 1));
     Sym taps = min(2 * radius * max(widest, 1) + 1, stretch_.from);
     Val width = step().op("clamp", 1);
     Val center = ((outputs() + 0.5) * step()).unsqueeze(1);

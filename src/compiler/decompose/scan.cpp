@@ -8,7 +8,8 @@ namespace {
 Val accumulate(const Call& c, FunctionRef<Val(Val)> scan) {
   DType dtype = c.dtypeOr(accumulatorType(c.self().dtype));
   Val x = c.input().to(dtype);
-  return x.rank() == 0 ? x : scan(x.to(isFloat(dtype) ? DType::F64 : DType::I64)).to(dtype);
+  if (x.rank() == 0) return x;
+  return scan(x.to(isFloat(dtype) ? DType::F64 : DType::I64)).to(dtype);
 }
 
 Val scanWith(Val x, int dim, std::string_view op) {

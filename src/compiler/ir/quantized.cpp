@@ -40,7 +40,8 @@ bool keepsValues(const Node& node) {
 std::optional<QuantizationGrid> gridOf(const Value* value) {
   const Node* node = value->producer;
   while (node && keepsValues(*node)) node = node->input()->producer;
-  return node ? QuantizationGrid::of(node->args(), node->is(kRoundToGrid) ? "grid" : "output_grid") : std::nullopt;
+  if (!node) return std::nullopt;
+  return QuantizationGrid::of(node->args(), node->is(kRoundToGrid) ? "grid" : "output_grid");
 }
 
 std::optional<std::pair<float, float>> clampBounds(const Node& node) {
