@@ -2,6 +2,8 @@
 # NVIDIA's own headers, so that it can judge the names, numbers and types that the delegate uses.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(cuda_host SHARED ${sources})
+# Each file stands in for another library, and has helpers of the same names.
+set_target_properties(cuda_host PROPERTIES UNITY_BUILD OFF)
 target_include_directories(cuda_host SYSTEM PRIVATE
   "${PTEC_CUDA_TOOLKIT}/include" "${PTEC_CUDA_TOOLKIT}/targets/x86_64-linux/include")
 target_compile_options(cuda_host PRIVATE -O3 -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers)
