@@ -46,7 +46,8 @@ Scale scaleOf(std::span<const double> values) {
 void Spread::add(const Spread& other) {
   if (other.count == 0) return;
   count += other.count;
-  double weight = other.count / count, step = other.mean - mean;
+  double weight = other.count / count;
+  double step = other.mean - mean;
   mean += weight * step;
   variance = (1 - weight) * (variance + weight * step * step) + weight * other.variance;
 }
@@ -74,7 +75,8 @@ Difference compare(const Tensor& actual, const Tensor& expected) {
   }
 
   Difference difference{.count = expected.numel()};
-  std::vector<double> got = doublesOf(actual), wanted = doublesOf(expected);
+  std::vector<double> got = doublesOf(actual);
+  std::vector<double> wanted = doublesOf(expected);
   Scale scale = scaleOf(wanted);
   double magnitude = 0, signal = 0, noise = 0;
   for (size_t i = 0; i < got.size(); ++i) {

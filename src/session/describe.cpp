@@ -12,7 +12,7 @@ using Kind = InstructionPlan::Kind;
 using Counts = std::map<std::string, int64_t>;
 
 /// An instruction as a node of the data-flow graph.
-struct Step {
+struct FlowNode {
   const InstructionPlan* plan;
   std::string name;
   /// Values.
@@ -23,23 +23,28 @@ struct Step {
   std::vector<std::string> inner;
 };
 
+std::string_view kindName(Kind kind) {
+  constexpr std::array kNames{"kernel", "delegate", "move", "jump", "free"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
 /// How many of a call's arguments come before its outs. An unknown operator is taken to have one.
 size_t kernelInputCount(const std::string& name, const std::vector<int>& args) {
   if (const Op* op = findKernel(name)) return std::min(kernelArgumentCount(*op), args.size());
   return args.size() < 2 ? 0 : args.size() - 2;
 }
 
-Step stepOf(const MethodPlan& method, const InstructionPlan& plan, std::span<const Backend> backends) {
-  Step step{&plan};
+FlowNode flowNodeOf(const MethodPlan& method, const InstructionPlan& plan, std::span<const Backend> backends) {
+  FlowNode node{&plan};
   std::vector<int> args = plan.args;
   size_t inputCount = 1;
   if (plan.kind == Kind::Kernel) {
-    step.name = method.operators[plan.target];
-    if (isPrimitive(step.name) && !args.empty()) {
+    node.name = method.operators[plan.target];
+    if (isPrimitive(node.name) && !args.empty()) {
       inputCount = args.size() - 1;
-      std::swap(args[std::min(primitiveResultPosition(step.name), inputCount)], args.back());
+      std::swap(args[std::min(primitiveResultPosition(node.name), inputCount)], args.back());
     } else {
-      inputCount = kernelInputCount(step.name, args);
+      inputCount = kernelInputCount(node.name, args);
       if (args.size() > inputCount + 1) args.pop_back();
     }
   } else if (plan.kind == Kind::Delegate) {
@@ -47,31 +52,36 @@ Step stepOf(const MethodPlan& method, const InstructionPlan& plan, std::span<con
     const Backend* backend = findBackend(backends, delegate.id);
     DelegateOutline outline{std::max<size_t>(args.size(), 1) - 1};
     if (backend && backend->outline) outline = backend->outline(delegate);
-    step.name = delegate.id;
-    step.inner = std::move(outline.operators);
+    node.name = delegate.id;
+    node.inner = std::move(outline.operators);
     inputCount = outline.inputCount;
   } else {
-    step.name = plan.kind == Kind::Move ? "move" : (plan.kind == Kind::JumpFalse ? "jump" : "free");
+    node.name = kindName(plan.kind);
   }
   for (size_t i = 0; i < args.size(); ++i) {
+    std::vector<int>& values = i < inputCount ? node.reads : node.writes;
     const auto* list = std::get_if<ListPlan>(&method.values[args[i]]);
     for (int value : list ? list->items : std::vector{args[i]}) {
-      if (value != ListPlan::kNone) (i < inputCount ? step.reads : step.writes).push_back(value);
+      if (value != ListPlan::kNone) values.push_back(value);
     }
   }
-  return step;
+  return node;
 }
 
 struct MethodFacts {
   MethodFacts(const MethodPlan& plan, bool hasMetadata, std::span<const Backend> backends) : plan(plan) {
     for (const InstructionPlan& instruction : plan.instructions) {
-      const Step& step = steps.emplace_back(stepOf(plan, instruction, backends));
-      if (instruction.kind == Kind::Kernel) ++kernels[step.name];
-      if (instruction.kind == Kind::Delegate) ++delegates[step.name];
-      for (const std::string& name : step.inner) ++delegated[name];
+      const FlowNode& node = nodes.emplace_back(flowNodeOf(plan, instruction, backends));
+      if (instruction.kind == Kind::Kernel) ++kernels[node.name];
+      if (instruction.kind == Kind::Delegate) ++delegates[node.name];
+      for (const std::string& name : node.inner) ++delegated[name];
     }
     for (size_t arena = 1; arena < plan.arenaSizes.size(); ++arena) {
-      (hasMetadata && arena == kStateArena ? stateBytes : arenaBytes) += plan.arenaSizes[arena];
+      if (hasMetadata && arena == kStateArena) {
+        stateBytes += plan.arenaSizes[arena];
+      } else {
+        arenaBytes += plan.arenaSizes[arena];
+      }
     }
     connect();
   }
@@ -87,22 +97,27 @@ struct MethodFacts {
     // Inputs count down from -1.
     std::map<std::pair<int64_t, uint64_t>, int64_t> writers;
     for (int64_t i = 0; i < std::ssize(plan.inputs); ++i) writers[placeOf(plan.inputs[i])] = -1 - i;
-    auto link = [&](Step& reader) {
+    auto link = [&](FlowNode& reader) {
       for (int value : reader.reads) {
         auto found = writers.find(placeOf(value));
         if (found == writers.end()) continue;
-        found->second < 0 ? reader.inputs.insert(-1 - found->second) : reader.sources.insert(found->second);
+        int64_t writer = found->second;
+        if (writer < 0) {
+          reader.inputs.insert(-1 - writer);
+        } else {
+          reader.sources.insert(writer);
+        }
       }
     };
-    for (int64_t i = 0; i < std::ssize(steps); ++i) {
-      link(steps[i]);
-      for (int value : steps[i].writes) writers[placeOf(value)] = i;
+    for (int64_t i = 0; i < std::ssize(nodes); ++i) {
+      link(nodes[i]);
+      for (int value : nodes[i].writes) writers[placeOf(value)] = i;
     }
-    for (int value : plan.outputs) link(outputs.emplace_back(Step{.reads = {value}}));
+    for (int value : plan.outputs) link(outputs.emplace_back(FlowNode{.reads = {value}}));
   }
 
   const MethodPlan& plan;
-  std::vector<Step> steps, outputs;
+  std::vector<FlowNode> nodes, outputs;
   Counts kernels, delegates, delegated;
   uint64_t arenaBytes = 0, stateBytes = 0;
 };
@@ -129,7 +144,10 @@ struct ProgramFacts {
     }
   }
 
-  std::string_view runtime() const { return !missing.empty() ? "other" : (notStock.empty() ? "any" : "ptec"); }
+  std::string_view runtime() const {
+    if (!missing.empty()) return "other";
+    return notStock.empty() ? "any" : "ptec";
+  }
 
   StockRelease oldestRelease() const {
     std::vector<std::string> allKernels;
@@ -157,23 +175,22 @@ void writeNames(JsonWriter& out, const Counts& counts) {
   out.array(counts, [&](const auto& entry) { out.value(entry.first); });
 }
 
-void writeSources(JsonWriter& out, const Step& step) {
-  out.key("reads_instructions").array(step.sources);
-  out.key("reads_inputs").array(step.inputs);
+void writeSources(JsonWriter& out, const FlowNode& node) {
+  out.key("reads_instructions").array(node.sources);
+  out.key("reads_inputs").array(node.inputs);
 }
 
-void writeStep(JsonWriter& out, const MethodPlan& method, const Step& step) {
-  constexpr std::array kKinds{"kernel", "delegate", "move", "jump", "free"};
-  out.field("kind", kKinds[static_cast<size_t>(step.plan->kind)]);
-  out.field("name", step.name);
-  writeSources(out, step);
-  out.key("results").array(step.writes, [&](int value) {
+void writeFlowNode(JsonWriter& out, const MethodPlan& method, const FlowNode& node) {
+  out.field("kind", kindName(node.plan->kind));
+  out.field("name", node.name);
+  writeSources(out, node);
+  out.key("results").array(node.writes, [&](int value) {
     const TensorPlan* tensor = method.tensor(value);
     out.value(tensor ? format("{}{}", longName(tensor->dtype), tensor->sizes) : "number");
   });
-  if (step.plan->kind == Kind::Delegate) out.key("operators").array(step.inner);
-  if (step.plan->kind == Kind::JumpFalse) out.field("target", step.plan->target);
-  writeLocation(out, step.plan->where);
+  if (node.plan->kind == Kind::Delegate) out.key("operators").array(node.inner);
+  if (node.plan->kind == Kind::JumpFalse) out.field("target", node.plan->target);
+  writeLocation(out, node.plan->where);
 }
 
 void writeMethod(JsonWriter& out, const MethodFacts& method) {
@@ -193,7 +210,7 @@ void writeMethod(JsonWriter& out, const MethodFacts& method) {
   out.field("delegate_calls", total(method.delegates));
   writeCounts(out.key("kernel_operators"), method.kernels);
   writeCounts(out.key("delegated_operators"), method.delegated);
-  out.key("instructions").objects(method.steps, [&](const Step& step) { writeStep(out, method.plan, step); });
+  out.key("instructions").objects(method.nodes, [&](const FlowNode& node) { writeFlowNode(out, method.plan, node); });
 }
 
 /// The most frequent first.

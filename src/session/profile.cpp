@@ -14,7 +14,8 @@ std::vector<Profile::Entry> Profile::entries() const {
     std::vector<double> seconds = record.seconds;
     seconds.resize(calls_);
     std::ranges::sort(seconds);
-    result.emplace_back(record.entry).seconds = seconds[calls_ / 2];
+    result.push_back(record.entry);
+    result.back().seconds = seconds[calls_ / 2];
   }
   return result;
 }

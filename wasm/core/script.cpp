@@ -53,7 +53,10 @@ std::vector<Traced> Script::playStep(Json step) {
     return tracer_.cond(tensorNumbered(step["predicate"].integer()), ifTrue, ifFalse).leaves;
   }
   if (kind == "map") {
-    auto body = [&](const TracedTree& row) { return bind(step["row"], row.leaves), play(step["body"]); };
+    auto body = [&](const TracedTree& row) {
+      bind(step["row"], row.leaves);
+      return play(step["body"]);
+    };
     return tracer_.map(tensorsIn(step["tensors"]), body).leaves;
   }
   if (kind == "call") return call(step);
@@ -91,10 +94,12 @@ std::vector<Traced> Script::call(Json step) {
   std::vector<Arg> args;
   for (Json text : given) {
     const Param& param = op.params[args.size()];
-    bool isString = param.kind == Param::Kind::String && text.string() != "None";
-    args.push_back(isString ? Arg(std::string(text.string()))
-                            : parseAll(text, format("the argument `{}` of {}", param.name, op.name),
-                                       [&](Scanner& in) { return parseArg(in, param, size, tensor); }));
+    if (param.kind == Param::Kind::String && text.string() != "None") {
+      args.emplace_back(std::string(text.string()));
+      continue;
+    }
+    auto readArg = [&](Scanner& in) { return parseArg(in, param, size, tensor); };
+    args.push_back(parseAll(text, format("the argument `{}` of {}", param.name, op.name), readArg));
   }
   TracedList results = tracer_.call(op.name, std::move(args), step["inPlace"].boolean());
   require(step["results"].items().size() <= results.size(), Code::Usage, "{} gives {} tensors, not {}", op.name,

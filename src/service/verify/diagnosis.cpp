@@ -27,7 +27,9 @@ class ProgramTrace final : public Observer {
 
   void finishedInstruction(size_t, std::string_view name, const Loc& where, std::span<Slot* const> results) override {
     if (!where || results.empty()) return;
-    Entry& entry = entries[keyOf(*where)] = {{}, name.find("::") == std::string_view::npos};
+    Entry& entry = entries[keyOf(*where)];
+    // A kernel's name has a namespace, and a delegate's id has none.
+    entry = {.isDelegated = name.find("::") == std::string_view::npos};
     for (const Slot* result : results) entry.results.push_back(OwnedTensor::copyOf(result->tensor));
   }
 
@@ -79,8 +81,10 @@ std::vector<Layer> findWorstLayers(const Method& original, const Recipe& recipe,
   Method method = optimized(original);
   std::unordered_map<std::string, std::optional<OwnedTensor>> exact;
   method.graph->forEachNode([&](const Node& node) {
-    if (node.op->find("weight") >= 0 && !node.is("aten::native_layer_norm"))
-      exact[node.result()->name = format("layer {}", exact.size())];
+    if (node.op->find("weight") < 0 || node.is("aten::native_layer_norm")) return;
+    // The name follows the layer's result through quantization.
+    node.result()->name = format("layer {}", exact.size());
+    exact.try_emplace(node.result()->name);
   });
   Interpreter floats(method);
   floats.observer = [&](const Value& value, OwnedTensor& tensor) {

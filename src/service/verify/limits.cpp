@@ -72,8 +72,12 @@ RoundingTolerances roundingTolerances(const Method& method) {
     for (size_t i = 0; i < graph.outputs.size(); ++i) {
       double tolerance = std::max(reaching[graph.outputs[i]], defaultTolerance(graph.outputs[i]->type.dtype));
       std::optional<size_t> target = method.outputs[i].writes;
-      (target ? tolerances.inputs[*target] : tolerances.outputs.emplace_back()) = tolerance;
-      if (target && method.inputs[*target].role == Role::State && reaching[graph.inputs[*target]] < tolerance) {
+      if (!target) {
+        tolerances.outputs.push_back(tolerance);
+        continue;
+      }
+      tolerances.inputs[*target] = tolerance;
+      if (method.inputs[*target].role == Role::State && reaching[graph.inputs[*target]] < tolerance) {
         reaching[graph.inputs[*target]] = tolerance;
         changes = true;
       }

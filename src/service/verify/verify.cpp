@@ -57,9 +57,8 @@ class Verifier {
   }
 
   Verification run(std::span<const VerifyCall> calls) {
-    require(
-        !calls.empty(), Code::Input,
-        "there is nothing to verify on: the model was saved without example inputs; give some with --call or --input");
+    require(!calls.empty(), Code::Input,
+            "there is nothing to verify on: the model was saved without example inputs; give some with --call");
     bool hasWrites =
         std::ranges::any_of(method_.outputs, [](const Output& output) { return output.writes.has_value(); });
     if (hasWrites || std::ranges::any_of(calls, [](const VerifyCall& call) { return call.expected.empty(); }))
@@ -84,7 +83,7 @@ class Verifier {
   void compareCall(const VerifyCall& call) {
     // The interpreter is slow, and a fault beyond quantization shows at once in floats.
     constexpr size_t kSimulatedCalls = 2;
-    bool givesIntegers = std::ranges::count(report_.results, true, &Result::isInteger) > 0;
+    bool givesIntegers = std::ranges::any_of(report_.results, &Result::isInteger);
     if (report_.calls.size() == kSimulatedCalls && !givesIntegers) simulation_.reset();
     report_.calls.push_back(call.source);
     std::span<const Tensor> actual = session_.run(method_.name, viewsOf(call.inputs));
@@ -101,9 +100,11 @@ class Verifier {
           tolerances_.outputs[i]);
       if (simulation_) limits_.back().simulated = compare(simulated[i].view(), expected[i].view());
     }
-    for (size_t i = 0, position = 0; i < method_.inputs.size(); ++i) {
+    size_t position = 0;
+    for (size_t i = 0; i < method_.inputs.size(); ++i) {
       if (method_.inputs[i].role == Role::User) {
-        compareInput(i, position++, call);
+        compareInput(i, position, call);
+        ++position;
       } else if (showsState_ && writes(method_, i)) {
         compareState(i);
       }
@@ -116,9 +117,9 @@ class Verifier {
     const Port& port = signature_.inputs[position];
     if (!port.mutated && !writes(method_, input)) return;
     const OwnedTensor& given = call.inputs[position];
-    add({.kind = Kind::MutatedInput, .name = port.name},
-        port.mutated ? session_.mutatedInput(method_.name, position) : given.view(),
-        writes(method_, input) ? reference_->writtenTo(input) : given, tolerances_.inputs[input]);
+    Tensor actual = port.mutated ? session_.mutatedInput(method_.name, position) : given.view();
+    const OwnedTensor& expected = writes(method_, input) ? reference_->writtenTo(input) : given;
+    add({.kind = Kind::MutatedInput, .name = port.name}, actual, expected, tolerances_.inputs[input]);
   }
 
   void compareState(size_t input) {
@@ -168,7 +169,7 @@ class Verifier {
 
   void diagnose(std::span<const VerifyCall> calls) {
     if (recipe_.mode != Quantization::None) report_.worstLayers = findWorstLayers(original_, recipe_, calls[0]);
-    auto failed = std::ranges::find(report_.results, false, &Result::matches);
+    auto failed = std::ranges::find_if_not(report_.results, &Result::matches);
     if (failed == report_.results.end() || report_.isQuantized) return;
     double tolerance = limits_[failed - report_.results.begin()].tolerance;
     report_.firstDivergence = findDivergence(original_, session_, calls.first(failed->call + 1), tolerance);
@@ -224,10 +225,18 @@ std::string Verification::toJson() const {
     writeDifference(out, result.difference, result.snr);
   };
   std::vector<Result> outputs, written;
-  for (const Result& result : results) (result.kind == Kind::Output ? outputs : written).push_back(result);
+  for (const Result& result : results) {
+    if (result.kind == Kind::Output) {
+      outputs.push_back(result);
+    } else {
+      written.push_back(result);
+    }
+  }
+  std::string_view verdict = "mismatch";
+  if (matches()) verdict = passed() ? "passed" : "inconclusive";
   out.object([&] {
     out.field("passed", passed());
-    out.field("verdict", passed() ? "passed" : (matches() ? "inconclusive" : "mismatch"));
+    out.field("verdict", verdict);
     out.field("quantized", isQuantized);
     out.key("calls").array(calls);
     out.key("outputs").objects(outputs, writeResult);
