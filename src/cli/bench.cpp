@@ -1,7 +1,6 @@
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/output_folder.h"
-#include "session/timing.h"
 #include "support/json.h"
 
 namespace ptec {
@@ -9,19 +8,19 @@ namespace {
 
 double milliseconds(double seconds) { return 1000 * seconds; }
 
-std::string asJson(const Timing& m, double load, int threads, Host& host) {
+std::string timingAsJson(const Timing& timing, double load, int threads, Host& host) {
   JsonWriter out;
   out.object([&] {
-    out.field("median_ms", milliseconds(m.median()));
-    out.field("min_ms", milliseconds(m.times.front()));
-    out.field("max_ms", milliseconds(m.times.back()));
-    out.field("runs", m.times.size());
+    out.field("median_ms", milliseconds(timing.median()));
+    out.field("min_ms", milliseconds(timing.times.front()));
+    out.field("max_ms", milliseconds(timing.times.back()));
+    out.field("runs", timing.times.size());
     out.field("threads", threads);
     out.field("load_ms", milliseconds(load));
-    out.field("first_call_ms", milliseconds(m.firstCall));
+    out.field("first_call_ms", milliseconds(timing.firstCall));
     if (std::optional<uint64_t> peak = host.peakMemory()) out.field("peak_memory_bytes", *peak);
-    if (m.profile.empty()) return;
-    out.key("profile").objects(m.profile, [&](const Profile::Entry& entry) {
+    if (timing.profile.empty()) return;
+    out.key("profile").objects(timing.profile, [&](const Profile::Entry& entry) {
       out.field("instruction", entry.instruction);
       out.field("name", entry.name);
       out.key("shape").array(entry.sizes);
@@ -58,48 +57,74 @@ void printProfile(std::vector<Profile::Entry> entries, Host& host) {
   }
 }
 
-void bench(const Arguments& arguments, Host& host) {
-  TimingOptions options{arguments.count("--runs", 0, 10'000'000), arguments.has("--profile")};
-  double start = host.seconds();
-  Session session = loadSession(arguments.operands()[0], arguments, host);
-  double load = host.seconds() - start;
-  std::string method = chosenMethod(session, arguments);
-  std::vector<CallInputs> calls = readCalls(session.signature(method), arguments, host);
-  require(calls.size() <= 1, Code::Usage, "bench times one call, so give either --input or --call");
-  if (calls.empty()) calls.push_back({"", largestZeroInputs(session.signature(method))});
-  Timing m = timeCalls(session, method, viewsOf(calls[0].tensors), [&] { return host.seconds(); }, options);
-  if (arguments.has("--output-dir")) {
-    std::vector<OwnedTensor> last;
-    for (const Tensor& output : m.outputs) last.push_back(OwnedTensor::copyOf(output));
-    saveOutputs(host, arguments.required("--output-dir"), {last});
-  }
-
-  int threads = threadCount(arguments, host);
-  if (arguments.has("--json")) return print(host, "{}", asJson(m, load, threads, host));
-  print(host, "{:.3f} ms a call: the median of {}, on {} thread{} (from {:.3f} to {:.3f} ms)", milliseconds(m.median()),
-        m.times.size(), threads, threads == 1 ? "" : "s", milliseconds(m.times.front()), milliseconds(m.times.back()));
+void printTiming(const Timing& timing, double load, int threads, Host& host) {
+  print(host, "{:.3f} ms a call: the median of {}, on {} thread{} (from {:.3f} to {:.3f} ms)",
+        milliseconds(timing.median()), timing.times.size(), threads, threads == 1 ? "" : "s",
+        milliseconds(timing.times.front()), milliseconds(timing.times.back()));
   std::optional<uint64_t> peak = host.peakMemory();
-  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(load), milliseconds(m.firstCall),
-        peak ? format(", {} of memory at the peak", formatBytes(*peak)) : "");
-  if (!m.profile.empty()) printProfile(m.profile, host);
+  std::string memory = peak ? format(", {} of memory at the peak", formatBytes(*peak)) : "";
+  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(load), milliseconds(timing.firstCall),
+        memory);
+  if (!timing.profile.empty()) printProfile(timing.profile, host);
 }
 
-constexpr Option kBenchOptions[] = {
-    kInputOption,
-    {"--call", "DIR", "a folder of input_0.npy and so on (default: zeros, at the largest sizes)"},
-    {"--runs", "N", "how many calls to time (default: at least 3, and at least a second)"},
-    {"--profile", "", "also time each operator"},
-    {"--output-dir", "OUT", "write the last call's outputs as OUT/call_0/output_I.npy"},
-    {"--json", "", "print JSON"},
-    kMethodOption,
-    kThreadsOption,
-    kDataOption,
-    kMemoryOption,
-    kNativeCodeOption,
+class BenchCommand final : public Command {
+ public:
+  using Command::Command;
+
+  Options options() override {
+    Options own{
+        inputOption(calls_),
+        {.name = "call",
+         .field = OptionField::one<std::string>([this](const std::string& folder) { calls_.folders = {folder}; }),
+         .placeholder = "DIR",
+         .help = "a folder of input_0.npy and so on (default: zeros, at the largest sizes)"},
+        {.name = "profile", .field = &request_.timing.profiles, .help = "also time each operator"},
+        {.name = "output-dir",
+         .field = &outputFolder_,
+         .placeholder = "OUT",
+         .help = "write the last call's outputs as OUT/call_0/output_I.npy"},
+        {.name = "json", .field = &printsJson_, .help = "print JSON"},
+    };
+    return joined({own, optionsOf(request_), optionsOf(load_), {nativeCodeOption(allowsNativeCode_)}});
+  }
+
+  void run(std::span<const std::string> operands) override {
+    auto clock = [this] { return host_.seconds(); };
+    double start = clock();
+    Session session = loadSession(operands[0], load_, allowsNativeCode_, host_);
+    double loadSeconds = clock() - start;
+
+    std::string method = methodToRun(session, request_.method);
+    std::vector<OwnedTensor> inputs = readInputs(session.signature(method));
+    Timing timing = timeCalls(session, method, viewsOf(inputs), clock, request_.timing);
+    if (outputFolder_) {
+      std::vector<OwnedTensor> last;
+      for (const Tensor& output : timing.outputs) last.push_back(OwnedTensor::copyOf(output));
+      saveOutputs(host_, *outputFolder_, {last});
+    }
+    if (printsJson_) return print(host_, "{}", timingAsJson(timing, loadSeconds, load_.threads, host_));
+    printTiming(timing, loadSeconds, load_.threads, host_);
+  }
+
+ private:
+  std::vector<OwnedTensor> readInputs(const MethodMetadata& signature) {
+    if (calls_.empty()) return largestZeroInputs(signature);
+    std::vector<CallInputs> calls = readCalls(signature, calls_, host_);
+    require(calls.size() == 1, Code::Usage, "bench times one call, so give either --input or --call");
+    return std::move(calls[0].tensors);
+  }
+
+  BenchRequest request_;
+  LoadOptions load_{.threads = defaultThreadCount(host_)};
+  bool allowsNativeCode_ = false;
+  CallFiles calls_;
+  std::optional<std::string> outputFolder_;
+  bool printsJson_ = false;
 };
 
 }  // namespace
 
-Command benchCommand() { return {"bench", "PROGRAM", "Time a .pte", kBenchOptions, bench}; }
+CommandInfo benchCommand() { return {"bench", "PROGRAM", "Time a .pte", makeCommand<BenchCommand>}; }
 
 }  // namespace ptec

@@ -60,33 +60,37 @@ SourcePtr programIn(const SourcePtr& file) {
   return library ? payloadOf(library).program : file;
 }
 
-int threadCount(const Arguments& arguments, Host& host) {
-  constexpr int kUsefulThreads = 4, kMaxThreads = 256;
-  return arguments.count(kThreadsOption.name, std::clamp(host.coreCount(), 1, kUsefulThreads), kMaxThreads);
+Option inputOption(CallFiles& files) {
+  return {.name = "input",
+          .field = &files.inputs,
+          .placeholder = "FILE",
+          .help = "an .npy for each input in order, or an .npz of them by name"};
 }
 
-Session loadSession(const std::string& path, const Arguments& arguments, Host& host) {
-  LoadOptions options{.threads = threadCount(arguments, host)};
-  if (arguments.has(kMemoryOption.name)) {
-    options.memoryLimit = uint64_t{1'000'000} * arguments.count(kMemoryOption.name, 0, INT32_MAX);
-  }
-  for (const std::string& data : arguments.all(kDataOption.name)) options.data.push_back(host.open(data));
-  SourcePtr file = host.open(path), library = libraryIn(file);
+Option nativeCodeOption(bool& allowsNativeCode) {
+  return {.name = "allow-native-code",
+          .field = &allowsNativeCode,
+          .help = "run an archive from --backend aot; only for files that you trust"};
+}
+
+int defaultThreadCount(Host& host) {
+  constexpr int kUsefulThreads = 4;
+  return std::clamp(host.coreCount(), 1, kUsefulThreads);
+}
+
+Session loadSession(const std::string& path, const LoadOptions& options, bool allowsNativeCode, Host& host) {
+  SourcePtr file = host.open(path);
+  SourcePtr library = libraryIn(file);
   if (!library) return Session(file, options);
 
   aot::Payload payload = payloadOf(library);
-  require(arguments.has(kNativeCodeOption.name), Code::Unsupported,
+  require(allowsNativeCode, Code::Unsupported,
           "{} holds a compiled library, which can do anything that you can; add --allow-native-code if you trust it",
           path);
   void* finder = host.loadLibrary(library->read(0, payload.codeBytes).bytes(), aot::kFinderName);
   std::vector<Backend> backends(builtinBackends().begin(), builtinBackends().end());
   backends.push_back(aot::backend(reinterpret_cast<aot::KernelFinder>(finder)));
   return Session(payload.program, options, backends);
-}
-
-std::string chosenMethod(const Session& session, const Arguments& arguments) {
-  std::vector<std::string> names = session.methodNames();
-  return arguments.text(kMethodOption.name, names.size() == 1 ? names[0] : "forward");
 }
 
 std::vector<OwnedTensor> readNumbered(const std::string& folder, std::string_view prefix, Host& host) {
@@ -100,13 +104,10 @@ std::vector<OwnedTensor> readNumbered(const std::string& folder, std::string_vie
   }
 }
 
-std::vector<CallInputs> readCalls(const MethodMetadata& signature, const Arguments& arguments, Host& host) {
+std::vector<CallInputs> readCalls(const MethodMetadata& signature, const CallFiles& files, Host& host) {
   std::vector<CallInputs> calls;
-  if (arguments.has(kInputOption.name))
-    calls.push_back({"", readFiles(arguments.all(kInputOption.name), signature, host)});
-  for (const std::string& folder : arguments.all(kCallOption.name)) {
-    calls.push_back({folder, readNumbered(folder, "input", host)});
-  }
+  if (!files.inputs.empty()) calls.push_back({"", readFiles(files.inputs, signature, host)});
+  for (const std::string& folder : files.folders) calls.push_back({folder, readNumbered(folder, "input", host)});
   for (CallInputs& call : calls) {
     for (size_t i = 0; i < std::min(call.tensors.size(), signature.inputs.size()); ++i) {
       DType given = call.tensors[i].dtype;

@@ -1,62 +1,41 @@
-// What a command declares, and the parsed words that it is given.
+// What a command declares.
 #pragma once
 
+#include "options/option.h"
 #include "service/host.h"
 
 namespace ptec {
 
-struct Option {
-  /// "--threads"
-  std::string_view name;
-  /// What to call its value in the help; empty for a flag.
-  std::string_view value;
-  std::string_view help;
-  bool repeats = false;
+/// One use of a command. Its options are set, and then it runs.
+class Command {
+ public:
+  explicit Command(Host& host) : host_(host) {}
+  Command(const Command&) = delete;
+  virtual ~Command() = default;
+
+  /// The rows of its request, and those that only a command line needs, such as the paths of its outputs.
+  virtual Options options() = 0;
+  /// What the help says after the options.
+  virtual std::string moreHelp() const { return ""; }
+  /// Throws to fail: `Code::Usage` exits with 2, any other code with 1.
+  virtual void run(std::span<const std::string> operands) = 0;
+
+ protected:
+  Host& host_;
 };
 
-/// Every command takes it.
-constexpr Option kLimitOption{"--limit", "NAME=N",
-                              "change a limit: nesting, nodes, rank, inflation (MB) or allocation (MB)", true};
-
-class Arguments;
-
-struct Command {
+struct CommandInfo {
   std::string_view name;
   /// "MODEL PROGRAM": one word for each operand. A last word that ends in "..." takes one or more.
   std::string_view operands;
   std::string_view summary;
-  std::span<const Option> options;
-  /// Throws to fail: `Code::Usage` exits with 2, any other code with 1.
-  void (*run)(const Arguments&, Host&);
+  std::unique_ptr<Command> (*make)(Host&);
 };
 
-std::string helpFor(const Command& command);
-
-class Arguments {
- public:
-  struct Given {
-    std::string_view option;
-    std::string value;
-  };
-
-  /// Takes `--name value` and `--name=value` anywhere among the operands. Every word after `--` is an operand.
-  Arguments(const Command& command, std::span<const std::string> words);
-
-  const std::vector<std::string>& operands() const { return operands_; }
-  /// Every option, in the order given.
-  const std::vector<Given>& options() const { return given_; }
-
-  bool has(std::string_view option) const { return !all(option).empty(); }
-  std::vector<std::string> all(std::string_view option) const;
-  std::string text(std::string_view option, std::string_view otherwise) const;
-  std::string required(std::string_view option) const;
-  /// A whole number from 1 to `limit`.
-  int count(std::string_view option, int otherwise, int limit) const;
-
- private:
-  std::vector<std::string> operands_;
-  std::vector<Given> given_;
-};
+template <class Derived>
+std::unique_ptr<Command> makeCommand(Host& host) {
+  return std::make_unique<Derived>(host);
+}
 
 /// Each prints one line, in which text from a model cannot drive the terminal.
 template <class... T>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/guarded_host.h"
 #include "support/limits.h"
@@ -10,45 +11,63 @@ namespace ptec {
 namespace {
 
 /// In the order of the help.
-std::vector<Command> allCommands() {
-  return {convertCommand(), runCommand(), verifyCommand(),   benchCommand(),
-          inspectCommand(), optCommand(), operatorsCommand()};
+std::vector<CommandInfo> allCommands() {
+  return {convertCommand(), runCommand(), verifyCommand(),    benchCommand(),
+          inspectCommand(), optCommand(), operatorsCommand(), optionsCommand()};
 }
 
 std::string overview() {
   std::string text =
       "Usage: ptec COMMAND [options]\n\nConverts PyTorch models to ExecuTorch programs, and runs them.\n\n";
-  for (const Command& command : allCommands()) text += format("  {:10} {}\n", command.name, command.summary);
+  for (const CommandInfo& command : allCommands()) text += format("  {:10} {}\n", command.name, command.summary);
   return text + "\n`ptec COMMAND --help` lists a command's options.";
 }
 
 bool asksForHelp(std::string_view word) { return word == "--help" || word == "-h"; }
 
-Command commandNamed(std::string_view name) {
-  std::vector<Command> commands = allCommands();
-  auto found = std::ranges::find(commands, name, &Command::name);
+CommandInfo commandNamed(std::string_view name) {
+  std::vector<CommandInfo> commands = allCommands();
+  auto found = std::ranges::find(commands, name, &CommandInfo::name);
   require(found != commands.end(), Code::Usage, "\"{}\" is not a command; `ptec --help` lists them", name);
   return *found;
+}
+
+/// The command's own, and --limit, which every command takes.
+Options allOptionsOf(Command& command, Limits& limits) {
+  Option limit{.name = "limit",
+               .field = OptionField::each<std::string>([&](const std::string& assignment) { limits.set(assignment); }),
+               .placeholder = "NAME=N",
+               .help = "change a limit: nesting, nodes, rank, inflation (MB) or allocation (MB)"};
+  return joined({command.options(), {limit}});
+}
+
+void printHelp(const CommandInfo& info, Host& host) {
+  std::unique_ptr<Command> command = info.make(host);
+  Limits limits;
+  print(host, "{}{}", helpFor(info, allOptionsOf(*command, limits)), command->moreHelp());
+}
+
+void runWithWords(const CommandInfo& info, std::span<const std::string> words, Host& host) {
+  GuardedHost guarded(host);
+  std::unique_ptr<Command> command = info.make(guarded);
+  Limits limits;
+  std::vector<std::string> operands = parseArguments(info, allOptionsOf(*command, limits), words, guarded);
+  ScopedLimits scope(limits);
+  command->run(operands);
 }
 
 void dispatch(std::span<const std::string> words, Host& host) {
   if (words[0] == "--version") return print(host, "ptec {}", PTEC_VERSION);
   if (asksForHelp(words[0]) || words[0] == "help") {
-    return print(host, "{}", words.size() > 1 ? helpFor(commandNamed(words[1])) : overview());
+    if (words.size() == 1) return print(host, "{}", overview());
+    return printHelp(commandNamed(words[1]), host);
   }
-  Command command = commandNamed(words[0]);
-  if (std::any_of(words.begin(), std::ranges::find(words, "--"), asksForHelp)) {
-    return print(host, "{}", helpFor(command));
-  }
+  CommandInfo info = commandNamed(words[0]);
+  if (std::any_of(words.begin(), std::ranges::find(words, "--"), asksForHelp)) return printHelp(info, host);
   try {
-    Arguments arguments(command, words.subspan(1));
-    Limits limits;
-    for (const std::string& assignment : arguments.all(kLimitOption.name)) limits.set(assignment);
-    ScopedLimits scope(limits);
-    GuardedHost guarded(host);
-    command.run(arguments, guarded);
+    runWithWords(info, words.subspan(1), host);
   } catch (Error& error) {
-    if (error.code == Code::Usage) error.notes.push_back(format("`ptec {} --help` shows the usage.", command.name));
+    if (error.code == Code::Usage) error.notes.push_back(format("`ptec {} --help` shows the usage.", info.name));
     throw;
   }
 }

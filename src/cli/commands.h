@@ -5,12 +5,13 @@
 
 namespace ptec {
 
-Command benchCommand();
-Command convertCommand();
-Command inspectCommand();
-Command operatorsCommand();
-Command optCommand();
-Command runCommand();
-Command verifyCommand();
+CommandInfo benchCommand();
+CommandInfo convertCommand();
+CommandInfo inspectCommand();
+CommandInfo operatorsCommand();
+CommandInfo optCommand();
+CommandInfo optionsCommand();
+CommandInfo runCommand();
+CommandInfo verifyCommand();
 
 }  // namespace ptec

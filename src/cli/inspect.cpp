@@ -1,34 +1,34 @@
 #include "cli/commands.h"
-#include "cli/models.h"
-#include "service/describe_model.h"
-#include "session/describe.h"
+#include "service/option_table.h"
 
 namespace ptec {
 namespace {
 
-void inspect(const Arguments& arguments, Host& host) {
-  ModelFile file{host.open(arguments.operands()[0])};
-  bool asJson = arguments.has("--json");
-  if (isProgram(file.source)) {
-    return print(host, "{}", asJson ? describeProgramAsJson(file.source) : describeProgram(file.source));
-  }
-  ConvertOptions options;
-  options.targets = targetsOf(arguments.text("--backend", backendNames()[0]));
-  Model model = loadModel({&file, 1}, arguments);
-  ModelDescription description = describeModel(model, options);
-  print(host, "{}", asJson ? description.json() : description.text(file.source->name()));
-}
+class InspectCommand final : public Command {
+ public:
+  using Command::Command;
 
-constexpr Option kInspectOptions[] = {
-    {"--json", "", "print JSON, with every instruction or node"},
-    {"--backend", "NAME", "for a model: show its lowering for this backend"},
-    kMaxDimOption,
+  Options options() override {
+    Option json{.name = "json", .field = &printsJson_, .help = "print JSON, with every instruction or node"};
+    return joined({{json}, optionsOf(request_)});
+  }
+
+  void run(std::span<const std::string> operands) override {
+    request_.model.files = {{host_.open(operands[0])}};
+    InspectReply reply = serve(request_);
+    print(host_, "{}", printsJson_ ? reply.json() : reply.text());
+  }
+
+ private:
+  InspectRequest request_;
+  bool printsJson_ = false;
 };
 
 }  // namespace
 
-Command inspectCommand() {
-  return {"inspect", "FILE", "Show a model's or a program's inputs, outputs and operators", kInspectOptions, inspect};
+CommandInfo inspectCommand() {
+  return {"inspect", "FILE", "Show a model's or a program's inputs, outputs and operators",
+          makeCommand<InspectCommand>};
 }
 
 }  // namespace ptec

@@ -41,18 +41,32 @@ void printJson(Host& host) {
   print(host, "{}", json.text());
 }
 
-void operators(const Arguments& arguments, Host& host) {
-  if (arguments.has("--json")) return printJson(host);
+void printLists(Host& host) {
   printNames(host, "On ptec's runtime and ExecuTorch's", [](const Op& op) { return !op.has(NotStock); });
   printNames(host, "\nOn ptec's runtime alone, in some or all uses", [](const Op& op) { return op.has(NotStock); });
 }
 
-constexpr Option kOperatorsOptions[] = {{"--json", "", "print JSON, with each operator's schema"}};
+class OperatorsCommand final : public Command {
+ public:
+  using Command::Command;
+
+  Options options() override {
+    return {{.name = "json", .field = &printsJson_, .help = "print JSON, with each operator's schema"}};
+  }
+
+  void run(std::span<const std::string>) override {
+    if (printsJson_) return printJson(host_);
+    printLists(host_);
+  }
+
+ private:
+  bool printsJson_ = false;
+};
 
 }  // namespace
 
-Command operatorsCommand() {
-  return {"operators", "", "List the operators that can be converted", kOperatorsOptions, operators};
+CommandInfo operatorsCommand() {
+  return {"operators", "", "List the operators that can be converted", makeCommand<OperatorsCommand>};
 }
 
 }  // namespace ptec

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numeric>
 
 #include "cli/calls.h"
 #include "cli/commands.h"
@@ -18,73 +17,108 @@ std::string elementText(const Tensor& tensor, int64_t index) {
   return format("{}", whole);
 }
 
-/// The first elements; then the largest entries of a vector of scores, or the range of anything else that is long.
-void printTensor(Host& host, std::string_view name, const Tensor& tensor) {
-  constexpr int64_t kShown = 8, kRanked = 5;
+/// The largest entries of a vector of scores, or the range of any other tensor of floats.
+std::string summaryOfFloats(const Tensor& tensor) {
+  constexpr int64_t kBlockLength = 1024;
+  constexpr size_t kRanked = 5;
   int64_t count = tensor.numel();
-  std::vector<int64_t> order(std::min(count, kShown));
-  std::iota(order.begin(), order.end(), 0);
-  print(host, "{}: {} = [{}{}]", name, tensor, join(order, ", ", [&](int64_t i) { return elementText(tensor, i); }),
-        count > kShown ? ", ..." : "");
-  if (count <= kShown || !isFloat(tensor.dtype)) return;
-  double low = INFINITY, high = -INFINITY;
+  bool isVector = count == tensor.size(-1);
+  double low = INFINITY;
+  double high = -INFINITY;
   int64_t nans = 0;
+  // Values are negated, so that sorting puts the largest first, and the earliest among equals.
   std::vector<std::pair<double, int64_t>> best;
-  for (int64_t start = 0; start < count; start += 1024) {
-    std::array<double, 1024> block;
-    int64_t length = std::min<int64_t>(count - start, block.size());
+  for (int64_t start = 0; start < count; start += kBlockLength) {
+    std::array<double, kBlockLength> block;
+    int64_t length = std::min(count - start, kBlockLength);
     convertElements(tensor.dtype, tensor.at(start), 1, DType::F64, block.data(), length);
     for (int64_t i = 0; i < length; ++i) {
       nans += std::isnan(block[i]) ? 1 : 0;
       low = std::min(low, block[i]);
       high = std::max(high, block[i]);
-      if (count == tensor.size(-1) && !std::isnan(block[i])) best.emplace_back(-block[i], start + i);
+      if (isVector && !std::isnan(block[i])) best.emplace_back(-block[i], start + i);
     }
   }
   std::ranges::sort(best);
-  best.resize(std::min<size_t>(best.size(), kRanked));
-  std::string top =
-      join(best, ", ", [](const auto& entry) { return format("#{} ({:.5g})", entry.second, -entry.first); });
-  print(host, "  {}{}", best.empty() ? format("from {:.5g} to {:.5g}", low, high) : "largest: " + top,
-        nans > 0 ? format("; {} are NaN", nans) : "");
+  best.resize(std::min(best.size(), kRanked));
+
+  auto entryText = [](const auto& entry) { return format("#{} ({:.5g})", entry.second, -entry.first); };
+  std::string summary = format("from {:.5g} to {:.5g}", low, high);
+  if (!best.empty()) summary = "largest: " + join(best, ", ", entryText);
+  if (nans > 0) summary += format("; {} are NaN", nans);
+  return summary;
 }
 
-void run(const Arguments& arguments, Host& host) {
-  Session session = loadSession(arguments.operands()[0], arguments, host);
-  std::string method = chosenMethod(session, arguments);
-  const MethodMetadata& signature = session.signature(method);
-  std::vector<CallInputs> calls = readCalls(signature, arguments, host);
-  if (calls.empty()) calls.emplace_back();
+void printTensor(Host& host, std::string_view name, const Tensor& tensor) {
+  constexpr int64_t kShown = 8;
+  bool isLong = tensor.numel() > kShown;
+  std::vector<std::string> elements;
+  for (int64_t i = 0; i < std::min(tensor.numel(), kShown); ++i) elements.push_back(elementText(tensor, i));
+  if (isLong) elements.emplace_back("...");
+  print(host, "{}: {} = [{}]", name, tensor, join(elements));
+  if (isLong && isFloat(tensor.dtype)) print(host, "  {}", summaryOfFloats(tensor));
+}
 
-  // Nothing is written until every call has succeeded.
-  std::vector<std::vector<OwnedTensor>> results;
-  for (const CallInputs& call : calls) {
-    std::span<const Tensor> outputs;
+class RunCommand final : public Command {
+ public:
+  using Command::Command;
+
+  Options options() override {
+    Options own{
+        inputOption(calls_),
+        {.name = "call",
+         .field = &calls_.folders,
+         .placeholder = "DIR",
+         .help = "a folder of input_0.npy, input_1.npy and so on"},
+        {.name = "output-dir",
+         .field = &outputFolder_,
+         .placeholder = "OUT",
+         .help = "write call K's outputs as OUT/call_K/output_I.npy"},
+    };
+    return joined({own, optionsOf(request_), optionsOf(load_), {nativeCodeOption(allowsNativeCode_)}});
+  }
+
+  void run(std::span<const std::string> operands) override {
+    Session session = loadSession(operands[0], load_, allowsNativeCode_, host_);
+    std::string method = methodToRun(session, request_.method);
+    const MethodMetadata& signature = session.signature(method);
+    std::vector<CallInputs> calls = readCalls(signature, calls_, host_);
+    if (calls.empty()) calls.emplace_back();
+
+    // Nothing is written until every call has succeeded.
+    std::vector<std::vector<OwnedTensor>> results;
+    for (const CallInputs& call : calls) {
+      std::span<const Tensor> outputs = runCall(session, method, call);
+      if (calls.size() > 1) print(host_, "Call {}", results.size());
+      std::vector<OwnedTensor>& kept = results.emplace_back();
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        printTensor(host_, signature.outputs[i].name, outputs[i]);
+        if (outputFolder_) kept.push_back(OwnedTensor::copyOf(outputs[i]));
+      }
+    }
+    if (outputFolder_) saveOutputs(host_, *outputFolder_, results);
+  }
+
+ private:
+  static std::span<const Tensor> runCall(Session& session, std::string_view method, const CallInputs& call) {
     try {
-      outputs = session.run(method, viewsOf(call.tensors));
+      return session.run(method, viewsOf(call.tensors));
     } catch (Error& error) {
       if (!call.folder.empty()) error.notes.push_back("in the call " + call.folder);
       if (call.tensors.empty() && call.folder.empty()) error.notes.emplace_back("Give each with --input FILE.npy.");
       throw;
     }
-    if (calls.size() > 1) print(host, "Call {}", results.size());
-    std::vector<OwnedTensor>& kept = results.emplace_back();
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      printTensor(host, signature.outputs[i].name, outputs[i]);
-      if (arguments.has("--output-dir")) kept.push_back(OwnedTensor::copyOf(outputs[i]));
-    }
   }
-  if (arguments.has("--output-dir")) saveOutputs(host, arguments.required("--output-dir"), results);
-}
 
-constexpr Option kRunOptions[] = {
-    kInputOption,  kCallOption,       {"--output-dir", "OUT", "write call K's outputs as OUT/call_K/output_I.npy"},
-    kMethodOption, kThreadsOption,    kDataOption,
-    kMemoryOption, kNativeCodeOption,
+  RunRequest request_;
+  LoadOptions load_{.threads = defaultThreadCount(host_)};
+  bool allowsNativeCode_ = false;
+  CallFiles calls_;
+  std::optional<std::string> outputFolder_;
 };
 
 }  // namespace
 
-Command runCommand() { return {"run", "PROGRAM", "Run a .pte on inputs from files", kRunOptions, run}; }
+CommandInfo runCommand() { return {"run", "PROGRAM", "Run a .pte on inputs from files", makeCommand<RunCommand>}; }
 
 }  // namespace ptec

@@ -1,18 +1,10 @@
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/models.h"
-#include "service/verify/verify_model.h"
+#include "service/option_table.h"
 
 namespace ptec {
 namespace {
-
-std::optional<double> numberOption(const Arguments& arguments, std::string_view option) {
-  if (!arguments.has(option)) return std::nullopt;
-  double number = 0;
-  require(parseNumber(arguments.required(option), number) && number >= 0, Code::Usage,
-          "{} takes a number that is not negative", option);
-  return number;
-}
 
 using Result = Verification::Result;
 
@@ -25,14 +17,16 @@ std::string describe(const Difference& difference, double snr) {
 
 void printResult(const Result& result, Host& host) {
   const Difference& difference = result.difference;
-  bool countsElements = result.isInteger && difference.unequal > 0 && difference.problem.empty();
-  std::string name =
-      result.kind == Verification::Kind::Output ? result.name : format("{} {}", result.kind, result.name);
-  print(host, "{:8} call {} {}: {}, against {}{}", result.matches() ? "ok" : "MISMATCH", result.call, name,
-        countsElements ? format("{} of {} elements differ", difference.unequal, difference.count)
-                       : describe(difference, result.snr),
-        result.hasExpected ? "the expected answer" : "the original graph",
-        result.matches() || !difference.problem.empty() ? "" : "; " + result.fault);
+  std::string name = result.name;
+  if (result.kind != Verification::Kind::Output) name = format("{} {}", result.kind, name);
+  bool isComparable = difference.problem.empty();
+  std::string measure = describe(difference, result.snr);
+  if (result.isInteger && difference.unequal > 0 && isComparable)
+    measure = format("{} of {} elements differ", difference.unequal, difference.count);
+  std::string_view verdict = result.matches() ? "ok" : "MISMATCH";
+  std::string_view reference = result.hasExpected ? "the expected answer" : "the original graph";
+  std::string fault = !result.matches() && isComparable ? "; " + result.fault : "";
+  print(host, "{:8} call {} {}: {}, against {}{}", verdict, result.call, name, measure, reference, fault);
 }
 
 void printReport(const Verification& verification, Host& host) {
@@ -50,7 +44,7 @@ void printReport(const Verification& verification, Host& host) {
   require(!verification.matches(), Code::Input,
           "these inputs prove nothing: {}; give typical ones with --call or --input",
           join(verification.blindSpots, ", and "));
-  auto wrong = std::ranges::count(verification.results, false, &Result::matches);
+  auto wrong = std::ranges::count_if(verification.results, [](const Result& result) { return !result.matches(); });
   Error error(Code::Mismatch, format("{} of {} results do not match", wrong, verification.results.size()));
   if (const auto& layer = verification.firstDivergence) {
     error.notes.push_back(format("The first node that diverges is `{}`, {}: {}.", layer->loc->node, *layer->loc,
@@ -70,11 +64,11 @@ void printReport(const Verification& verification, Host& host) {
   throw error;
 }
 
-std::vector<VerifyCall> callsFrom(const Arguments& arguments, const MethodMetadata& signature, Host& host) {
+std::vector<VerifyCall> readVerifyCalls(const CallFiles& files, const MethodMetadata& signature, Host& host) {
   std::vector<VerifyCall> calls;
-  for (CallInputs& call : readCalls(signature, arguments, host)) {
+  for (CallInputs& call : readCalls(signature, files, host)) {
     if (call.folder.empty()) {
-      calls.push_back({.inputs = std::move(call.tensors), .source = join(arguments.all(kInputOption.name))});
+      calls.push_back({.inputs = std::move(call.tensors), .source = join(files.inputs)});
     } else {
       calls.push_back({std::move(call.tensors), readNumbered(call.folder, "expected", host), call.folder});
     }
@@ -82,43 +76,54 @@ std::vector<VerifyCall> callsFrom(const Arguments& arguments, const MethodMetada
   return calls;
 }
 
-void runVerify(const Arguments& arguments, Host& host) {
-  VerifyOptions options{.tolerance = numberOption(arguments, "--tolerance"),
-                        .minSnr = numberOption(arguments, "--min-snr"),
-                        .minAgreement = numberOption(arguments, "--min-agreement")};
-  require(options.minAgreement.value_or(1) <= 1, Code::Usage, "--min-agreement takes a share from 0 to 1");
-  ModelFile file = openModel(arguments.operands()[0], arguments, host);
-  Model model = loadModel(std::array{file}, arguments);
-  Session session = loadSession(arguments.operands()[1], arguments, host);
-  VerifyRequest request{.method = file.method.empty() ? arguments.text(kMethodOption.name, "") : file.method};
-  if (arguments.has(kCallOption.name) || arguments.has(kInputOption.name)) {
-    if (request.method.empty()) request.method = chosenMethod(session, arguments);
-    request.calls = callsFrom(arguments, session.signature(request.method), host);
-  }
-  SourcePtr program = programIn(host.open(arguments.operands()[1]));
-  Verification verification = verifyModel(model, file.source, program, session, request, options);
-  arguments.has("--json") ? print(host, "{}", verification.toJson()) : printReport(verification, host);
-  if (!verification.passed()) failWithCause(verification);
-}
+class VerifyCommand final : public Command {
+ public:
+  using Command::Command;
 
-constexpr Option kVerifyOptions[] = {
-    {"--call", "DIR", "a folder of input_0.npy, ... and perhaps expected_0.npy, ... (default: the archive's example)",
-     true},
-    kInputOption,
-    {"--method", "NAME", "the method to run (default: forward on given inputs, and all on their examples)"},
-    {"--tolerance", "SHARE", "the largest error, as a share of an output's range (default: 1e-4 for float32)"},
-    {"--min-snr", "DB", "what a quantized program must reach instead (default: 15 to 40, by its mode)"},
-    {"--min-agreement", "SHARE", "how much of an integer output must be equal (default: 1, less if quantized)"},
-    {"--json", "", "print JSON"},
-    kThreadsOption,
-    kDataOption,
-    kNativeCodeOption,
+  Options options() override {
+    Options own{
+        {.name = "call",
+         .field = &calls_.folders,
+         .placeholder = "DIR",
+         .help = "a folder of input_0.npy, ... and perhaps expected_0.npy, ... (default: the archive's example)"},
+        inputOption(calls_),
+        {.name = "json", .field = &printsJson_, .help = "print JSON"},
+    };
+    return joined({own, optionsOf(request_), {nativeCodeOption(allowsNativeCode_)}});
+  }
+
+  void run(std::span<const std::string> operands) override {
+    const std::string& programPath = operands[1];
+    request_.model.files = {openModel(operands[0], calls_, host_)};
+    request_.loadProgram = [&] {
+      Session session = loadSession(programPath, request_.load, allowsNativeCode_, host_);
+      return std::pair(std::move(session), programIn(host_.open(programPath)));
+    };
+    if (!calls_.empty())
+      request_.readCalls = [this](const MethodMetadata& signature) {
+        return readVerifyCalls(calls_, signature, host_);
+      };
+
+    Verification verification = serve(request_);
+    if (printsJson_) {
+      print(host_, "{}", verification.toJson());
+    } else {
+      printReport(verification, host_);
+    }
+    if (!verification.passed()) failWithCause(verification);
+  }
+
+ private:
+  VerifyRequest request_{.load = {.threads = defaultThreadCount(host_)}};
+  bool allowsNativeCode_ = false;
+  CallFiles calls_;
+  bool printsJson_ = false;
 };
 
 }  // namespace
 
-Command verifyCommand() {
-  return {"verify", "MODEL PROGRAM", "Compare a program's answers with its model's", kVerifyOptions, runVerify};
+CommandInfo verifyCommand() {
+  return {"verify", "MODEL PROGRAM", "Compare a program's answers with its model's", makeCommand<VerifyCommand>};
 }
 
 }  // namespace ptec

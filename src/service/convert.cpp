@@ -3,9 +3,6 @@
 #include <map>
 #include <set>
 
-#include "backends/cuda/format.h"
-#include "backends/cuda/target/target.h"
-#include "backends/xnnpack/target/target.h"
 #include "compiler/ir/structure.h"
 #include "compiler/partition/decompose_refused.h"
 #include "compiler/quantize/fuse.h"
@@ -13,17 +10,16 @@
 namespace ptec {
 namespace {
 
-constexpr std::string_view kBackends[] = {"xnnpack", "portable", "nnapi", "cuda"};
-
 void refuseUnboundedDims(const Method& method) {
   std::vector<std::string> dims = unboundedDims(method);
   if (dims.empty()) return;
-  bool several = dims.size() > 1;
+  std::string subject = format("the dynamic dim {} has", dims[0]);
+  if (dims.size() > 1) subject = format("the dynamic dims {} have", join(dims));
+  std::string limits = join(dims, " ", [](const std::string& dim) { return format("--max-dim {}=N", dim); });
   fail(Code::Unsupported,
-       "the dynamic dim{} {} {} no maximum, which planning memory needs; add {}, or --max-dim N for every such dim, or "
-       "export with Dim(..., max=N)",
-       several ? "s" : "", join(dims), several ? "have" : "has",
-       join(dims, " ", [](const std::string& dim) { return format("--max-dim {}=N", dim); }));
+       "{} no maximum, which planning memory needs; add {}, or --max-dim N for every such dim, or export with "
+       "Dim(..., max=N)",
+       subject, limits);
 }
 
 /// Reports the unbounded dims of every method together with whatever functionalizing them refuses.
@@ -82,7 +78,7 @@ void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conv
     options.passManager.run({"quantize", "", [&](Method& m) { applyQuantization(m, options, conversion); }}, method);
   }
   auto delegate = [&](Method& m) {
-    if (options.nnapi) nameValuesAsPorts(m);
+    if (std::ranges::any_of(options.targets, &Target::needsPortNames)) nameValuesAsPorts(m);
     std::ranges::move(partition(*m.graph, options.targets), std::back_inserter(conversion.assignments));
   };
   if (!options.targets.empty()) options.passManager.run({"partition", "", delegate}, method);
@@ -103,11 +99,11 @@ void findOwnParts(const Graph& graph, Targets targets, FunctionRef<void(const st
   }
 }
 
-std::vector<LeftOut> groupRefusals(const Conversion& conversion, bool areDelegated) {
+std::vector<LeftOut> groupRefusals(const Conversion& conversion, FunctionRef<bool(const Assignment&)> isWanted) {
   std::vector<LeftOut> groups;
   std::map<std::pair<std::string_view, std::string_view>, size_t> positions;
   for (const Assignment& call : conversion.assignments) {
-    if (call.target.empty() == areDelegated || (areDelegated && call.reason.empty())) continue;
+    if (!isWanted(call)) continue;
     auto [found, isNew] = positions.try_emplace({call.op, call.reason}, groups.size());
     if (isNew) groups.push_back({call.op, call.reason, 0, call.loc});
     ++groups[found->second].count;
@@ -117,33 +113,6 @@ std::vector<LeftOut> groupRefusals(const Conversion& conversion, bool areDelegat
 }
 
 }  // namespace
-
-std::span<const std::string_view> backendNames() { return kBackends; }
-
-std::vector<const Target*> targetsOf(std::string_view backend) {
-  if (backend == "xnnpack") return {&xnnpackTarget()};
-  static const std::unique_ptr<Target> kNnapi = nnapiTarget(), kCuda = cudaTarget();
-  if (backend == "nnapi") return {kNnapi.get(), &xnnpackTarget()};
-  if (backend == "cuda") return {kCuda.get(), &xnnpackTarget()};
-  require(backend == "portable", Code::Usage, "there is no backend `{}`; the backends are {}", backend,
-          join(kBackends));
-  return {};
-}
-
-void ConvertOptions::useBackend(std::string_view backend, const CompileOptions& settings) {
-  targets = targetsOf(backend);
-  nnapi.reset();
-  if (settings.empty()) return;
-  auto configured = [&](auto options) {
-    for (const auto& [name, value] : settings) options.set(name, value);
-    return options;
-  };
-  require(backend == "nnapi" || backend == "cuda", Code::Usage, "the backend {} has no option `{}`", backend,
-          settings[0].first);
-  if (backend == "nnapi") nnapi = configured(NnapiOptions());
-  configuredTarget = nnapi ? nnapiTarget(*nnapi) : cudaTarget(configured(CudaOptions()));
-  targets[0] = configuredTarget.get();
-}
 
 void ConvertOptions::takeExamples(std::span<const ModelFile> files, const Model& model) {
   if (quantization == Quantization::None || quantization == Quantization::Int8) return;
@@ -168,13 +137,14 @@ void optimize(Method& method, const PassManager& passes, Targets targets) {
 
 Conversion lower(Model& model, const ConvertOptions& options) {
   Conversion conversion{.recipe = {options.quantization, options.quantizationExcludes}};
-  bool isForCuda = !options.targets.empty() && options.targets[0]->id() == kCudaBackendId;
-  require(!isForCuda || options.quantization == Quantization::None, Code::Unsupported,
-          "quantized layers would run on the CPU, not with CUDA; use --cuda-precision fp16 instead of --quantize");
+  if (options.quantization != Quantization::None && !options.targets.empty()) {
+    Refusal refusal = options.targets[0]->refusesQuantization();
+    require(refusal.empty(), Code::Unsupported, "{}", refusal);
+  }
   checkExclusions(model, conversion.recipe);
   shareState(model);
   functionalizeAll(model, options.passManager);
-  if (options.nnapi) checkPorts(model, *options.nnapi);
+  for (const Target* target : options.targets) target->checkOptions(model);
   std::set<std::string> ownOperators;
   Problems notStock;
   for (Method& method : model) {
@@ -201,7 +171,12 @@ Conversion convert(Model& model, Sink& sink, const ConvertOptions& options) {
   return conversion;
 }
 
-std::vector<LeftOut> leftOut(const Conversion& conversion) { return groupRefusals(conversion, false); }
-std::vector<LeftOut> passedOn(const Conversion& conversion) { return groupRefusals(conversion, true); }
+std::vector<LeftOut> leftOut(const Conversion& conversion) {
+  return groupRefusals(conversion, [](const Assignment& call) { return call.target.empty(); });
+}
+
+std::vector<LeftOut> passedOn(const Conversion& conversion) {
+  return groupRefusals(conversion, [](const Assignment& call) { return !call.target.empty() && !call.reason.empty(); });
+}
 
 }  // namespace ptec

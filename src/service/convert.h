@@ -1,7 +1,6 @@
 // From a model to a .pte.
 #pragma once
 
-#include "backends/nnapi/target/target.h"
 #include "compiler/export/pte/write_program.h"
 #include "compiler/partition/partition.h"
 #include "compiler/passes/passes.h"
@@ -37,9 +36,8 @@ struct ConvertOptions : WriteOptions {
   /// Its hooks see every pass, including "partition".
   PassManager passManager;
 
-  /// `useBackend` sets these two.
+  /// Owns the first of `targets`, if that was made for these options.
   std::shared_ptr<const Target> configuredTarget;
-  std::optional<NnapiOptions> nnapi;
 };
 
 struct Conversion : WrittenProgram {

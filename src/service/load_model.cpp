@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/import/file_kind.h"
+#include "compiler/import/pt2.h"
 #include "compiler/ir/text.h"
 
 namespace ptec {
@@ -15,8 +16,9 @@ Model readText(const Source& source, std::span<DimLimit> limits, const OpTable& 
   std::set<std::string> symbols;
   for (const Method& method : model) {
     for (size_t i = 0; i < method.inputs.size(); ++i) {
-      for (const Sym& size : inputs.emplace_back(method.inputs[i].name, method.graph->inputs[i]->type.shape).second)
-        size.forEachSymbol([&](const Atom& symbol) { symbols.insert(symbol.text); });
+      const Shape& shape = method.graph->inputs[i]->type.shape;
+      inputs.emplace_back(method.inputs[i].name, shape);
+      for (const Sym& size : shape) size.forEachSymbol([&](const Atom& symbol) { symbols.insert(symbol.text); });
     }
   }
   auto maxima = symbolMaxima(limits, inputs, [&](const std::string& name) { return symbols.contains(name); });
@@ -36,7 +38,8 @@ std::vector<ExportedProgram> readArchive(const ModelFile& file, std::span<DimLim
   std::vector<ExportedProgram> programs;
   for (const std::string& name : names) {
     Pt2Archive archive(file.source, name);
-    programs.emplace_back(readPt2(archive, ops, limits)).method.name = name;
+    programs.push_back(readPt2(archive, ops, limits));
+    programs.back().method.name = name;
   }
   if (renamesFirst) programs[0].method.name = file.method.empty() ? forward : file.method;
   return programs;
@@ -106,14 +109,6 @@ std::vector<OwnedTensor> exampleInputs(const SourcePtr& source, std::string_view
   std::vector<std::string> names = Pt2Archive::programNames(source);
   auto named = std::ranges::find(names, method);
   return Pt2Archive(source, named == names.end() ? names[0] : *named).exampleInputs();
-}
-
-DimLimit parseDimLimit(std::string_view text) {
-  size_t sign = text.rfind('=');
-  DimLimit limit{std::string(sign == std::string_view::npos ? "" : text.substr(0, sign))};
-  require(parseNumber(text.substr(sign + 1), limit.max) && limit.max > 0 && limit.max <= INT32_MAX, Code::Usage,
-          "--max-dim takes N or NAME=N, with N from 1 to {}, not `{}`", INT32_MAX, text);
-  return limit;
 }
 
 std::vector<std::string> unboundedDims(const Method& method) {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "compiler/decompose/families.h"
-#include "compiler/import/pt2.h"
+#include "compiler/import/dim_limits.h"
+#include "compiler/ir/method.h"
 
 namespace ptec {
 
@@ -20,9 +21,6 @@ Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits =
 
 /// The inputs that an archive's program for `method`, or else its first one, was exported with; none if it has none.
 std::vector<OwnedTensor> exampleInputs(const SourcePtr& source, std::string_view method = {});
-
-/// Reads "N" or "NAME=N".
-DimLimit parseDimLimit(std::string_view text);
 
 /// An input's dim that has no maximum, as --max-dim names it: "x:1". Dims that must be equal are listed once.
 std::vector<std::string> unboundedDims(const Method& method);

@@ -37,10 +37,7 @@ std::vector<std::pair<std::string, Blob>> readCompiledFiles(const std::string& p
   return files;
 }
 
-}  // namespace
-
-std::vector<const Target*> packageTargets() { return {&xnnpackTarget(), &aot::target()}; }
-
+/// Lowers the one method of `model` in place, has `host` compile it, and writes the archive.
 Conversion writePackage(Model& model, Sink& sink, const ConvertOptions& options, const PackageNames& names, Host& host,
                         const Compiler& compiler) {
   names.check();
@@ -67,6 +64,7 @@ Conversion writePackage(Model& model, Sink& sink, const ConvertOptions& options,
   return conversion;
 }
 
+/// Gives the archive's size.
 uint64_t repackage(const Model& model, const std::string& compiled, Sink& sink, const PackageNames& names, Host& host) {
   names.check();
   std::vector<std::pair<std::string, Blob>> contents = readCompiledFiles(compiled, host);
@@ -77,6 +75,61 @@ uint64_t repackage(const Model& model, const std::string& compiled, Sink& sink, 
           "{} holds {} compiled libraries, not one; make it with torch._inductor.aoti_compile_and_package", compiled,
           libraries);
   return writeDelegatePt2(onlyMethod(model), names, files, sink);
+}
+
+Options optionsOf(PackageSettings& settings) {
+  return {
+      {.name = "name",
+       .field = &settings.names.model,
+       .placeholder = "NAME",
+       .help = "the model's name in the archive (default: model)"},
+      {.name = "backend-id",
+       .field = &settings.names.backend,
+       .placeholder = "ID",
+       .help = "the compiled program is called NAME-ID (default: aoti)"},
+      {.name = "compiler",
+       .field = &settings.compiler.program,
+       .placeholder = "PROGRAM",
+       .help = "the C++ compiler (default: $CXX, or else c++)"},
+      {.name = "flag",
+       .field = &settings.compiler.flags,
+       .placeholder = "FLAG",
+       .help = "pass this to the compiler, such as -march=native"},
+      {.name = "compiled",
+       .field = &settings.compiledPath,
+       .placeholder = "PATH",
+       .help = "package this archive or folder from PyTorch's AOTInductor instead of compiling"},
+  };
+}
+
+}  // namespace
+
+BackendDefinition packageDefinition(PackageSettings& settings) {
+  return {.name = kPackageBackend,
+          .summary = "XNNPACK and compiled C++, in a .pt2 for NativeRT or AOTInductor's loader",
+          .options = optionsOf(settings),
+          .fixedTargets = {&xnnpackTarget(), &aot::target()}};
+}
+
+void writeAsPackage(ConvertRequest& request, const PackageSettings& settings, Host& host) {
+  constexpr std::string_view kNoProgram = "--backend aot writes no .pte, so it takes no";
+  require(!request.createWeights, Code::Usage, "{} --external-weights", kNoProgram);
+  require(!request.options.requireStock, Code::Usage, "{} --require-stock", kNoProgram);
+  if (!settings.compiledPath) {
+    request.write = [&](Model& model, Sink& sink, const ConvertOptions& options) {
+      return writePackage(model, sink, options, settings.names, host, settings.compiler);
+    };
+    return;
+  }
+  constexpr std::string_view kNoCompiling = "--aot-compiled compiles nothing, so it takes no";
+  require(settings.compiler.program.empty(), Code::Usage, "{} --aot-compiler", kNoCompiling);
+  require(settings.compiler.flags.empty(), Code::Usage, "{} --aot-flag", kNoCompiling);
+  require(request.options.quantization == Quantization::None, Code::Usage, "{} --quantize", kNoCompiling);
+  request.write = [&](Model& model, Sink& sink, const ConvertOptions&) {
+    Conversion conversion;
+    conversion.programBytes = repackage(model, *settings.compiledPath, sink, settings.names, host);
+    return conversion;
+  };
 }
 
 SourcePtr libraryIn(const SourcePtr& file) {

@@ -2,21 +2,25 @@
 #pragma once
 
 #include "compiler/export/pt2/write_pt2.h"
-#include "service/convert.h"
-#include "service/host.h"
+#include "service/requests.h"
 
 namespace ptec {
 
-/// XNNPACK, and then generated C++ for what that leaves.
-std::vector<const Target*> packageTargets();
+constexpr std::string_view kPackageBackend = "aot";
 
-/// Lowers the one method of `model` in place, has `host` compile it, and writes the archive.
-Conversion writePackage(Model& model, Sink& sink, const ConvertOptions& options, const PackageNames& names, Host& host,
-                        const Compiler& compiler = {});
+struct PackageSettings {
+  PackageNames names;
+  Compiler compiler;
+  /// What PyTorch's own AOTInductor compiled from the model: an archive from `aoti_compile_and_package`, or a folder
+  /// with the files in one. With it nothing is compiled here.
+  std::optional<std::string> compiledPath;
+};
 
-/// Packages what PyTorch's own AOTInductor compiled from `model`, and gives the archive's size. `compiled` is the path
-/// of an archive from `aoti_compile_and_package`, or of a folder with the files in one.
-uint64_t repackage(const Model& model, const std::string& compiled, Sink& sink, const PackageNames& names, Host& host);
+/// A front end that has a `Host` offers this beside the listed backends. Its rows point into `settings`.
+BackendDefinition packageDefinition(PackageSettings& settings);
+
+/// Makes `request` write an archive instead of a .pte, after refusing the options that do not fit one.
+void writeAsPackage(ConvertRequest& request, const PackageSettings& settings, Host& host);
 
 /// The compiled library in an archive, after checking its CRC; null if `file` is anything else.
 SourcePtr libraryIn(const SourcePtr& file);

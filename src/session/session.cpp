@@ -2,14 +2,12 @@
 
 #include <cmath>
 
-#include "backends/cuda/delegate/backend.h"
-#include "backends/nnapi/delegate/backend.h"
-#include "backends/xnnpack/delegate/backend.h"
+#include "backends/delegate_list.h"
 
 namespace ptec {
 
 std::span<const Backend> builtinBackends() {
-  static const std::array kBackends{xnnpackBackend(), nnapiBackend(), cudaBackend()};
+  static const auto kBackends = listedDelegates();
   return kBackends;
 }
 

@@ -3,6 +3,7 @@
 #include "backends/aot/delegate/payload.h"
 #include "backends/nnapi/delegate/envelope.h"
 #include "compiler/import/file_kind.h"
+#include "compiler/import/tensor_store.h"
 #include "runtime/kernel_plan/kernel_plan.h"
 #include "service/package.h"
 #include "session/describe.h"

@@ -89,7 +89,7 @@ TEST_CASE("NNAPI transposes only the ports that are to be NCHW") {
 TEST_CASE("NNAPI options that do not fit are refused") {
   Method method = parseMethod(kNetwork);
   const std::pair<CompileOptions, const char*> kCases[] = {
-      {{{"feature-level", "29"}}, "takes 1 to 8"},
+      {{{"feature-level", "29"}}, "takes a whole number from 1 to 8"},
       {{{"preference", "fast"}}, "fast-single-answer"},
       {{{"layout", "y=nhwc"}}, "names y, which is no input or output"},
       {{{"layout", "nchw"}, {"feature-level", "1"}}, "NCHW needs --nnapi-feature-level 2"},

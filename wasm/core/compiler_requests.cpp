@@ -3,9 +3,7 @@
 #include "graph_requests.h"
 #include "imports.h"
 #include "requests.h"
-#include "service/describe_model.h"
-#include "service/verify/verify_model.h"
-#include "session/describe.h"
+#include "service/option_table.h"
 #include "session/json_parts.h"
 #include "session/stock_release.h"
 
@@ -16,27 +14,7 @@ void report(std::string_view stage, uint64_t done = 0, uint64_t total = 0) {
   js::progress(stage.data(), stage.size(), static_cast<double>(done), static_cast<double>(total));
 }
 
-std::unique_ptr<OutputFile> outputFrom(Json file) {
-  return file ? outputOf(static_cast<int>(file["file"].integer())) : nullptr;
-}
-
-Model modelFrom(std::span<const ModelFile> files, Json arguments) {
-  std::vector<DimLimit> limits;
-  for (Json limit : arguments.find("maxDim").items()) limits.push_back(parseDimLimit(limit.string()));
-  report("read");
-  return loadModel(files, std::move(limits));
-}
-
-ConvertOptions optionsFrom(Json arguments) {
-  ConvertOptions options;
-  CompileOptions settings;
-  for (Json setting : arguments.find("settings").items())
-    settings.emplace_back(setting["name"].string(), setting["value"].string());
-  Json backend = arguments.find("backend");
-  options.useBackend(backend ? backend.string() : backendNames()[0], settings);
-  if (Json mode = arguments.find("quantize")) options.quantization = quantizationNamed(mode.string());
-  for (Json path : arguments.find("quantizeExclude").items()) options.quantizationExcludes.emplace_back(path.string());
-  if (Json flag = arguments.find("requireStock")) options.requireStock = flag.boolean();
+void reportProgressOf(ConvertOptions& options) {
   options.passManager.before = [](const Pass& pass, const Method&) { report(pass.name); };
   // Each report is a message to another thread, so there is one for each hundredth.
   options.progress = [next = uint64_t{0}](uint64_t done, uint64_t total) mutable {
@@ -44,18 +22,27 @@ ConvertOptions optionsFrom(Json arguments) {
     next = done + total / 100;
     report("write", done, total);
   };
-  return options;
 }
 
-void addCalibration(Json calibration, const Model& model, ConvertOptions& options) {
-  for (Json sample : calibration.items()) {
-    require(options.quantization == Quantization::Int8, Code::Usage, "only int8 quantization uses calibration");
+std::map<std::string, std::vector<Sample>> calibrationFrom(Json samples, const Model& model) {
+  std::map<std::string, std::vector<Sample>> calibration;
+  for (Json sample : samples.items()) {
     Json name = sample.find("method");
     require(name || model.size() == 1, Code::Usage, "with several methods, give calibration as an object by method");
     auto method = name ? std::ranges::find(model, name.string(), &Method::name) : model.begin();
     if (method == model.end()) fail(Code::Usage, "calibration names `{}`, which is not a method", name.string());
-    options.calibration[method->name].push_back(inputsFrom(sample["inputs"], inputPorts(*method)));
+    calibration[method->name].push_back(inputsFrom(sample["inputs"], inputPorts(*method)));
   }
+  return calibration;
+}
+
+std::vector<VerifyCall> verifyCallsFrom(Json given, const MethodMetadata& signature) {
+  std::vector<VerifyCall> calls;
+  for (Json call : given.items()) {
+    calls.push_back({inputsFrom(call["inputs"], signature.inputs)});
+    if (Json expected = call.find("expected")) calls.back().expected = inputsFrom(expected, signature.outputs);
+  }
+  return calls;
 }
 
 void writeConversion(JsonWriter& reply, const Conversion& conversion) {
@@ -82,34 +69,34 @@ void writeConversion(JsonWriter& reply, const Conversion& conversion) {
 }
 
 void convertModel(Json arguments, JsonWriter& reply) {
-  ConvertOptions options = optionsFrom(arguments);
-  std::vector<ModelFile> files;
+  ConvertRequest request;
+  readOptions(arguments, optionsOf(request));
   for (Json file : arguments["models"].items())
-    files.push_back({sourceFrom(file), std::string(file["method"].string())});
-  Model model = modelFrom(files, arguments);
-  addCalibration(arguments["calibration"], model, options);
-  options.takeExamples(files, model);
-  std::optional<ModelDescription> description;
-  if (arguments["describe"].boolean()) description.emplace(model);
+    request.model.files.push_back({sourceFrom(file), std::string(file["method"].string())});
+  Json calibration = arguments["calibration"];
+  if (!calibration.items().empty())
+    request.readCalibration = [&](const Model& model) { return calibrationFrom(calibration, model); };
+  request.createProgram = [&] { return outputOf(handleOf(arguments["output"])); };
+  Json weights = arguments.find("externalWeights");
+  if (weights) request.createWeights = [&] { return outputOf(handleOf(weights)); };
+  request.describes = arguments["describe"].boolean();
+  reportProgressOf(request.options);
 
-  std::unique_ptr<OutputFile> program = outputFrom(arguments["output"]),
-                              weights = outputFrom(arguments.find("externalWeights"));
-  options.externalWeights = weights.get();
-  Conversion conversion = convert(model, *program, options);
-  if (description) description->addLowering(model, conversion);
-  if (weights) weights->commit();
-  program->commit();
+  report("read");
+  ConvertReply converted = serve(request);
   reply.object([&] {
-    writeConversion(reply, conversion);
-    if (description) reply.key("model").raw(description->json());
+    writeConversion(reply, converted.conversion);
+    if (converted.description) reply.key("model").raw(converted.description->json());
   });
 }
 
-void inspect(Json arguments, JsonWriter& reply) {
-  ModelFile file{sourceFrom(arguments["source"])};
-  if (isProgram(file.source)) return reply.raw(describeProgramAsJson(file.source));
-  Model model = modelFrom({&file, 1}, arguments);
-  reply.raw(describeModel(model, optionsFrom(arguments)).json());
+void inspectFile(Json arguments, JsonWriter& reply) {
+  InspectRequest request;
+  readOptions(arguments, optionsOf(request));
+  request.model.files = {{sourceFrom(arguments["source"])}};
+  reportProgressOf(request.options);
+  report("read");
+  reply.raw(serve(request).json());
 }
 
 void examples(Json arguments, JsonWriter& reply) {
@@ -119,23 +106,20 @@ void examples(Json arguments, JsonWriter& reply) {
 }
 
 void verifyProgram(Json arguments, JsonWriter& reply) {
-  ModelFile file{sourceFrom(arguments["model"])};
-  Model model = modelFrom({&file, 1}, arguments);
-  SourcePtr program = sourceFrom(arguments["program"]);
-  Session session(program, loadOptionsFrom(arguments));
   VerifyRequest request;
-  if (arguments.find("method") || !arguments["calls"].items().empty()) request.method = methodFrom(arguments, session);
-  for (Json call : arguments["calls"].items()) {
-    const MethodMetadata& signature = session.signature(request.method);
-    request.calls.push_back({inputsFrom(call["inputs"], signature.inputs)});
-    if (Json expected = call.find("expected")) request.calls.back().expected = inputsFrom(expected, signature.outputs);
-  }
-  VerifyOptions options;
-  if (Json tolerance = arguments.find("tolerance")) options.tolerance = tolerance.number();
-  if (Json snr = arguments.find("minSnr")) options.minSnr = snr.number();
-  if (Json agreement = arguments.find("minAgreement")) options.minAgreement = agreement.number();
-  report("verify");
-  reply.raw(verifyModel(model, file.source, program, session, request, options).toJson());
+  readOptions(arguments, optionsOf(request));
+  request.model.files = {{sourceFrom(arguments["model"])}};
+  request.loadProgram = [&] {
+    SourcePtr program = sourceFrom(arguments["program"]);
+    Session session(program, request.load);
+    report("verify");
+    return std::pair(std::move(session), program);
+  };
+  Json calls = arguments["calls"];
+  if (!calls.items().empty())
+    request.readCalls = [&](const MethodMetadata& signature) { return verifyCallsFrom(calls, signature); };
+  report("read");
+  reply.raw(serve(request).toJson());
 }
 
 void choices(Json, JsonWriter& reply) {
@@ -146,8 +130,8 @@ void choices(Json, JsonWriter& reply) {
 }
 
 constexpr Request kRequests[] = {
-    {"convert", convertModel}, {"inspect", inspect},  {"example-inputs", examples}, {"verify", verifyProgram},
-    {"choices", choices},      {"trace", traceModel}, {"list-calls", listCalls},    {"replace-calls", replaceCalls}};
+    {"convert", convertModel}, {"inspect", inspectFile}, {"example-inputs", examples}, {"verify", verifyProgram},
+    {"choices", choices},      {"trace", traceModel},    {"list-calls", listCalls},    {"replace-calls", replaceCalls}};
 
 }  // namespace
 

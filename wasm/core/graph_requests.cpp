@@ -13,7 +13,7 @@ namespace ptec {
 namespace {
 
 void save(const Method& method, Json arguments, JsonWriter& reply) {
-  std::unique_ptr<OutputFile> file = outputOf(static_cast<int>(arguments["output"]["file"].integer()));
+  std::unique_ptr<OutputFile> file = outputOf(handleOf(arguments["output"]));
   reply.value(writePt2(method, *file));
   file->commit();
 }
@@ -36,7 +36,8 @@ std::vector<const Node*> callsOf(const Method& method) {
 /// An integer that varies, or that JavaScript would round, is text.
 void writeSize(JsonWriter& json, const Sym& size) {
   constexpr Range kExact{-(int64_t{1} << 53), int64_t{1} << 53};
-  size.isConstant() && kExact.contains(size.fixed()) ? json.value(size.fixed()) : json.value(toString(size));
+  if (size.isConstant() && kExact.contains(size.fixed())) return json.value(size.fixed());
+  json.value(toString(size));
 }
 
 void writeType(JsonWriter& json, const Type& type) {
@@ -55,7 +56,8 @@ void writeArgument(JsonWriter& json, const Param& param, const Arg& arg) {
   if (arg.is<Shape>()) return json.array(arg.as<Shape>(), [&](const Sym& size) { writeSize(json, size); });
   if (arg.is<bool>()) return json.value(arg.as<bool>());
   if (arg.is<double>()) return json.value(arg.as<double>());
-  arg.is<std::string>() ? json.value(arg.as<std::string>()) : json.array(arg.as<std::vector<double>>());
+  if (arg.is<std::string>()) return json.value(arg.as<std::string>());
+  json.array(arg.as<std::vector<double>>());
 }
 
 class ScriptedPass final : public Replay {
@@ -67,7 +69,8 @@ class ScriptedPass final : public Replay {
     require(std::ranges::all_of(method.inputs, [](const Input& input) { return input.role == Role::User; }) &&
                 std::ranges::none_of(method.outputs, [](const Output& output) { return output.writes.has_value(); }),
             Code::Usage, "a replacement cannot keep state, or write to its arguments");
-    Types given = typesOf(method.graph->outputs), wanted = typesOf(node.results);
+    Types given = typesOf(method.graph->outputs);
+    Types wanted = typesOf(node.results);
     auto isSame = [](const Type& a, const Type& b) { return a.dtype == b.dtype && a.shape == b.shape; };
     require(std::ranges::equal(given, wanted, isSame), Code::Shape, "the pass gives ({}) in place of ({})", join(given),
             join(wanted));

@@ -46,34 +46,27 @@ void dispatch(Json request, JsonWriter& reply) {
   fail(Code::Internal, "this module has no request {}", name);
 }
 
-int finish(const JsonWriter& reply, bool succeeded) {
-  js::give(reply.text().data(), reply.text().size());
-  return static_cast<int>(succeeded);
-}
+/// What `ptecServe` returns.
+constexpr int kRefused = 0;
+constexpr int kServed = 1;
+
+void give(const JsonWriter& reply) { js::give(reply.text().data(), reply.text().size()); }
 
 int refuse(const Error& error) {
   JsonWriter reply;
   reply.object([&] { writeError(reply, error); });
-  return finish(reply, false);
+  give(reply);
+  return kRefused;
 }
 
 }  // namespace
 
-SourcePtr sourceFrom(Json file) {
-  return sourceOf(static_cast<int>(file["file"].integer()), std::string(file["name"].string()));
-}
+SourcePtr sourceFrom(Json file) { return sourceOf(handleOf(file), std::string(file["name"].string())); }
 
-LoadOptions loadOptionsFrom(Json arguments) {
-  LoadOptions options{.threads = static_cast<int>(arguments["threads"].integer())};
-  if (Json limit = arguments.find("maxMemory")) options.memoryLimit = limit.integer();
-  for (Json data : arguments["data"].items()) options.data.push_back(sourceFrom(data));
-  return options;
-}
+int handleOf(Json file) { return static_cast<int>(file["$file"].integer()); }
 
-std::string methodFrom(Json arguments, const Session& session) {
-  if (Json method = arguments.find("method")) return std::string(method.string());
-  std::vector<std::string> names = session.methodNames();
-  return names.size() == 1 ? names[0] : "forward";
+void readOptions(Json arguments, const Options& options) {
+  setFromJson(options, arguments.find("options"), sourceFrom);
 }
 
 std::vector<OwnedTensor> inputsFrom(Json given, const std::vector<Port>& ports) {
@@ -99,13 +92,14 @@ void giveTensor(JsonWriter& reply, const Tensor& tensor) {
   reply.key("shape").array(tensor.sizes);
 }
 
-/// `file` holds the request. The last thing given is the reply, or the error if this returns 0.
+/// `file` holds the request. The last thing given is the reply, or the error.
 PTEC_EXPORT(serve) int ptecServe(int file) {
   try {
     JsonDocument request(readText(file), "the request");
     JsonWriter reply;
     dispatch(request.root(), reply);
-    return finish(reply, true);
+    give(reply);
+    return kServed;
   } catch (const Error& error) {
     return refuse(error);
   } catch (const std::bad_alloc&) {

@@ -1,9 +1,8 @@
-// The package's API, as JSON in and JSON out. Files go in as {"file": HANDLE, "name": NAME}; tensors add "dtype" and
-// perhaps "shape" to that.
+// The package's API, as JSON in and JSON out. Files go in as {"$file": HANDLE, "name": NAME}; tensors add "dtype" and
+// perhaps "shape" to that. What the option table has goes in "options", by flag.
 #pragma once
 
-#include "session/session.h"
-#include "support/json.h"
+#include "session/run_requests.h"
 
 namespace ptec {
 
@@ -18,9 +17,9 @@ std::span<const Request> runtimeRequests();
 std::span<const Request> compilerRequests();
 
 SourcePtr sourceFrom(Json file);
-LoadOptions loadOptionsFrom(Json arguments);
-/// What "method" names; otherwise "forward", or the only method that there is.
-std::string methodFrom(Json arguments, const Session& session);
+int handleOf(Json file);
+/// Sets `options` from the request's "options".
+void readOptions(Json arguments, const Options& options);
 /// Takes "tensors" by position, or by their "names". Converts dtypes as `adaptInput` does.
 std::vector<OwnedTensor> inputsFrom(Json given, const std::vector<Port>& ports);
 /// Gives the elements to JavaScript, and writes the fields that describe them.

@@ -5,7 +5,6 @@
 #include "requests.h"
 #include "session/describe.h"
 #include "session/json_parts.h"
-#include "session/timing.h"
 #include "support/npy.h"
 
 namespace ptec {
@@ -19,7 +18,9 @@ Session& session() {
 }
 
 void load(Json arguments, JsonWriter& reply) {
-  loaded.emplace(sourceFrom(arguments["program"]), loadOptionsFrom(arguments));
+  LoadOptions options;
+  readOptions(arguments, optionsOf(options));
+  loaded.emplace(sourceFrom(arguments["program"]), options);
   auto port = [&](const Port& each) { writePort(reply, each); };
   reply.objects(session().methodNames(), [&](const std::string& name) {
     reply.field("name", name);
@@ -29,7 +30,9 @@ void load(Json arguments, JsonWriter& reply) {
 }
 
 void run(Json arguments, JsonWriter& reply) {
-  std::string method = methodFrom(arguments, session());
+  RunRequest request;
+  readOptions(arguments, optionsOf(request));
+  std::string method = methodToRun(session(), request.method);
   const MethodMetadata& signature = session().signature(method);
   std::vector<OwnedTensor> inputs = inputsFrom(arguments["inputs"], signature.inputs);
   std::span<const Tensor> outputs = session().run(method, viewsOf(inputs));
@@ -40,10 +43,11 @@ void run(Json arguments, JsonWriter& reply) {
 }
 
 void bench(Json arguments, JsonWriter& reply) {
-  std::string method = methodFrom(arguments, session());
+  BenchRequest request{.timing = {.profiles = true}};
+  readOptions(arguments, optionsOf(request));
+  std::string method = methodToRun(session(), request.method);
   std::vector<OwnedTensor> inputs = inputsFrom(arguments["inputs"], session().signature(method).inputs);
-  int runs = arguments.find("runs") ? static_cast<int>(arguments["runs"].integer()) : 0;
-  Timing timing = timeCalls(session(), method, viewsOf(inputs), js::seconds, {.runs = runs, .profiles = true});
+  Timing timing = timeCalls(session(), method, viewsOf(inputs), js::seconds, request.timing);
   session().resetState();
   reply.object([&] {
     reply.field("median_ms", 1000 * timing.median());

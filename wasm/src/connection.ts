@@ -4,6 +4,7 @@ import type { WorkerPort } from "./engine/port.js";
 import type { Answer, FileSpec, FromWorker, Progress, ToWorker } from "./engine/protocol.js";
 import { errorOf, fail, type Problem } from "./errors.js";
 import type { Platform } from "./platform.js";
+import { inJavaScriptTerms } from "./replies.js";
 
 /** How much a file may ask for. What is left out keeps its default. */
 export interface Limits {
@@ -31,18 +32,6 @@ export type Result<T> = Omit<Answer, "value"> & { value: T };
 
 /** WebAssembly memory never shrinks, so a worker that has grown beyond this is not kept for the next request. */
 const LARGEST_IDLE_MEMORY = 128 << 20;
-
-/** Objects of counts by operator keep their keys. */
-function camelCased(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(camelCased);
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [
-      key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
-      key.endsWith("_operators") ? item : camelCased(item),
-    ]),
-  );
-}
 
 /** One worker with its engine. Requests take their turns in order. */
 export class Connection {
@@ -109,7 +98,7 @@ export class Connection {
       this.worker.keepAlive(false);
     }
     this.memoryBytes = answer.memoryBytes;
-    const value = camelCased(answer.value);
+    const value = inJavaScriptTerms(answer.value);
     if (!answer.succeeded) throw errorOf(value as Problem);
     return { ...answer, value };
   }
@@ -124,7 +113,7 @@ export class Connections {
 
   build(): Build {
     return (
-      chooseBuild(this.platform.canShareMemory) ??
+      chooseBuild(this.platform) ??
       fail(
         "unsupported",
         "ptec needs WebAssembly with SIMD and exceptions; update this browser, or use Node 20 or later",

@@ -1,47 +1,18 @@
 import type { CallOptions, Connections } from "./connection.js";
-import type { ModelDescription, SourceLocation } from "./descriptions.js";
+import type { ModelDescription } from "./descriptions.js";
 import { fail, messageOf } from "./errors.js";
+import type { SourceLocation } from "./location.js";
+import type { OptionsOf } from "./option-table.js";
+import { optionValuesWithFiles } from "./options.js";
 import type { Destination, PendingOutput, Source } from "./platform.js";
 import { Attachments, isSource } from "./request.js";
 import type { Inputs } from "./tensor.js";
 
-/** For `backend: "nnapi"`. Such a program runs on Android, not in WebAssembly. */
-export interface NnapiOptions {
-  /** What the device has, from 1 to 8; by default 3, as in Android 10. */
-  featureLevel?: number;
-  preference?: "low-power" | "fast-single-answer" | "sustained-speed";
-  /** Let NNAPI compute float32 as float16. */
-  relaxFp16?: boolean;
-  /** How NNAPI is handed each image, by the name of an input or output; "" stands for all the others. */
-  layouts?: Readonly<Record<string, "nhwc" | "nchw">>;
-  /** Refuse the model unless these outputs have these shapes; 0 is any size. */
-  outputShapes?: Readonly<Record<string, readonly number[]>>;
-}
+export interface LoweringOptions extends OptionsOf<"inspect">, CallOptions {}
 
-/** For `backend: "cuda"`. Such a program runs in the native ptec, which compiles its kernels at load. */
-export interface CudaOptions {
-  /** What products and convolutions round their operands to; by default "fp32". */
-  precision?: "fp32" | "tf32" | "fp16";
-}
-
-export interface LoweringOptions extends CallOptions {
-  /** One of `choices().backends`; by default "xnnpack". */
-  backend?: string;
-  nnapi?: NnapiOptions;
-  cuda?: CudaOptions;
-  /** The maximum of every dynamic dim that has none, or of each by its name, such as `{ "ids:1": 512 }`. */
-  maxDim?: number | Readonly<Record<string, number>>;
-  /** Refuse a model that the stock ExecuTorch runtime could not run. */
-  requireStock?: boolean;
-}
-
-export interface ConvertOptions extends LoweringOptions {
-  /** One of `choices().quantizations`. */
-  quantize?: string;
+export interface ConvertOptions extends OptionsOf<"convert">, CallOptions {
   /** For "int8": typical calls. With several methods, an object of them by method. */
   calibration?: readonly Inputs[] | Readonly<Record<string, readonly Inputs[]>>;
-  /** Module paths whose layers stay float32. */
-  quantizeExclude?: readonly string[];
   /** Stream the program here instead of returning its bytes. A failure leaves the file as it was. */
   output?: Destination;
   /** Put the weights in this .ptd file. */
@@ -78,30 +49,6 @@ export interface ConversionInMemory extends Conversion {
 /** A .pt2 archive, or one for each method by its name. */
 export type Models = Source | Readonly<Record<string, Source>>;
 
-function backendSettings({ nnapi = {}, cuda = {} }: LoweringOptions) {
-  const { featureLevel, preference, relaxFp16, layouts = {}, outputShapes = {} } = nnapi;
-  const byPort = (name: string, values: object) => Object.entries(values).map((entry) => [name, entry.join("=")]);
-  return [
-    ["feature-level", featureLevel],
-    ["preference", preference],
-    ["relax-fp16", relaxFp16 || undefined],
-    ...byPort("layout", layouts),
-    ...byPort("output-shape", outputShapes),
-    ["precision", cuda.precision],
-  ].flatMap(([name, value]) => (value === undefined ? [] : [{ name, value: String(value) }]));
-}
-
-export function loweringArguments(options: LoweringOptions) {
-  const { backend, maxDim, requireStock } = options;
-  const limits = typeof maxDim === "object" ? Object.entries(maxDim).map((limit) => limit.join("=")) : [maxDim];
-  return {
-    backend,
-    settings: backendSettings(options),
-    requireStock,
-    maxDim: maxDim === undefined ? [] : limits.map(String),
-  };
-}
-
 function calibrationArguments({ calibration = [] }: ConvertOptions, attached: Attachments) {
   const byMethod: [string | undefined, readonly Inputs[]][] = Array.isArray(calibration)
     ? [[undefined, calibration]]
@@ -123,12 +70,10 @@ export async function convert(connections: Connections, models: Models, options:
   }
 
   try {
-    const { output, externalWeights, quantize, quantizeExclude } = options;
+    const { output, externalWeights } = options;
     const request = {
       request: "convert",
-      ...loweringArguments(options),
-      quantize,
-      quantizeExclude,
+      options: await optionValuesWithFiles("convert", options, attached),
       describe: Boolean(options.describe),
       calibration: calibrationArguments(options, attached),
       models: await Promise.all(sources.map(async ([method, file]) => ({ method, ...(await attached.source(file)) }))),

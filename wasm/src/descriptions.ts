@@ -1,16 +1,7 @@
 // What `inspect` tells: the fields of `ptec inspect --json`, in camel case.
 import type { Problem } from "./errors.js";
+import type { SourceLocation } from "./location.js";
 import type { DType } from "./tensor.js";
-
-export interface SourceLocation {
-  /** The node's name in the exported graph. */
-  node: string;
-  op: string;
-  /** Such as "features.0". Like `file`, it may be empty. */
-  module: string;
-  file: string;
-  line: number;
-}
 
 export interface DynamicDim {
   name: string;

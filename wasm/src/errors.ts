@@ -1,4 +1,4 @@
-import type { SourceLocation } from "./descriptions.js";
+import { locationText, type SourceLocation } from "./location.js";
 
 export type ErrorCode = keyof typeof CLASSES;
 
@@ -67,11 +67,6 @@ export function errorOf(problem: Problem): PtecError {
 
 export function fail(code: ErrorCode, message: string): never {
   throw errorOf({ code, message });
-}
-
-/** "aten::conv2d in features.0 (model.py:12)" */
-export function locationText({ op, node, module, file, line }: SourceLocation): string {
-  return `${op || node}${module && ` in ${module}`}${file && ` (${file}:${line})`}`;
 }
 
 export function messageOf(error: unknown): string {

@@ -10,7 +10,6 @@ export {
   InputError,
   InternalError,
   IoError,
-  locationText,
   MemoryError,
   MismatchError,
   type Problem,
@@ -19,8 +18,11 @@ export {
   UnsupportedError,
   UsageError,
 } from "./errors.js";
+export { locationText, type SourceLocation } from "./location.js";
+export { OPTION_TABLE } from "./option-table.js";
+export type { BackendRow, OptionRow } from "./option-types.js";
 export type { Destination, Source } from "./platform.js";
-export type { ProfileEntry, Program, RunOptions, Timing } from "./program.js";
+export type { BenchOptions, ProfileEntry, Program, RunOptions, Timing } from "./program.js";
 export type { LoadOptions } from "./runtime-api.js";
 export type { DType, Inputs, NamedTensor, Tensor, TensorData, TensorLike } from "./tensor.js";
 export { zeros } from "./tensor.js";

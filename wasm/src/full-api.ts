@@ -6,12 +6,13 @@ import {
   type ConvertOptions,
   convert,
   type LoweringOptions,
-  loweringArguments,
   type Models,
 } from "./conversion.js";
 import type { ModelDescription, ProgramDescription } from "./descriptions.js";
 import { type GraphApi, graphApi } from "./graphs.js";
+import { optionValuesWithFiles } from "./options.js";
 import type { Destination, Source } from "./platform.js";
+import { Attachments } from "./request.js";
 import { askAbout, type RuntimeApi, runtimeApi } from "./runtime-api.js";
 import { type Tensor, tensorsOf } from "./tensor.js";
 import { type Verification, type VerifyOptions, verify } from "./verification.js";
@@ -20,12 +21,11 @@ export type {
   Conversion,
   ConversionInMemory,
   ConvertOptions,
-  CudaOptions,
   LoweringOptions,
   Models,
-  NnapiOptions,
 } from "./conversion.js";
 export type { Call, Pass } from "./graphs.js";
+export type * from "./option-table.js";
 export type { Argument, Size, TensorType, Traced, Tracer } from "./tracer.js";
 export type { Tree } from "./tree.js";
 export type { ComparedResult, Difference, LayerDifference, Verification, VerifyOptions } from "./verification.js";
@@ -60,8 +60,13 @@ export function fullApi(connections: Connections): FullApi {
     choices: async () => (await connections.send<Choices>({ request: "choices" })).value,
 
     async inspect(file, options = {}) {
-      const request = { request: "inspect", ...loweringArguments(options) };
-      return (await askAbout<ModelDescription | ProgramDescription>(connections, file, request, options)).value;
+      const attached = new Attachments(connections.platform, options.signal);
+      const request = {
+        request: "inspect",
+        source: await attached.source(file),
+        options: await optionValuesWithFiles("inspect", options, attached),
+      };
+      return (await connections.send<ModelDescription | ProgramDescription>(request, attached.files, options)).value;
     },
 
     async exampleInputs(model, options = {}) {

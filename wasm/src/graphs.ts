@@ -1,6 +1,6 @@
 // Making and changing models in JavaScript. Both give a .pt2, which `convert` and `torch.export.load` take.
 import type { CallOptions, Connections, Request } from "./connection.js";
-import type { SourceLocation } from "./descriptions.js";
+import type { SourceLocation } from "./location.js";
 import type { Source } from "./platform.js";
 import { Attachments } from "./request.js";
 import { askAbout } from "./runtime-api.js";

@@ -1,14 +1,15 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { CallOptions, Connection, Connections, Request } from "./connection.js";
-import type { Signature, SourceLocation } from "./descriptions.js";
+import type { CallOptions, Connection, Connections } from "./connection.js";
+import type { Signature } from "./descriptions.js";
 import { fail } from "./errors.js";
-import { Attachments, checkedCount } from "./request.js";
+import type { SourceLocation } from "./location.js";
+import type { OptionsOf } from "./option-table.js";
+import { optionValues } from "./options.js";
+import { Attachments } from "./request.js";
 import { type Inputs, type NamedTensor, tensorsOf } from "./tensor.js";
 
-export interface RunOptions extends Pick<CallOptions, "signal" | "limits"> {
-  /** By default "forward", or the only method that there is. */
-  method?: string;
-}
+export interface RunOptions extends OptionsOf<"run">, Pick<CallOptions, "signal" | "limits"> {}
+export interface BenchOptions extends OptionsOf<"bench">, Pick<CallOptions, "signal" | "limits"> {}
 
 export interface ProfileEntry {
   instruction: number;
@@ -43,14 +44,13 @@ export class Program {
 
   /** Resolves to the outputs in order. Inputs are copied at once, and the outputs are the caller's to keep. */
   async run(inputs: Inputs, options: RunOptions = {}): Promise<NamedTensor[]> {
-    const { value, buffers } = await this.#call<Omit<NamedTensor, "data">[]>({ request: "run" }, inputs, options);
+    const { value, buffers } = await this.#call<Omit<NamedTensor, "data">[]>("run", inputs, options);
     return tensorsOf(value, buffers);
   }
 
   /** Times `runs` calls, or at least a second of them, and then each operator. It resets the state. */
-  async bench(inputs: Inputs, options: RunOptions & { runs?: number } = {}): Promise<Timing> {
-    const runs = checkedCount("runs", options.runs, 10_000_000);
-    return (await this.#call<Timing>({ request: "bench", runs }, inputs, options)).value;
+  async bench(inputs: Inputs, options: BenchOptions = {}): Promise<Timing> {
+    return (await this.#call<Timing>("bench", inputs, options)).value;
   }
 
   /** Gives every mutable buffer the value that it had when the program was loaded. */
@@ -81,8 +81,9 @@ export class Program {
     return this.#connection ?? fail("usage", "the program has been disposed of; load it again");
   }
 
-  #call<T>(request: Request, inputs: Inputs, { method, ...options }: RunOptions) {
+  #call<T>(name: "run" | "bench", inputs: Inputs, options: RunOptions) {
     const attached = new Attachments(this.connections.platform);
-    return this.#open().send<T>({ ...request, method, inputs: attached.inputs(inputs) }, attached.files, options);
+    const request = { request: name, options: optionValues(name, options), inputs: attached.inputs(inputs) };
+    return this.#open().send<T>(request, attached.files, options);
   }
 }

@@ -17,7 +17,7 @@ export class Attachments {
   ) {}
 
   spec(spec: FileSpec, name: string) {
-    return { file: this.files.push(spec) - 1, name };
+    return { $file: this.files.push(spec) - 1, name };
   }
 
   async source(source: Source) {
@@ -49,9 +49,4 @@ export function isSource(value: unknown): value is Source {
     ArrayBuffer.isView(value) ||
     [ArrayBuffer, Blob, URL].some((kind) => value instanceof kind)
   );
-}
-
-export function checkedCount(name: string, value: number | undefined, limit: number): number | undefined {
-  if (value === undefined || (Number.isInteger(value) && value >= 1 && value <= limit)) return value;
-  fail("usage", `${name} must be a whole number from 1 to ${limit}, not ${value}`);
 }

@@ -2,19 +2,16 @@
 import type { CallOptions, Connections, Request } from "./connection.js";
 import type { ProgramDescription, Signature } from "./descriptions.js";
 import type { Build } from "./engine/build.js";
+import { fail } from "./errors.js";
+import type { OptionsOf } from "./option-table.js";
+import { optionValuesWithFiles } from "./options.js";
 import type { Source } from "./platform.js";
 import { Program } from "./program.js";
-import { Attachments, checkedCount } from "./request.js";
+import { Attachments } from "./request.js";
 import { type Tensor, tensorsOf } from "./tensor.js";
 
-export interface LoadOptions extends Pick<CallOptions, "signal" | "limits"> {
-  /** By default one for each core, up to 4. It is always 1 where `build().threads` is false. */
-  threads?: number;
-  /** .ptd files of weights that are not in the program. */
-  data?: readonly Source[];
-  /** Refuse a program that needs more bytes than this. */
-  maxMemory?: number;
-}
+/** `threads` is always 1 where `build().threads` is false. */
+export interface LoadOptions extends OptionsOf<"load">, Pick<CallOptions, "signal" | "limits"> {}
 
 export interface RuntimeApi {
   /** Which WebAssembly module runs here, and why. */
@@ -30,14 +27,15 @@ export interface RuntimeApi {
 const USEFUL_THREADS = 4;
 const MAX_THREADS = 256;
 
-export async function loadArguments(options: LoadOptions, attached: Attachments) {
+/** The part of a request that loads a program. Its workers are started before the module sees the count. */
+export async function loadArguments(request: "load" | "verify", options: LoadOptions, attached: Attachments) {
   const { platform } = attached;
-  const wanted = checkedCount("threads", options.threads, MAX_THREADS);
-  return {
-    threads: platform.canShareMemory ? (wanted ?? Math.min(platform.coreCount(), USEFUL_THREADS)) : 1,
-    maxMemory: checkedCount("maxMemory", options.maxMemory, Number.MAX_SAFE_INTEGER),
-    data: await Promise.all((options.data ?? []).map((data) => attached.source(data))),
-  };
+  const wanted = options.threads ?? Math.min(platform.coreCount(), USEFUL_THREADS);
+  if (!Number.isInteger(wanted) || wanted < 1 || wanted > MAX_THREADS) {
+    fail("usage", `threads takes a whole number from 1 to ${MAX_THREADS}, not ${wanted}`);
+  }
+  const threads = platform.canShareMemory ? wanted : 1;
+  return { threads, options: await optionValuesWithFiles(request, { ...options, threads }, attached) };
 }
 
 /** Sends a request that has one file, its "source". */
@@ -56,7 +54,7 @@ export function runtimeApi(connections: Connections): RuntimeApi {
       const request = {
         request: "load",
         program: await attached.source(source),
-        ...(await loadArguments(options, attached)),
+        ...(await loadArguments("load", options, attached)),
       };
       const connection = await connections.acquire();
       try {

@@ -1,19 +1,13 @@
 import type { CallOptions, Connections } from "./connection.js";
+import type { OptionsOf } from "./option-table.js";
 import type { Source } from "./platform.js";
 import { Attachments } from "./request.js";
-import { type LoadOptions, loadArguments } from "./runtime-api.js";
+import { loadArguments } from "./runtime-api.js";
 import type { Inputs } from "./tensor.js";
 
-export interface VerifyOptions extends LoadOptions, CallOptions {
+export interface VerifyOptions extends OptionsOf<"verify">, CallOptions {
   /** By default the archive's example. Without `expected`, the reference interpreter runs the original graph. */
   calls?: readonly { inputs: Inputs; expected?: Inputs }[];
-  method?: string;
-  /** The largest `relativeError` that passes; by default it follows the dtypes that lead to each result. */
-  tolerance?: number;
-  /** The `snrDb` that a quantized program must reach instead; by default 15 to 40, by its mode. */
-  minSnr?: number;
-  /** The share of an integer result that must be equal; by default 1, or 0.9 to 0.99 in a quantized program. */
-  minAgreement?: number;
 }
 
 export interface Difference {
@@ -65,29 +59,22 @@ export interface Verification {
 
 export async function verify(connections: Connections, model: Source, program: Source, options: VerifyOptions) {
   const attached = new Attachments(connections.platform, options.signal);
-  const { calls = [], method, tolerance, minSnr, minAgreement } = options;
+  const { calls = [] } = options;
   const request = {
     request: "verify",
-    method,
-    tolerance,
-    minSnr,
-    minAgreement,
     calls: calls.map(({ inputs, expected }) => ({
       inputs: attached.inputs(inputs),
       expected: expected && attached.inputs(expected),
     })),
     model: await attached.source(model),
     program: await attached.source(program),
-    ...(await loadArguments(options, attached)),
+    ...(await loadArguments("verify", options, attached)),
   };
   const { value } = await connections.send<Verification>(request, attached.files, options);
   // JSON has no infinity and no NaN, so those arrive as their names.
-  for (const each of [
-    ...value.outputs,
-    ...value.written,
-    ...value.worstLayers,
-    ...(value.firstDivergence ? [value.firstDivergence] : []),
-  ]) {
+  const differences: Difference[] = [...value.outputs, ...value.written, ...value.worstLayers];
+  if (value.firstDivergence) differences.push(value.firstDivergence);
+  for (const each of differences) {
     for (const key of ["largestError", "relativeError", "snrDb"] as const) each[key] = Number(each[key]);
   }
   return value;

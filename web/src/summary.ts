@@ -1,12 +1,11 @@
-import type { Conversion, Port, ProgramDescription, Verification } from "ptec";
+import { type Conversion, OPTION_TABLE, type Port, type ProgramDescription, type Verification } from "ptec";
 import { type Child, code, facts, html } from "./dom.js";
 import { bytesText, counted, typeText } from "./text.js";
 
-const DEVICES = { NnapiBackend: "Android", "ptec.Cuda": "an NVIDIA GPU" };
-
 /** Where the program must run, if a browser will not do. */
 export function neededDevice({ notInStockRuntime }: ProgramDescription): string | undefined {
-  return Object.entries(DEVICES).find(([delegate]) => notInStockRuntime.includes(delegate))?.[1];
+  const backend = OPTION_TABLE.backends.find(({ delegates }) => delegates.some((id) => notInStockRuntime.includes(id)));
+  return backend?.device;
 }
 
 function runtimeText(program: ProgramDescription): string {

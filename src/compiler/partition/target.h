@@ -1,7 +1,7 @@
 // The half of a backend that works at conversion. It needs no vendor SDK, so it also builds for the browser.
 #pragma once
 
-#include "compiler/ir/graph.h"
+#include "compiler/ir/method.h"
 
 namespace ptec {
 
@@ -43,6 +43,12 @@ class Target {
   virtual bool needsEverySymbol() const { return false; }
   /// How many inputs, constants and results one partition may have together. A larger one is cut up.
   virtual size_t maxArguments() const { return SIZE_MAX; }
+  /// Whether a partition's values should have the names of the method's inputs and outputs that they are.
+  virtual bool needsPortNames() const { return false; }
+  /// Why a model should not be quantized when this is the first target; empty if it can be.
+  virtual Refusal refusesQuantization() const { return ""; }
+  /// Throws if this instance's options do not fit `model`, which has been functionalized.
+  virtual void checkOptions(const Model& /*model*/) const {}
   virtual Refusal refuses(const Node& node) const = 0;
   /// `partition` holds only nodes that were not refused. Its outputs are distinct results of those nodes.
   virtual CompiledPartition compile(const Graph& partition) const = 0;

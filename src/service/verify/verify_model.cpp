@@ -6,8 +6,8 @@
 namespace ptec {
 namespace {
 
-std::vector<std::string> methodsToVerify(const Model& model, const Session& session, const VerifyRequest& request) {
-  if (!request.method.empty()) return {request.method};
+std::vector<std::string> methodsToVerify(const Model& model, const Session& session, const VerifyScope& scope) {
+  if (!scope.method.empty()) return {scope.method};
   std::vector<std::string> names = session.methodNames();
   if (names.size() == 1) return names;
   std::erase_if(names, [&](const std::string& name) { return std::ranges::count(model, name, &Method::name) == 0; });
@@ -53,15 +53,15 @@ void noteOtherMethods(const Model& model, const Session& session, std::span<cons
 }  // namespace
 
 Verification verifyModel(Model& model, const SourcePtr& archive, const SourcePtr& program, Session& session,
-                         const VerifyRequest& request, const VerifyOptions& options) {
+                         const VerifyScope& scope, const VerifyOptions& options) {
   if (model.size() > 1) shareState(model);
-  std::vector<std::string> names = methodsToVerify(model, session, request);
+  std::vector<std::string> names = methodsToVerify(model, session, scope);
   Verification report;
   for (const std::string& name : names) {
     const Method& method = methodFor(name, model);
-    Verification part = request.calls.empty()
+    Verification part = scope.calls.empty()
                             ? verifyOnExample(method, program, session, exampleInputs(archive, name), options)
-                            : verify(method, program, session, request.calls, options);
+                            : verify(method, program, session, scope.calls, options);
     if (names.size() == 1) {
       report = std::move(part);
     } else {

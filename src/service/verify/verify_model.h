@@ -5,7 +5,7 @@
 
 namespace ptec {
 
-struct VerifyRequest {
+struct VerifyScope {
   /// Empty for each method that the model and the program share. Calls need one.
   std::string method;
   /// Empty for the archive's examples.
@@ -14,6 +14,6 @@ struct VerifyRequest {
 
 /// `model` was loaded from `archive`, and `session` from `program`.
 Verification verifyModel(Model& model, const SourcePtr& archive, const SourcePtr& program, Session& session,
-                         const VerifyRequest& request, const VerifyOptions& options = {});
+                         const VerifyScope& scope, const VerifyOptions& options = {});
 
 }  // namespace ptec

@@ -110,6 +110,27 @@ test("errors have a class, a code and the next step", async () => {
   await assert.rejects(ptec.convert(undefined), ptec.UsageError);
 });
 
+test("errors and advice name options as JavaScript does", async () => {
+  const refusals = [
+    [{ maxDim: 0 }, /^maxDim takes a whole number from 1/],
+    [{ maxDim: { file: Number.NaN } }, /^maxDim takes a whole number from 1/],
+    [{ requireStock: "yes" }, /^requireStock takes true or false/],
+    [{ quantizeExclude: "head" }, /^quantizeExclude takes an array/],
+    [{ backend: "nnapi", nnapi: { layouts: { x: "hwc" } } }, /^nnapi\.layouts takes nhwc or nchw/],
+    [{ cuda: { precision: "fp16" } }, /^only backend: "cuda" takes cuda\.precision/],
+    [{ backend: "cuda", quantize: "fp16" }, /use cuda\.precision: "fp16" instead of quantize$/],
+  ];
+  for (const [options, message] of refusals) await assert.rejects(ptec.convert(DIGITS, options), { message });
+  await assert.rejects(ptec.load(native, { maxMemory: 0.5 }), { code: "usage", message: /^maxMemory takes/ });
+  await assert.rejects(ptec.load(native, { maxMemory: 100 }), { code: "memory", message: /limit is 100 B/ });
+
+  const { problem } = await ptec.inspect(fileWith("a.ir", MODELS.unbounded));
+  assert.match(problem.message, /add maxDim: \{ "a:0": N \}/);
+  const expected = [new Float32Array(10).fill(0.1)];
+  const calls = [{ inputs: [await ptec.readNpy(DIGITS_INPUT)], expected }];
+  assert.match((await ptec.verify(DIGITS, native, { calls })).outputs[0].fault, /\(tolerance\)$/);
+});
+
 test("an error in a model points at its source line", async () => {
   const error = await ptec.convert(digitsWith("aten.conv2d", "aten.conv9d")).catch((caught) => caught);
   assert.ok(error instanceof ptec.UnsupportedError);

@@ -20,7 +20,7 @@ function accepts(instruction: number[]): boolean {
 }
 
 /** Undefined where no module would run. */
-export function chooseBuild(canShareMemory: boolean): Build | undefined {
+export function chooseBuild({ canShareMemory }: { canShareMemory: boolean }): Build | undefined {
   if (typeof WebAssembly === "undefined" || !("Tag" in WebAssembly) || !accepts(SWIZZLE)) return undefined;
   const isRelaxed = accepts(RELAXED_SWIZZLE);
   const simd = isRelaxed

@@ -11,7 +11,7 @@ export type FileSpec =
 
 export interface ToWorker {
   module: WebAssembly.Module;
-  /** As core/requests.h describes it, but each "file" is a position in `files`. */
+  /** As core/requests.h describes it, but each "$file" is a position in `files`. */
   request: { request: string; threads?: number };
   files: FileSpec[];
 }

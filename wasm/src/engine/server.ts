@@ -35,7 +35,7 @@ export function serveRequests(port: Port<FromWorker, ToWorker>, platform: Worker
     }
     const handles = opened.map((file) => engine.add(file));
     reply ??= engine.serve(
-      JSON.stringify(request, (key, value) => (key === "file" ? handles[value] : value)),
+      JSON.stringify(request, (key, value) => (key === "$file" ? handles[value] : value)),
       (stage, done, total) => port.post({ progress: { stage, done, total } }),
     );
     if (!reply.succeeded) for (const handle of handles) engine.close(handle);

@@ -65,7 +65,7 @@ const system: System = {
 /** Runs `ptec` on this thread, and returns its exit status. */
 export async function runCommandLine(words: string[]): Promise<number> {
   try {
-    const simd = chooseBuild(true)?.simd ?? "simd";
+    const simd = chooseBuild({ canShareMemory: true })?.simd ?? "simd";
     const module = new WebAssembly.Module(fs.readFileSync(new URL(`../../modules/ptec-${simd}.wasm`, import.meta.url)));
     return (await Engine.start(module, new ThreadPool(spawnThread), system)).commandLine(words);
   } catch (error) {

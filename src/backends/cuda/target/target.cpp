@@ -18,6 +18,9 @@ class CudaTarget final : public Target {
     return {{"precision", options_.precision}, {"arch", join(options_.architectures, ",")}};
   }
   bool needsEverySymbol() const override { return true; }
+  Refusal refusesQuantization() const override {
+    return "quantized layers would run on the CPU, not with CUDA; use --cuda-precision fp16 instead of --quantize";
+  }
   Refusal refuses(const Node& node) const override { return codegen::refuses(node, Dialect::Cuda); }
 
   CompiledPartition compile(const Graph& partition) const override {
@@ -37,24 +40,6 @@ class CudaTarget final : public Target {
 };
 
 }  // namespace
-
-void CudaOptions::set(std::string_view name, std::string_view value) {
-  if (name == "precision") {
-    require(value == "fp32" || value == "tf32" || value == "fp16", Code::Usage,
-            "--cuda-precision takes fp32, tf32 or fp16, not `{}`", value);
-    precision = value;
-    return;
-  }
-  require(name == "arch", Code::Usage, "CUDA has no option `{}`", name);
-  require(kHasDrivers, Code::Unsupported,
-          "--cuda-arch needs NVRTC, which WebAssembly cannot load; leave it out, and the kernels are compiled at load");
-  for (std::string_view word : split(value, ",")) {
-    int64_t number = 0;
-    require(parseNumber(word.substr(word.starts_with("sm_") ? 3 : 0), number) && number >= 10 && number < 1000,
-            Code::Usage, "--cuda-arch takes architectures such as sm_80,sm_90, not `{}`", value);
-    architectures.push_back(static_cast<int>(number));
-  }
-}
 
 std::unique_ptr<Target> cudaTarget(CudaOptions options) { return std::make_unique<CudaTarget>(std::move(options)); }
 

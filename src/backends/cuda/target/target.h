@@ -5,9 +5,6 @@
 namespace ptec {
 
 struct CudaOptions {
-  /// Sets the option that the command line calls `--cuda-NAME`.
-  void set(std::string_view name, std::string_view value);
-
   /// What products and convolutions round their operands to: "fp32", "tf32" or "fp16". All else stays float32.
   std::string precision = "fp32";
   /// The GPUs, such as 90 for sm_90, to compile for at conversion. That needs NVRTC; any other GPU needs it at load.

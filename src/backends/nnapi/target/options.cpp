@@ -1,28 +1,9 @@
 #include <set>
 
-#include "backends/nnapi/format.h"
 #include "backends/nnapi/target/target.h"
 
 namespace ptec {
 namespace {
-
-/// Splits "[NAME=]VALUE".
-std::pair<std::string, std::string_view> namedValue(std::string_view text) {
-  size_t equals = text.rfind('=');
-  if (equals == std::string_view::npos) return {"", text};
-  return {std::string(text.substr(0, equals)), text.substr(equals + 1)};
-}
-
-Dims sizesIn(std::string_view text) {
-  Dims sizes;
-  for (std::string_view word : split(text, ",")) {
-    int64_t size = 0;
-    require(parseNumber(trim(word), size) && size >= 0, Code::Usage,
-            "--nnapi-output-shape takes [NAME=]SIZES, such as 1,0,7 with 0 for any size, not `{}`", text);
-    sizes.push_back(size);
-  }
-  return sizes;
-}
 
 void checkDeclared(const std::string& output, const Shape& shape, const Dims& declared) {
   bool fits =
@@ -33,31 +14,6 @@ void checkDeclared(const std::string& output, const Shape& shape, const Dims& de
 }
 
 }  // namespace
-
-void NnapiOptions::set(std::string_view name, std::string_view value) {
-  auto [port, setting] = namedValue(value);
-  if (name == "feature-level") {
-    int64_t level = 0;
-    require(parseNumber(value, level) && level >= 1 && level <= kMaxFeatureLevel, Code::Usage,
-            "--nnapi-feature-level takes 1 to {}, not `{}`; Android 10 has 3, Android 11 has 4 and Android 12 has 5 or "
-            "more",
-            kMaxFeatureLevel, value);
-    featureLevel = static_cast<int>(level);
-  } else if (name == "preference") {
-    require(std::ranges::count(nnapi::kPreferences, value) > 0, Code::Usage,
-            "--nnapi-preference takes one of {}, not `{}`", join(nnapi::kPreferences), value);
-    preference = value;
-  } else if (name == "relax-fp16") {
-    relaxesFloat32 = true;
-  } else if (name == "layout") {
-    require(setting == "nhwc" || setting == "nchw", Code::Usage,
-            "--nnapi-layout takes [NAME=]nhwc or [NAME=]nchw, not `{}`", value);
-    isNhwc[port] = setting == "nhwc";
-  } else {
-    require(name == "output-shape", Code::Usage, "NNAPI has no option `{}`", name);
-    outputShapes[port] = sizesIn(setting);
-  }
-}
 
 void checkPorts(const Model& model, const NnapiOptions& options) {
   std::set<std::string> images{""};

@@ -33,6 +33,9 @@ class NnapiTarget final : public Target {
     return all;
   }
 
+  bool needsPortNames() const override { return !options_.isNhwc.empty(); }
+  void checkOptions(const Model& model) const override { checkPorts(model, options_); }
+
   Refusal refuses(const Node& node) const override {
     auto found = rows_.find(node.op->name);
     if (found == rows_.end()) return "NNAPI has no such operator";

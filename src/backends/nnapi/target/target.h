@@ -10,9 +10,6 @@ namespace ptec {
 struct NnapiOptions {
   static constexpr int kMaxFeatureLevel = 8;
 
-  /// Sets the option that the command line calls `--nnapi-NAME`.
-  void set(std::string_view name, std::string_view value);
-
   /// What the device must have. Level 3 is Android 10's.
   int featureLevel = 3;
   std::string preference = "sustained-speed";

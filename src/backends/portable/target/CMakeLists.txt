@@ -1,0 +1,1 @@
+ptec_layer(portable_target FOLDER . USES ptec_partition)
