@@ -63,7 +63,7 @@ def run_suites(suites: list[str], models: list[Model], rounds: int) -> Iterator[
 
 
 def run_headline(models: list[Model], rounds: int) -> Iterator[Measurement]:
-    """What users choose by. The slow contests get one round, so that the whole takes about ten minutes."""
+    """What users choose by. The slow contests get one round, which keeps the whole run short."""
     yield hold(native_contest(threads=1), models, rounds)
     yield hold(node_contest(threads=1), models, rounds)
     yield hold(conversion_contest(), models, rounds=1)
