@@ -19,9 +19,25 @@ target_compile_options(ptec_options INTERFACE
   -fno-math-errno -fno-trapping-math -fno-strict-aliasing -ffunction-sections -fdata-sections
   -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
 
+# Code that touches no elements at run time is compiled for size, which also halves its build time.
+set(ptec_small_code $<$<CONFIG:Release>:$<IF:$<BOOL:${EMSCRIPTEN}>,-Oz,-Os>>)
+
+# The headers that nearly all such code reads, parsed once.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
+add_library(ptec_precompiled OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/empty.cpp")
+target_link_libraries(ptec_precompiled PRIVATE ptec_options)
+target_compile_options(ptec_precompiled PRIVATE ${ptec_small_code})
+target_precompile_headers(ptec_precompiled PRIVATE
+  <algorithm> <cmath> <functional> <map> <numeric> <ranges> <set> <unordered_set> [["ops/kernel.h"]])
+
+function(ptec_compile_for_size target)
+  target_compile_options(${target} PRIVATE ${ptec_small_code})
+  target_precompile_headers(${target} REUSE_FROM ptec_precompiled)
+endfunction()
+
 # ptec_layer(NAME [HOT] [FOLDER path] [SOURCES files...] USES targets...)
-# One static library, ptec_NAME, from every source file in a folder. Only HOT layers touch elements at run
-# time; the others are compiled for size, which also halves their build time.
+# One static library, ptec_NAME, from every source file in a folder. HOT layers touch elements at run time, and are
+# compiled for speed.
 function(ptec_layer name)
   cmake_parse_arguments(layer "HOT" "FOLDER" "SOURCES;USES" ${ARGN})
   if(NOT layer_FOLDER)
@@ -33,6 +49,6 @@ function(ptec_layer name)
   add_library(ptec_${name} STATIC ${layer_SOURCES})
   target_link_libraries(ptec_${name} PUBLIC ptec_options ${layer_USES})
   if(NOT layer_HOT)
-    target_compile_options(ptec_${name} PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${EMSCRIPTEN}>,-Oz,-Os>>)
+    ptec_compile_for_size(ptec_${name})
   endif()
 endfunction()
