@@ -1,7 +1,7 @@
 // POSIX files as the core's sources and sinks.
 #pragma once
 
-#include "service/host.h"
+#include "support/output_file.h"
 
 namespace ptec {
 

@@ -3,8 +3,6 @@
 ptec_layer(support HOT USES ptec_yyjson ptec_deflate ptec_libm pthreadpool)
 ptec_layer(ops HOT USES ptec_support)
 ptec_layer(runtime USES ptec_ops ptec_schemas)
-# With libc++, their <thread> brings in std::format, which the layer's other files would find beside ptec::format.
-set_source_files_properties(runtime/background_checks.cpp runtime/checksums.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_subdirectory(cpu)
 add_subdirectory(compiler)
 ptec_layer(option_rows FOLDER options USES ptec_support)

@@ -8,7 +8,7 @@ function(ptec_objects name)
   cmake_parse_arguments(objects "" "" "SOURCES;USES" ${ARGN})
   add_library(${name} OBJECT ${objects_SOURCES})
   target_link_libraries(${name} PUBLIC ${objects_USES})
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Oz>)
+  ptec_compile_for_size(${name})
 endfunction()
 
 ptec_layer(drivers SOURCES core/no_drivers.cpp)

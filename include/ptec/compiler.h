@@ -3,7 +3,7 @@
 
 #include <ptec/runtime.h>
 
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "compiler/export/pt2/write_pt2.h"
 #include "compiler/import/trace.h"
 #include "compiler/ir/copy.h"

@@ -1,8 +1,8 @@
 // Captures a `torch::nn::Module`, one of its methods, or any function of tensors.
 #pragma once
 
-#include "compiler/decompose/families.h"
-#include "recorder.h"
+#include "compiler/decompose/all_ops.h"
+#include "libtorch/recorder.h"
 #include "service/recorded.h"
 
 namespace ptec::libtorch {

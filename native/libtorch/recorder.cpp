@@ -1,4 +1,4 @@
-#include "recorder.h"
+#include "libtorch/recorder.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/GradMode.h>

@@ -40,12 +40,12 @@ std::unique_ptr<Command> makeCommand(Host& host) {
 /// Each prints one line, in which text from a model cannot drive the terminal.
 template <class... T>
 void print(Host& host, fmt::format_string<T...> pattern, T&&... arguments) {
-  host.writeOutput(printable(ptec::format(pattern, std::forward<T>(arguments)...)) + '\n');
+  host.writeOutput(printable(format(pattern, std::forward<T>(arguments)...)) + '\n');
 }
 
 template <class... T>
 void printNote(Host& host, fmt::format_string<T...> pattern, T&&... arguments) {
-  host.writeError(printable("note: " + ptec::format(pattern, std::forward<T>(arguments)...)) + '\n');
+  host.writeError(printable("note: " + format(pattern, std::forward<T>(arguments)...)) + '\n');
 }
 
 }  // namespace ptec

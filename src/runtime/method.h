@@ -1,18 +1,10 @@
 #pragma once
 
-#include <atomic>
-
 #include "runtime/action.h"
+#include "runtime/load_options.h"
 #include "runtime/signature.h"
 
 namespace ptec {
-
-/// How a call that loops can be stopped. Both are checked at each backward jump.
-struct LoopLimits {
-  /// Any thread may set this flag; its owner clears it again.
-  const std::atomic<bool>* cancelled = nullptr;
-  uint64_t maxTurns = UINT64_MAX;
-};
 
 /// One method of a loaded program. After the first call with some shapes, further ones allocate nothing.
 class LoadedMethod {

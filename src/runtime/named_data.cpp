@@ -2,6 +2,7 @@
 
 #include <schemas/tensor_data_generated.h>
 
+#include "runtime/checksums.h"
 #include "runtime/flat.h"
 
 namespace ptec {

@@ -2,10 +2,11 @@
 
 #include <map>
 
-#include "runtime/checksums.h"
 #include "runtime/plan.h"
 
 namespace ptec {
+
+class CheckedSource;
 
 /// `size` bytes at `offset` in `whole`, which must hold them.
 FileRange subrange(const FileRange& whole, uint64_t offset, uint64_t size);

@@ -5,18 +5,6 @@
 
 namespace ptec {
 
-struct LoadOptions {
-  /// Counts the caller's own.
-  int threads = 1;
-  /// .ptd files, for weights that are not in the program.
-  std::vector<SourcePtr> data;
-  /// For weights, arenas and delegates' workspaces together.
-  uint64_t memoryLimit = sizeof(void*) == 4 ? 4'000'000'000 : 64'000'000'000;
-  LoopLimits loops;
-  /// A table with operators of your own must outlive the program.
-  const OpTable* kernels = &kernelOps();
-};
-
 class Program {
  public:
   /// Refuses a program that needs any operator or delegate that is not here, naming all of them.

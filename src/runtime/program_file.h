@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/checksums.h"
 #include "runtime/named_data.h"
 
 namespace ptec {

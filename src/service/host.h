@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "support/bytes.h"
+#include "support/output_file.h"
 
 namespace ptec {
 
@@ -15,16 +15,6 @@ struct Compiler {
   std::string program;
   /// They come after ptec's own, and so override those.
   std::vector<std::string> flags;
-};
-
-/// A file being written. Nothing at its path changes until `commit`; destroying it first discards it.
-class OutputFile : public Sink {
- public:
-  /// Ends the writing, and does all that can fail for lack of space. Several files are all finished before any is
-  /// committed, so that they change together.
-  virtual void finish() = 0;
-  /// Finishes it too, if that is still to do.
-  virtual void commit() = 0;
 };
 
 /// Failures are `Code::Io` errors that name the path.

@@ -1,7 +1,7 @@
 // Reading models from files.
 #pragma once
 
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "compiler/import/dim_limits.h"
 #include "compiler/ir/method.h"
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/delegate_list.h"
+#include "runtime/program.h"
 
 namespace ptec {
 
@@ -11,10 +12,23 @@ std::span<const Backend> builtinBackends() {
   return kBackends;
 }
 
+Session::Session(const SourcePtr& program, const LoadOptions& options, std::span<const Backend> backends)
+    : program_(std::make_unique<Program>(program, backends, options)) {}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
 std::vector<std::string> Session::methodNames() const {
   std::vector<std::string> names;
   for (const LoadedMethod& method : program_->methods()) names.push_back(method.signature().name);
   return names;
+}
+
+const MethodMetadata& Session::signature(std::string_view method) const { return program_->method(method).signature(); }
+
+std::span<const Tensor> Session::run(std::string_view method, std::span<const Tensor> inputs, Observer* observer) {
+  return program_->method(method).run(inputs, observer);
 }
 
 std::span<const Tensor> Session::runNamed(std::string_view method, std::span<const NamedTensor> inputs) {
@@ -24,6 +38,16 @@ std::span<const Tensor> Session::runNamed(std::string_view method, std::span<con
   for (size_t position : matchInputNames(signature(method), names)) ordered.push_back(inputs[position].tensor);
   return run(method, ordered);
 }
+
+const Tensor& Session::mutatedInput(std::string_view method, size_t position) const {
+  return program_->method(method).mutatedInput(position);
+}
+
+std::optional<Tensor> Session::state(std::string_view method, std::string_view name) const {
+  return program_->method(method).state(name);
+}
+
+void Session::resetState() { program_->resetState(); }
 
 std::vector<size_t> matchInputNames(const MethodMetadata& signature, std::span<const std::string> names) {
   std::string wanted = join(signature.inputs, ", ", [](const Port& port) { return port.name; });

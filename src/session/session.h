@@ -1,9 +1,12 @@
 // Running a program from C++.
 #pragma once
 
-#include "runtime/program.h"
+#include "runtime/delegate.h"
+#include "runtime/load_options.h"
 
 namespace ptec {
+
+class Program;
 
 /// The backends that every build has.
 std::span<const Backend> builtinBackends();
@@ -17,29 +20,25 @@ struct NamedTensor {
 class Session {
  public:
   explicit Session(const SourcePtr& program, const LoadOptions& options = {},
-                   std::span<const Backend> backends = builtinBackends())
-      : program_(std::make_unique<Program>(program, backends, options)) {}
+                   std::span<const Backend> backends = builtinBackends());
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
 
   std::vector<std::string> methodNames() const;
-  const MethodMetadata& signature(std::string_view method) const { return program_->method(method).signature(); }
+  const MethodMetadata& signature(std::string_view method) const;
 
   /// `observer`, such as a `Profile`, may be null.
-  std::span<const Tensor> run(std::string_view method, std::span<const Tensor> inputs, Observer* observer = nullptr) {
-    return program_->method(method).run(inputs, observer);
-  }
+  std::span<const Tensor> run(std::string_view method, std::span<const Tensor> inputs, Observer* observer = nullptr);
   /// The inputs may come in any order.
   std::span<const Tensor> runNamed(std::string_view method, std::span<const NamedTensor> inputs);
   /// What the last call left in an input that the signature marks as mutated.
-  const Tensor& mutatedInput(std::string_view method, size_t position) const {
-    return program_->method(method).mutatedInput(position);
-  }
+  const Tensor& mutatedInput(std::string_view method, size_t position) const;
 
   /// The present value of a buffer that the signature lists as state.
-  std::optional<Tensor> state(std::string_view method, std::string_view name) const {
-    return program_->method(method).state(name);
-  }
+  std::optional<Tensor> state(std::string_view method, std::string_view name) const;
   /// Gives every mutable buffer the value that it had when the program was loaded.
-  void resetState() { program_->resetState(); }
+  void resetState();
 
  private:
   std::unique_ptr<Program> program_;

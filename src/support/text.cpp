@@ -73,13 +73,13 @@ bool parseNumber(std::string_view text, double& value) {
 }
 
 std::string formatBytes(uint64_t bytes) {
-  if (bytes < 1000) return ptec::format("{} B", bytes);
+  if (bytes < 1000) return format("{} B", bytes);
   double amount = static_cast<double>(bytes) / 1000;
   for (const char* unit : {"KB", "MB", "GB"}) {
-    if (amount < 1000) return ptec::format("{:.1f} {}", amount, unit);
+    if (amount < 1000) return format("{:.1f} {}", amount, unit);
     amount /= 1000;
   }
-  return ptec::format("{:.1f} TB", amount);
+  return format("{:.1f} TB", amount);
 }
 
 std::string printable(std::string_view text) {

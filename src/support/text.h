@@ -13,10 +13,13 @@ namespace ptec {
 
 std::string formatErased(fmt::string_view pattern, fmt::format_args arguments);
 
-template <class... T>
-std::string format(fmt::format_string<T...> pattern, T&&... arguments) {
-  return formatErased(pattern, fmt::make_format_args(arguments...));
-}
+/// An object rather than a function, so that a call with a `std::string` argument does not find `std::format` too.
+inline constexpr struct Format {
+  template <class... T>
+  std::string operator()(fmt::format_string<T...> pattern, T&&... arguments) const {
+    return formatErased(pattern, fmt::make_format_args(arguments...));
+  }
+} format;
 
 /// Any type with a `toString` overload can be formatted with "{}".
 template <class T>
@@ -38,7 +41,7 @@ std::string join(const Range& items, std::string_view separator, Show show) {
 
 template <class Range>
 std::string join(const Range& items, std::string_view separator = ", ") {
-  return join(items, separator, [](const auto& item) { return ptec::format("{}", item); });
+  return join(items, separator, [](const auto& item) { return format("{}", item); });
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);

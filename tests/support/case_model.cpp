@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "files.h"
 #include "testing.h"
 

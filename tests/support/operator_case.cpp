@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "files.h"
 #include "support/scanner.h"
 #include "testing.h"

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "compiler/ir/text.h"
 #include "compiler/passes/interpret.h"
 #include "service/compare.h"

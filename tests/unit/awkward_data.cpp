@@ -3,7 +3,7 @@
 #include <set>
 
 #include "backends/xnnpack/delegate/backend.h"
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "cpu/engine.h"
 #include "program_builder.h"
 #include "running.h"

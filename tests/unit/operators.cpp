@@ -4,7 +4,7 @@
 
 #include "case_model.h"
 #include "cli/command_line.h"
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "compiler/ir/evaluate.h"
 #include "native_host.h"
 #include "nnapi_driver.h"

@@ -1,7 +1,7 @@
 // Scales and shifts after a layer must give the same answers folded as not, on more than noise.
 #include <cmath>
 
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/text.h"
 #include "running.h"

@@ -3,7 +3,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "service/convert.h"
 #include "session/session.h"
 #include "testing.h"

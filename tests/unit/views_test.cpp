@@ -1,4 +1,4 @@
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/all_ops.h"
 #include "native_host.h"
 #include "running.h"
 #include "testing.h"

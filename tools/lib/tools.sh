@@ -40,6 +40,7 @@ use_native() {
   export CC=clang CXX=clang++
   export CMAKE_C_COMPILER_LAUNCHER=$groups/native/bin/ccache CMAKE_CXX_COMPILER_LAUNCHER=$groups/native/bin/ccache
   export CCACHE_DIR=$PTEC_CACHE/ccache CCACHE_BASEDIR=$PTEC_ROOT CCACHE_NOHASHDIR=1
+  export CCACHE_DEPEND=1 # A miss then runs the compiler once, not the preprocessor first.
   if [[ $(uname) == Darwin && -z ${SDKROOT:-} ]]; then
     SDKROOT=$(xcrun --show-sdk-path) || die "clang needs Apple's SDK; run xcode-select --install"
     export SDKROOT

@@ -1,15 +1,9 @@
 // Composite operators: each is written in terms of simpler ones, down to the kernels that the stock runtime has.
 #pragma once
 
-#include "compiler/ir/builder.h"
-#include "ops/infer.h"
+#include "compiler/decompose/all_ops.h"
 
 namespace ptec {
-
-/// Every operator that ptec knows.
-const OpTable& allOps();
-/// Fills a table of your own, to which you can then add rows.
-void addAllOps(OpTable& table);
 
 std::span<const OpDef> activationOps();
 std::span<const OpDef> arithmeticOps();
@@ -46,14 +40,5 @@ std::span<const OpDef> sortOps();
 std::span<const OpDef> specialOps();
 std::span<const OpDef> transformerOps();
 std::span<const OpDef> viewOps();
-
-/// Refuses a use of an operator that ptec cannot convert.
-template <class... T>
-void supportOnly(bool holds, fmt::format_string<T...> pattern, T&&... arguments) {
-  require(holds, Code::Unsupported, pattern, std::forward<T>(arguments)...);
-}
-
-/// A decomposition that gives its first argument.
-inline Vals identity(Call& c) { return c.input(); }
 
 }  // namespace ptec
