@@ -43,8 +43,8 @@ if(PTEC_LIBTORCH)
 endif()
 
 install(DIRECTORY include/ptec/ DESTINATION include/ptec)
-install(DIRECTORY src/ native/ DESTINATION include/ptec/parts FILES_MATCHING PATTERN "*.h")
-install(DIRECTORY "${PTEC_FMT_SOURCE}/include/fmt" DESTINATION include/ptec/parts)
+# The one header of {fmt} that ours include.
+install(FILES "${PTEC_FMT_SOURCE}/include/fmt/core.h" DESTINATION include/ptec/third_party/fmt)
 
 install(FILES LICENSE "${PROJECT_BINARY_DIR}/NOTICES.txt" DESTINATION share/doc/ptec)
 

@@ -8,7 +8,7 @@ endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 add_library(ptec_options INTERFACE)
-target_include_directories(ptec_options INTERFACE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(ptec_options INTERFACE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(ptec_options SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(ptec_options INTERFACE ptec_headers)
 target_compile_options(ptec_options INTERFACE
@@ -28,7 +28,7 @@ add_library(ptec_precompiled OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/empt
 target_link_libraries(ptec_precompiled PRIVATE ptec_options)
 target_compile_options(ptec_precompiled PRIVATE ${ptec_small_code})
 target_precompile_headers(ptec_precompiled PRIVATE
-  <algorithm> <cmath> <functional> <map> <numeric> <ranges> <set> <unordered_set> [["ops/kernel.h"]])
+  <algorithm> <cmath> <functional> <map> <numeric> <ranges> <set> <unordered_set> [["ptec/ops/kernel.h"]])
 
 function(ptec_compile_for_size target)
   target_compile_options(${target} PRIVATE ${ptec_small_code})

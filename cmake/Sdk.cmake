@@ -8,9 +8,7 @@ function(ptec_sdk_target name)
     target_link_libraries(ptec_sdk_${name} INTERFACE $<LINK_ONLY:${library}>)
   endforeach()
   set_target_properties(ptec_sdk_${name} PROPERTIES PTEC_LIBRARIES "${ARGN}")
-  target_link_libraries(ptec_sdk_${name} INTERFACE ptec_headers)
-  target_include_directories(ptec_sdk_${name} SYSTEM INTERFACE
-    "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/native")
+  target_include_directories(ptec_sdk_${name} INTERFACE "${PROJECT_SOURCE_DIR}/include" "${PTEC_FMT_SOURCE}/include")
   target_compile_features(ptec_sdk_${name} INTERFACE cxx_std_20)
 endfunction()
 

@@ -15,7 +15,7 @@ function(_ptec_import name)
   endif()
   add_library(ptec::${name} INTERFACE IMPORTED)
   target_link_libraries(ptec::${name} INTERFACE "${archives}" Threads::Threads ${CMAKE_DL_LIBS})
-  target_include_directories(ptec::${name} INTERFACE "${_ptec_prefix}/include" "${_ptec_prefix}/include/ptec/parts")
+  target_include_directories(ptec::${name} INTERFACE "${_ptec_prefix}/include" "${_ptec_prefix}/include/ptec/third_party")
   target_compile_features(ptec::${name} INTERFACE cxx_std_20)
 endfunction()
 

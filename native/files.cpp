@@ -1,4 +1,4 @@
-#include "files.h"
+#include "ptec/files.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

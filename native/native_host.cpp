@@ -10,7 +10,7 @@
 #include <ctime>
 
 #include "aot/compiler.h"
-#include "files.h"
+#include "ptec/files.h"
 #include "torchscript.h"
 
 namespace ptec {

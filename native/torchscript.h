@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/import/recording.h"
+#include "ptec/compiler/import/recording.h"
 
 namespace ptec {
 

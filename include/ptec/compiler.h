@@ -3,13 +3,13 @@
 
 #include <ptec/runtime.h>
 
-#include "compiler/decompose/all_ops.h"
-#include "compiler/export/pt2/write_pt2.h"
-#include "compiler/import/trace.h"
-#include "compiler/ir/copy.h"
-#include "compiler/ir/text.h"
-#include "compiler/partition/lowered_module.h"
-#include "compiler/passes/interpret.h"
-#include "compiler/passes/replay.h"
-#include "compiler/passes/rewrite.h"
-#include "service/convert.h"
+#include "ptec/compiler/decompose/all_ops.h"
+#include "ptec/compiler/export/pt2/write_pt2.h"
+#include "ptec/compiler/import/trace.h"
+#include "ptec/compiler/ir/copy.h"
+#include "ptec/compiler/ir/text.h"
+#include "ptec/compiler/partition/lowered_module.h"
+#include "ptec/compiler/passes/interpret.h"
+#include "ptec/compiler/passes/replay.h"
+#include "ptec/compiler/passes/rewrite.h"
+#include "ptec/service/convert.h"

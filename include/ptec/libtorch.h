@@ -3,4 +3,4 @@
 
 #include <ptec/compiler.h>
 
-#include "libtorch/capture.h"
+#include "ptec/libtorch/capture.h"

@@ -1,8 +1,8 @@
 // Loading and running programs. Link ptec::runtime.
 #pragma once
 
-#include "files.h"
-#include "session/profile.h"
-#include "session/session.h"
-#include "support/limits.h"
-#include "support/npy.h"
+#include "ptec/files.h"
+#include "ptec/session/profile.h"
+#include "ptec/session/session.h"
+#include "ptec/support/limits.h"
+#include "ptec/support/npy.h"

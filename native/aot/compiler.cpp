@@ -8,7 +8,7 @@
 
 #include <filesystem>
 
-#include "files.h"
+#include "ptec/files.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): not every unistd.h has it
 

@@ -8,7 +8,7 @@
 #include "backends/aot/delegate/backend.h"
 #include "backends/aot/delegate/payload.h"
 #include "backends/xnnpack/delegate/backend.h"
-#include "files.h"
+#include "ptec/files.h"
 #include "runtime/program.h"
 
 /// The generated source defines it.

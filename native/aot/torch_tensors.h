@@ -2,7 +2,7 @@
 // library links no LibTorch and works with any release.
 #pragma once
 
-#include "support/tensor.h"
+#include "ptec/support/tensor.h"
 
 namespace ptec::aot {
 

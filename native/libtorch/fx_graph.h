@@ -6,7 +6,7 @@
 #include <ATen/core/function_schema.h>
 
 #include "compiler/import/pt2_archive.h"
-#include "libtorch/recorder.h"
+#include "ptec/libtorch/recorder.h"
 
 namespace ptec::libtorch {
 

@@ -7,7 +7,7 @@
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/serialization/import.h>
 
-#include "libtorch/recorder.h"
+#include "ptec/libtorch/recorder.h"
 
 namespace ptec::libtorch {
 namespace {

@@ -2,7 +2,7 @@
 // cross; exceptions cannot, because each side may have a C++ runtime of its own.
 #pragma once
 
-#include "compiler/import/recording.h"
+#include "ptec/compiler/import/recording.h"
 
 namespace ptec {
 

@@ -1,4 +1,4 @@
-#include "libtorch/recorder.h"
+#include "ptec/libtorch/recorder.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/GradMode.h>

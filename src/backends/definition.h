@@ -1,8 +1,8 @@
 // What a backend declares about itself, for the command line, JavaScript and the page.
 #pragma once
 
-#include "compiler/partition/target.h"
 #include "options/option.h"
+#include "ptec/compiler/partition/target.h"
 
 namespace ptec {
 

@@ -2,8 +2,8 @@
 
 #include "backends/aot/delegate/backend.h"
 #include "backends/aot/delegate/payload.h"
+#include "ptec/support/npy.h"
 #include "service/package.h"
-#include "support/npy.h"
 #include "support/zip.h"
 
 namespace ptec {

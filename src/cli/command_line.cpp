@@ -5,7 +5,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/guarded_host.h"
-#include "support/limits.h"
+#include "ptec/support/limits.h"
 
 namespace ptec {
 namespace {

@@ -1,9 +1,9 @@
 #include "cli/models.h"
 
 #include "compiler/import/file_kind.h"
-#include "compiler/ir/text.h"
-#include "service/recorded.h"
-#include "support/npy.h"
+#include "ptec/compiler/ir/text.h"
+#include "ptec/service/recorded.h"
+#include "ptec/support/npy.h"
 
 namespace ptec {
 namespace {

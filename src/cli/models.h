@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/calls.h"
-#include "compiler/passes/passes.h"
-#include "service/load_model.h"
+#include "ptec/compiler/passes/passes.h"
+#include "ptec/service/load_model.h"
 
 namespace ptec {
 

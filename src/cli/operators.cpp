@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "compiler/decompose/all_ops.h"
+#include "ptec/compiler/decompose/all_ops.h"
 #include "support/json.h"
 
 namespace ptec {

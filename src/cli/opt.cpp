@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/models.h"
-#include "compiler/export/pt2/write_pt2.h"
-#include "compiler/ir/text.h"
+#include "ptec/compiler/export/pt2/write_pt2.h"
+#include "ptec/compiler/ir/text.h"
 #include "service/option_table.h"
 
 namespace ptec {

@@ -1,6 +1,6 @@
 #include "cli/output_folder.h"
 
-#include "support/npy.h"
+#include "ptec/support/npy.h"
 
 namespace ptec {
 namespace {

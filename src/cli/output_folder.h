@@ -1,8 +1,8 @@
 // The folder that --output-dir names.
 #pragma once
 
+#include "ptec/support/tensor.h"
 #include "service/host.h"
-#include "support/tensor.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
 // Memory for packed weights and for intermediate tensors.
 #pragma once
 
-#include "runtime/delegate.h"
+#include "ptec/runtime/delegate.h"
 
 namespace ptec::cpu {
 

@@ -1,6 +1,6 @@
 #include "cpu/shapes.h"
 
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec::cpu {
 namespace {

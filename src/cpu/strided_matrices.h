@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/tensor.h"
+#include "ptec/support/tensor.h"
 
 namespace ptec::cpu {
 

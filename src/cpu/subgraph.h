@@ -5,7 +5,7 @@
 #include <limits>
 #include <optional>
 
-#include "runtime/plan.h"
+#include "ptec/runtime/plan.h"
 
 namespace ptec::cpu {
 

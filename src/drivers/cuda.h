@@ -2,7 +2,7 @@
 #pragma once
 
 #include "drivers/shared_library.h"
-#include "support/error.h"
+#include "ptec/support/error.h"
 
 namespace ptec::cuda {
 

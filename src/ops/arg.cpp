@@ -1,4 +1,4 @@
-#include "ops/arg.h"
+#include "ptec/ops/arg.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "ops/args.h"
+#include "ptec/ops/args.h"
 
 namespace ptec {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec {
 

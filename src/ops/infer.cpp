@@ -1,4 +1,4 @@
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/kernel.h"
+#include "ptec/ops/kernel.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "ops/op.h"
+#include "ptec/ops/op.h"
 
 #include "support/scanner.h"
 

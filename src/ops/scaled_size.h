@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/sym.h"
+#include "ptec/support/sym.h"
 
 namespace ptec {
 

@@ -6,9 +6,9 @@
 #include <optional>
 #include <variant>
 
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
+#include "ptec/support/tensor.h"
 #include "support/json.h"
-#include "support/tensor.h"
 
 namespace ptec {
 

@@ -5,7 +5,7 @@
 // parses it, and the key in that header shows when the marker itself has been damaged or cut off.
 #pragma once
 
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
 
 namespace ptec {
 

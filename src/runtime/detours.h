@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/plan.h"
+#include "ptec/runtime/plan.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
 // Explains a failure of one of the checks that support/checks.h describes.
 #pragma once
 
-#include "runtime/metadata.h"
+#include "ptec/runtime/metadata.h"
 
 namespace ptec {
 

@@ -3,7 +3,7 @@
 
 #include <flatbuffers/flatbuffers.h>
 
-#include "support/tensor.h"
+#include "ptec/support/tensor.h"
 
 namespace ptec::flat {
 

@@ -1,7 +1,7 @@
 // The memory of a loaded program: its arenas, its constants, and the first values of its state.
 #pragma once
 
-#include "runtime/delegate.h"
+#include "ptec/runtime/delegate.h"
 #include "runtime/program_file.h"
 
 namespace ptec {

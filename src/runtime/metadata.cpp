@@ -1,4 +1,4 @@
-#include "runtime/metadata.h"
+#include "ptec/runtime/metadata.h"
 
 #include <map>
 #include <tuple>

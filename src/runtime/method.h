@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ptec/runtime/load_options.h"
 #include "runtime/action.h"
-#include "runtime/load_options.h"
 #include "runtime/signature.h"
 
 namespace ptec {

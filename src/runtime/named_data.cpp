@@ -1,4 +1,4 @@
-#include "runtime/named_data.h"
+#include "ptec/runtime/named_data.h"
 
 #include <schemas/tensor_data_generated.h>
 

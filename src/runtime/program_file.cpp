@@ -2,10 +2,10 @@
 
 #include <schemas/program_generated.h>
 
+#include "ptec/support/limits.h"
 #include "runtime/detours.h"
 #include "runtime/flat.h"
 #include "runtime/signature.h"
-#include "support/limits.h"
 
 namespace ptec {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ptec/runtime/named_data.h"
 #include "runtime/checksums.h"
-#include "runtime/named_data.h"
 
 namespace ptec {
 

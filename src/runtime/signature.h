@@ -1,7 +1,7 @@
 // What a method takes and gives, and the check of each call against that.
 #pragma once
 
-#include "runtime/plan.h"
+#include "ptec/runtime/plan.h"
 
 namespace ptec {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/definition.h"
-#include "service/convert.h"
+#include "ptec/service/convert.h"
 
 namespace ptec {
 

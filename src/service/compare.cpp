@@ -1,4 +1,4 @@
-#include "service/compare.h"
+#include "ptec/service/compare.h"
 
 #include "support/math.h"
 

@@ -1,4 +1,4 @@
-#include "service/convert.h"
+#include "ptec/service/convert.h"
 
 #include <map>
 #include <set>

@@ -1,8 +1,8 @@
 // What is in a model, and what lowering makes of it.
 #pragma once
 
-#include "runtime/metadata.h"
-#include "service/convert.h"
+#include "ptec/runtime/metadata.h"
+#include "ptec/service/convert.h"
 
 namespace ptec {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "support/output_file.h"
+#include "ptec/support/output_file.h"
 
 namespace ptec {
 

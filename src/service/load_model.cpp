@@ -1,10 +1,10 @@
-#include "service/load_model.h"
+#include "ptec/service/load_model.h"
 
 #include <set>
 
 #include "compiler/import/file_kind.h"
 #include "compiler/import/pt2.h"
-#include "compiler/ir/text.h"
+#include "ptec/compiler/ir/text.h"
 
 namespace ptec {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "backends/aot/target/target.h"
 #include "backends/xnnpack/target/target.h"
-#include "compiler/ir/copy.h"
+#include "ptec/compiler/ir/copy.h"
 #include "support/zip.h"
 
 namespace ptec {

@@ -1,7 +1,7 @@
 // PT2 archives that hold a model compiled to native code, for PyTorch's NativeRT and AOTInductor loader.
 #pragma once
 
-#include "compiler/export/pt2/write_pt2.h"
+#include "ptec/compiler/export/pt2/write_pt2.h"
 #include "service/requests.h"
 
 namespace ptec {

@@ -1,6 +1,6 @@
-#include "service/quantization_loss.h"
+#include "ptec/service/quantization_loss.h"
 
-#include "compiler/passes/interpret.h"
+#include "ptec/compiler/passes/interpret.h"
 
 namespace ptec {
 namespace {

@@ -1,8 +1,8 @@
-#include "service/recorded.h"
+#include "ptec/service/recorded.h"
 
 #include "compiler/import/generalize.h"
-#include "compiler/import/trace.h"
-#include "compiler/passes/passes.h"
+#include "ptec/compiler/import/trace.h"
+#include "ptec/compiler/passes/passes.h"
 
 namespace ptec {
 namespace {

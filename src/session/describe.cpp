@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "runtime/program.h"
 #include "session/json_parts.h"
 #include "session/stock_release.h"
 

@@ -1,7 +1,7 @@
 // What is in a program, without loading its weights or needing its operators.
 #pragma once
 
-#include "session/session.h"
+#include "ptec/session/session.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
 // The pieces that the JSON of programs, models and the JavaScript API have in common.
 #pragma once
 
-#include "runtime/metadata.h"
+#include "ptec/runtime/metadata.h"
 #include "support/json.h"
 
 namespace ptec {

@@ -1,4 +1,4 @@
-#include "session/profile.h"
+#include "ptec/session/profile.h"
 
 namespace ptec {
 

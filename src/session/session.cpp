@@ -1,4 +1,4 @@
-#include "session/session.h"
+#include "ptec/session/session.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // Which releases of ExecuTorch run a program.
 #pragma once
 
-#include "runtime/plan.h"
+#include "ptec/runtime/plan.h"
 
 namespace ptec {
 

@@ -1,8 +1,8 @@
 // How long a method's calls take.
 #pragma once
 
-#include "session/profile.h"
-#include "session/session.h"
+#include "ptec/session/profile.h"
+#include "ptec/session/session.h"
 
 namespace ptec {
 

@@ -1,11 +1,11 @@
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
 
+#include "ptec/support/limits.h"
 #include "support/checked.h"
-#include "support/limits.h"
 
 namespace ptec {
 namespace {

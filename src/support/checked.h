@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "support/error.h"
+#include "ptec/support/error.h"
 
 namespace ptec {
 

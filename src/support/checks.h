@@ -5,7 +5,7 @@
 // location, and the runtime reads it to explain the failure.
 #pragma once
 
-#include "support/error.h"
+#include "ptec/support/error.h"
 
 namespace ptec {
 

@@ -1,11 +1,11 @@
-#include "support/dtype.h"
+#include "ptec/support/dtype.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 
-#include "support/error.h"
+#include "ptec/support/error.h"
 
 namespace ptec {
 namespace {

@@ -1,4 +1,4 @@
-#include "support/error.h"
+#include "ptec/support/error.h"
 
 namespace ptec {
 

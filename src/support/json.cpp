@@ -4,7 +4,7 @@
 
 #include <cmath>
 #include <utility>
-#include "support/limits.h"
+#include "ptec/support/limits.h"
 
 namespace ptec {
 

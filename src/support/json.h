@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "support/error.h"
+#include "ptec/support/error.h"
 
 struct yyjson_doc;
 struct yyjson_val;

@@ -1,8 +1,8 @@
-#include "support/limits.h"
+#include "ptec/support/limits.h"
 
 #include <algorithm>
 
-#include "support/tensor.h"
+#include "ptec/support/tensor.h"
 
 namespace ptec {
 namespace {

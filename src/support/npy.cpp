@@ -1,4 +1,4 @@
-#include "support/npy.h"
+#include "ptec/support/npy.h"
 
 #include "support/checked.h"
 #include "support/scanner.h"

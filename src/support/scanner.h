@@ -1,7 +1,7 @@
 #pragma once
 
-#include "support/error.h"
-#include "support/limits.h"
+#include "ptec/support/error.h"
+#include "ptec/support/limits.h"
 
 namespace ptec {
 

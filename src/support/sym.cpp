@@ -1,4 +1,4 @@
-#include "support/sym.h"
+#include "ptec/support/sym.h"
 
 #include <algorithm>
 #include <numeric>

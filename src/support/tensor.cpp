@@ -1,4 +1,4 @@
-#include "support/tensor.h"
+#include "ptec/support/tensor.h"
 
 #include "support/checked.h"
 

@@ -1,4 +1,4 @@
-#include "support/text.h"
+#include "ptec/support/text.h"
 
 // Leaves out locales, which are large in WebAssembly, and literals, of which Clang warns.
 #define FMT_STATIC_THOUSANDS_SEPARATOR ','

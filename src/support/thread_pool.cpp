@@ -1,10 +1,10 @@
-#include "support/thread_pool.h"
+#include "ptec/support/thread_pool.h"
 
 #include <pthreadpool.h>
 
 #include <algorithm>
 
-#include "support/error.h"
+#include "ptec/support/error.h"
 
 namespace ptec {
 

@@ -1,4 +1,4 @@
-#include "support/type.h"
+#include "ptec/support/type.h"
 
 namespace ptec {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "ptec/support/limits.h"
 #include "support/checked.h"
-#include "support/limits.h"
 #include "support/zip_format.h"
 
 namespace ptec {

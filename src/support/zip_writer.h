@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
 
 namespace ptec {
 

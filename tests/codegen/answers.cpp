@@ -2,8 +2,8 @@
 #include <set>
 
 #include "case_model.h"
-#include "compiler/ir/text.h"
 #include "dialects.h"
+#include "ptec/compiler/ir/text.h"
 #include "random_network.h"
 #include "testing.h"
 

@@ -3,8 +3,8 @@
 #include <fstream>
 
 #include "dialects.h"
+#include "ptec/service/compare.h"
 #include "released.h"
-#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

@@ -4,8 +4,8 @@
 
 #include "../cuda_host/controls.h"
 #include "compiler/codegen/generator.h"
+#include "ptec/session/session.h"
 #include "running.h"
-#include "session/session.h"
 
 namespace ptec {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "files.h"
+#include "ptec/files.h"
 #include "runtime/checksums.h"
 #include "support/zip.h"
 #include "support/zip_writer.h"

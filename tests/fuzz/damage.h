@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
 
 namespace ptec::fuzz {
 

@@ -4,11 +4,12 @@
 #include "backends/nnapi/delegate/envelope.h"
 #include "compiler/import/file_kind.h"
 #include "compiler/import/tensor_store.h"
+#include "ptec/support/limits.h"
+#include "ptec/support/npy.h"
 #include "runtime/kernel_plan/kernel_plan.h"
+#include "runtime/program_file.h"
 #include "service/package.h"
 #include "session/describe.h"
-#include "support/limits.h"
-#include "support/npy.h"
 
 namespace ptec::fuzz {
 namespace {

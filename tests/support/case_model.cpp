@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <map>
 
-#include "compiler/decompose/all_ops.h"
-#include "files.h"
+#include "ptec/compiler/decompose/all_ops.h"
+#include "ptec/files.h"
 #include "testing.h"
 
 namespace ptec {

@@ -1,9 +1,9 @@
 // The recorded operator cases as graphs.
 #pragma once
 
-#include "compiler/ir/builder.h"
-#include "compiler/ir/method.h"
 #include "operator_case.h"
+#include "ptec/compiler/ir/builder.h"
+#include "ptec/compiler/ir/method.h"
 
 namespace ptec {
 

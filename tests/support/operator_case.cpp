@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "compiler/decompose/all_ops.h"
-#include "files.h"
+#include "ptec/compiler/decompose/all_ops.h"
+#include "ptec/files.h"
 #include "support/scanner.h"
 #include "testing.h"
 

@@ -1,7 +1,7 @@
 // One line of tests/operators/cases.txt: a call, and PyTorch's results for it.
 #pragma once
 
-#include "ops/op.h"
+#include "ptec/ops/op.h"
 
 namespace ptec {
 

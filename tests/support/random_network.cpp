@@ -1,6 +1,6 @@
 #include "random_network.h"
 
-#include "compiler/decompose/all_ops.h"
+#include "ptec/compiler/decompose/all_ops.h"
 #include "running.h"
 
 namespace ptec {

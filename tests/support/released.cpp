@@ -2,8 +2,8 @@
 
 #include "cli/calls.h"
 #include "native_host.h"
+#include "ptec/service/compare.h"
 #include "running.h"
-#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

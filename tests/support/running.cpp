@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "compiler/decompose/all_ops.h"
-#include "compiler/ir/text.h"
-#include "compiler/passes/interpret.h"
-#include "service/compare.h"
+#include "ptec/compiler/decompose/all_ops.h"
+#include "ptec/compiler/ir/text.h"
+#include "ptec/compiler/passes/interpret.h"
+#include "ptec/service/compare.h"
 #include "testing.h"
 
 namespace ptec {

@@ -3,8 +3,8 @@
 
 #include <random>
 
-#include "service/convert.h"
-#include "session/session.h"
+#include "ptec/service/convert.h"
+#include "ptec/session/session.h"
 
 namespace ptec {
 

@@ -5,8 +5,8 @@
 #define DOCTEST_CONFIG_DOUBLE_STRINGIFY
 #include <doctest/doctest.h>
 
-#include "support/error.h"
-#include "support/function_ref.h"
+#include "ptec/support/error.h"
+#include "ptec/support/function_ref.h"
 
 template <>
 struct doctest::StringMaker<std::string_view> {

@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <future>
 
-#include "files.h"
-#include "session/session.h"
-#include "support/npy.h"
+#include "ptec/files.h"
+#include "ptec/session/session.h"
+#include "ptec/support/npy.h"
 
 namespace ptec {
 namespace {

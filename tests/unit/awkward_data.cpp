@@ -3,9 +3,9 @@
 #include <set>
 
 #include "backends/xnnpack/delegate/backend.h"
-#include "compiler/decompose/all_ops.h"
 #include "cpu/engine.h"
 #include "program_builder.h"
+#include "ptec/compiler/decompose/all_ops.h"
 #include "running.h"
 #include "testing.h"
 

@@ -1,6 +1,6 @@
 // No damage to a .pte or .ptd goes unnoticed.
 #include "../fuzz/damage.h"
-#include "compiler/decompose/all_ops.h"
+#include "ptec/compiler/decompose/all_ops.h"
 #include "random_network.h"
 #include "running.h"
 #include "testing.h"

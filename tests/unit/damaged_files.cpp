@@ -4,8 +4,8 @@
 
 #include "../fuzz/targets.h"
 #include "case_model.h"
-#include "compiler/ir/text.h"
 #include "native_host.h"
+#include "ptec/compiler/ir/text.h"
 #include "random_network.h"
 #include "running.h"
 #include "runtime/program_file.h"

@@ -1,7 +1,7 @@
 // tests/conformance/properties.py tries random guards from the exporter itself.
 #include "compiler/import/guards.h"
 
-#include "compiler/decompose/all_ops.h"
+#include "ptec/compiler/decompose/all_ops.h"
 #include "running.h"
 #include "testing.h"
 

@@ -1,7 +1,7 @@
 #include "nnapi_driver.h"
+#include "ptec/session/session.h"
 #include "running.h"
 #include "session/describe.h"
-#include "session/session.h"
 #include "testing.h"
 
 namespace ptec {

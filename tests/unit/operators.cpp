@@ -4,13 +4,13 @@
 
 #include "case_model.h"
 #include "cli/command_line.h"
-#include "compiler/decompose/all_ops.h"
 #include "compiler/ir/evaluate.h"
 #include "native_host.h"
 #include "nnapi_driver.h"
-#include "service/convert.h"
-#include "session/session.h"
-#include "support/npy.h"
+#include "ptec/compiler/decompose/all_ops.h"
+#include "ptec/service/convert.h"
+#include "ptec/session/session.h"
+#include "ptec/support/npy.h"
 #include "testing.h"
 
 namespace ptec {

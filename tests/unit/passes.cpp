@@ -7,15 +7,15 @@
 //   IR
 //
 // PTEC_UPDATE=1 rewrites the expectations. That could bless a fault, so each case is also run before and after.
-#include "compiler/passes/passes.h"
+#include "ptec/compiler/passes/passes.h"
 
 #include <cstdlib>
 
-#include "compiler/ir/text.h"
 #include "compiler/quantize/fuse.h"
 #include "native_host.h"
+#include "ptec/compiler/ir/text.h"
+#include "ptec/service/convert.h"
 #include "running.h"
-#include "service/convert.h"
 #include "testing.h"
 
 namespace ptec {

@@ -4,7 +4,7 @@
 #include <schemas/program_generated.h>
 #include <schemas/xnnpack_generated.h>
 
-#include "session/session.h"
+#include "ptec/session/session.h"
 
 namespace ptec {
 

@@ -1,11 +1,11 @@
 // Scales and shifts after a layer must give the same answers folded as not, on more than noise.
 #include <cmath>
 
-#include "compiler/decompose/all_ops.h"
-#include "compiler/ir/builder.h"
-#include "compiler/ir/text.h"
+#include "ptec/compiler/decompose/all_ops.h"
+#include "ptec/compiler/ir/builder.h"
+#include "ptec/compiler/ir/text.h"
+#include "ptec/service/compare.h"
 #include "running.h"
-#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

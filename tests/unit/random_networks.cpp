@@ -1,8 +1,8 @@
-#include "compiler/ir/text.h"
 #include "nnapi_driver.h"
+#include "ptec/compiler/ir/text.h"
+#include "ptec/service/compare.h"
 #include "random_network.h"
 #include "running.h"
-#include "service/compare.h"
 #include "testing.h"
 
 namespace ptec {

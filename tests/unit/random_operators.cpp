@@ -3,9 +3,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "compiler/decompose/all_ops.h"
-#include "service/convert.h"
-#include "session/session.h"
+#include "ptec/compiler/decompose/all_ops.h"
+#include "ptec/service/convert.h"
+#include "ptec/session/session.h"
 #include "testing.h"
 
 namespace ptec {

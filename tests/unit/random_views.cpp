@@ -1,8 +1,8 @@
 // Random programs of views, in-place writes and broadcasting. The oracle is a small strided tensor in this file,
 // which shares memory the way that PyTorch's does.
-#include "compiler/ir/text.h"
-#include "compiler/passes/passes.h"
-#include "ops/kernel.h"
+#include "ptec/compiler/ir/text.h"
+#include "ptec/compiler/passes/passes.h"
+#include "ptec/ops/kernel.h"
 #include "running.h"
 #include "testing.h"
 

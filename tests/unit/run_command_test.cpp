@@ -5,8 +5,8 @@
 #include "cli/command_line.h"
 #include "native_host.h"
 #include "program_builder.h"
+#include "ptec/support/npy.h"
 #include "support/json.h"
-#include "support/npy.h"
 #include "testing.h"
 
 namespace ptec {

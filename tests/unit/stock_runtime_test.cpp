@@ -1,5 +1,5 @@
 // What conversion does for ExecuTorch's runtime. The conformance tests run the results there.
-#include "files.h"
+#include "ptec/files.h"
 #include "running.h"
 #include "runtime/program_file.h"
 #include "session/describe.h"

@@ -1,4 +1,4 @@
-#include "support/sym.h"
+#include "ptec/support/sym.h"
 
 #include "compiler/import/symbols.h"
 #include "running.h"

@@ -1,5 +1,5 @@
-#include "compiler/decompose/all_ops.h"
 #include "native_host.h"
+#include "ptec/compiler/decompose/all_ops.h"
 #include "running.h"
 #include "testing.h"
 

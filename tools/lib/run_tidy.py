@@ -35,7 +35,7 @@ def commands_by_source(commands: list[Command]) -> dict[Path, Command]:
 def borrowed_command(source: Path, model: Command) -> Command:
     """For what the native build leaves out: the examples, the WebAssembly entry points and a few tests."""
     words = shlex.split(model["command"])
-    words = [*words[: words.index("-o")], f"-I{ROOT / 'include'}"]
+    words = words[: words.index("-o")]
     if source.is_relative_to(ROOT / "wasm"):
         sysroot = os.environ["PTEC_WASM_SYSROOT"]
         words += ["--target=wasm32-unknown-emscripten", "-msimd128", "-pthread", "-fwasm-exceptions"]

@@ -1,12 +1,12 @@
 #include "graph_requests.h"
 
-#include "compiler/export/pt2/write_pt2.h"
-#include "compiler/passes/passes.h"
-#include "compiler/passes/replay.h"
 #include "files.h"
+#include "ptec/compiler/export/pt2/write_pt2.h"
+#include "ptec/compiler/passes/passes.h"
+#include "ptec/compiler/passes/replay.h"
+#include "ptec/service/load_model.h"
 #include "requests.h"
 #include "script.h"
-#include "service/load_model.h"
 #include "session/json_parts.h"
 
 namespace ptec {

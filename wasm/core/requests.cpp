@@ -2,8 +2,8 @@
 
 #include "files.h"
 #include "imports.h"
+#include "ptec/support/limits.h"
 #include "session/json_parts.h"
-#include "support/limits.h"
 
 namespace ptec {
 namespace {

@@ -2,10 +2,10 @@
 #include <malloc.h>
 
 #include "imports.h"
+#include "ptec/support/npy.h"
 #include "requests.h"
 #include "session/describe.h"
 #include "session/json_parts.h"
-#include "support/npy.h"
 
 namespace ptec {
 namespace {

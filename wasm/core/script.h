@@ -1,7 +1,7 @@
 // Plays on a tracer the steps that src/tracer.ts has written down.
 #pragma once
 
-#include "compiler/import/trace.h"
+#include "ptec/compiler/import/trace.h"
 #include "support/json.h"
 
 namespace ptec {

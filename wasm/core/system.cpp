@@ -7,7 +7,7 @@
 #include <deque>
 
 #include "imports.h"
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
 
 namespace ptec {
 namespace {

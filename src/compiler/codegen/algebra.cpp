@@ -1,6 +1,6 @@
 #include "compiler/codegen/algebra.h"
 
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec::codegen {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/ir/constant.h"
+#include "ptec/compiler/ir/constant.h"
 
 namespace ptec::codegen {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compiler/codegen/algebra.h"
-#include "compiler/ir/builder.h"
+#include "ptec/compiler/ir/builder.h"
 #include "support/checked.h"
 #include "support/memory_plan.h"
 

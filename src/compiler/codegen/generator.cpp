@@ -1,7 +1,7 @@
 #include "compiler/codegen/generator.h"
 
 #include "compiler/codegen/rules.h"
-#include "compiler/ir/copy.h"
+#include "ptec/compiler/ir/copy.h"
 
 namespace ptec::codegen {
 namespace {

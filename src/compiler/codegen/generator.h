@@ -1,7 +1,7 @@
 // Turns a partition into fused kernels. Their text is the same for every dialect; only the macros before it differ.
 #pragma once
 
-#include "compiler/partition/target.h"
+#include "ptec/compiler/partition/target.h"
 #include "runtime/kernel_plan/kernel_plan.h"
 
 namespace ptec::codegen {

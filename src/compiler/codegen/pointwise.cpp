@@ -1,6 +1,6 @@
 // Functions of the elements at one position.
 #include "compiler/codegen/rules.h"
-#include "ops/kernel.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec::codegen {
 namespace {

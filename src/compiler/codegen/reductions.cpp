@@ -1,6 +1,6 @@
 // Reductions, softmax and layer norm. Each is built from reductions of the last dim.
 #include "compiler/codegen/rules.h"
-#include "ops/kernel.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec::codegen {
 namespace {

@@ -1,7 +1,7 @@
 // Composite operators: each is written in terms of simpler ones, down to the kernels that the stock runtime has.
 #pragma once
 
-#include "compiler/decompose/all_ops.h"
+#include "ptec/compiler/decompose/all_ops.h"
 
 namespace ptec {
 

@@ -1,4 +1,4 @@
-#include "compiler/import/dim_limits.h"
+#include "ptec/compiler/import/dim_limits.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
 // Recognises the files that people mistake for a .pt2, so that the refusal can name the next step.
 #pragma once
 
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
 
 namespace ptec {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "compiler/import/trace.h"
+#include "ptec/compiler/import/trace.h"
 
 namespace ptec {
 namespace {

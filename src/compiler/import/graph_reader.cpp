@@ -4,7 +4,7 @@
 #include "compiler/import/pt2_archive.h"
 #include "compiler/import/python_numbers.h"
 #include "compiler/ir/structure.h"
-#include "support/limits.h"
+#include "ptec/support/limits.h"
 
 namespace ptec {
 namespace {

@@ -6,7 +6,7 @@
 #include "compiler/import/layouts.h"
 #include "compiler/import/operator_names.h"
 #include "compiler/import/symbols.h"
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

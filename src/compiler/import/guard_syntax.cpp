@@ -3,7 +3,7 @@
 #include <cctype>
 #include <limits>
 
-#include "support/limits.h"
+#include "ptec/support/limits.h"
 
 namespace ptec {
 namespace {

@@ -1,7 +1,7 @@
 // The exporter's assumptions are Python expressions, such as `L['x'].size()[0] % 2 == 0`. This reads them.
 #pragma once
 
-#include "ops/arg.h"
+#include "ptec/ops/arg.h"
 
 namespace ptec {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/import/guard_syntax.h"
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

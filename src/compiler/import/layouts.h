@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/import/symbols.h"
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "support/limits.h"
+#include "ptec/support/limits.h"
 
 namespace ptec {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/op.h"
+#include "ptec/ops/op.h"
 
 namespace ptec {
 

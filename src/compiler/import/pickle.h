@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
 
 namespace ptec {
 

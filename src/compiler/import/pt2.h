@@ -1,8 +1,8 @@
 #pragma once
 
-#include "compiler/import/dim_limits.h"
 #include "compiler/import/pt2_archive.h"
 #include "compiler/import/shared_buffers.h"
+#include "ptec/compiler/import/dim_limits.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
 // Python's arithmetic on the numbers of an exported graph.
 #pragma once
 
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

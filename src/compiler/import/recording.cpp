@@ -1,4 +1,4 @@
-#include "compiler/import/recording.h"
+#include "ptec/compiler/import/recording.h"
 
 #include "compiler/import/graph_reader.h"
 #include "compiler/ir/verify.h"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "compiler/import/tensor_store.h"
-#include "compiler/ir/method.h"
+#include "ptec/compiler/ir/method.h"
 
 namespace ptec {
 

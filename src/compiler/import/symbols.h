@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "ptec/support/sym.h"
 #include "support/json.h"
-#include "support/sym.h"
 
 namespace ptec {
 

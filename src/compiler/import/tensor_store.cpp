@@ -1,8 +1,8 @@
 #include "compiler/import/tensor_store.h"
 
 #include "compiler/import/pickle.h"
+#include "ptec/support/limits.h"
 #include "support/checked.h"
-#include "support/limits.h"
 
 namespace ptec {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "compiler/ir/constant.h"
+#include "ptec/compiler/ir/constant.h"
 #include "support/zip.h"
 
 namespace ptec {

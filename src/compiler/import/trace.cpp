@@ -1,10 +1,10 @@
-#include "compiler/import/trace.h"
+#include "ptec/compiler/import/trace.h"
 
 #include <set>
 
-#include "compiler/ir/copy.h"
 #include "compiler/ir/structure.h"
 #include "compiler/ir/verify.h"
+#include "ptec/compiler/ir/copy.h"
 
 namespace ptec {
 namespace {

@@ -1,7 +1,7 @@
-#include "compiler/import/tree.h"
+#include "ptec/compiler/import/tree.h"
 
+#include "ptec/support/limits.h"
 #include "support/json.h"
-#include "support/limits.h"
 
 namespace ptec {
 namespace {

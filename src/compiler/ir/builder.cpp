@@ -1,8 +1,8 @@
-#include "compiler/ir/builder.h"
+#include "ptec/compiler/ir/builder.h"
 
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/structure.h"
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 #include "support/checks.h"
 
 namespace ptec {

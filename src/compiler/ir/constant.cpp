@@ -1,4 +1,4 @@
-#include "compiler/ir/constant.h"
+#include "ptec/compiler/ir/constant.h"
 
 #include <atomic>
 

@@ -1,4 +1,4 @@
-#include "compiler/ir/copy.h"
+#include "ptec/compiler/ir/copy.h"
 
 namespace ptec {
 namespace {

@@ -1,6 +1,6 @@
 #include "compiler/ir/evaluate.h"
 
-#include "ops/kernel.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 namespace {

@@ -1,7 +1,7 @@
 // One operator on real tensors, for constant folding and the reference interpreter.
 #pragma once
 
-#include "ops/op.h"
+#include "ptec/ops/op.h"
 
 namespace ptec {
 

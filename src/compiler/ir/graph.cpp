@@ -1,6 +1,6 @@
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
-#include "support/limits.h"
+#include "ptec/support/limits.h"
 
 namespace ptec {
 

@@ -1,10 +1,10 @@
 #include <map>
 
-#include "compiler/ir/builder.h"
 #include "compiler/ir/structure.h"
-#include "compiler/ir/text.h"
 #include "compiler/ir/verify.h"
-#include "ops/infer.h"
+#include "ptec/compiler/ir/builder.h"
+#include "ptec/compiler/ir/text.h"
+#include "ptec/ops/infer.h"
 #include "support/scanner.h"
 
 namespace ptec {

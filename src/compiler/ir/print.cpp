@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "compiler/ir/evaluate.h"
-#include "compiler/ir/text.h"
+#include "ptec/compiler/ir/text.h"
 
 namespace ptec {
 namespace {

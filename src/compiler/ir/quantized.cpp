@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 #include "support/math.h"
 
 namespace ptec {

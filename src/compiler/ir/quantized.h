@@ -2,7 +2,7 @@
 // passes, the partitioner and the interpreter need no integer types, and a backend is free to hold it as int8.
 #pragma once
 
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

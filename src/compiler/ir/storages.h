@@ -3,7 +3,7 @@
 
 #include <unordered_set>
 
-#include "compiler/ir/method.h"
+#include "ptec/compiler/ir/method.h"
 
 namespace ptec {
 

@@ -1,6 +1,6 @@
 #include "compiler/ir/structure.h"
 
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec {
 namespace {

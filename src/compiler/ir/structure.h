@@ -1,7 +1,7 @@
 // The operators that shape a program rather than compute: control flow, delegation and sizes read from data.
 #pragma once
 
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "compiler/ir/builder.h"
-#include "ops/infer.h"
+#include "ptec/compiler/ir/builder.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec {
 namespace {

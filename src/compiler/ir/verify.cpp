@@ -2,9 +2,9 @@
 
 #include <unordered_set>
 
-#include "compiler/ir/builder.h"
 #include "compiler/ir/structure.h"
-#include "ops/infer.h"
+#include "ptec/compiler/ir/builder.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "compiler/ir/builder.h"
 #include "compiler/ir/structure.h"
+#include "ptec/compiler/ir/builder.h"
 
 namespace ptec {
 namespace {

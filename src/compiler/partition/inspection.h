@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compiler/ir/quantized.h"
-#include "compiler/partition/target.h"
-#include "ops/infer.h"
+#include "ptec/compiler/partition/target.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec {
 

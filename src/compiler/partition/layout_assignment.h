@@ -2,7 +2,7 @@
 // is transposed only when a reader insists on another. So convolution chains stay in NHWC, and permutes are free.
 #pragma once
 
-#include "compiler/ir/builder.h"
+#include "ptec/compiler/ir/builder.h"
 
 namespace ptec {
 

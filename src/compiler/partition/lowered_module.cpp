@@ -1,4 +1,4 @@
-#include "compiler/partition/lowered_module.h"
+#include "ptec/compiler/partition/lowered_module.h"
 
 #include "compiler/ir/structure.h"
 #include "support/json.h"

@@ -3,7 +3,7 @@
 // Each node is given a stage, and stages run in the order of their numbers. The stages rotate through their owners:
 // with two targets, stage 0 belongs to the portable kernels, 1 and 2 to the targets, 3 to the portable kernels again.
 // A node never joins a stage that comes before one of its inputs, so stages cannot form a cycle.
-#include "compiler/partition/partition.h"
+#include "ptec/compiler/partition/partition.h"
 
 #include <map>
 #include <numeric>
@@ -11,7 +11,7 @@
 
 #include "compiler/ir/structure.h"
 #include "compiler/partition/decompose_refused.h"
-#include "compiler/partition/lowered_module.h"
+#include "ptec/compiler/partition/lowered_module.h"
 
 namespace ptec {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "compiler/ir/structure.h"
 #include "compiler/passes/fold_hazards.h"
-#include "compiler/passes/rewrite.h"
+#include "ptec/compiler/passes/rewrite.h"
 
 namespace ptec {
 namespace {

@@ -1,7 +1,7 @@
 // Moves arithmetic with constants into the convolution or linear layer before it.
 #pragma once
 
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

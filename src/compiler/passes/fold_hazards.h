@@ -4,7 +4,7 @@
 // when the model's own order is exact, or when one order loses digits that the other keeps.
 #pragma once
 
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

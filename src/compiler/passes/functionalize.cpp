@@ -6,9 +6,9 @@
 #include <set>
 
 #include "compiler/ir/storages.h"
-#include "compiler/passes/passes.h"
-#include "compiler/passes/replay.h"
 #include "compiler/passes/write_back.h"
+#include "ptec/compiler/passes/passes.h"
+#include "ptec/compiler/passes/replay.h"
 #include "support/checks.h"
 
 namespace ptec {

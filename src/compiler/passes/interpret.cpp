@@ -1,11 +1,11 @@
-#include "compiler/passes/interpret.h"
+#include "ptec/compiler/passes/interpret.h"
 
 #include <map>
 
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/structure.h"
-#include "compiler/passes/passes.h"
-#include "ops/infer.h"
+#include "ptec/compiler/passes/passes.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec {
 namespace {

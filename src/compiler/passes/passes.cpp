@@ -1,4 +1,4 @@
-#include "compiler/passes/passes.h"
+#include "ptec/compiler/passes/passes.h"
 
 #include "compiler/ir/verify.h"
 

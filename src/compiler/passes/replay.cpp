@@ -1,8 +1,8 @@
-#include "compiler/passes/replay.h"
+#include "ptec/compiler/passes/replay.h"
 
-#include "compiler/ir/copy.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/structure.h"
+#include "ptec/compiler/ir/copy.h"
 
 namespace ptec {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/passes/rewrite.h"
+#include "ptec/compiler/passes/rewrite.h"
 
 #include <ranges>
 #include <unordered_set>

@@ -1,6 +1,6 @@
 #include "compiler/passes/fold_affine.h"
-#include "compiler/passes/passes.h"
-#include "compiler/passes/rewrite.h"
+#include "ptec/compiler/passes/passes.h"
+#include "ptec/compiler/passes/rewrite.h"
 
 namespace ptec {
 namespace {

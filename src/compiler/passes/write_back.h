@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/ir/builder.h"
+#include "ptec/compiler/ir/builder.h"
 
 namespace ptec {
 

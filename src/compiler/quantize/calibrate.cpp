@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "compiler/passes/interpret.h"
 #include "compiler/quantize/histogram.h"
 #include "compiler/quantize/selection.h"
+#include "ptec/compiler/passes/interpret.h"
 
 namespace ptec {
 namespace {

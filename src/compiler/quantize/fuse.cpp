@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compiler/ir/quantized.h"
-#include "compiler/passes/rewrite.h"
+#include "ptec/compiler/passes/rewrite.h"
 
 namespace ptec {
 namespace {

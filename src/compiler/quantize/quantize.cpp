@@ -1,11 +1,11 @@
-#include "compiler/quantize/quantize.h"
+#include "ptec/compiler/quantize/quantize.h"
 
 #include <cmath>
 
 #include "compiler/ir/quantized.h"
-#include "compiler/passes/replay.h"
 #include "compiler/quantize/selection.h"
 #include "compiler/quantize/weights.h"
+#include "ptec/compiler/passes/replay.h"
 
 namespace ptec {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/quantize/quantize.h"
+#include "ptec/compiler/quantize/quantize.h"
 #include "support/json.h"
 
 namespace ptec {

@@ -3,7 +3,7 @@
 
 #include <unordered_set>
 
-#include "compiler/quantize/quantize.h"
+#include "ptec/compiler/quantize/quantize.h"
 
 namespace ptec {
 

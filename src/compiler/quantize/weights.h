@@ -1,7 +1,7 @@
 // Rounding weights to symmetric integers. Like any constant, the results are computed only when they are written.
 #pragma once
 
-#include "compiler/ir/constant.h"
+#include "ptec/compiler/ir/constant.h"
 
 namespace ptec {
 

@@ -1,6 +1,6 @@
 // Bilinear resizing as a weighted sum. XNNPACK takes differences, which makes NaN of an infinity.
 #include "cpu/steps/steps.h"
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec::cpu {
 namespace {

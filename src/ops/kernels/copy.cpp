@@ -1,6 +1,6 @@
 // Operators that keep the order of the elements: copies, casts and reshapes.
-#include "ops/kernel.h"
 #include "ops/kernels/families.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 namespace {

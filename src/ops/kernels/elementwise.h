@@ -2,7 +2,7 @@
 // compiled once; only the innermost loop is compiled for each operator.
 #pragma once
 
-#include "ops/kernel.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 

@@ -2,8 +2,8 @@
 // sign.
 #include <numeric>
 
-#include "ops/kernel.h"
 #include "ops/kernels/families.h"
+#include "ptec/ops/kernel.h"
 #include "support/math.h"
 
 namespace ptec {

@@ -1,8 +1,8 @@
 // Operators that make a tensor from numbers.
 #include <numbers>
 
-#include "ops/kernel.h"
 #include "ops/kernels/families.h"
+#include "ptec/ops/kernel.h"
 #include "support/math.h"
 
 namespace ptec {

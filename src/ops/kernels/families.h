@@ -1,7 +1,7 @@
 // Every file of kernels. A new file adds its line here and in families.cpp.
 #pragma once
 
-#include "ops/op.h"
+#include "ptec/ops/op.h"
 
 namespace ptec {
 

@@ -4,7 +4,7 @@
 // so folded constants are the same on every host.
 #pragma once
 
-#include "ops/kernel.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 

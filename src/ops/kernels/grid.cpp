@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "ops/grid_modes.h"
-#include "ops/kernel.h"
 #include "ops/kernels/families.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 namespace {

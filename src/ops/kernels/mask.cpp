@@ -1,6 +1,6 @@
 // Operators that count: what they read or write, and often how much, depends on a mask or on repeats.
-#include "ops/kernel.h"
 #include "ops/kernels/families.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 namespace {

@@ -1,7 +1,7 @@
 // Every position that a kernel takes from a tensor is checked.
 #pragma once
 
-#include "ops/kernel.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 

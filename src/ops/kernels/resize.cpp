@@ -1,8 +1,8 @@
 // Resizing planes, adaptive average pools included. Along each dim an output is a weighted sum of a run of inputs.
 #include <cmath>
 
-#include "ops/kernel.h"
 #include "ops/kernels/families.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 namespace {

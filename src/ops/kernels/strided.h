@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/kernel.h"
+#include "ptec/ops/kernel.h"
 
 namespace ptec {
 

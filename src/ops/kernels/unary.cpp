@@ -19,7 +19,10 @@ constexpr auto kLogit = [](auto x) { return math::log(x / (1 - x)); };
 
 void logit(Kernel& k) {
   if (!k.has("eps") || k.number("eps") < 0) return unary<Floats, kLogit>(k);
-  binary<Floats, [](auto x, auto eps) { return kLogit(x < eps ? eps : (x > 1 - eps ? 1 - eps : x)); }>(k);
+  binary<Floats, [](auto x, auto eps) {
+    if (x < eps) return kLogit(eps);
+    return kLogit(x > 1 - eps ? 1 - eps : x);
+  }>(k);
 }
 
 constexpr OpDef kUnary[] = {

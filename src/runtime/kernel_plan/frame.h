@@ -1,7 +1,7 @@
 // What the CUDA and CPU delegates share in running a plan.
 #pragma once
 
-#include "runtime/delegate.h"
+#include "ptec/runtime/delegate.h"
 #include "runtime/kernel_plan/kernel_plan.h"
 
 namespace ptec::codegen {

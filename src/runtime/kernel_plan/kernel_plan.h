@@ -4,7 +4,7 @@
 #include <map>
 #include <variant>
 
-#include "support/type.h"
+#include "ptec/support/type.h"
 
 namespace ptec::codegen {
 

@@ -1,7 +1,7 @@
 #include "service/verify/diagnosis.h"
 
-#include "compiler/passes/interpret.h"
-#include "service/convert.h"
+#include "ptec/compiler/passes/interpret.h"
+#include "ptec/service/convert.h"
 
 namespace ptec {
 namespace {

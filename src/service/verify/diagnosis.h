@@ -1,7 +1,7 @@
 // Finds the nodes that are to blame for what a verification measured.
 #pragma once
 
-#include "compiler/quantize/quantize.h"
+#include "ptec/compiler/quantize/quantize.h"
 #include "service/verify/verify.h"
 
 namespace ptec {

@@ -1,7 +1,7 @@
 // How close each result of a verification has to be.
 #pragma once
 
-#include "compiler/quantize/quantize.h"
+#include "ptec/compiler/quantize/quantize.h"
 #include "service/verify/verify.h"
 
 namespace ptec {

@@ -1,8 +1,8 @@
 #include "service/verify/verify.h"
 
-#include "compiler/passes/interpret.h"
-#include "compiler/passes/passes.h"
 #include "compiler/quantize/fuse.h"
+#include "ptec/compiler/passes/interpret.h"
+#include "ptec/compiler/passes/passes.h"
 #include "runtime/program_file.h"
 #include "service/verify/diagnosis.h"
 #include "service/verify/inputs.h"

@@ -1,9 +1,9 @@
 // Checks a program against the model that it was converted from.
 #pragma once
 
-#include "compiler/ir/method.h"
-#include "service/compare.h"
-#include "session/session.h"
+#include "ptec/compiler/ir/method.h"
+#include "ptec/service/compare.h"
+#include "ptec/session/session.h"
 
 namespace ptec {
 

@@ -1,7 +1,7 @@
 #include "service/verify/verify_model.h"
 
-#include "compiler/passes/passes.h"
-#include "service/load_model.h"
+#include "ptec/compiler/passes/passes.h"
+#include "ptec/service/load_model.h"
 
 namespace ptec {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/aot/format.h"
-#include "runtime/delegate.h"
+#include "ptec/runtime/delegate.h"
 
 namespace ptec::aot {
 

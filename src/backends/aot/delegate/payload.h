@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/aot/format.h"
-#include "runtime/plan.h"
+#include "ptec/runtime/plan.h"
 
 namespace ptec::aot {
 

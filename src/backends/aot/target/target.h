@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/aot/format.h"
-#include "compiler/partition/target.h"
+#include "ptec/compiler/partition/target.h"
 
 namespace ptec::aot {
 

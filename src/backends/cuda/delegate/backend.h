@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/delegate.h"
+#include "ptec/runtime/delegate.h"
 
 namespace ptec {
 

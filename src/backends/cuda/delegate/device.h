@@ -2,7 +2,7 @@
 #pragma once
 
 #include "drivers/cuda.h"
-#include "runtime/named_data.h"
+#include "ptec/runtime/named_data.h"
 
 namespace ptec::cuda {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/partition/target.h"
+#include "ptec/compiler/partition/target.h"
 
 namespace ptec {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "backends/nnapi/format.h"
-#include "support/type.h"
+#include "ptec/support/type.h"
 
 namespace ptec::nnapi {
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "drivers/shared_library.h"
-#include "support/error.h"
+#include "ptec/support/error.h"
 
 namespace ptec::nnapi {
 

@@ -1,6 +1,6 @@
 #include "backends/nnapi/target/own_sizes.h"
 
-#include "compiler/ir/builder.h"
+#include "ptec/compiler/ir/builder.h"
 
 namespace ptec::nnapi {
 namespace {

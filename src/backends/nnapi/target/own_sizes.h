@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec::nnapi {
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "compiler/ir/method.h"
-#include "compiler/partition/target.h"
+#include "ptec/compiler/ir/method.h"
+#include "ptec/compiler/partition/target.h"
 
 namespace ptec {
 

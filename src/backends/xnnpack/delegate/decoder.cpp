@@ -15,8 +15,7 @@ using cpu::TensorId;
 
 template <class... T>
 void expect(bool holds, fmt::format_string<T...> pattern, T&&... arguments) {
-  if (!holds)
-    fail(Code::Format, "an XNNPACK graph is damaged: {}", format(pattern, std::forward<T>(arguments)...));
+  if (!holds) fail(Code::Format, "an XNNPACK graph is damaged: {}", format(pattern, std::forward<T>(arguments)...));
 }
 
 struct DecodedType {

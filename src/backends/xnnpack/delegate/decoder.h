@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/subgraph.h"
-#include "runtime/named_data.h"
+#include "ptec/runtime/named_data.h"
 
 namespace ptec::xnn {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/operator_library.h"
-#include "runtime/delegate.h"
+#include "ptec/runtime/delegate.h"
 
 namespace ptec::xnn {
 

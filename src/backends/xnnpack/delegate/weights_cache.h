@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "support/bytes.h"
+#include "ptec/support/bytes.h"
 
 namespace ptec::xnn {
 

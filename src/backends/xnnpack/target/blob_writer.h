@@ -3,7 +3,7 @@
 
 #include "backends/xnnpack/blob_format.h"
 #include "compiler/ir/quantized.h"
-#include "compiler/partition/target.h"
+#include "ptec/compiler/partition/target.h"
 #include "schemas/xnnpack_generated.h"
 
 namespace ptec::xnn {

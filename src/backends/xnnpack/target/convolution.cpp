@@ -1,6 +1,6 @@
 #include "backends/xnnpack/target/convolution.h"
 
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec::xnn {
 

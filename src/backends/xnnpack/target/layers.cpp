@@ -1,6 +1,6 @@
 // Convolutions, pools, matrix products and other operators that need their input in a particular order.
 #include "backends/xnnpack/target/convolution.h"
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec::xnn {
 namespace {

@@ -1,7 +1,7 @@
 // XNNPACK keeps one running float32 sum for a mean, which is a percent off over two million like numbers. So a long
 // mean is written as a mean of short ones.
 #include "backends/xnnpack/target/lowering.h"
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec::xnn {
 namespace {

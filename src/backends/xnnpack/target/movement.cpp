@@ -1,6 +1,6 @@
 // Operators that only rearrange elements.
 #include "backends/xnnpack/target/lowering.h"
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec::xnn {
 namespace {

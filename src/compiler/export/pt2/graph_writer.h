@@ -5,7 +5,7 @@
 #include <set>
 
 #include "compiler/export/pt2/size_writer.h"
-#include "compiler/ir/graph.h"
+#include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "ptec/support/type.h"
 #include "support/json.h"
-#include "support/type.h"
 
 namespace ptec {
 

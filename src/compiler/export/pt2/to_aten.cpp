@@ -1,10 +1,10 @@
 #include "compiler/export/pt2/to_aten.h"
 
-#include "compiler/ir/copy.h"
 #include "compiler/ir/structure.h"
 #include "compiler/partition/decompose_refused.h"
-#include "compiler/passes/passes.h"
-#include "compiler/passes/replay.h"
+#include "ptec/compiler/ir/copy.h"
+#include "ptec/compiler/passes/passes.h"
+#include "ptec/compiler/passes/replay.h"
 #include "support/checks.h"
 
 namespace ptec {

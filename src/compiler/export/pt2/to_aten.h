@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/ir/method.h"
+#include "ptec/compiler/ir/method.h"
 
 namespace ptec {
 

@@ -1,9 +1,9 @@
-#include "compiler/export/pt2/write_pt2.h"
+#include "ptec/compiler/export/pt2/write_pt2.h"
 
 #include "compiler/export/pt2/graph_writer.h"
 #include "compiler/export/pt2/to_aten.h"
-#include "compiler/import/tree.h"
 #include "compiler/ir/structure.h"
+#include "ptec/compiler/import/tree.h"
 #include "support/zip_writer.h"
 
 namespace ptec {

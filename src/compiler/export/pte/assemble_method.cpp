@@ -3,7 +3,7 @@
 #include "compiler/export/pte/input_checks.h"
 #include "compiler/export/pte/instruction_builder.h"
 #include "compiler/ir/structure.h"
-#include "compiler/partition/lowered_module.h"
+#include "ptec/compiler/partition/lowered_module.h"
 #include "support/checked.h"
 
 namespace ptec::pte_writer {

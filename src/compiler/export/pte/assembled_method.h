@@ -1,9 +1,9 @@
 // A method as a .pte holds it: a table of values, and instructions that name them by index.
 #pragma once
 
-#include "compiler/ir/method.h"
-#include "compiler/partition/target.h"
-#include "runtime/metadata.h"
+#include "ptec/compiler/ir/method.h"
+#include "ptec/compiler/partition/target.h"
+#include "ptec/runtime/metadata.h"
 #include "support/memory_plan.h"
 
 namespace ptec::pte_writer {

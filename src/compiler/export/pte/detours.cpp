@@ -1,6 +1,6 @@
 #include "compiler/export/pte/detours.h"
 
-#include "ops/infer.h"
+#include "ptec/ops/infer.h"
 
 namespace ptec::pte_writer {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <numeric>
 
+#include "ptec/runtime/metadata.h"
 #include "runtime/checksums.h"
-#include "runtime/metadata.h"
 #include "schemas/program_generated.h"
 #include "schemas/tensor_data_generated.h"
 #include "support/checked.h"

@@ -1,7 +1,7 @@
 // The weights of one file. They are loaded, hashed and written one at a time, and equal bytes are stored once.
 #pragma once
 
-#include "compiler/partition/target.h"
+#include "ptec/compiler/partition/target.h"
 
 namespace ptec::pte_writer {
 

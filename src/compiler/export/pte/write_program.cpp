@@ -1,10 +1,10 @@
 // The header comes first in the file but lists the weights' hashes and offsets. So it is made twice: once with
 // stand-ins, to learn how much room to leave, and again when the weights have streamed past.
-#include "compiler/export/pte/write_program.h"
+#include "ptec/compiler/export/pte/write_program.h"
 
 #include "compiler/export/pte/header.h"
+#include "ptec/runtime/metadata.h"
 #include "runtime/checksums.h"
-#include "runtime/metadata.h"
 #include "support/checked.h"
 
 namespace ptec {

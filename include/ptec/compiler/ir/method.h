@@ -1,0 +1,43 @@
+// A graph with its signature: what each input stands for, and where each output goes.
+#pragma once
+
+#include "ptec/compiler/ir/graph.h"
+
+namespace ptec {
+
+enum class Role : uint8_t {
+  User,
+  Parameter,
+  Buffer,
+  Constant,
+  /// A buffer that the method writes. It keeps its value between calls, and methods share it by name.
+  State,
+};
+
+struct Input {
+  /// "batch.ids" for a nested argument; the qualified name for a parameter or buffer.
+  std::string name;
+  Role role = Role::User;
+  /// The value, or initial value, of anything but a user's input.
+  ConstantPtr data;
+};
+
+struct Output {
+  std::string name;
+  /// The position of the input whose new value this is. Callers do not see such outputs.
+  std::optional<size_t> writes;
+};
+
+struct Method {
+  std::string name = "forward";
+  std::unique_ptr<Graph> graph;
+  /// One for each of the graph's inputs and outputs.
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+  /// How the user's inputs and outputs nest, as PyTorch's tree specifications.
+  std::string inputNesting, outputNesting;
+};
+
+using Model = std::vector<Method>;
+
+}  // namespace ptec

@@ -1,0 +1,77 @@
+// What the runtime asks of a backend. A delegate sees its blob and its tensors, and nothing of the program around them.
+#pragma once
+
+#include <functional>
+
+#include "ptec/ops/kernel.h"
+#include "ptec/runtime/named_data.h"
+
+namespace ptec {
+
+/// Watches a call, to time it or to compare its values.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  /// A delegate has finished one of its own operators, which gave a result of `sizes`.
+  virtual void finishedStep(std::string_view /*name*/, const Dims& /*sizes*/) {}
+  virtual void finishedInstruction(size_t index, std::string_view name, const Loc& where,
+                                   std::span<Slot* const> results) = 0;
+};
+
+class Delegate {
+ public:
+  virtual ~Delegate() = default;
+  virtual size_t inputCount() const = 0;
+  /// Resizes and fills `outputs`. Sizes are in memory order. `observer` may be null.
+  virtual void run(std::span<Slot* const> inputs, std::span<Slot* const> outputs, Observer* observer) = 0;
+};
+
+/// Refuses what would take more memory than a program is allowed, before it is allocated.
+class MemoryBudget {
+ public:
+  static constexpr std::string_view kAdvice =
+      sizeof(void*) == 4 ? "Quantize the model, or run it natively: WebAssembly has 4 GB at most"
+                         : "Quantize the model, or raise the limit with --max-memory";
+
+  explicit MemoryBudget(uint64_t limit) : limit_(limit) {}
+  void spend(uint64_t bytes, std::string_view purpose) {
+    require(bytes <= limit_ - spent_, Code::Memory,
+            "the program needs {} for {} after {} for the rest; the limit is {}. {}", formatBytes(bytes), purpose,
+            formatBytes(spent_), formatBytes(limit_), kAdvice);
+    spent_ += bytes;
+  }
+
+ private:
+  uint64_t limit_, spent_ = 0;
+};
+
+/// These outlive every loader and delegate of a program.
+struct LoadContext {
+  const ThreadPool& threads;
+  MemoryBudget& budget;
+};
+
+/// Loads one program's blobs, and holds what they share. It outlives them, and they never run at the same time.
+class DelegateLoader {
+ public:
+  virtual ~DelegateLoader() = default;
+  virtual std::unique_ptr<Delegate> load(const DelegatePlan& plan, const NamedData& weights) = 0;
+};
+
+/// What `inspect` shows of a blob.
+struct DelegateOutline {
+  size_t inputCount = 0;
+  /// In the order in which they run.
+  std::vector<std::string> operators;
+};
+
+struct Backend {
+  /// The delegate id in a .pte.
+  std::string_view id;
+  std::function<std::unique_ptr<DelegateLoader>(const LoadContext&)> open;
+  DelegateOutline (*outline)(const DelegatePlan&) = nullptr;
+  /// Whether ExecuTorch's usual builds have it too.
+  bool isStock = false;
+};
+
+}  // namespace ptec
