@@ -16,7 +16,7 @@ target_compile_options(ptec_options INTERFACE
   -ffp-contract=off
   # Integer tensors wrap around, as in PyTorch.
   -fwrapv
-  -fno-math-errno -fno-trapping-math -fno-strict-aliasing -ffunction-sections -fdata-sections
+  -pthread -fno-math-errno -fno-trapping-math -fno-strict-aliasing -ffunction-sections -fdata-sections
   -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
 
 # Code that touches no elements at run time is compiled for size, which also halves its build time.
