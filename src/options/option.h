@@ -39,12 +39,12 @@ class OptionField {
   /// Calls `set(value)`.
   template <class T>
   static OptionField one(auto set) {
-    return of<T>(OptionArity::One, [set](const std::string&, T value) { set(std::move(value)); });
+    return of<T>(OptionArity::One, [set](const std::string&, const T& value) { set(value); });
   }
   /// Calls `add(value)` for each value in a list.
   template <class T>
   static OptionField each(auto add) {
-    return of<T>(OptionArity::List, [add](const std::string&, T value) { add(std::move(value)); });
+    return of<T>(OptionArity::List, [add](const std::string&, const T& value) { add(value); });
   }
   /// Calls `set(name, value)` for each name.
   template <class T>
