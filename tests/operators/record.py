@@ -190,16 +190,21 @@ def main() -> int:
     parser.add_argument("--cli", default="build/native/bin/ptec")
     parser.add_argument("--output", type=Path, default=Path(__file__).with_name("cases.txt"))
     parser.add_argument("--every-variant", action="store_true", help="a much larger file, for PTEC_OPERATOR_CASES")
+    parser.add_argument("--only", metavar="REGEX", help="record just the operators that match, into --output")
     args = parser.parse_args()
+    if args.only and args.output == parser.get_default("output"):
+        parser.error("--only needs --output, because cases.txt must hold every operator")
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
 
     rows = json.loads(subprocess.check_output([args.cli, "operators", "--json"]))
+    rows = [row for row in rows if re.search(args.only or "", row["name"])]
     cases = {row["name"]: list(lines_for(row, args.every_variant)) for row in rows}
     cases["ptec::python"] = list(python_lines())
     header = f"// Written by record.py with PyTorch {torch.__version__}."
     args.output.write_text("\n".join([header, *(line for lines in cases.values() for line in lines), ""]))
-    update_listing(args.cli)
+    if not args.only:
+        update_listing(args.cli)
     missing = [name for name, lines in cases.items() if not lines]
     if missing:
         print(f"PyTorch refuses every recipe for: {' '.join(missing)}", file=sys.stderr)
