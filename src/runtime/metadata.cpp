@@ -47,6 +47,24 @@ void writePorts(JsonWriter& out, const std::vector<Port>& ports, Symbols& symbol
   });
 }
 
+/// Calls of ptec's own kernels have a list of their own. A runtime that does not know that list runs the stock forms.
+void writeDetours(JsonWriter& out, const std::vector<Detour>& detours) {
+  std::vector<Detour> stock, own;
+  for (const Detour& detour : detours) (detour.ownKernel.empty() ? stock : own).push_back(detour);
+  auto writeDetour = [&](const Detour& detour) {
+    out.field("first", detour.first);
+    out.field("end", detour.end);
+    if (detour.ownKernel.empty()) {
+      out.field("op", detour.op);
+    } else {
+      out.field("kernel", detour.ownKernel);
+    }
+    out.key("args").array(detour.args);
+  };
+  out.key("detours").objects(stock, writeDetour);
+  if (!own.empty()) out.key("stock_forms").objects(own, writeDetour);
+}
+
 void writeMethod(JsonWriter& out, const MethodMetadata& method, LocationTable& locations) {
   Symbols symbols;
   out.field("name", method.name);
@@ -56,12 +74,7 @@ void writeMethod(JsonWriter& out, const MethodMetadata& method, LocationTable& l
     for (const auto& [name, range] : symbols) out.key(name).array(std::array{range.min, range.max});
   });
   out.key("state").array(method.state);
-  out.key("detours").objects(method.detours, [&](const Detour& detour) {
-    out.field("first", detour.first);
-    out.field("end", detour.end);
-    out.field("op", detour.op);
-    out.key("args").array(detour.args);
-  });
+  writeDetours(out, method.detours);
   out.key("locations").array(method.locations, [&](const Loc& where) { out.value(locations.indexOf(where)); });
 }
 
@@ -91,7 +104,12 @@ std::vector<Port> parsePorts(Json ports, const Symbols& symbols) {
 }
 
 Detour parseDetour(Json json) {
-  Detour detour{json["first"].integer(), json["end"].integer(), json["op"].integer()};
+  Detour detour{json["first"].integer(), json["end"].integer()};
+  if (Json kernel = json.find("kernel")) {
+    detour.ownKernel = kernel.string();
+  } else {
+    detour.op = json["op"].integer();
+  }
   for (Json value : json["args"].items()) detour.args.push_back(value.integer());
   return detour;
 }
@@ -107,7 +125,10 @@ MethodMetadata parseMethod(Json json, const std::vector<Loc>& locations) {
   MethodMetadata method{std::string(json["name"].string()), parsePorts(json["inputs"], symbols),
                         parsePorts(json["outputs"], symbols)};
   for (Json name : json["state"].items()) method.state.emplace_back(name.string());
-  for (Json detour : json.find("detours").items()) method.detours.push_back(parseDetour(detour));
+  for (std::string_view list : {"detours", "stock_forms"}) {
+    for (Json detour : json.find(list).items()) method.detours.push_back(parseDetour(detour));
+  }
+  std::ranges::sort(method.detours, {}, &Detour::first);
   for (Json entry : json["locations"].items()) {
     int64_t index = entry.integer();
     require(index < std::ssize(locations), Code::Format, "the program's metadata has no location {}", index);

@@ -6,7 +6,7 @@ namespace ptec {
 namespace {
 
 ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backends, const LoadOptions& options) {
-  ProgramFile file(source);
+  ProgramFile file(source, *options.kernels);
   // The budget would notice too, but only after reading weights up to the limit.
   require(source->size() <= options.memoryLimit, Code::Memory, "{} needs at least {} of memory; the limit is {}. {}",
           source->name(), formatBytes(source->size()), formatBytes(options.memoryLimit), MemoryBudget::kAdvice);

@@ -226,7 +226,7 @@ bool ProgramFile::startsLikeProgram(const Source& source) {
   return source.size() >= 8 && source.read(4, 4).text() == pte::ProgramIdentifier();
 }
 
-ProgramFile::ProgramFile(const SourcePtr& file) {
+ProgramFile::ProgramFile(const SourcePtr& file, const OpTable& kernels) {
   auto source = sources_.emplace_back(std::make_shared<CheckedSource>(file));
   if (!startsLikeProgram(*source)) refuseKindOfFile(*source);
   Container container(source);
@@ -243,7 +243,7 @@ ProgramFile::ProgramFile(const SourcePtr& file) {
     } else {
       deriveSignature(plan);
     }
-    skipDetours(plan);
+    skipDetours(plan, kernels);
   }
   require(!methods.empty(), Code::Format, "{} has no methods", source->name());
 }

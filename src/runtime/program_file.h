@@ -1,13 +1,15 @@
 #pragma once
 
+#include "ptec/ops/op.h"
 #include "ptec/runtime/named_data.h"
 #include "runtime/checksums.h"
 
 namespace ptec {
 
-/// A .pte, verified and decoded. No weights have been read, and no operator has been looked up.
+/// A .pte, verified and decoded. No weights have been read, and its operators need not exist.
 struct ProgramFile {
-  explicit ProgramFile(const SourcePtr& file);
+  /// `kernels` are those that may replace the stock forms in the file.
+  explicit ProgramFile(const SourcePtr& file, const OpTable& kernels = kernelOps());
   static bool startsLikeProgram(const Source& source);
 
   void addTensorDataFile(const SourcePtr& file);

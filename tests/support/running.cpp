@@ -74,6 +74,19 @@ Calls runSession(Session session, const Calls& calls, std::string_view method) {
   return results;
 }
 
+const OpTable& kernelsForStockForms() {
+  static const OpTable kTable = [] {
+    std::vector<OpDef> rows;
+    for (const Op& op : kernelOps().all()) {
+      if (!allOps()[op.name].has(HasStockForm)) rows.push_back(static_cast<const OpDef&>(op));
+    }
+    OpTable table;
+    table.add(rows);
+    return table;
+  }();
+  return kTable;
+}
+
 void checkClose(const Calls& actual, const Calls& expected) {
   REQUIRE(actual.size() == expected.size());
   for (size_t call = 0; call < actual.size(); ++call) {

@@ -37,6 +37,8 @@ Calls convertAndRun(const Method& method, std::string_view backend, const Calls&
 SourcePtr programOf(const Method& method, ConvertOptions options);
 Calls runProgram(const SourcePtr& program, const Calls& calls, std::string_view method = "forward");
 Calls runSession(Session session, const Calls& calls, std::string_view method = "forward");
+/// The kernels less those that have a stock form, so that a program loaded with these runs the stock forms.
+const OpTable& kernelsForStockForms();
 
 void checkClose(const Calls& actual, const Calls& expected);
 

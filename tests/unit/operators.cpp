@@ -11,6 +11,8 @@
 #include "ptec/service/convert.h"
 #include "ptec/session/session.h"
 #include "ptec/support/npy.h"
+#include "running.h"
+#include "runtime/program_file.h"
 #include "testing.h"
 
 namespace ptec {
@@ -42,6 +44,11 @@ bool isWhollyDelegated(const Conversion& conversion, const ConvertOptions& optio
   return conversion.delegateCalls > 0 && std::ranges::all_of(conversion.assignments, isTaken);
 }
 
+bool holdsStockForm(const SourcePtr& program) {
+  auto callsOwnKernel = [](const Detour& detour) { return !detour.ownKernel.empty(); };
+  return std::ranges::any_of(ProgramFile(program).methods[0].signature.detours, callsOwnKernel);
+}
+
 void checkPrograms(std::string_view backend, bool varies) {
   const char* folder = std::getenv("PTEC_OPERATOR_PROGRAMS");
   std::vector<const OperatorCase*> delegated;
@@ -62,8 +69,11 @@ void checkPrograms(std::string_view backend, bool varies) {
       std::string name = format("{}-{}-{}-{}", each.op->name, each.lineNumber, backend, varies ? "varying" : "fixed");
       saveForStockRuntime(format("{}/{}", folder, name.substr(name.find("::") + 2)), each, call, program.bytes());
     }
-    Session session(memorySource("case", Buffer::copyOf(program.bytes())));
-    return problem + call.mismatch(session.run("forward", call.inputs));
+    SourcePtr file = memorySource("case", Buffer::copyOf(program.bytes()));
+    problem += call.mismatch(Session(file).run("forward", call.inputs));
+    if (backend == "portable" && holdsStockForm(file))
+      problem += call.mismatch(Session(file, {.kernels = &kernelsForStockForms()}).run("forward", call.inputs));
+    return problem;
   };
   checkExpected(listName("refused", varies), checkEachCase(problemOf));
   if (backend != "portable")

@@ -1,5 +1,8 @@
 // What conversion does for ExecuTorch's runtime. The conformance tests run the results there.
+#include "ptec/compiler/decompose/all_ops.h"
+#include "ptec/compiler/import/trace.h"
 #include "ptec/files.h"
+#include "ptec/ops/kernel.h"
 #include "running.h"
 #include "runtime/program_file.h"
 #include "session/describe.h"
@@ -35,6 +38,30 @@ TEST_CASE("a long sum takes a detour in the file, which ptec's runtime skips") {
     CHECK(plan.instructions.size() == 1);
     CHECK(std::ranges::count(plan.operators, "aten::_to_copy.out") == (length > 64 ? 1 : 0));
   }
+}
+
+TEST_CASE("a file holds an operator's stock form, which a runtime that has its kernel replaces") {
+  // The two disagree, so that the answer tells which ran. The stock form has a detour of its own.
+  static constexpr OpDef kRows[] = {{.schema = "my::total(Tensor self) -> Tensor",
+                                     .out = "my::total.out",
+                                     .traits = HasStockForm,
+                                     .infer = [](const Args& a) -> Types { return {a.self().with(Shape())}; },
+                                     .kernel = [](Kernel& k) { *k.out().as<float>() = -1; },
+                                     .decompose = [](Call& c) -> Vals { return (c.input() + 1).op("sum"); }}};
+  OpTable ops;
+  addAllOps(ops);
+  ops.add(kRows);
+  Tracer t(ops);
+  ConvertOptions options;
+  options.requireStock = true;
+  SourcePtr program = programOf(t.finish(t.input("x", {DType::F32, {100}}).op("my::total")), options);
+  CHECK(std::ranges::count(ProgramFile(program).methods[0].operators, "my::total.out") == 0);
+  CHECK(ProgramFile(program, ops).methods[0].instructions.size() == 1);
+
+  std::array<float, 100> zeros{};
+  std::array inputs{Tensor{DType::F32, {100}, zeros.data()}};
+  CHECK(*Session(program).run("forward", inputs)[0].as<float>() == 100);
+  CHECK(*Session(program, {.kernels = &ops}).run("forward", inputs)[0].as<float>() == -1);
 }
 
 TEST_CASE("jumps land in the right place after detours are skipped") {

@@ -43,6 +43,9 @@ enum Trait : uint16_t {
   MayCopy = 1 << 11,
   /// A `Late` operator whose parts are offered to the backends too, if none takes it whole.
   OffersParts = 1 << 12,
+  /// Its kernel is ptec's own, and its decomposition is the "stock form": the same call in the stock runtime's kernels.
+  /// It stays whole in the graph. A file holds the stock form, which ptec's runtime replaces with the kernel at load.
+  HasStockForm = 1 << 13,
 };
 
 using InferFn = Types (*)(const Args&);

@@ -18,12 +18,15 @@ struct Port {
   bool mutated = false;
 };
 
-/// Instructions that avoid a fault of a stock kernel, and the one call that does the same on ptec's runtime.
+/// Instructions that stand in for a kernel that the stock runtime lacks or gets wrong, and the one call that does the
+/// same on ptec's runtime.
 struct Detour {
   int64_t first = 0, end = 0;
   /// Indices among the method's operators and values.
   int64_t op = 0;
   std::vector<int64_t> args;
+  /// Takes the place of `op` for a kernel of ptec's own, which must not be among the operators that the file lists.
+  std::string ownKernel;
 };
 
 struct MethodMetadata {

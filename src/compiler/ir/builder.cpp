@@ -130,6 +130,7 @@ Vals Builder::callWidened(const Op& op, std::vector<Arg> args, DType half) {
 
 Vals Builder::expand(const Op& op, std::vector<Arg> args) {
   bool staysWhole = op.has(Late) && !expandsLate && !readsOnlyConstants(args);
+  if (op.has(HasStockForm)) staysWhole = !expandsStockForms;
   if (!op.decompose || staysWhole) return append(op, std::move(args));
 
   struct DepthGuard {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/ir/stock_form.h"
 #include "compiler/ir/structure.h"
 #include "ptec/compiler/ir/builder.h"
 
@@ -10,6 +11,24 @@ namespace {
 
 bool isRefusedByAll(const Node& node, Targets targets) {
   return std::ranges::none_of(targets, [&](const Target* target) { return target->refuses(node).empty(); });
+}
+
+/// On the CPU the node's own kernel is quicker than its parts, but an accelerator saves a round trip by taking them
+/// all.
+bool acceleratorsTakeStockForm(const Node& node, const Graph& graph, Targets targets) {
+  std::vector<const Target*> accelerators;
+  std::ranges::remove_copy_if(targets, std::back_inserter(accelerators), &Target::isStock);
+  if (accelerators.empty() || node.pinned) return false;
+  StockForm form(node, graph);
+  return std::ranges::all_of(form.graph->nodes, [&](const Node* part) {
+    return part->bodies.empty() && (part->pinned || !isRefusedByAll(*part, accelerators));
+  });
+}
+
+bool offersParts(const Node& node, const Graph& graph, Targets targets) {
+  if (node.op->has(HasStockForm))
+    return isRefusedByAll(node, targets) && acceleratorsTakeStockForm(node, graph, targets);
+  return node.op->has(OffersParts) && isRefusedByAll(node, targets);
 }
 
 /// Appends the parts of `node` to `graph`, and gives their results.
@@ -31,8 +50,7 @@ bool decomposeRefusedOnce(Graph& graph, Targets targets) {
   };
   for (Node* node : std::exchange(graph.nodes, {})) {
     node->replaceInputs(replacementOf);
-    bool staysWhole = !node->op->has(OffersParts) || !locate(node->loc, [&] { return isRefusedByAll(*node, targets); });
-    if (staysWhole) {
+    if (!locate(node->loc, [&] { return offersParts(*node, graph, targets); })) {
       graph.nodes.push_back(node);
       continue;
     }

@@ -103,6 +103,8 @@ class Builder {
   Loc loc;
   /// Whether `Late` operators are expanded too.
   bool expandsLate = false;
+  /// Whether operators that have a stock form are replaced by it.
+  bool expandsStockForms = false;
 
  private:
   Vals expand(const Op& op, std::vector<Arg> args);

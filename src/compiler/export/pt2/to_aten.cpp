@@ -23,6 +23,7 @@ class ToAten final : public Replay {
   Vals onCall(const Node& node, std::vector<Arg> args) override {
     if (isAssertion(node)) return restoreAssertion(node, builder().number(args.back()));
     builder().expandsLate = node.op->name.starts_with("ptec::") && !hasNamesake(*node.op);
+    builder().expandsStockForms = builder().expandsLate;
     return Replay::onCall(node, std::move(args));
   }
 

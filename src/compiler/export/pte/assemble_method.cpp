@@ -2,8 +2,10 @@
 #include "compiler/export/pte/detours.h"
 #include "compiler/export/pte/input_checks.h"
 #include "compiler/export/pte/instruction_builder.h"
+#include "compiler/ir/stock_form.h"
 #include "compiler/ir/structure.h"
 #include "ptec/compiler/partition/lowered_module.h"
+#include "ptec/compiler/passes/passes.h"
 #include "support/checked.h"
 
 namespace ptec::pte_writer {
@@ -205,7 +207,17 @@ class MethodAssembler {
     Index returned = returnsOneTensor ? outs[0] : code_.add(ListValue{ListValue::Of::Tensors, outs});
     args = joined(args, node.op->returnsList ? Indices{returned} : outs);
     args.push_back(returned);
-    callKernel(code_, node, args);
+    if (!node.op->has(HasStockForm)) return callKernel(code_, node, args);
+    code_.callByDetour(*node.op, args, [&] { assembleStockForm(node); });
+  }
+
+  /// Leaves the results in the node's out tensors, where the direct call would put them.
+  void assembleStockForm(const Node& node) {
+    StockForm form(node, *method_.graph);
+    Method& lowered = stockForms_.emplace_back(Method{.graph = std::move(form.graph)});
+    for (auto pass : {decompose, mergeCommonCalls, simplify}) pass(lowered);
+    Indices results = assembleGraph(*lowered.graph, indicesOf(form.operands));
+    for (size_t i = 0; i < results.size(); ++i) copy(indexOf(form.results[i]), results[i]);
   }
 
   void assembleDelegate(const Node& node) {
@@ -294,6 +306,8 @@ class MethodAssembler {
   AssembledMethod assembled_;
   InstructionBuilder code_;
   std::unordered_map<const Value*, Index> indices_;
+  /// Kept so that no later value has the address of one in `indices_`.
+  std::deque<Method> stockForms_;
   /// The input to which each of these values is written at the end.
   std::unordered_map<const Value*, const Value*> writes_;
 };

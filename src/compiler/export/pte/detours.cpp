@@ -97,7 +97,7 @@ Route detourFor(const Node& node) {
 void callKernel(InstructionBuilder& code, const Node& node, const Indices& args) {
   Route detour = detourFor(node);
   if (!detour) return code.call(node.op->outName(), args);
-  code.callByDetour(node.op->outName(), args, [&] { detour(code, node, args); });
+  code.callByDetour(*node.op, args, [&] { detour(code, node, args); });
 }
 
 }  // namespace ptec::pte_writer

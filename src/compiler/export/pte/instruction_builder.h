@@ -30,7 +30,7 @@ class InstructionBuilder {
 
   void call(const std::string& op, Indices args);
   /// `build` adds other instructions with the effect of this call. The call is noted for runtimes that can make it.
-  void callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> build);
+  void callByDetour(const Op& op, const Indices& args, FunctionRef<void()> build);
   void callDelegate(DelegateEntry delegate, Indices args);
   /// These give the jump's position, so that `land` can set a target further on.
   size_t jumpUnless(Index condition, size_t target = 0);

@@ -34,6 +34,17 @@ MethodMetadata describe(const AssembledMethod& assembled) {
   return metadata;
 }
 
+/// How many kernel calls are left once the detours are skipped.
+int64_t directKernelCalls(const AssembledMethod& assembled) {
+  auto callsBetween = [&](int64_t first, int64_t end) {
+    auto start = assembled.instructions.begin();
+    return std::ranges::count(start + first, start + end, Instruction::Kind::Kernel, &Instruction::kind);
+  };
+  int64_t calls = callsBetween(0, std::ssize(assembled.instructions));
+  for (const Detour& detour : assembled.detours) calls -= callsBetween(detour.first, detour.end) - 1;
+  return calls;
+}
+
 class ProgramWriter {
  public:
   ProgramWriter(Sink& sink, const WriteOptions& options) : sink_(sink), options_(options) {
@@ -159,8 +170,7 @@ class ProgramWriter {
     for (const AssembledMethod& assembled : contents_.assembledMethods) {
       written.arenaBytes = std::max(written.arenaBytes, assembled.arenaBytes);
       written.liveBytes = std::max(written.liveBytes, peakLiveBytes(assembled.allocations));
-      written.kernelCalls += std::ranges::count(assembled.instructions, Instruction::Kind::Kernel, &Instruction::kind);
-      for (const Detour& detour : assembled.detours) written.kernelCalls -= detour.end - detour.first - 1;
+      written.kernelCalls += directKernelCalls(assembled);
       written.kernels.insert(written.kernels.end(), assembled.operators.begin(), assembled.operators.end());
       written.delegateCalls += std::ssize(assembled.delegates);
     }
