@@ -5,35 +5,9 @@
 
 #include "cpu/selection.h"
 #include "cpu/shapes.h"
-#include "support/checked.h"
 
 namespace ptec::cpu {
 namespace {
-
-/// Hands out the lowest gap that fits, which keeps a chain of layers in the same few cached blocks.
-class FirstFitAllocator {
- public:
-  uint64_t take(uint64_t bytes) {
-    constexpr uint64_t kCacheLine = 64;
-    bytes = alignUp(checkedAdd<uint64_t>(bytes, kReadSlack), kCacheLine);
-    uint64_t offset = 0;
-    for (auto [takenStart, takenEnd] : taken_) {
-      if (takenStart - offset >= bytes) break;
-      offset = takenEnd;
-    }
-    uint64_t end = checkedAdd(offset, bytes);
-    taken_[offset] = end;
-    peak = std::max(peak, end);
-    return offset;
-  }
-  void release(uint64_t offset) { taken_.erase(offset); }
-
-  uint64_t peak = 0;
-
- private:
-  /// The end of each block, by its start.
-  std::map<uint64_t, uint64_t> taken_;
-};
 
 /// The dtype that a caller's tensor must have, if `dtype` can be an argument at all.
 std::optional<DType> argumentType(DataType dtype) {

@@ -9,6 +9,7 @@
 namespace ptec::cpu {
 namespace {
 
+constexpr uint64_t kCacheLine = 64;
 #ifdef MADV_HUGEPAGE
 constexpr uint64_t kHugePage = 2 << 20;
 #else
@@ -28,7 +29,7 @@ LargeBuffer::LargeBuffer(uint64_t size) : size_(size) {
 }
 
 float* WeightArena::allocateFloats(uint64_t count) {
-  constexpr uint64_t kCacheLine = 64, kSmallestBlock = 64 << 10, kLargestBlock = 64 << 20;
+  constexpr uint64_t kSmallestBlock = 64 << 10, kLargestBlock = 64 << 20;
   uint64_t bytes = alignUp(checkedMul<uint64_t>(count, sizeof(float)), kCacheLine);
   budget_.spend(bytes, "weights");
   totalBytes_ += bytes;
@@ -41,6 +42,27 @@ float* WeightArena::allocateFloats(uint64_t count) {
   uint8_t* start = blocks_.back().data() + usedOfLastBlock_;
   usedOfLastBlock_ += bytes;
   return reinterpret_cast<float*>(start);
+}
+
+uint64_t FirstFitAllocator::take(uint64_t bytes) {
+  bytes = alignUp(checkedAdd<uint64_t>(bytes, kReadSlack), kCacheLine);
+  auto gap = gaps_.begin();
+  while (gap->second != kEndless && gap->second - gap->first < bytes) ++gap;
+  auto [start, gapEnd] = *gap;
+  uint64_t end = checkedAdd(start, bytes);
+  gaps_.erase(gap);
+  if (end < gapEnd) gaps_[end] = gapEnd;
+  blocks_[start] = end;
+  peak = std::max(peak, end);
+  return start;
+}
+
+void FirstFitAllocator::release(uint64_t offset) {
+  uint64_t end = blocks_.extract(offset).mapped();
+  if (auto after = gaps_.extract(end)) end = after.mapped();
+  auto next = gaps_.upper_bound(offset);
+  bool followsGap = next != gaps_.begin() && std::prev(next)->second == offset;
+  gaps_[followsGap ? std::prev(next)->first : offset] = end;
 }
 
 void Workspace::reserve(uint64_t bytes) {

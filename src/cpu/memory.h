@@ -1,6 +1,8 @@
 // Memory for packed weights and for intermediate tensors.
 #pragma once
 
+#include <map>
+
 #include "ptec/runtime/delegate.h"
 
 namespace ptec::cpu {
@@ -29,6 +31,20 @@ class WeightArena {
   std::vector<LargeBuffer> blocks_;
   uint64_t usedOfLastBlock_ = 0;
   uint64_t totalBytes_ = 0;
+};
+
+/// Hands out offsets in the lowest gap that fits, which keeps a chain of layers in the same few cached blocks.
+class FirstFitAllocator {
+ public:
+  uint64_t take(uint64_t bytes);
+  void release(uint64_t offset);
+
+  uint64_t peak = 0;
+
+ private:
+  static constexpr uint64_t kEndless = UINT64_MAX;
+  /// Ends by their starts. Searching the gaps stays quick however many blocks are taken.
+  std::map<uint64_t, uint64_t> blocks_, gaps_{{0, kEndless}};
 };
 
 /// The memory for intermediate tensors. A program's subgraphs never run at the same time, so they share one.

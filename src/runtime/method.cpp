@@ -16,6 +16,7 @@ LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vecto
       outputs_(plan.outputs.size()),
       outputNumbers_(plan.outputs.size()) {
   for (int value : plan.inputs) inputs_.push_back({value, plan.tensor(value) ? values_.output(value) : Variable()});
+  findInputRanges();
   // The buffers are the first values in their arena; any later ones are other names for their bytes.
   for (int value = 0; value < std::ssize(plan.values) && state_.size() < signature_.state.size(); ++value) {
     if (plan.tensor(value) && plan.tensor(value)->arena == kStateArena) state_.push_back(values_.tensor(value).tensor);
@@ -24,6 +25,16 @@ LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vecto
   for (const InstructionPlan& instruction : plan.instructions) {
     instructions_.push_back(locate(instruction.where, [&] { return bind(plan, instruction, kernels); }));
   }
+}
+
+void LoadedMethod::findInputRanges() {
+  for (const Input& input : inputs_) {
+    auto start = reinterpret_cast<uintptr_t>(input.home.tensor.data);
+    inputRanges_.push_back({start, start + input.home.capacity});
+  }
+  std::ranges::sort(inputRanges_, {}, &AddressRange::start);
+  for (size_t i = 1; i < inputRanges_.size(); ++i)
+    inputRanges_[i].end = std::max(inputRanges_[i].end, inputRanges_[i - 1].end);
 }
 
 LoadedMethod::Instruction LoadedMethod::bind(const MethodPlan& plan, const InstructionPlan& instruction,
@@ -52,10 +63,8 @@ std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observ
   auto* sources = static_cast<void**>(context_.allocate(inputs.size() * sizeof(void*)));
   for (size_t i = 0; i < inputs.size(); ++i) {
     Bytes bytes = inputs[i].bytes();
-    bool isAtRisk = std::ranges::any_of(std::span(inputs_).first(i),
-                                        [&](const Input& earlier) { return earlier.home.overlaps(bytes); });
     sources[i] = inputs[i].data;
-    if (isAtRisk) {
+    if (i > 0 && !bytes.empty() && overlapsAnInput(bytes)) {
       sources[i] = context_.allocate(bytes.size());
       std::memcpy(sources[i], bytes.data(), bytes.size());
     }
@@ -69,6 +78,12 @@ std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observ
   }
   for (size_t i = 0; i < outputs_.size(); ++i) collectOutput(i);
   return outputs_;
+}
+
+bool LoadedMethod::overlapsAnInput(Bytes bytes) const {
+  auto start = reinterpret_cast<uintptr_t>(bytes.data());
+  auto next = std::ranges::upper_bound(inputRanges_, uint64_t{start}, {}, &AddressRange::end);
+  return next != inputRanges_.end() && next->start < uint64_t{start} + bytes.size();
 }
 
 const Tensor& LoadedMethod::mutatedInput(size_t position) const {

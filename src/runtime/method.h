@@ -36,7 +36,12 @@ class LoadedMethod {
     int value;
     Variable home;
   };
+  struct AddressRange {
+    uint64_t start, end;
+  };
 
+  void findInputRanges();
+  bool overlapsAnInput(Bytes bytes) const;
   Instruction bind(const MethodPlan& plan, const InstructionPlan& instruction, const OpTable& kernels);
   void setInput(size_t position, const Tensor& given);
   void execute(Observer* observer);
@@ -51,6 +56,8 @@ class LoadedMethod {
   LoopLimits limits_;
   std::vector<Instruction> instructions_;
   std::vector<Input> inputs_;
+  /// The inputs' own memory. Both the starts and the ends are in order.
+  std::vector<AddressRange> inputRanges_;
   /// In the order of the signature's names.
   std::vector<Tensor> state_;
   std::vector<int> outputValues_;

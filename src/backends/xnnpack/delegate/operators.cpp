@@ -241,11 +241,25 @@ void checkTypes(const cpu::Subgraph& graph, const cpu::Operation& op) {
   }
 }
 
+/// Owns runtimes, and deletes the newest first. XNNPACK looks for each in a list of its workspace's users, which starts
+/// with the newest, so any other order takes quadratic time.
+class RuntimeStack {
+ public:
+  ~RuntimeStack() {
+    while (!runtimes_.empty()) runtimes_.pop_back();
+  }
+  void push(xnn_runtime_t runtime) { runtimes_.emplace_back(runtime); }
+
+ private:
+  std::vector<std::unique_ptr<xnn_runtime, Deleter<xnn_delete_runtime>>> runtimes_;
+};
+
 /// What all of a program's steps use.
 struct SharedResources {
   LoadContext context;
   WeightsCache weights;
   std::unique_ptr<xnn_workspace, Deleter<xnn_release_workspace>> workspace;
+  RuntimeStack runtimes;
 };
 
 /// Runs one operation as an XNNPACK subgraph of its own.
@@ -299,20 +313,19 @@ class XnnpackStep final : public cpu::Step {
     in.resize(kMaxInputs, XNN_INVALID_VALUE_ID);
     checkStatus(defineNode(subgraph, op, in, out), name);
 
-    xnn_runtime_t runtime = nullptr;
     checkStatus(xnn_create_runtime_v4(subgraph, shared.weights.handle(), shared.workspace.get(),
-                                      shared.context.threads.handle(), /*flags=*/0, &runtime),
+                                      shared.context.threads.handle(), /*flags=*/0, &runtime_),
                 name);
-    runtime_.reset(runtime);
+    shared.runtimes.push(runtime_);
   }
 
   uint64_t prepare(cpu::Tensors tensors) override {
     if (needsFixedBatch_) checkBatch(tensors[inputs[0]].size(0));
     for (uint32_t id = 0; id < inputs.size(); ++id) {
       XnnSizes sizes(tensors[inputs[id]].sizes);
-      checkStatus(xnn_reshape_external_value(runtime_.get(), id, sizes.count, sizes.data()), name);
+      checkStatus(xnn_reshape_external_value(runtime_, id, sizes.count, sizes.data()), name);
     }
-    checkStatus(xnn_reshape_runtime(runtime_.get()), name);
+    checkStatus(xnn_reshape_runtime(runtime_), name);
     checkResultSize(tensors[outputs[0]]);
     return 0;
   }
@@ -320,8 +333,8 @@ class XnnpackStep final : public cpu::Step {
   void run(cpu::Tensors tensors, void* /*scratch*/) override {
     for (size_t i = 0; i < inputs.size(); ++i) externals_[i].data = tensors[inputs[i]].data;
     for (size_t i = 0; i < outputs.size(); ++i) externals_[inputs.size() + i].data = tensors[outputs[i]].data;
-    checkStatus(xnn_setup_runtime_v2(runtime_.get(), externals_.size(), externals_.data()), name);
-    checkStatus(xnn_invoke_runtime(runtime_.get()), name);
+    checkStatus(xnn_setup_runtime_v2(runtime_, externals_.size(), externals_.data()), name);
+    checkStatus(xnn_invoke_runtime(runtime_), name);
   }
 
  private:
@@ -335,14 +348,14 @@ class XnnpackStep final : public cpu::Step {
   /// The engine has planned memory by the sizes that it inferred, so XNNPACK must not write more.
   void checkResultSize(const Tensor& result) const {
     XnnSizes found({});
-    checkStatus(xnn_get_external_value_shape(runtime_.get(), inputs.size(), &found.count, found.items.data()), name);
+    checkStatus(xnn_get_external_value_shape(runtime_, inputs.size(), &found.count, found.items.data()), name);
     int64_t count = 1;
     for (size_t d = 0; d < found.count; ++d) count *= static_cast<int64_t>(found.items[d]);
     require(count == result.numel(), Code::Unsupported, "XNNPACK's {} gives {} elements, not {}", name, count,
             result.sizes);
   }
 
-  std::unique_ptr<xnn_runtime, Deleter<xnn_delete_runtime>> runtime_;
+  xnn_runtime_t runtime_ = nullptr;
   /// The inputs, then the outputs.
   std::vector<xnn_external_value> externals_;
   /// XNNPACK's dynamic convolutions keep a buffer for each image, and overrun that list if the batch changes.
