@@ -60,7 +60,22 @@ class Functionalize final : public Replay, Storages {
     for (const Value* result : node.results) {
       versions_[result] = versions_[rootOf(result)];
       if (result->uses > 0) checkRecordedSizes(result);
+      if (isWritten(rootOf(result)) && isLastHolder(result)) lastHolders_.insert(result);
     }
+  }
+
+  /// Whether the storage can be seen only through `value` from now on, so that a write need not be carried past it.
+  bool isLastHolder(const Value* value) {
+    const Value* base = baseOf(value);
+    if (!base) return true;
+    if (base->uses > 1 || !lastHolders_.contains(base) || value->producer->results.size() > 1) return false;
+    return value->producer->inPlace || isInvertible(read(base), [&](Val x) { return takeView(value, x); });
+  }
+
+  /// The result of an in-place call is only another name for the tensor that was written.
+  const Value* original(const Value* value) const {
+    auto found = originals_.find(value);
+    return found == originals_.end() ? value : found->second;
   }
 
   /// Checks at run time each recorded size that may be wrong. The model may have read it, and used it as a number.
@@ -79,18 +94,18 @@ class Functionalize final : public Replay, Storages {
   }
 
   void replayInPlace(const Node& node) {
+    originals_[node.result()] = original(node.input());
     std::vector<Arg> args = translateArguments(node);
     Type target = read(node.input()).type();
     Val updated = builder().call(*node.op, std::move(args)).at(0).to(target.dtype);
     bindResults(node, updated);
-    write(node.input(), updated);
-    versions_[node.result()] = versions_[node.input()];
+    write(original(node.input()), updated);
+    if (isLastHolder(node.result())) lastHolders_.insert(node.result());
   }
 
   /// Applies the operator that made `view` to `base`.
   Val takeView(const Value* view, Val base) {
     const Node& node = *view->producer;
-    if (node.inPlace) return base;
     std::vector<Arg> args = node.arguments;
     for (Arg& arg : args) {
       arg.forEachSym([&](Sym& integer) { integer = onSize(integer); });
@@ -104,11 +119,12 @@ class Functionalize final : public Replay, Storages {
   }
 
   Val read(const Value* old) override {
+    old = original(old);
     std::vector<const Value*> stale;
     int64_t current = versions_[rootOf(old)];
-    for (const Value* view = old; versions_[view] != current; view = baseOf(view)) stale.push_back(view);
+    for (const Value* view = old; versions_[view] != current; view = original(baseOf(view))) stale.push_back(view);
     for (const Value* view : stale | std::views::reverse) {
-      bind(view, takeView(view, Replay::read(baseOf(view))));
+      bind(view, takeView(view, Replay::read(original(baseOf(view)))));
       versions_[view] = current;
     }
     return Replay::read(old);
@@ -121,14 +137,14 @@ class Functionalize final : public Replay, Storages {
   }
 
   void write(const Value* target, Val values) {
-    // From `target` up to its root.
-    std::vector<const Value*> chain;
-    for (const Value* value = target; value; value = baseOf(value)) chain.push_back(value);
+    // From `target` up to the first tensor that holds all that can still be seen of the storage.
+    std::vector<const Value*> chain{target};
+    while (baseOf(chain.back()) && !lastHolders_.contains(chain.back()))
+      chain.push_back(original(baseOf(chain.back())));
     // A view such as `expand` holds an element several times, so it cannot be updated itself. The write goes directly
     // to the base of the last such view.
     size_t direct = 0;
     for (size_t i = 1; i < chain.size(); ++i) {
-      if (chain[i - 1]->producer->inPlace) continue;
       if (!isInvertible(read(chain[i]), [&](Val x) { return takeView(chain[i - 1], x); })) direct = i;
     }
     std::vector<std::pair<const Value*, Val>> updates;
@@ -142,7 +158,7 @@ class Functionalize final : public Replay, Storages {
       carry(i - 1, i);
       updates.emplace_back(chain[i], values);
     }
-    int64_t version = versions_[rootOf(target)] + 1;
+    int64_t version = ++versions_[rootOf(target)];
     for (auto [value, updated] : updates) {
       bind(value, updated);
       versions_[value] = version;
@@ -165,6 +181,8 @@ class Functionalize final : public Replay, Storages {
   Weights weights_;
   /// For a root, how many times its storage has been written. For a view, that count when the view was last taken.
   std::unordered_map<const Value*, int64_t> versions_;
+  std::unordered_map<const Value*, const Value*> originals_;
+  std::unordered_set<const Value*> lastHolders_;
   std::unordered_map<const Value*, size_t> positions_;
   std::set<std::pair<const Graph*, std::string>> checked_;
 };
