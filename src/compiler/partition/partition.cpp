@@ -11,6 +11,7 @@
 
 #include "compiler/ir/structure.h"
 #include "compiler/partition/decompose_refused.h"
+#include "compiler/partition/stage_memory.h"
 #include "ptec/compiler/partition/lowered_module.h"
 
 namespace ptec {
@@ -120,17 +121,45 @@ class Partitioner {
   }
 
   void assignStages() {
-    // Later nodes may use a size that a node with effects defines, or rely on its check, so none moves before it.
-    size_t barrier = 0;
     for (Node* node : graph_.nodes) {
-      size_t earliest = barrier;
-      node->forEachInput([&](const Value* input) {
-        if (input->producer) earliest = std::max(earliest, stageOf(input->producer));
-      });
       positions_[node] = entries_.size();
       Entry& entry = entries_.emplace_back(node);
-      entry.stage = firstStageOf(chooseOwner(entry), earliest);
-      if (node->hasEffects()) barrier = entry.stage;
+      entry.stage = chooseOwner(entry);
+    }
+    // The earliest stages give the fewest calls. But they run independent chains side by side, such as the turns of a
+    // loop over chunks, and so can keep far more alive than the model meant to.
+    placeInStages(/*earlyBytes=*/UINT64_MAX);
+    constexpr uint64_t kSpareBytes = 8 << 20;
+    std::vector<StagedNode> staged;
+    staged.reserve(entries_.size());
+    for (const Entry& entry : entries_) staged.push_back({entry.node, entry.stage, isDelegated(entry)});
+    PeakBytes peak = estimatePeakBytes(graph_, staged);
+    if (peak.inStageOrder > 2 * peak.inGraphOrder + kSpareBytes) placeInStages(peak.inGraphOrder / 4 + kSpareBytes / 2);
+  }
+
+  /// Puts each node in the first stage of its owner that is possible. Once nodes with `earlyBytes` of results have
+  /// overtaken others, the stages so far take no more.
+  void placeInStages(uint64_t earlyBytes) {
+    size_t firstOpen = 0;
+    size_t latest = 0;
+    uint64_t overtaken = 0;
+    for (Entry& entry : entries_) {
+      size_t earliest = firstOpen;
+      entry.node->forEachInput([&](const Value* input) {
+        if (input->producer) earliest = std::max(earliest, stageOf(input->producer));
+      });
+      size_t owner = ownerOf(entry.stage);
+      if (firstStageOf(owner, earliest) < latest) {
+        for (const Value* result : entry.node->results) overtaken += estimateBytes(result->type);
+      }
+      if (overtaken > earlyBytes) {
+        overtaken = 0;
+        firstOpen = latest;
+      }
+      entry.stage = firstStageOf(owner, std::max(earliest, firstOpen));
+      latest = std::max(latest, entry.stage);
+      // Later nodes may use a size that a node with effects defines, or rely on its check, so none moves before it.
+      if (entry.node->hasEffects()) firstOpen = entry.stage;
     }
   }
 
