@@ -12,6 +12,7 @@ namespace {
 constexpr uint64_t kKeptBytes = 16 << 10;
 /// Loading recurses, so longer chains are computed as they grow.
 constexpr int kMaxDepth = 64;
+constexpr int kManyParts = 4;
 
 }  // namespace
 
@@ -23,8 +24,21 @@ struct Constant::Folding {
   static const Constant& constantOf(const Operand* input) { return *static_cast<const Input*>(input)->constant; }
 
   std::vector<OwnedTensor> run(Loaded& loaded) const {
+    for (const auto& input : inputs) {
+      if (input->constant->parts_ >= kManyParts) keepWhileCut(input->constant, loaded);
+    }
     auto loadInput = [&](Operand* input) { return constantOf(input).load(loaded); };
     return locate(loc, [&] { return evaluate(*op, args, loadInput); });
+  }
+
+  /// The parts of a tensor, such as a layer's experts, are loaded one after another. Keeping the last such tensor saves
+  /// reading the whole for each part.
+  static void keepWhileCut(const ConstantPtr& whole, Loaded& loaded) {
+    thread_local std::weak_ptr<const Constant> kept;
+    if (whole->data_) return;
+    if (ConstantPtr previous = kept.lock()) previous->data_.reset();
+    whole->data_ = whole->load(loaded).data;
+    kept = whole;
   }
 
   std::string identity() const {
@@ -79,6 +93,10 @@ std::vector<ConstantPtr> Constant::fold(const Op& op, std::vector<Arg> args, con
     Loaded loaded;
     for (OwnedTensor& tensor : folding->run(loaded)) constants.push_back(of(std::move(tensor)));
     return constants;
+  }
+  if (op.has(Moves) && !folding->inputs.empty()) {
+    const Constant& whole = *folding->inputs[0]->constant;
+    if (whole.byteSize() > kKeptBytes && results[0].maxBytes() < whole.byteSize()) ++whole.parts_;
   }
   std::string call = folding->identity();
   for (size_t i = 0; i < results.size(); ++i) {

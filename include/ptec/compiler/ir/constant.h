@@ -46,6 +46,8 @@ class Constant {
   /// The longest chain of foldings below this one.
   int depth_ = 0;
   bool keptNarrow_ = false;
+  /// How many foldings take only a part of it.
+  mutable int parts_ = 0;
   mutable std::optional<Blob> data_;
   std::function<Blob(Loaded&)> compute_;
 };
