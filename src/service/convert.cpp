@@ -67,8 +67,17 @@ void nameValuesAsPorts(Method& method) {
   for (size_t i = 0; i < method.inputs.size(); ++i) method.graph->inputs[i]->name = method.inputs[i].name;
 }
 
+/// An accelerator would need a round trip for each turn, so these loops are only for the CPU.
+void addSavingLoops(Method& method, const ConvertOptions& options) {
+  if (!std::ranges::all_of(options.targets, &Target::isStock)) return;
+  // Calibration needs a range for every expert, including those to which no sample is routed.
+  if (options.quantization != Quantization::Int8) options.passManager.run(passNamed("route-experts"), method);
+  options.passManager.run(passNamed("block-attention"), method);
+}
+
 void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conversion) {
   Recipe& recipe = conversion.recipe;
+  addSavingLoops(method, options);
   optimize(method, options.passManager, options.targets);
   for (const Pass& pass : options.extraPasses) options.passManager.run(pass, method);
   bool wasQuantized = isQuantized(method);
@@ -82,7 +91,7 @@ void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conv
     std::ranges::move(partition(*m.graph, options.targets), std::back_inserter(conversion.assignments));
   };
   if (!options.targets.empty()) options.passManager.run({"partition", "", delegate}, method);
-  for (std::string_view name : {"decompose", "simplify"}) options.passManager.run(passNamed(name), method);
+  for (std::string_view name : {"decompose", "simplify", "put-rows"}) options.passManager.run(passNamed(name), method);
 }
 
 /// Finds the operators and backends that the stock runtime lacks.

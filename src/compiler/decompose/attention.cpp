@@ -36,7 +36,8 @@ Vals lowerAttention(Call& c) {
   }
   Val scores = query.op("matmul", key.transpose(-2, -1));
   if (c.flag("is_causal")) {
-    Val past = c.b.arange(query.size(-2)).unsqueeze(1) >= c.b.arange(key.size(-2));
+    Val positions = c.has("query_positions") ? c["query_positions"] : c.b.arange(query.size(-2));
+    Val past = positions.unsqueeze(1) >= c.b.arange(key.size(-2));
     scores = scores + where(past, c.b.full({}, 0, scores.dtype()), -math::kInfinity);
     if (mask) mask = mask.dtype() == DType::Bool ? mask & past : where(past, mask, -math::kInfinity);
   }
@@ -58,9 +59,10 @@ Vals safeSoftmax(Call& c) {
 }
 
 constexpr OpDef kAttention[] = {
-    // `scaled_dot_product_attention` with a scale of 1 and no dropout.
+    // `scaled_dot_product_attention` with a scale of 1 and no dropout. A causal query sees the keys up to its position,
+    // which by default is that of its row.
     {.schema = "ptec::attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, bool is_causal=False, "
-               "bool enable_gqa=False) -> Tensor",
+               "bool enable_gqa=False, Tensor? query_positions=None) -> Tensor",
      .traits = Late | OffersParts | RoundsOnce,
      .decompose = lowerAttention},
     {.schema = "aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "

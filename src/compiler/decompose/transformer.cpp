@@ -51,22 +51,38 @@ Vals encoderLayer(Call& c) {
   });
 }
 
-/// Multiplies the rows before `offs[0]` by the first matrix, those up to `offs[1]` by the second, and so on.
-/// Every matrix sees every row, which keeps the sizes independent of the data.
-Vals groupedProduct(Call& c) {
-  constexpr int64_t kMaxGroups = 4096;
+Types inferGroupedProduct(const Args& a) {
+  const Type& rows = a.self();
+  const Type& matrices = a.type("matrices");
+  const Type& ends = a.type("ends");
+  check(rows.rank() == 2 && matrices.rank() == 3 && rows.dtype == matrices.dtype,
+        "groups of {} cannot be multiplied by {}", rows, matrices);
+  check(ends.rank() == 1 && isInteger(ends.dtype), "the groups' ends must be a vector of integers, not {}", ends);
+  sameSize(rows.size(1), matrices.size(1), "the inner sizes");
+  sameSize(ends.size(0), matrices.size(0), "the numbers of groups and of matrices");
+  return {rows.with({rows.size(0), matrices.size(2)})};
+}
+
+/// Every matrix sees every row, which needs no loop and no size that depends on the data.
+Vals multiplyByEveryMatrix(Call& c) {
   Val rows = c.input();
-  Val matrices = c.b.number(c.all()[1]);
-  Val ends = c["offs"];
-  supportOnly(
-      ends && rows.rank() == 2 && matrices.rank() == 3 && matrices.size(0).fixed() <= kMaxGroups && !c.has("bias"),
-      "a grouped product is supported only for groups of rows, each with its own matrix");
-  Val isBeforeEnd = c.b.arange(rows.size(0)).unsqueeze(1) < ends;
+  Val matrices = c["matrices"];
+  Val isBeforeEnd = c.b.arange(rows.size(0)).unsqueeze(1) < c["ends"];
   Val y = c.b.full({rows.size(0), matrices.size(2)}, 0, rows.dtype());
   for (int64_t group = matrices.size(0).fixed(); group-- > 0;) {
     y = where(isBeforeEnd.slice(1, group, group + 1), rows.op("matmul", matrices.select(0, group)), y);
   }
   return y;
+}
+
+Vals groupedProduct(Call& c) {
+  constexpr int64_t kMaxGroups = 4096;
+  Val rows = c.input();
+  Val matrices = c.b.number(c.all()[1]);
+  bool hasGroupsOfRows = c.has("offs") && rows.rank() == 2 && matrices.rank() == 3 && !c.has("bias");
+  supportOnly(hasGroupsOfRows && matrices.size(0).fixed() > 0 && matrices.size(0).fixed() <= kMaxGroups,
+              "a grouped product is supported only for groups of rows, each with its own matrix");
+  return rows.op("ptec::grouped_matmul", matrices, c["offs"]);
 }
 
 Val bilinearForm(Val left, Val weight, Val right) {
@@ -105,12 +121,15 @@ constexpr OpDef kTransformers[] = {
                "ffn_bias_2, Tensor? mask=None, int? mask_type=None) -> Tensor",
      .traits = RoundsOnce,
      .decompose = encoderLayer},
+    // Multiplies the rows before `ends[0]` by the first matrix, those up to `ends[1]` by the second, and so on.
+    {.schema = "ptec::grouped_matmul(Tensor self, Tensor matrices, Tensor ends) -> Tensor",
+     .traits = Late | OffersParts,
+     .infer = inferGroupedProduct,
+     .decompose = multiplyByEveryMatrix},
     {.schema = "aten::_grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None) -> Tensor",
-     .traits = RoundsOnce,
      .decompose = groupedProduct},
     // What Hugging Face's mixtures of experts call where `_grouped_mm` does not take their dtype.
     {.schema = "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
-     .traits = RoundsOnce,
      .decompose = groupedProduct},
     {.schema = "aten::bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor",
      .traits = RoundsOnce,

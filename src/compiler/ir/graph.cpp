@@ -43,11 +43,13 @@ std::unique_ptr<Graph> Graph::sibling() const {
   return graph;
 }
 
+Sym Graph::newSymbol(Range range) { return Sym::symbol(format("{}{}", kNewSymbolPrefix, (*symbolCount_)++), range); }
+
 void Graph::nameUnknownSizes(Node& node) {
   for (Value* result : node.results) {
     for (Sym& size : result->type.shape) {
       if (!size.isUnknown()) continue;
-      size = Sym::symbol(format("{}{}", kNewSymbolPrefix, (*symbolCount_)++), size.range());
+      size = newSymbol(size.range());
       node.pinned = true;
     }
   }

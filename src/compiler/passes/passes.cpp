@@ -11,7 +11,10 @@ std::span<const Pass> builtinPasses() {
       {"functionalize", "expand composites, fold constants and remove in-place writes", functionalize},
       {"cse", "merge repeated calls", mergeCommonCalls},
       {"simplify", "merge reshapes, permutes and casts; fold scales and shifts into weights", simplify},
+      {"route-experts", "run only the experts of a mixture that are routed to", routeExperts},
+      {"block-attention", "compute long attention in blocks of queries", blockAttention},
       {"decompose", "expand the operators that are kept whole for backends", decompose},
+      {"put-rows", "turn chains of scatters into writes that can be made in place", putRows},
       {"dce", "remove calls that nothing needs", removeDeadCode},
   };
   return kPasses;

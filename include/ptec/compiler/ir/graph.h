@@ -62,9 +62,11 @@ class Graph {
   std::unique_ptr<Graph> sibling() const;
 
   const OpTable& ops() const { return *ops_; }
+  /// A symbol that the method does not have yet.
+  Sym newSymbol(Range range);
   /// Gives a new symbol to each size that only running `node` will tell.
   void nameUnknownSizes(Node& node);
-  /// Keeps `nameUnknownSizes` from choosing `name`.
+  /// Keeps `newSymbol` from choosing `name`.
   void reserveSymbol(std::string_view name);
 
   Value* addInput(Type type, std::string name = "");

@@ -19,6 +19,12 @@ void shareState(Model& model);
 void mergeCommonCalls(Method& method);
 /// Cancels and merges reshapes, permutes and casts, and folds scales and shifts, such as batch norm, into weights.
 void simplify(Method& method);
+/// Makes each mixture of experts a loop that runs only the experts that are routed to.
+void routeExperts(Method& method);
+/// Makes long attention a loop over blocks of queries, so that its memory grows with the length and not its square.
+void blockAttention(Method& method);
+/// Turns each chain of writes to a few rows of a tensor into calls that the writer can make in place.
+void putRows(Method& method);
 /// Expands the `Late` operators that no backend has taken.
 void decompose(Method& method);
 void expandLateOperators(Graph& graph);

@@ -1,5 +1,6 @@
 // From the IR to instructions: out variants, views as aliases, control flow as jumps.
 #include "compiler/export/pte/detours.h"
+#include "compiler/export/pte/in_place_writes.h"
 #include "compiler/export/pte/input_checks.h"
 #include "compiler/export/pte/instruction_builder.h"
 #include "compiler/ir/stock_form.h"
@@ -28,7 +29,8 @@ class MethodAssembler {
       inputs.push_back(addInput(method_.inputs[i], graph.inputs[i]->type, state));
     checkInputSizes(code_, assembled_.inputs);
     for (size_t i = 0; i < graph.outputs.size(); ++i) {
-      if (std::optional<size_t> target = method_.outputs[i].writes) writes_[graph.outputs[i]] = graph.inputs[*target];
+      if (std::optional<size_t> target = method_.outputs[i].writes)
+        inPlaceWrites_.addUpdate(graph.outputs[i], graph.inputs[*target]);
     }
     Indices results = assembleGraph(graph, inputs);
     Indices written;
@@ -75,7 +77,10 @@ class MethodAssembler {
   }
 
   Indices allocateResults(const Node& node) {
-    for (const Value* result : node.results) indices_[result] = code_.allocate(result->type);
+    for (const Value* result : node.results) {
+      auto destination = destinations_.find(result);
+      indices_[result] = destination == destinations_.end() ? code_.allocate(result->type) : destination->second;
+    }
     return indicesOf(node.results);
   }
 
@@ -107,6 +112,7 @@ class MethodAssembler {
 
   Indices assembleGraph(const Graph& graph, const Indices& inputs) {
     Loc outer = code_.loc;
+    inPlaceWrites_.addGraph(graph);
     for (size_t i = 0; i < inputs.size(); ++i) indices_[graph.inputs[i]] = inputs[i];
     for (const Node* node : graph.nodes) {
       code_.loc = node->loc;
@@ -170,24 +176,6 @@ class MethodAssembler {
     return code_.add(arg.as<std::vector<double>>());
   }
 
-  /// The only form that the stock runtime's `index_put_` takes: one vector of indices, and values for whole slices.
-  static bool replacesSlices(const Node& put) {
-    Values indices = put.inputs("indices");
-    if (put.args().flag("accumulate") || std::ranges::count_if(indices, std::identity()) != 1) return false;
-    auto index = std::ranges::find_if(indices, std::identity());
-    if ((*index)->type.rank() != 1) return false;
-    Shape slices = put.input()->type.shape;
-    slices[index - indices.begin()] = (*index)->type.size(0);
-    return put.input("values")->type.shape == slices;
-  }
-
-  /// A write to a few rows of a cache need not copy the cache, if nothing else reads its old value.
-  bool updatesInPlace(const Node& node) const {
-    if (!node.is("aten::index_put") || node.input()->uses != 1) return false;
-    auto write = writes_.find(node.result());
-    return write != writes_.end() && write->second == node.input() && replacesSlices(node);
-  }
-
   void assembleKernel(const Node& node) {
     Indices args;
     for (size_t i = 0; i < node.arguments.size(); ++i) {
@@ -195,10 +183,10 @@ class MethodAssembler {
       if (node.op->has(DtypeFromOut) && param.name == "dtype") continue;
       args.push_back(assembleArgument(node, param, node.arguments[i]));
     }
-    if (updatesInPlace(node)) {
+    if (inPlaceWrites_.contains(node)) {
       Index self = args[0];
       indices_[node.result()] = self;
-      return code_.call("aten::index_put_", joined(args, {self}));
+      return putInPlace(code_, node, joined(args, {self}));
     }
 
     // The out tensors follow the arguments, and then comes the return value.
@@ -208,7 +196,7 @@ class MethodAssembler {
     args = joined(args, node.op->returnsList ? Indices{returned} : outs);
     args.push_back(returned);
     if (!node.op->has(HasStockForm)) return callKernel(code_, node, args);
-    code_.callByDetour(*node.op, args, [&] { assembleStockForm(node); });
+    code_.callByStockForm(node.op->outName(), args, [&] { assembleStockForm(node); });
   }
 
   /// Leaves the results in the node's out tensors, where the direct call would put them.
@@ -234,6 +222,9 @@ class MethodAssembler {
     Indices operands = indicesOf(node.inputs("operands"));
     Indices results = allocateResults(node);
     auto assembleBranch = [&](const Graph& branch) {
+      for (size_t i = 0; i < results.size(); ++i) {
+        if (branch.outputs[i]->type == node.result(i)->type) destinations_[branch.outputs[i]] = results[i];
+      }
       code_.conditionally([&] { assign(results, assembleGraph(branch, operands)); });
     };
     size_t toElse = code_.jumpUnless(indexOf(node.input()));
@@ -248,10 +239,12 @@ class MethodAssembler {
     Indices carried = allocateResults(node);
     Indices inputs = joined(carried, indicesOf(node.inputs("operands")));
     assign(carried, indicesOf(node.inputs("carried")));
+    const Graph& step = *node.bodies[1];
+    for (size_t i = 0; i < carried.size(); ++i) inPlaceWrites_.addUpdate(step.outputs[i], step.inputs[i]);
     code_.conditionally([&] {
       size_t start = code_.position();
       size_t exit = code_.jumpUnless(assembleGraph(*node.bodies[0], inputs)[0]);
-      assign(carried, assembleGraph(*node.bodies[1], inputs));
+      assign(carried, assembleGraph(step, inputs));
       code_.closeLoop(start);
       code_.land(exit);
     });
@@ -308,8 +301,9 @@ class MethodAssembler {
   std::unordered_map<const Value*, Index> indices_;
   /// Kept so that no later value has the address of one in `indices_`.
   std::deque<Method> stockForms_;
-  /// The input to which each of these values is written at the end.
-  std::unordered_map<const Value*, const Value*> writes_;
+  /// A branch computes these straight into the tensors that hold its results.
+  std::unordered_map<const Value*, Index> destinations_;
+  InPlaceWrites inPlaceWrites_;
 };
 
 }  // namespace

@@ -92,12 +92,46 @@ Route detourFor(const Node& node) {
   return nullptr;
 }
 
+bool mayBeNegative(const Value& indices) {
+  if (!indices.constant || indices.type.dtype != DType::I64) return true;
+  OwnedTensor known = indices.constant->load();
+  return std::ranges::any_of(std::span(known.view().as<int64_t>(), known.view().numel()),
+                             [](int64_t index) { return index < 0; });
+}
+
+/// Makes negative indices count from the end.
+Index wrapped(InstructionBuilder& code, Index indices, const Sym& size) {
+  Type type = code.tensor(indices).type;
+  Index isNegative = code.allocate(type.with(DType::Bool));
+  Index fromEnd = code.allocate(type);
+  Index result = code.allocate(type);
+  code.call("aten::lt.Scalar_out", {indices, code.integer(0), isNegative, isNegative});
+  code.call("aten::add.Scalar_out", {indices, code.integer(size), code.integer(1), fromEnd, fromEnd});
+  code.call("aten::where.self_out", {isNegative, fromEnd, indices, result, result});
+  return result;
+}
+
 }  // namespace
 
 void callKernel(InstructionBuilder& code, const Node& node, const Indices& args) {
   Route detour = detourFor(node);
   if (!detour) return code.call(node.op->outName(), args);
-  code.callByDetour(*node.op, args, [&] { detour(code, node, args); });
+  code.callByDetour(node.op->outName(), args, [&] { detour(code, node, args); });
+}
+
+void putInPlace(InstructionBuilder& code, const Node& node, const Indices& args) {
+  const std::string kernel = "aten::index_put_";
+  Values indices = node.inputs("indices");
+  int64_t dim = std::ranges::find_if(indices, std::identity()) - indices.begin();
+  if (!mayBeNegative(*indices[dim])) return code.call(kernel, args);
+  // The stock kernel refuses negative indices.
+  code.callByDetour(kernel, args, [&] {
+    ListValue list = code.list(args[1]);
+    list.items[dim] = wrapped(code, list.items[dim], node.input()->type.size(dim));
+    Indices stockArgs = args;
+    stockArgs[1] = code.add(std::move(list));
+    code.call(kernel, std::move(stockArgs));
+  });
 }
 
 }  // namespace ptec::pte_writer

@@ -95,7 +95,7 @@ void InstructionBuilder::call(const std::string& op, Indices args) {
   append(Instruction::Kind::Kernel, operatorIndex(op), std::move(args));
 }
 
-void InstructionBuilder::callByDetour(const Op& op, const Indices& args, FunctionRef<void()> build) {
+Detour& InstructionBuilder::addDetour(const Indices& args, FunctionRef<void()> build) {
   Detour detour{.first = std::ssize(assembled_.instructions), .args = {args.begin(), args.end()}};
   size_t earlierDetours = assembled_.detours.size();
   // The direct call has all its tensors in use at once.
@@ -103,14 +103,18 @@ void InstructionBuilder::callByDetour(const Op& op, const Indices& args, Functio
   // The sizes that the detour computes are unknown to a runtime that skips it.
   conditionally(build);
   detour.end = std::ssize(assembled_.instructions);
-  if (op.has(HasStockForm)) {
-    detour.ownKernel = op.outName();
-  } else {
-    detour.op = operatorIndex(op.outName());
-  }
   // Skipping this detour skips those inside it.
   assembled_.detours.resize(earlierDetours);
-  assembled_.detours.push_back(std::move(detour));
+  return assembled_.detours.emplace_back(std::move(detour));
+}
+
+void InstructionBuilder::callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> build) {
+  Detour& detour = addDetour(args, build);
+  detour.op = operatorIndex(op);
+}
+
+void InstructionBuilder::callByStockForm(const std::string& op, const Indices& args, FunctionRef<void()> build) {
+  addDetour(args, build).ownKernel = op;
 }
 
 void InstructionBuilder::callDelegate(DelegateEntry delegate, Indices args) {

@@ -24,13 +24,16 @@ class InstructionBuilder {
   /// A tensor on the bytes of `base`.
   Index alias(Index base, const Type& type);
   const TensorValue& tensor(Index index) const { return std::get<TensorValue>(assembled_.values[index]); }
+  const ListValue& list(Index index) const { return std::get<ListValue>(assembled_.values[index]); }
   bool sharesBytes(Index a, Index b) const;
   /// Keeps a tensor's bytes from being reused until after the next instruction.
   void keepAlive(Index value);
 
   void call(const std::string& op, Indices args);
   /// `build` adds other instructions with the effect of this call. The call is noted for runtimes that can make it.
-  void callByDetour(const Op& op, const Indices& args, FunctionRef<void()> build);
+  void callByDetour(const std::string& op, const Indices& args, FunctionRef<void()> build);
+  /// The same for a kernel of ptec's own, which the file must not list among its operators.
+  void callByStockForm(const std::string& op, const Indices& args, FunctionRef<void()> build);
   void callDelegate(DelegateEntry delegate, Indices args);
   /// These give the jump's position, so that `land` can set a target further on.
   size_t jumpUnless(Index condition, size_t target = 0);
@@ -57,6 +60,7 @@ class InstructionBuilder {
   };
 
   void append(Instruction::Kind kind, Index target, Indices args);
+  Detour& addDetour(const Indices& args, FunctionRef<void()> build);
   Index operatorIndex(const std::string& op);
   Index arithmetic(std::string_view op, Index left, Index right);
   Index compute(const Sym& value);
