@@ -196,7 +196,7 @@ def quantized() -> Iterator[Contest]:
         "bare XNNPACK": bare_xnnpack,
     }
     ratios = [("ptec", "ExecuTorch"), ("ptec", "bare XNNPACK")]
-    yield Contest("Native int8 from PT2E, 1 thread", contestants, ratios, lambda: [Model("mobilenet_v2", pt2e=True)])
+    yield Contest("Native int8 from PT2E, 1 thread", contestants, ratios, lambda: [Model("mobilenet_v2", group="pt2e")])
 
 
 def packages() -> Iterator[Contest]:

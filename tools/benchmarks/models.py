@@ -17,6 +17,12 @@ HEADLINE_MODELS = ["mobilenet_v2", "resnet18", "minilm", "gpt2"]
 MODELS = ["mobilenet_v2", "resnet18", "resnet50", "efficientnet_b0", "vit_b_16", "minilm", "gpt2", "whisper_encoder"]
 
 
+def exporter(group: str) -> Command:
+    if group == "pt2e":
+        return stock_python(CONFORMANCE / "pt2e.py")
+    return torch_python(HERE / "twins.py" if group == "twins" else CONFORMANCE / "zoo.py")
+
+
 def cached(path: Path, maker: Callable[[Path], Command]) -> Path:
     """Unless CACHE has `path`, run a command that writes it under a scratch folder, and move it in whole."""
     if not (CACHE / path).exists():
@@ -39,12 +45,10 @@ def converted(folder: Path, mode: str) -> Path:
 
 
 class Model:
-    def __init__(self, name: str, pt2e: bool = False) -> None:
+    def __init__(self, name: str, group: str = "zoo") -> None:
         self.name = name
-        self.group = "pt2e" if pt2e else "zoo"
-        python = stock_python if pt2e else torch_python
-        script = CONFORMANCE / f"{self.group}.py"
-        self.folder = cached(Path(self.group, name), lambda out: python(script, out / self.group, name))
+        self.group = group
+        self.folder = cached(Path(group, name), lambda out: [*exporter(group), out / group, name])
         self.archive = self.folder / "model.pt2"
         self.call = self.folder / "call_0"
 

@@ -9,8 +9,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from answers import Failure
-from contests import MODES, checked_call, timed
+from answers import Failure, compare
+from contests import MODES, checked_call, compare_quantized, inference, ours, timed
 from models import Model, cached
 from processes import HERE, PTEC_NATIVE, ROOT, Command, execute, torch_python
 from report import section
@@ -63,6 +63,36 @@ def size(models: list[Model], _: int) -> str:
     return section("File size", ["Model", "fp32", *MODES], rows, "The whole `.pte`, in megabytes.")
 
 
+# What is chosen, the model with that choice, and its twin without.
+CHOICES = [
+    ("`Dim` with no minimum, against `min=1`", "batch_from_0", "batch_from_1"),
+    *(
+        (f"{name} in {dtype}, against float32", f"{name}_{dtype}", f"{name}_float32")
+        for name in ("mobilenet_v2", "minilm")
+        for dtype in ("float16", "bfloat16")
+    ),
+    ("4 of 32 experts, against 4 of 4, for one token", "32_experts_1_tokens", "4_experts_1_tokens"),
+    ("The same for 512 tokens", "32_experts_512_tokens", "4_experts_512_tokens"),
+]
+
+
+def choices(_: list[Model], rounds: int) -> str:
+    def turn(model: Model) -> float:
+        # Eager PyTorch rounds a 16-bit model after every layer, and ptec does not.
+        judge = compare_quantized if model.name.endswith("16") else compare
+        return inference(PTEC_NATIVE, ours, threads=1, judge=judge)(model)
+
+    rows = []
+    for choice, *names in CHOICES:
+        chosen, twin = (Model(name, group="twins") for name in names)
+        turns = [(turn(chosen), turn(twin)) for _ in range(rounds)]
+        time, twin_time = map(statistics.median, zip(*turns, strict=True))
+        growth = chosen.ptec_program().stat().st_size / chosen.archive.stat().st_size
+        rows.append([choice, f"{time:.2f}", f"{twin_time:.2f}", f"{time / twin_time:.2f}x", f"{growth:.2f}x"])
+    header = ["Choice", "With it (ms)", "Without (ms)", "Time", "File, against its archive"]
+    return section("Ordinary choices", header, rows, f"Natively on 1 thread. Medians of {rounds} interleaved rounds.")
+
+
 def generation(_: list[Model], rounds: int) -> str:
     example = ROOT / "examples/gpt2"
     folder = cached(Path("generation"), lambda out: torch_python(example / "export.py", out / "generation"))
@@ -103,4 +133,11 @@ def page(_: list[Model], rounds: int) -> str:
     return section("The page in Chromium", header, rows, "A pause is a task of 50 ms or more on the page's own thread.")
 
 
-SURVEYS = {"size": size, "page": page, "scaling": scaling, "memory": memory, "generation": generation}
+SURVEYS = {
+    "size": size,
+    "page": page,
+    "scaling": scaling,
+    "memory": memory,
+    "choices": choices,
+    "generation": generation,
+}
