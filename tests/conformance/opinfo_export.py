@@ -24,7 +24,7 @@ from torch.testing._internal.opinfo.core import OpInfo, SampleInput
 from torch.utils._pytree import keystr, tree_flatten, tree_flatten_with_path, tree_leaves, tree_unflatten
 
 from answers import Failure
-from opinfo_rules import RANDOM, RESIZING, TIE_BREAKING, UNINITIALISED, Rule, judge
+from opinfo_rules import RANDOM, RESIZING, SPECTRAL, TIE_BREAKING, UNINITIALISED, Rule, judge
 
 # An entry that torch.export keeps rejecting is given up after this many tries per wanted sample.
 TRIES_PER_SAMPLE = 3
@@ -120,6 +120,8 @@ def choose_rule(entry: OpInfo, program: ExportedProgram, drew_random_numbers: bo
         return {"kind": "types"}
     if entry.name in RESIZING:
         return {"kind": "prefix"}
+    if entry.name in SPECTRAL:
+        return {"kind": "spectrum", "right_as_rows": entry.name == "linalg.svd"}
     return tie_rule(program) if entry.name in TIE_BREAKING else {"kind": "values"}
 
 

@@ -10,6 +10,9 @@ ties      The last output indexes the input along `dim`, and equal elements may 
           the indices must be distinct and select the same values as eager's. With `ordered` false
           (topk's sorted=False) the results may also be permuted. A stable sort, argmax and max(dim)
           document their choice among ties, so they are judged on values.
+spectrum  Singular vectors or eigenvectors, whose signs are free, as is their choice among equal values. The
+          values must equal eager's, the vectors must be orthonormal, and together they must give the
+          same matrix. `right_as_rows` is true where the last output is V transposed.
 refusal   An input or output is complex or sparse, which ptec does not have: `convert` must refuse.
 """
 
@@ -27,6 +30,7 @@ type Arrays = list[np.ndarray]
 UNINITIALISED = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
 RESIZING = {"resize_", "resize_as_"}
 TIE_BREAKING = {"argsort", "kthvalue", "median", "mode", "nanmedian", "sort", "topk"}
+SPECTRAL = {"linalg.eigh", "linalg.svd", "svd"}
 RANDOM = {
     "bernoulli",
     "cauchy",
@@ -78,6 +82,15 @@ def judge_ties(source: np.ndarray, actual: Arrays, expected: Arrays, dim: int, o
         raise Failure("the indices select other values")
 
 
+def defined_by_spectrum(outputs: Arrays, right_as_rows: bool) -> Arrays:
+    """The values, the matrix that they give with their vectors, and the vectors' products with each other."""
+    left, values, right = outputs if len(outputs) == 3 else (outputs[1], outputs[0], outputs[1])
+    right = right if right_as_rows else right.mT
+    count = values.shape[-1]
+    matrix = (left[..., :count] * values[..., None, :]) @ right[..., :count, :]
+    return [values, matrix, left.mT @ left, right @ right.mT]
+
+
 def judge(rule: Rule, inputs: Arrays, actual: Arrays, expected: Arrays) -> None:
     """Raise Failure unless `actual` is an answer that PyTorch could have given."""
     compare_types(actual, expected, "call")
@@ -91,5 +104,8 @@ def judge(rule: Rule, inputs: Arrays, actual: Arrays, expected: Arrays) -> None:
             compare_values(actual[0].ravel()[:kept], expected[0].ravel()[:kept], "kept elements")
         case "ties":
             judge_ties(inputs[0], actual, expected, rule["dim"], rule["ordered"])
+        case "spectrum":
+            defined = (defined_by_spectrum(outputs, rule["right_as_rows"]) for outputs in (actual, expected))
+            compare(next(defined), next(defined), "what the vectors define:")
         case other:
             raise ValueError(f"no outputs can be judged by the rule {other!r}")

@@ -150,6 +150,21 @@ class Rules(unittest.TestCase):
         with self.assertRaises(Failure):
             self.top_three([4, 1, 0], ordered=False, values=[9.0, 5, 5])
 
+    def judge_svd(self, left, values, right):
+        expected = [np.eye(3), np.array([2.0, 1]), np.eye(2)]
+        actual = [np.diag(np.array(left, float)), np.array(values, float), np.diag(np.array(right, float))]
+        judge({"kind": "spectrum", "right_as_rows": True}, [], actual, expected)
+
+    def test_a_pair_of_singular_vectors_may_change_sign(self):
+        self.judge_svd([-1, 1, -1], [2, 1], [-1, 1])
+
+    def test_free_signs_excuse_nothing_else(self):
+        one_sign, negative_value = ([-1, 1, 1], [2, 1], [1, 1]), ([1, -1, 1], [2, -1], [1, 1])
+        scaled, incomplete = ([2, 1, 1], [2, 1], [0.5, 1]), ([1, 1, 0], [2, 1], [1, 1])
+        for outputs in (one_sign, negative_value, scaled, incomplete):
+            with self.subTest(outputs), self.assertRaises(Failure):
+                self.judge_svd(*outputs)
+
     def test_a_grown_tensor_keeps_its_elements(self):
         source, grown = [np.array([1, 2])], [np.array([1, 2, 7])]
         judge({"kind": "prefix"}, source, [np.array([1, 2, 0])], grown)

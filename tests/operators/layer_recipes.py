@@ -37,6 +37,8 @@ for n in (1, 2, 3):
     add(f"max_unpool{n}d", x=real(1, *ones[1:], 2), y=given([3, 1]).reshaped(1, *ones[1:], 2), **size)
     modes = [{"interpolation_mode": mode, "padding_mode": mode, "align_corners": mode == 1} for mode in (0, 1, 2)]
     add(f"grid_sampler(_{n}d)?", *modes, x=image, y=real(1, *ones[1:], 3, n))
+    windows = {"kernel_size": [2, 2, 1][:n], "output_size": [3, 2, 2][:n], "random_samples": chances(1, 2, n)}
+    add(f"fractional_max_pool{n}d", x=real(1, 2, *[5, 4, 3][:n]), **windows)
 add("conv_tbc", x=real(3, 1, 2), y=real(2, 2, 1), z=real(1), pad=1)
 add("pad|_pad_circular", *each("mode", "constant", "reflect", "replicate", "circular"), x=real(1, 2, 3), pad=[2, 1])
 add("pixel_shuffle|pixel_unshuffle|(native_)?channel_shuffle", x=real(1, 4, 2, 2), y=2)
@@ -107,4 +109,14 @@ CLASSES = {"weight": positive(3), "ignore_index": 1}
 add("nll_loss(_nd|_forward)?|cross_entropy_loss|multi_margin_loss", *REDUCTIONS, x=real(3, 3), y=index(3, 3), **CLASSES)
 add("cross_entropy_loss", *each("y", index(3, 2), chances(2, 3)), label_smoothing=0.25)
 add("nll_loss2d(_forward)?", *REDUCTIONS, x=real(1, 3, 2, 2), y=index(3, 1, 2, 2), **CLASSES)
+CHUNKS = {"batch_chunk_size": 2, "acc_policy": "accurate", "acc_dtype": torch.float32, "label_smoothing": 0.0}
+NO_GRADIENTS = {f"compute_{name}_grad": False for name in ("input", "linear_weight", "linear_bias")}
+LINEAR = {"x": real(3, 2), "y": real(3, 2), "z": given([2, 1, 0]), "linear_bias": real(3), "allow_retain_graph": False}
+add("_linear_cross_entropy.*", *each("reduction", "mean", "sum"), **LINEAR, **CLASSES, **CHUNKS, **NO_GRADIENTS)
 add("multilabel_margin_loss", y=given([[2, -1, 0], [0, 1, -1]]))
+
+# Gradients
+add("_(log_)?softmax_backward_data", input_dtype=torch.float32)
+add("native_dropout_backward", y=mask(2, 3), scale=2.0)
+WINDOW = {"kernel_size": [2, 2], "stride": [1, 1], "padding": [0, 0], "dilation": [1, 1], "ceil_mode": False}
+add("max_pool2d_with_indices_backward", x=real(1, 1, 2), y=real(1, 2, 3), indices=given([[[4, 4]]]), **WINDOW)

@@ -58,6 +58,7 @@ add("(special_)?logit", {}, {"eps": 0.2}, x=chances(6))
 add("a(rc)?(sin|cos|tanh)|(special_)?erfinv|special_ndtri", x=given([-1, -0.999, -0.3, 0, 1e-6, 0.2, 0.6, 1, 2]))
 add("(special_)?erfc|special_erfcx|special_log_ndtr", *each("x", real(6), given([5, 8.0]), given([-30, 30.0])))
 add("special_.*bessel_[ijky][01]|(special_)?i[01]e?", *each("x", real(6), given([9.0, 20]), given([30.0, 31])))
+add("special_airy_ai", *each("x", positive(6), given([-20, -7.5, -6.5, -3, -1]), given([2.5, 3.0])))
 add("(special_)?polygamma", *each("x", 0, 1, 2, 5), y=given([-2.25, -0.5, 0.375, 1, 12.5]))
 add("mvlgamma|special_multigammaln", x=given([1.25, 2, 7.5]), p=3)
 add("igammac?|special_gammaincc?|special_zeta", x=positive(2, 4), y=positive(4))
@@ -202,6 +203,13 @@ add(
     return_counts=True,
 )
 add("histc", {}, {"min": -1, "max": 2}, x=real(9), bins=4)
+WEIGHTS = [{}, {"weight": chances(4), "density": True}]
+add(r"histogram\.bin_ct", *WEIGHTS, {"range": [-1.0, 2.0]}, x=real(4), bins=3)
+add(r"histogram\.bins_tensor", *WEIGHTS, x=tied(4), bins=given([-1, 0, 2.0]))
+add("histogramdd|_histogramdd_(bin_edges|from_bin_cts)", *WEIGHTS, x=real(4, 1), bins=[3])
+add(r"histogramdd\.TensorList_bins|_histogramdd_from_bin_tensors", x=tied(4, 1), bins=[given([-1, 0, 2.0])])
+add("segment_reduce", *each("y", "sum", "mean", "prod", "max", "min"), x=real(5, 2), lengths=given([2, 0, 3]))
+add("segment_reduce", *each("y", "mean", "max"), x=real(2, 4), offsets=given([[1, 1, 3], [0, 2, 4]]), axis=1, initial=2)
 
 # Products and linear algebra
 add(
@@ -252,10 +260,16 @@ add(
     y=real(2),
     z=real(3, 3),
 )
-add("linalg_eigvalsh", *each("UPLO", "L", "U"), x=real(3, 3))
+add("linalg_eigvalsh|_?linalg_eigh", *each("UPLO", "L", "U"), x=real(3, 3))
+add("_linalg_eigh|_linalg_svd|svd", x=real(2, 2), compute_v=False, compute_uv=False)
+add("_?linalg_svd|svd", {"x": real(2, 3, 2)}, {"x": real(2, 3), "full_matrices": True, "some": False})
+add("linalg_ldl_factor(_ex)?", *each("x", real(2, 3, 3), given([[0.0, 0, 0], [1, 0, 0], [2, 3, 0]])))
+add("linalg_ldl_solve", x=definite(3, 3), y=given([-3, -3, 3], torch.int32), z=real(2, 3, 2))
+add("(linalg_)?matrix_exp", x=real(2, 3, 3))
 add(
     "linalg_(svdvals|pinv|matrix_rank)|pinverse",
     *each("x", real(2, 3), given([[1.0, 2], [2, 4], [3, 6]])),
+    tol=1e-4,
     rtol=1e-4,
     rcond=1e-4,
 )

@@ -21,6 +21,7 @@ from typing import Any
 
 import torch
 import torch.ao.quantization.fx._decomposed  # Defines operators.
+import torch.nn.modules.linear_cross_entropy  # Defines operators.
 import transformers.integrations.moe  # noqa: F401 (defines an operator)
 from torch.utils._pytree import tree_leaves
 
@@ -39,8 +40,10 @@ LEFT_OUT = {
     ".*(?<!plain)": "complex::|quantized_decomposed::",
     # Whether inf or NaN comes out depends on the order of the arithmetic, which PyTorch does not promise.
     "extreme": "conv|(batch|group|instance)_norm|upsample|grid_sampler|attention|linear|margin_loss|embedding_bag|cdist"
-    "|(var|std)_mean|gradient|_euclidean|det|cholesky|qr|cond|solve|_inv$|inv_ex|inverse|[:_]lu(_|$)|householder|stft",
+    "|(var|std)_mean|gradient|_euclidean|det|cholesky|qr|cond|solve|_inv$|inv_ex|inverse|[:_]lu(_|$)|householder|stft"
+    "|svd$|eigh$|ldl|matrix_exp",
     # PyTorch crashes, returns uninitialised memory, or skips its own checks.
+    "bf16|f16": "matrix_exp",
     "rank0": "_chunk_cat|resize|_fused_rms_norm",
     "empty": "_weight_norm|batch_norm|attention|transformer|resize|native_dropout|unshuffle|multilabel|interleave",
     # PyTorch rounds or wraps around in the middle of the formula.

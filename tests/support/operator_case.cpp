@@ -45,11 +45,20 @@ double toleranceOf(DType dtype) {
   }
 }
 
-bool areClose(const Tensor& actual, const Tensor& expected) {
+/// The sign of each singular vector and eigenvector is free. The conformance tests check that the signs fit together.
+enum class Signs : uint8_t { Defined, Free };
+
+Signs signsOf(const Op& op, size_t result) {
+  bool isVectors = (op.name.ends_with("svd") && result != 1) || (op.name.ends_with("eigh") && result == 1);
+  return isVectors ? Signs::Free : Signs::Defined;
+}
+
+bool areClose(const Tensor& actual, const Tensor& expected, Signs signs) {
   if (!isFloat(expected.dtype)) return std::ranges::equal(actual.bytes(), expected.bytes());
   double largest = 0;
   for (double value : valuesOf(expected)) largest = std::max(largest, std::isfinite(value) ? std::abs(value) : 0);
   return std::ranges::equal(valuesOf(actual), valuesOf(expected), [&](double a, double b) {
+    if (signs == Signs::Free) a = std::copysign(a, b);
     return a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= toleranceOf(expected.dtype) * largest;
   });
 }
@@ -81,7 +90,7 @@ std::string OperatorCase::mismatch(size_t index, const Tensor& actual) const {
   if (!expected.at(index)) return "";
   Tensor wanted = expected[index]->view();
   if (actual.dtype != wanted.dtype || actual.sizes != wanted.sizes) return format("result {} is {}", index, actual);
-  if (op->has(Random) || areClose(actual, wanted)) return "";
+  if (op->has(Random) || areClose(actual, wanted, signsOf(*op, index))) return "";
   return format("result {} is {{{}}}", index,
                 join(valuesOf(actual), ",", [](double x) { return format("{:.9g}", x); }));
 }

@@ -10,6 +10,7 @@ void addAllOps(OpTable& table) {
   table.add(activationOps());
   table.add(arithmeticOps());
   table.add(attentionOps());
+  table.add(backwardOps());
   table.add(bagOps());
   table.add(castOps());
   table.add(complexOps());
@@ -19,6 +20,7 @@ void addAllOps(OpTable& table) {
   table.add(factoryOps());
   table.add(fourierOps());
   table.add(gridOps());
+  table.add(histogramOps());
   table.add(indexOps());
   table.add(logicOps());
   table.add(lossOps());
@@ -35,11 +37,13 @@ void addAllOps(OpTable& table) {
   table.add(reductionOps());
   table.add(resizeOps());
   table.add(scanOps());
+  table.add(segmentOps());
   table.add(shapeOps());
   table.add(signalOps());
   table.add(solveOps());
   table.add(sortOps());
   table.add(specialOps());
+  table.add(spectralOps());
   table.add(transformerOps());
   table.add(viewOps());
 }

@@ -40,6 +40,9 @@ inline Shape withSize(Shape shape, int64_t dim, const Sym& size) {
   return shape;
 }
 
+/// The symmetric matrices of which `a` holds the lower triangles.
+inline Val mirroredLower(Val a) { return a.op("tril") + a.op("tril", -1).transpose(-2, -1); }
+
 /// Lays a vector along `dim`, so that it broadcasts against a tensor of `rank` dims.
 Val alongDim(Val vector, int64_t dim, int rank);
 /// 0, 1, 2 and so on, laid along `dim` of `x`.

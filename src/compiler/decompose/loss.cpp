@@ -144,6 +144,15 @@ Vals crossEntropy(Call& c) {
   return reduced(c, -weightedByClass(c, scores * target).sum({dim}));
 }
 
+/// The chunks save memory in training, and do not change the loss. The other results are gradients.
+Vals linearCrossEntropy(Call& c) {
+  Val logits = c.input().op("linear", c["linear_weight"], c["linear_bias"]);
+  Reduction reduction = None;
+  if (c.has("reduction")) reduction = c.string("reduction") == "sum" ? Sum : Mean;
+  return wanted(c, logits.op("cross_entropy_loss", c["target"], c["weight"], static_cast<int>(reduction),
+                             c.arg("ignore_index"), c.has("label_smoothing") ? c.arg("label_smoothing") : 0.0));
+}
+
 constexpr OpDef loss(std::string_view schema, DecomposeFn decompose) {
   return {.schema = schema, .traits = RoundsOnce, .decompose = decompose};
 }
@@ -151,6 +160,8 @@ constexpr OpDef loss(std::string_view schema, DecomposeFn decompose) {
 #define PTEC_PAIR "(Tensor self, Tensor target, "
 #define PTEC_RANKED "(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=1) -> Tensor"
 #define PTEC_LABELS PTEC_PAIR "Tensor? weight=None, int reduction=1, SymInt ignore_index=-100"
+#define PTEC_LINEAR_LABELS "(Tensor input, Tensor linear_weight, Tensor target, Tensor? linear_bias, Tensor? weight, "
+#define PTEC_CHUNKS "SymInt batch_chunk_size, str acc_policy, ScalarType acc_dtype"
 
 constexpr OpDef kLosses[] = {
     loss("aten::mse_loss" PTEC_PAIR "int reduction=1) -> Tensor", elementwise<squaredError>),
@@ -184,6 +195,14 @@ constexpr OpDef kLosses[] = {
     loss("aten::nll_loss_forward" PTEC_LABELS ") -> (Tensor, Tensor)", likelihood),
     loss("aten::nll_loss2d_forward" PTEC_LABELS ") -> (Tensor, Tensor)", likelihood),
     loss("aten::cross_entropy_loss" PTEC_LABELS ", float label_smoothing=0.0) -> Tensor", crossEntropy),
+    loss("torch_nn::_linear_cross_entropy_batch_chunked" PTEC_LINEAR_LABELS
+         "str reduction, SymInt ignore_index, float label_smoothing, " PTEC_CHUNKS
+         ", bool allow_retain_graph, bool compute_input_grad, bool compute_linear_weight_grad, bool "
+         "compute_linear_bias_grad) -> (Tensor, Tensor, Tensor, Tensor)",
+         linearCrossEntropy),
+    loss("torch_nn::_linear_cross_entropy_batch_chunked_no_reduction" PTEC_LINEAR_LABELS
+         "SymInt ignore_index, " PTEC_CHUNKS ") -> Tensor",
+         linearCrossEntropy),
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
-// Functions of whole matrices: powers, norms, and what follows from singular values.
-#include <cfloat>
-
+// Functions of whole matrices: powers, the exponential and norms.
 #include "compiler/decompose/idioms.h"
+#include "compiler/ir/structure.h"
 #include "support/math.h"
 
 namespace ptec {
@@ -25,67 +24,75 @@ Vals vandermonde(Call& c) {
   return where(c.b.arange(shape.back()).eq(0), 1, x).op("cumprod", -1);
 }
 
-/// In float64, A or its transpose is rotation' * rows. The rows are orthogonal, so their lengths are the singular
-/// values.
-struct Singular {
-  explicit Singular(Val a) : isTransposed(!alwaysAtMost(a.size(-2), a.size(-1))) {
-    supportOnly(!isTransposed || alwaysAtMost(a.size(-1), a.size(-2)),
-                "it must be known which side of {} is the longer", a.type());
-    Vals parts = (isTransposed ? a.transpose(-2, -1) : a).to(DType::F64).ops("ptec::orthogonalize");
-    rows = parts[0];
-    rotation = parts[1];
-    values = rows.op("linalg_vector_norm", 2, -1);
+/// Taylor's series up to the power 19, which is exact in float64 if the norm is at most 1. It is summed as a polynomial
+/// in the fourth power, whose coefficients are sums of the lower powers.
+Val exponentialSeries(Val a) {
+  constexpr int kStride = 4, kTerms = 20;
+  Vals powers{powerOf(a, 0), a};
+  while (powers.size() <= kStride) powers.push_back(powers.back().op("matmul", a));
+  std::array<double, kTerms> coefficients{1};
+  for (int k = 1; k < kTerms; ++k) coefficients[k] = coefficients[k - 1] / k;
+
+  Val sum;
+  for (int k = kTerms - 1; k >= 0; --k) {
+    Val term = powers[k % kStride] * coefficients[k];
+    sum = sum ? sum + term : term;
+    if (k > 0 && k % kStride == 0) sum = sum.op("matmul", powers[kStride]);
   }
-
-  bool isTransposed;
-  Val rows, rotation, values;
-};
-
-Val singularValues(Val a) { return Singular(a).values.op("sort", -1, /*descending=*/true).to(a.dtype()); }
-
-/// The symmetric matrix of which `a` holds one triangle.
-Val mirrored(Val a, bool upper = false) {
-  if (upper) a = a.transpose(-2, -1);
-  return a.op("tril") + a.op("tril", -1).transpose(-2, -1);
+  return sum;
 }
 
-/// Once the matrix is shifted so that no eigenvalue is negative, its eigenvalues are its singular values.
-Vals symmetricEigenvalues(Call& c) {
-  Val a = mirrored(c.input(), c.string("UPLO") == "U" || c.string("UPLO") == "u").to(DType::F64);
-  Val shift = a.op("linalg_vector_norm", 2, Dims{-2, -1}, /*keepdim=*/true);
-  Val values = Singular(a + shift * c.b.op("eye", a.size(-1), DType::F64)).values;
-  return (values.op("sort") - shift.squeeze(-1)).to(c.self().dtype);
+/// Squares the matrices whose count is still positive, and counts down.
+Vals squareOnce(Val a, Val counts) { return {where(counts > 0, a.op("matmul", a), a), counts - 1}; }
+Val isAnyPositive(Val counts) { return (counts > 0).op("any"); }
+
+/// Squares each matrix as often as its count says.
+Val squareRepeatedly(Val a, Val counts) {
+  Builder& outer = a.builder();
+  Vals state{a, counts};
+  // Counts that are known at conversion need no loop.
+  while (ConstantPtr goesOn = isAnyPositive(state[1]).value()->constant) {
+    if (goesOn->number() == 0.0) return state[0];
+    state = squareOnce(state[0], state[1]);
+  }
+  std::vector<std::unique_ptr<Graph>> bodies;
+  auto addBody = [&](FunctionRef<Vals(Val, Val)> compute) {
+    Graph& body = *bodies.emplace_back(outer.graph.sibling());
+    Builder inner(body);
+    inner.loc = outer.loc;
+    Val matrices = inner[body.addInput(a.type())];
+    Val remaining = inner[body.addInput(counts.type())];
+    for (Val result : compute(matrices, remaining)) body.outputs.push_back(result.value());
+  };
+  addBody([](Val, Val remaining) -> Vals { return isAnyPositive(remaining); });
+  addBody(&squareOnce);
+  return outer.call(outer.graph.ops()[kWhileLoop], {state, Operands()}, std::move(bodies))[0];
 }
 
-/// Which singular values count as nonzero.
-Val significant(const Call& c, Val values) {
-  auto perMatrix = [&](std::string_view name) { return c[name].to(DType::F64).unsqueeze(-1); };
-  double epsilon = c.self().dtype == DType::F64 ? DBL_EPSILON : FLT_EPSILON;
-  Val absolute = c.has("atol") ? perMatrix("atol") : c.b.full({1}, 0, DType::F64);
-  Val usual = c.b.full({}, max(c.self().size(-2), c.self().size(-1)), DType::F64) * epsilon;
-  Val relative = c.has("rtol") ? perMatrix("rtol") : where(absolute > 0, 0, usual);
-  return values > maximum(absolute, relative * values.op("linalg_vector_norm", math::kInfinity, -1, /*keepdim=*/true));
-}
-
-Singular singularOf(const Call& c) { return Singular(c.flag("hermitian") ? mirrored(c.input()) : c.input()); }
-Vals rank(Call& c) { return significant(c, singularOf(c).values).sum({-1}); }
-
-Vals pseudoInverse(Call& c) {
-  Singular singular = singularOf(c);
-  Val weights = where(significant(c, singular.values), 1 / (singular.values * singular.values), 0).unsqueeze(-1);
-  Val inverse = (singular.rows * weights).transpose(-2, -1).op("matmul", singular.rotation).to(c.self().dtype);
-  return singular.isTransposed ? inverse.transpose(-2, -1) : inverse;
+/// Halves each matrix until the series converges quickly, and squares the sum as often.
+Vals matrixExponential(Call& c) {
+  checkFloat(c.self());
+  check(c.self().rank() >= 2, "a matrix is needed, not {}", c.self());
+  Sym side = sameSize(c.self().size(-2), c.self().size(-1), "the matrix's sides");
+  if (side == 1 || c.self().numel() == 0) return c.input().op("exp");
+  Val a = c.input().to(DType::F64);
+  Val norm = a.op("abs").sum({-2}, /*keepdim=*/true).amax({-1}, /*keepdim=*/true);
+  Val isFinite = norm.op("isfinite");
+  Val halvings = where(isFinite & (norm > 1), norm.op("log2").op("ceil"), 0);
+  Val result = squareRepeatedly(exponentialSeries(a * (-halvings).op("exp2")), halvings);
+  return where(isFinite, result, math::kNaN).to(c.self().dtype);
 }
 
 /// Over the last two dims.
 Val matrixNorm(Val a, const Arg& order) {
   if (order.is<std::string>()) {
-    return order.as<std::string>() == "nuc" ? singularValues(a).sum({-1}) : a.op("linalg_vector_norm", 2, Dims{-2, -1});
+    return order.as<std::string>() == "nuc" ? a.op("linalg_svdvals").sum({-1})
+                                            : a.op("linalg_vector_norm", 2, Dims{-2, -1});
   }
   double p = std::abs(order.number());
   check(p == 1 || p == 2 || std::isinf(p), "there is no matrix norm of order {}", order.number());
   int64_t summedDim = p == 1 ? -2 : -1;
-  Val candidates = p == 2 ? singularValues(a) : a.op("abs").sum({summedDim});
+  Val candidates = p == 2 ? a.op("linalg_svdvals") : a.op("abs").sum({summedDim});
   return candidates.op("linalg_vector_norm", order.number() * math::kInfinity, -1);
 }
 
@@ -113,31 +120,8 @@ constexpr OpDef kMatrixFunctions[] = {
     {.schema = "aten::matrix_power(Tensor self, int n) -> Tensor", .traits = NotStock, .decompose = matrixPower},
     {.schema = "aten::linalg_matrix_power(Tensor self, int n) -> Tensor", .traits = NotStock, .decompose = matrixPower},
     {.schema = "aten::linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor", .decompose = vandermonde},
-    {.schema = "aten::linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor",
-     .traits = NotStock,
-     .decompose = [](Call& c) -> Vals { return singularValues(c.input()); }},
-    {.schema = "aten::linalg_eigvalsh(Tensor self, str UPLO='L') -> Tensor",
-     .traits = NotStock,
-     .decompose = symmetricEigenvalues},
-    {.schema = "aten::linalg_matrix_rank.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool "
-               "hermitian=False) -> Tensor",
-     .traits = NotStock,
-     .decompose = rank},
-    {.schema = "aten::linalg_matrix_rank.atol_rtol_tensor(Tensor input, *, Tensor? atol=None, Tensor? rtol=None, bool "
-               "hermitian=False) -> Tensor",
-     .traits = NotStock,
-     .decompose = rank},
-    {.schema = "aten::linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool "
-               "hermitian=False) -> Tensor",
-     .traits = NotStock,
-     .decompose = pseudoInverse},
-    {.schema = "aten::linalg_pinv.atol_rtol_tensor(Tensor self, *, Tensor? atol=None, Tensor? rtol=None, bool "
-               "hermitian=False) -> Tensor",
-     .traits = NotStock,
-     .decompose = pseudoInverse},
-    {.schema = "aten::pinverse(Tensor self, float rcond=1.0000000000000001e-15) -> Tensor",
-     .traits = NotStock,
-     .decompose = [](Call& c) -> Vals { return c.input().op("linalg_pinv.atol_rtol_float", 0, c.arg("rcond")); }},
+    {.schema = "aten::matrix_exp(Tensor self) -> Tensor", .decompose = matrixExponential},
+    {.schema = "aten::linalg_matrix_exp(Tensor self) -> Tensor", .decompose = matrixExponential},
     {.schema = "aten::linalg_matrix_norm(Tensor self, Scalar ord, int[] dim=[-2, -1], bool keepdim=False, *, "
                "ScalarType? dtype=None) -> Tensor",
      .traits = RoundsOnce | NotStock,

@@ -164,6 +164,36 @@ Vals adaptiveMaxPool(Call& c) {
   return {results[0], take(positions.flatten(), 0, results[1])};
 }
 
+/// Where each window of a fractional pool starts. `phases` is [batch, channels, 1], and its dtype decides the rounding.
+Val fractionalStarts(Val phases, const Sym& lastStart, const Sym& outputs) {
+  Builder& b = phases.builder();
+  Val stride = b.full({}, lastStart, phases.dtype()) / max(outputs - 1, 1);
+  Val number = b.arange(outputs);
+  Val starts = ((number + phases) * stride).to(DType::I64) - (phases * stride).to(DType::I64);
+  return where(number.eq(outputs - 1), lastStart, starts);
+}
+
+/// Lays each channel's own windows side by side, where an ordinary pool can take them.
+template <int count>
+Vals fractionalMaxPool(Call& c) {
+  Val x = batched(c.input(), count);
+  Shape sizes = outputSizes(c, count);
+  Dims kernel = perDim(c, "kernel_size", count);
+  Val samples = c["random_samples"].slice(0, 0, x.size(0));
+  Val positions = c.b.full({x.size(0), x.size(1)}, 0, DType::I64);
+  for (int d = 0; d < count; ++d) {
+    int sample = count == 2 ? 1 - d : d;  // The samples of a plane, but not of a volume, start with its width.
+    Val starts = fractionalStarts(samples.select(2, sample).unsqueeze(2), x.size(2 + d) - kernel[d], sizes[d]);
+    Val along = (starts.unsqueeze(3) + c.b.arange(kernel[d])).flatten(2);
+    while (along.rank() <= positions.rank()) along = along.unsqueeze(2);
+    positions = positions.unsqueeze(-1) * x.size(2 + d) + along;
+  }
+  Val windows = x.flatten(2).op("gather", 2, positions.flatten(2)).view(positions.shape());
+  Vals results = windows.ops(format("max_pool{}d_with_indices", count), kernel);
+  Shape shape = withLast(c.self().shape, sizes);
+  return {results[0].view(shape), positions.flatten(2).op("gather", 2, results[1].flatten(2)).view(shape)};
+}
+
 template <int count>
 Vals maxUnpool(Call& c) {
   Val x = c.input();
@@ -216,6 +246,14 @@ constexpr OpDef kPools[] = {
      .decompose = adaptiveMaxPool<2>},
     {.schema = "aten::adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)",
      .decompose = adaptiveMaxPool<3>},
+    {.schema =
+         "aten::fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor random_samples) "
+         "-> (Tensor, Tensor)",
+     .decompose = fractionalMaxPool<2>},
+    {.schema =
+         "aten::fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor random_samples) "
+         "-> (Tensor, Tensor)",
+     .decompose = fractionalMaxPool<3>},
 
     {.schema = "aten::max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor",
      .decompose = maxUnpool<2>},

@@ -192,6 +192,19 @@ Vals choleskyInverse(Call& c) {
   return identityFor(c.input(), c.self().size(-2)).op("cholesky_solve", c.input(), c.arg("upper"));
 }
 
+Vals factorSymmetric(Call& c) {
+  Vals results = mirroredLower(c.input()).ops("ptec::ldl");
+  if (isSet(c, "check_errors", /*otherwise=*/true)) c.b.assertTrue(results[2].eq(0), "the matrix is not singular");
+  results[0] = results[0].op("tril");
+  return leading(c, results);
+}
+
+Vals solveSymmetric(Call& c) {
+  Shape batch = broadcast(batchOf(c["LD"]), batchOf(c["B"]));
+  Val pivots = withBatch(c["pivots"].to(DType::I64).unsqueeze(-1), batch).squeeze(-1);
+  return withBatch(c["B"], batch).op("ptec::ldl_solve", withBatch(c["LD"], batch), pivots);
+}
+
 std::string_view qrMode(const Call& c) {
   if (c.has("mode")) return c.string("mode");
   return c.flag("some") ? "reduced" : "complete";
@@ -306,6 +319,16 @@ constexpr OpDef kSolvers[] = {
     {.schema = "aten::cholesky_inverse(Tensor self, bool upper=False) -> Tensor",
      .traits = NotStock,
      .decompose = choleskyInverse},
+    {.schema = "aten::linalg_ldl_factor(Tensor self, *, bool hermitian=False) -> (Tensor, Tensor)",
+     .traits = NotStock,
+     .decompose = factorSymmetric},
+    {.schema = "aten::linalg_ldl_factor_ex(Tensor self, *, bool hermitian=False, bool check_errors=False) -> (Tensor, "
+               "Tensor, Tensor)",
+     .traits = NotStock,
+     .decompose = factorSymmetric},
+    {.schema = "aten::linalg_ldl_solve(Tensor LD, Tensor pivots, Tensor B, *, bool hermitian=False) -> Tensor",
+     .traits = NotStock,
+     .decompose = solveSymmetric},
 
     {.schema = "aten::qr(Tensor self, bool some=True) -> (Tensor, Tensor)", .traits = NotStock, .decompose = qr},
     {.schema = "aten::linalg_qr(Tensor A, str mode='reduced') -> (Tensor, Tensor)",

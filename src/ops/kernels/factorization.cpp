@@ -3,44 +3,11 @@
 #include <numeric>
 
 #include "ops/kernels/families.h"
-#include "ptec/ops/kernel.h"
+#include "ops/kernels/matrices.h"
 #include "support/math.h"
 
 namespace ptec {
 namespace {
-
-struct Matrix {
-  double& operator()(int64_t row, int64_t column) const { return data[row * columns + column]; }
-  /// Takes `factor` times the row `from` off the row `to`, starting at the column `first`.
-  void subtractRow(int64_t to, int64_t from, double factor, int64_t first = 0) const {
-    for (int64_t j = first; j < columns; ++j) (*this)(to, j) -= factor * (*this)(from, j);
-  }
-
-  double* data;
-  int64_t rows, columns;
-};
-
-/// Copies the first argument to `data`, and calls `visit(matrix, its number)` for each matrix in the copy.
-void forEachMatrix(const Kernel& k, double* data, FunctionRef<void(Matrix, int64_t)> visit) {
-  const Tensor& x = k.input();
-  copyInto(k, x, {DType::F64, x.sizes, data});
-  for (int64_t i = 0, count = x.sizes.product(0, x.rank() - 2); i < count; ++i)
-    visit({data + i * x.size(-2) * x.size(-1), x.size(-2), x.size(-1)}, i);
-}
-
-/// The dims before the matrices'.
-Shape batchOf(const Type& type) {
-  checkFloat(type);
-  check(type.rank() >= 2, "a matrix is needed, not {}", type);
-  return {type.shape.begin(), type.shape.end() - 2};
-}
-
-/// One entry for each element of each matrix's diagonal.
-Shape diagonalsOf(const Type& type) {
-  Shape shape = batchOf(type);
-  shape.push_back(min(type.size(-2), type.size(-1)));
-  return shape;
-}
 
 Types inferLu(const Args& a) {
   return {likeSelf(a)[0], {DType::I32, diagonalsOf(a.self())}, {DType::I32, batchOf(a.self())}};
@@ -59,7 +26,7 @@ void lu(Kernel& k) {
         if (std::abs(a(i, j)) > std::abs(a(pivot, j))) pivot = i;
       }
       *pivots++ = static_cast<int32_t>(pivot + 1);
-      if (pivot != j) std::swap_ranges(&a(j, 0), &a(j, 0) + a.columns, &a(pivot, 0));
+      a.swapRows(j, pivot);
       if (a(j, j) == 0) {
         if (firstZero[number] == 0) firstZero[number] = static_cast<int32_t>(j + 1);
         continue;
@@ -95,9 +62,7 @@ void rowOrder(Kernel& k) {
 }
 
 Types inferSubstitute(const Args& a) {
-  Shape shape = batchOf(a.self());
-  shape.insert(shape.end(), 2, a.self().size(-2));
-  checkOptional(a, "triangle", a.self().with(shape));
+  checkOptional(a, "triangle", matricesLike(a.self(), a.self().size(-2), a.self().size(-2)));
   return likeSelf(a);
 }
 
@@ -119,9 +84,8 @@ void substitute(Kernel& k) {
 }
 
 Types inferCholesky(const Args& a) {
-  Shape batch = batchOf(a.self());
-  sameSize(a.self().size(-2), a.self().size(-1), "the matrix's sides");
-  return {likeSelf(a)[0], {DType::I32, batch}};
+  sideOf(a.self());  // Checks the shape.
+  return {likeSelf(a)[0], {DType::I32, batchOf(a.self())}};
 }
 
 /// The lower factor, and the order of the first leading minor that is not positive definite.
@@ -133,7 +97,7 @@ void cholesky(Kernel& k) {
     for (int64_t i = 0; i < a.rows; ++i) {
       std::fill(&a(i, i) + 1, &a(i, 0) + a.columns, 0);
       for (int64_t j = 0; j <= i && failed == 0; ++j) {
-        double rest = a(i, j) - std::inner_product(&a(i, 0), &a(i, j), &a(j, 0), 0.0);
+        double rest = a(i, j) - innerProduct(a.row(i).first(j), &a(j, 0));
         if (j < i) {
           a(i, j) = rest / a(j, j);
         } else if (rest > 0) {
@@ -148,13 +112,12 @@ void cholesky(Kernel& k) {
 }
 
 /// Applies I - tau * v * v' to the columns of `x` from `first` on. v is 1 at row j, and below that column j of `v`.
-void reflect(Matrix x, int64_t first, Matrix v, int64_t j, double tau) {
-  for (int64_t column = first; column < x.columns; ++column) {
-    double projection = x(j, column);
-    for (int64_t i = j + 1; i < x.rows; ++i) projection += v(i, j) * x(i, column);
-    x(j, column) -= tau * projection;
-    for (int64_t i = j + 1; i < x.rows; ++i) x(i, column) -= tau * projection * v(i, j);
-  }
+/// `work` has room for a row.
+void reflect(Matrix x, int64_t first, Matrix v, int64_t j, double tau, double* work) {
+  std::span projection(work, std::ranges::copy(x.row(j, first), work).out);
+  for (int64_t i = j + 1; i < x.rows; ++i) addMultiple(projection, v(i, j), x.row(i, first).data());
+  addMultiple(x.row(j, first), -tau, work);
+  for (int64_t i = j + 1; i < x.rows; ++i) addMultiple(x.row(i, first), -tau * v(i, j), work);
 }
 
 Types inferReflectors(const Args& a) { return {likeSelf(a)[0], a.self().with(diagonalsOf(a.self()))}; }
@@ -163,6 +126,7 @@ Types inferReflectors(const Args& a) { return {likeSelf(a)[0], a.self().with(dia
 void findReflectors(Kernel& k) {
   Result<double> result(k), scales(k, 1);
   double* tau = scales.data();
+  auto* work = k.scratch<double>(k.input().size(-1));
   forEachMatrix(k, result.data(), [&](Matrix a, int64_t) {
     for (int64_t j = 0; j < std::min(a.rows, a.columns); ++j, ++tau) {
       double below = 0;
@@ -173,7 +137,7 @@ void findReflectors(Kernel& k) {
       *tau = (top - a(j, j)) / top;
       for (int64_t i = j + 1; i < a.rows; ++i) a(i, j) /= a(j, j) - top;
       a(j, j) = top;
-      reflect(a, j + 1, a, j, *tau);
+      reflect(a, j + 1, a, j, *tau, work);
     }
   });
 }
@@ -194,55 +158,12 @@ void applyReflectors(Kernel& k) {
   Tensor vectors = k.converted(k["reflectors"], DType::F64);
   const auto* tau = elements<double>(k, k["tau"]);
   int64_t count = k["tau"].size(-1);
+  auto* work = k.scratch<double>(k.input().size(-1));
   forEachMatrix(k, result.data(), [&](Matrix x, int64_t number) {
     Matrix v{vectors.as<double>() + number * x.rows * vectors.size(-1), x.rows, vectors.size(-1)};
     for (int64_t step = 0; step < count; ++step) {
       int64_t j = k.flag("transpose") ? step : count - 1 - step;
-      reflect(x, 0, v, j, tau[number * count + j]);
-    }
-  });
-}
-
-Types inferOrthogonalize(const Args& a) {
-  Shape shape = batchOf(a.self());
-  shape.insert(shape.end(), 2, a.self().size(-2));
-  return {likeSelf(a)[0], a.self().with(shape)};
-}
-
-/// Rotates the rows p and q of `a` until they are orthogonal, and those of `turns` alike. False if they were already.
-bool rotateRows(Matrix a, Matrix turns, int64_t p, int64_t q) {
-  auto dot = [&](int64_t i, int64_t j) { return std::inner_product(&a(i, 0), &a(i, 0) + a.columns, &a(j, 0), 0.0); };
-  double pp = dot(p, p), qq = dot(q, q), pq = dot(p, q);
-  if (!(std::abs(pq) > 0x1p-52 * std::sqrt(pp) * std::sqrt(qq))) return false;
-  double angle = math::atan(2 * pq / (qq - pp)) / 2;
-  double cosine = math::cos(angle), sine = math::sin(angle);
-  for (Matrix m : {a, turns}) {
-    for (int64_t j = 0; j < m.columns; ++j) {
-      double x = m(p, j), y = m(q, j);
-      m(p, j) = cosine * x - sine * y;
-      m(q, j) = sine * x + cosine * y;
-    }
-  }
-  return true;
-}
-
-/// One-sided Jacobi: gives B with orthogonal rows, whose lengths are the singular values, and the rotation G for which
-/// B = G * self.
-void orthogonalize(Kernel& k) {
-  constexpr int kMaxSweeps = 40;
-  Result<double> result(k), rotations(k, 1);
-  std::fill_n(rotations.data(), k.out(1).numel(), 0);
-  forEachMatrix(k, result.data(), [&](Matrix a, int64_t number) {
-    Matrix turns{rotations.data() + number * a.rows * a.rows, a.rows, a.rows};
-    for (int64_t i = 0; i < a.rows; ++i) turns(i, i) = 1;
-    std::span all(a.data, a.rows * a.columns);
-    if (!std::ranges::all_of(all, [](double x) { return std::isfinite(x); })) std::ranges::fill(all, math::kNaN);
-    for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
-      bool changed = false;
-      for (int64_t p = 0; p < a.rows; ++p) {
-        for (int64_t q = p + 1; q < a.rows; ++q) changed |= rotateRows(a, turns, p, q);
-      }
-      if (!changed) break;
+      reflect(x, 0, v, j, tau[number * count + j], work);
     }
   });
 }
@@ -278,11 +199,6 @@ constexpr OpDef kFactorizations[] = {
      .traits = NotStock,
      .infer = inferReflect,
      .kernel = applyReflectors},
-    {.schema = "ptec::orthogonalize(Tensor self) -> (Tensor, Tensor)",
-     .out = "ptec::orthogonalize.out",
-     .traits = NotStock,
-     .infer = inferOrthogonalize,
-     .kernel = orthogonalize},
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ void addKernels(OpTable& table) {
   table.add(factoryKernels());
   table.add(gridKernels());
   table.add(indexKernels());
+  table.add(ldlKernels());
   table.add(logicKernels());
   table.add(maskKernels());
   table.add(matmulKernels());
@@ -26,6 +27,7 @@ void addKernels(OpTable& table) {
   table.add(resizeKernels());
   table.add(scanKernels());
   table.add(specialKernels());
+  table.add(spectralKernels());
   table.add(unaryKernels());
 }
 

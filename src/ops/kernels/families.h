@@ -16,6 +16,7 @@ std::span<const OpDef> factorizationKernels();
 std::span<const OpDef> factoryKernels();
 std::span<const OpDef> gridKernels();
 std::span<const OpDef> indexKernels();
+std::span<const OpDef> ldlKernels();
 std::span<const OpDef> logicKernels();
 std::span<const OpDef> maskKernels();
 std::span<const OpDef> matmulKernels();
@@ -28,6 +29,7 @@ std::span<const OpDef> reductionKernels();
 std::span<const OpDef> resizeKernels();
 std::span<const OpDef> scanKernels();
 std::span<const OpDef> specialKernels();
+std::span<const OpDef> spectralKernels();
 std::span<const OpDef> unaryKernels();
 
 }  // namespace ptec

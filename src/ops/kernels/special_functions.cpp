@@ -2,13 +2,14 @@
 
 #include <array>
 #include <numbers>
+#include <utility>
 
 #include "support/math.h"
 
 namespace ptec::math {
 namespace {
 
-using std::numbers::inv_sqrtpi, std::numbers::pi, std::numbers::sqrt2;
+using std::numbers::inv_sqrtpi, std::numbers::pi, std::numbers::sqrt2, std::numbers::sqrt3;
 
 constexpr double kEpsilon = 0x1p-53;
 /// The Bernoulli numbers B2, B4, B6 and so on.
@@ -130,7 +131,7 @@ double scaledBesselI(int order, double x) {
 }
 
 /// The trapezoid rule, which converges exponentially here, on the integral of exp(x - x cosh t) cosh(order t).
-double scaledBesselK(int order, double x) {
+double scaledBesselK(double order, double x) {
   if (!(x > 0)) return x == 0 ? kInfinity : kNaN;
   if (std::isinf(x)) return 0;
   double step = std::min(0.2, 0.5 / std::sqrt(x));
@@ -141,6 +142,33 @@ double scaledBesselK(int order, double x) {
     if (decay > 50) return sum * step;
     sum += exp(-decay) * cosh(order * k * step);
   }
+}
+
+/// Maclaurin's series near zero. Where its terms would cancel, a Bessel function or an asymptotic series takes over.
+double airyAi(double x) {
+  if (!std::isfinite(x)) return kNaN;
+  double root = std::sqrt(std::abs(x));
+  double phase = 2 * root * root * root / 3;
+  if (x > 2) return root / (sqrt3 * pi) * exp(-phase) * scaledBesselK(1.0 / 3, phase);
+  double sum = 0;
+  if (x < -7) {
+    double term = inv_sqrtpi / std::sqrt(root);
+    double inPhase = cos(phase - pi / 4), inQuadrature = sin(phase - pi / 4);
+    for (int k = 1; k < 25; ++k) {
+      sum += term * inPhase;
+      term *= (6 * k - 5) * (6 * k - 1) / (72 * k * phase);
+      inPhase = std::exchange(inQuadrature, -inPhase);
+    }
+    return sum;
+  }
+  constexpr double kValueAtZero = 0.3550280538878172, kSlopeAtZero = -0.2588194037928068;
+  double fromValue = kValueAtZero, fromSlope = kSlopeAtZero * x;
+  for (int power = 3; power < 120; power += 3) {
+    sum += fromValue + fromSlope;
+    fromValue *= x * x * x / (power * (power - 1));
+    fromSlope *= x * x * x / (power * (power + 1));
+  }
+  return sum;
 }
 
 }  // namespace ptec::math
