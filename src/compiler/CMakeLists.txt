@@ -2,7 +2,7 @@
 
 ptec_layer(ir USES ptec_ops)
 ptec_layer(decompose USES ptec_ir)
-ptec_layer(import USES ptec_ir)
+ptec_layer(import USES ptec_decompose)
 ptec_layer(passes USES ptec_ir)
 ptec_layer(quantize HOT USES ptec_passes)
 ptec_layer(partition USES ptec_ir)

@@ -49,7 +49,7 @@ Vals threshold(Call& c) {
 }
 
 Vals randomizedRelu(Call& c) {
-  refuseTraining(c.flag("training"), "a ReLU with random slopes");
+  refuseTraining(c.flag("training") && c.self().numel() != 0, "a ReLU with random slopes");
   return wanted(c, {c.input().op("leaky_relu", (c.number("lower") + c.number("upper")) / 2), c["noise"]});
 }
 

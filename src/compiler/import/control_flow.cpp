@@ -38,6 +38,7 @@ std::unique_ptr<Graph> GraphReader::readBody(Json argument) {
   Json source = argument["as_graph"]["graph"];
   std::unique_ptr<Graph> body = graph_.sibling();
   GraphReader reader(source, *body, symbols_, depth_ + 1);
+  reader.hasWeights = hasWeights;
   reader.autocast_ = autocast_;
   reader.defined_ = defined_;
   std::vector<Json> inputs = source["inputs"].items();
@@ -63,6 +64,7 @@ void GraphReader::readInline(Json node, bool autocast) {
 
   Json source = (*graph)["as_graph"]["graph"];
   GraphReader reader(source, graph_, symbols_, depth_ + 1);
+  reader.hasWeights = hasWeights;
   reader.autocast_ = autocast;
   auto operand = operands.begin();
   for (Json input : source["inputs"].items()) {

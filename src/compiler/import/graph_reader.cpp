@@ -90,6 +90,7 @@ void GraphReader::readNode(Json node) {
     if (resolved.name.starts_with(kHigherOrder))
       return readHigherOrder(node, std::string_view(resolved.name).substr(kHigherOrder.size()));
     if (readComplex(node, resolved)) return;
+    if (readTrainingCall(node, resolved)) return;
     if (resolved.op) return readOperator(node, resolved);
     if (results.size() == 1 && isNumber(results[0])) return readNumberNode(node, resolved.name);
     fail(Code::Unsupported, "the operator {} is not supported; {}", resolved.name,

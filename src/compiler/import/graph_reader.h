@@ -34,6 +34,9 @@ class GraphReader {
   /// Whether the inputs read so far tell every symbol in `size`.
   bool isDefined(const Sym& size) const;
 
+  /// Whether the model has parameters or buffers.
+  bool hasWeights = false;
+
  private:
   using Names = std::vector<Json>;
 
@@ -61,6 +64,10 @@ class GraphReader {
   bool isComplex(Json tensor) const;
   Value* partOf(Value* pairs, int index);
   void refuseWriteToComplex(const Value* target) const;
+
+  // In training_calls.cpp.
+  /// False unless the node acts as in training.
+  bool readTrainingCall(Json node, const ResolvedOperator& resolved);
 
   // In arguments.cpp.
   Arg readArgumentFor(Json argument, const Param& param);

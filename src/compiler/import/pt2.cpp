@@ -60,6 +60,7 @@ class ProgramReader {
       Json content = argument.variant();
       const auto* lifted = std::ranges::find(kLifted, spec.key(), &LiftedKind::tag);
       if (lifted != std::end(kLifted)) {
+        reader_.hasWeights |= lifted->role != Role::Constant;
         std::string_view name = spec[lifted->nameField].string();
         ArchivedTensor archived = archive_.tensor(name);
         method_.inputs.push_back({std::string(name), lifted->role, archived.tensor});
