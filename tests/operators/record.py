@@ -22,11 +22,13 @@ from typing import Any
 import torch
 import torch.ao.quantization.fx._decomposed  # Defines operators.
 import torch.nn.modules.linear_cross_entropy  # Defines operators.
+import torchvision  # noqa: F401 (defines operators)
 import transformers.integrations.moe  # noqa: F401 (defines an operator)
 from torch.utils._pytree import tree_leaves
 
 import complex_recipes  # noqa: F401 (adds to RECIPES)
 import layer_recipes  # noqa: F401 (adds to RECIPES)
+import vision_recipes  # noqa: F401 (adds to RECIPES)
 from recipes import DEFAULTS, FALLBACK, RECIPES, Recipe
 from tensors import DTYPES, VARIANTS, Spec, real
 
@@ -47,9 +49,11 @@ LEFT_OUT = {
     "rank0": "_chunk_cat|resize|_fused_rms_norm",
     "empty": "_weight_norm|batch_norm|attention|transformer|resize|native_dropout|unshuffle|multilabel|interleave",
     # PyTorch rounds or wraps around in the middle of the formula.
-    "u8|i8|i32|i64|large|mixed": "affine_grid|upsample_bilinear|trapezoid.dx|trapz.dx",
+    "u8|i8|i32|i64|large|mixed": "affine_grid|trapezoid.dx|trapz.dx",
     "large": "bessel_[jy]|zeta",
     "f64|f16|bf16|bool": "gradient.tensor",
+    # Only the decompositions of these two take uint8, and each case must run on the kernel too.
+    "u8": r"::upsample_bilinear2d\.vec|bilinear2d_aa$",
     # PyTorch gives a result in float32 here, so conversion finds another type than the recorded one and refuses.
     "f16|bf16": "margin_ranking|cross_entropy_loss|_fused_rms_norm|_weight_norm_interface",
 }

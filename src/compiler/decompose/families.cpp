@@ -16,6 +16,7 @@ void addAllOps(OpTable& table) {
   table.add(complexOps());
   table.add(contractionOps());
   table.add(convolutionOps());
+  table.add(deformOps());
   table.add(distanceOps());
   table.add(factoryOps());
   table.add(fourierOps());
@@ -25,6 +26,7 @@ void addAllOps(OpTable& table) {
   table.add(logicOps());
   table.add(lossOps());
   table.add(matrixOps());
+  table.add(nmsOps());
   table.add(normOps());
   table.add(padOps());
   table.add(patchOps());
@@ -35,6 +37,8 @@ void addAllOps(OpTable& table) {
   table.add(quantizedOps());
   table.add(recurrentOps());
   table.add(reductionOps());
+  table.add(regionOps());
+  table.add(resampleOps());
   table.add(resizeOps());
   table.add(scanOps());
   table.add(segmentOps());

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/decompose/layers.h"
+#include "compiler/decompose/resample.h"
 #include "ops/scaled_size.h"
 
 namespace ptec {
@@ -32,6 +33,8 @@ bool followsFromSizes(const Stretch& stretch) {
 
 bool alignsCorners(const Call& c) { return c.has("align_corners") && c.flag("align_corners"); }
 
+bool isBlendOfBytes(const Call& c, Filter filter) { return c.self().dtype == DType::U8 && filter >= Filter::Linear; }
+
 std::vector<Stretch> stretchesOf(const Call& c, int count) {
   constexpr std::string_view kFactorNames[] = {"scales_d", "scales_h", "scales_w"};
   checkRank(c.self(), count + 2, "a resized tensor");
@@ -56,23 +59,22 @@ std::vector<Stretch> stretchesOf(const Call& c, int count) {
 /// Resizes one dim. Coordinates are rounded in the same steps as PyTorch's, as that decides which element is nearest.
 class Resampler {
  public:
-  Resampler(const Call& c, Stretch stretch)
+  Resampler(const Call& c, Filter filter, Stretch stretch)
       : b_(c.b),
+        filter_(filter),
         stretch_(std::move(stretch)),
         alignsCorners_(alignsCorners(c)),
-        real_(c.self().dtype == DType::F64 ? DType::F64 : DType::F32) {}
+        real_(c.self().dtype == DType::F64 || isBlendOfBytes(c, filter) ? DType::F64 : DType::F32) {}
 
-  Val apply(Val x, int dim, Filter filter) const {
+  Val apply(Val x, int dim) const {
     if (stretch_.from == stretch_.to && !stretch_.factor) return x;
-    switch (filter) {
-      case Filter::Nearest: return take(x, dim, inside(outputs() * step()));
-      case Filter::NearestExact: return take(x, dim, inside((outputs() + 0.5) * step()));
-      case Filter::Linear: return linear(x, dim);
-      case Filter::Cubic: return cubic(x, dim);
-      case Filter::SmoothLinear: return smooth(x, dim, 1, [](Val distance) { return 1 - distance; });
-      case Filter::SmoothCubic: return smooth(x, dim, 2, [](Val distance) { return cubicWeight(distance, -0.5); });
-      default: return smooth(x, dim, 3, [](Val distance) { return distance.op("sinc") * (distance / 3).op("sinc"); });
-    }
+    if (filter_ == Filter::Nearest) return take(x, dim, inside(outputs() * step()));
+    if (filter_ == Filter::NearestExact) return take(x, dim, inside((outputs() + 0.5) * step()));
+    if (filter_ >= Filter::SmoothLinear) return resample(x, dim, smoothRuns());
+    if (x.dtype() == DType::U8) return resample(x, dim, byteRuns());
+    Val source = sources();
+    Val positions = source.op("floor") + neighbours();
+    return blend(x, dim, positions, weightAt((positions - source).op("abs")));
   }
 
  private:
@@ -88,7 +90,28 @@ class Resampler {
   }
 
   /// Where each output lies in the input, as a column.
-  Val sources() const { return (alignsCorners_ ? outputs() * step() : (outputs() + 0.5) * step() - 0.5).unsqueeze(1); }
+  Val sources() const {
+    Val source = (alignsCorners_ ? outputs() * step() : (outputs() + 0.5) * step() - 0.5).unsqueeze(1);
+    return filter_ == Filter::Linear ? source.op("clamp", 0) : source;
+  }
+
+  /// The distance from which on the filter is 0.
+  int64_t radius() const {
+    if (filter_ == Filter::SmoothLanczos) return 3;
+    return filter_ == Filter::Cubic || filter_ == Filter::SmoothCubic ? 2 : 1;
+  }
+
+  /// The elements inside the radius, counted from the one before a source.
+  Val neighbours() const { return b_.arange(2 * radius(), real_) - (radius() - 1); }
+
+  Val weightAt(Val distance) const {
+    switch (filter_) {
+      case Filter::Cubic: return cubicWeight(distance, -0.75);
+      case Filter::SmoothCubic: return cubicWeight(distance, -0.5);
+      case Filter::SmoothLanczos: return distance.op("sinc") * (distance / 3).op("sinc");
+      default: return 1 - distance;
+    }
+  }
 
   /// Sums the elements at [outputs, taps] positions, by weight.
   Val blend(Val x, int dim, Val positions, Val weights) const {
@@ -100,39 +123,45 @@ class Resampler {
     return total;
   }
 
-  Val linear(Val x, int dim) const {
-    Val source = sources().op("clamp", 0);
-    Val positions = source.op("floor") + b_.arange(2, real_);
-    return blend(x, dim, positions, 1 - (positions - source).op("abs"));
-  }
-
-  Val cubic(Val x, int dim) const {
-    Val source = sources();
-    Val positions = source.op("floor") + (b_.arange(4, real_) - 1);
-    return blend(x, dim, positions, cubicWeight((positions - source).op("abs"), -0.75));
-  }
-
-  /// Antialiasing widens a filter of this `radius` by as much as the dim shrinks.
-  Val smooth(Val x, int dim, int64_t radius, FunctionRef<Val(Val)> weightAt) const {
+  /// Antialiasing widens the filter by as much as the dim shrinks.
+  WeightedRuns smoothRuns() const {
     Sym intervals = alignsCorners_ ? stretch_.to - 1 : stretch_.to;
     Sym widest = stretch_.factor ? Sym(static_cast<int64_t>(std::ceil(1 / *stretch_.factor)))
                                  : ceilDiv(stretch_.from, max(intervals, 1));
-    Sym taps = min(2 * radius * max(widest, 1) + 1, stretch_.from);
+    Sym taps = min(2 * radius() * max(widest, 1) + 1, stretch_.from);
     Val width = step().op("clamp", 1);
     Val center = ((outputs() + 0.5) * step()).unsqueeze(1);
-    Val positions = (center - width * radius + 0.5).op("floor").op("clamp", 0) + b_.arange(taps, real_);
-    Val distance = ((positions - center + 0.5) / width).op("abs");
-    Val isTap = (distance < radius) & (positions < stretch_.from);
-    Val weights = where(isTap, weightAt(distance), 0);
+    auto edge = [&](int64_t reach) { return (center + width * reach + 0.5).op("floor").op("clamp", 0, stretch_.from); };
+    Val starts = edge(-radius());
+    Val counts = minimum(edge(radius()) - starts, taps);
+
+    Val slots = b_.arange(taps, real_);
+    Val distance = ((starts + slots - center + 0.5) * (1 / width)).op("abs");
+    Val weights = where((slots < counts) & (distance < radius()), weightAt(distance), 0);
     Val total = weights.sum({1}, /*keepdim=*/true);
     weights = weights / where(total.eq(0), 1, total);
-    Shape spread(x.rank() - dim + 1, 1);
-    std::ranges::copy(weights.shape(), spread.begin());
-    // A weight of 0 would not keep out a NaN.
-    return (where(isTap.view(spread), take(x, dim, inside(positions)), 0) * weights.view(spread)).sum({dim + 1});
+    return {starts.squeeze(1).to(DType::I64), counts.squeeze(1).to(DType::I64), weights, weights.op("max")};
+  }
+
+  /// For uint8, the weights of neighbours beyond an end are added to the end's before they are rounded.
+  WeightedRuns byteRuns() const {
+    Val source = sources();
+    Val before = minimum(source.to(DType::F32).op("floor").to(real_), stretch_.from - 1);
+    Val shares = weightAt((neighbours() - (source - before).op("clamp", 0, 1)).op("abs"));
+    Val positions = inside(before + neighbours());
+    Val starts = positions.select(1, 0);
+    Val slots = starts.unsqueeze(1) + b_.arange(2 * radius());
+    Val weights = real(0), largest = real(0);
+    for (int64_t tap = 0; tap < 2 * radius(); ++tap) {
+      weights = weights + where(slots.eq(positions.slice(1, tap, tap + 1)), shares.slice(1, tap, tap + 1), 0);
+      // PyTorch counts the partial sums too.
+      largest = maximum(largest, weights.op("max"));
+    }
+    return {starts, positions.select(1, -1) + 1 - starts, weights, largest};
   }
 
   Builder& b_;
+  Filter filter_;
   Stretch stretch_;
   bool alignsCorners_;
   DType real_;
@@ -167,8 +196,8 @@ Val takesShortCut(Builder& b, Filter filter, const Stretch& stretch, std::span<c
 }
 
 Val resizeWith(const Call& c, Filter filter, int count) {
-  supportOnly(isFloat(c.self().dtype) || filter <= Filter::NearestExact,
-              "interpolating integers is not supported; convert the tensor to float first");
+  supportOnly(isFloat(c.self().dtype) || filter <= Filter::NearestExact || isBlendOfBytes(c, filter),
+              "interpolating {} is not supported; convert the tensor to float first", longName(c.self().dtype));
   std::vector<Stretch> stretches = stretchesOf(c, count);
   Shape sizes;
   for (Stretch& stretch : stretches) {
@@ -176,10 +205,10 @@ Val resizeWith(const Call& c, Filter filter, int count) {
     if (!stretch.factor) sizes.push_back(stretch.to);
   }
   // The stock kernel's linear weights are float32.
-  bool hasKernel = filter == Filter::Nearest || (filter == Filter::Linear && c.self().dtype != DType::F64);
+  bool hasKernel = filter == Filter::Nearest || (filter == Filter::Linear && c.self().dtype == DType::F32);
   if (hasKernel && std::ssize(sizes) == count) return resizeByKernel(c, filter, sizes);
   Val x = c.input();
-  for (int d = count; d-- > 0;) x = Resampler(c, stretches[d]).apply(x, 2 + d, filter);
+  for (int d = count; d-- > 0;) x = Resampler(c, filter, stretches[d]).apply(x, 2 + d);
   return x;
 }
 

@@ -175,7 +175,12 @@ void GraphReader::readOperator(Json node, const ResolvedOperator& resolved) {
   std::vector<Arg> args =
       matchArguments(node, op, [&](Json argument, const Param& param) { return readArgumentFor(argument, param); });
   Names results = resultsOf(node);
+  if (op.name == "torchvision::nms" && !results.empty()) allowFewBoxes(results[0]);
+  if (op.name == "aten::_assert_scalar" && claimsSeveralBoxes(args[0])) return;
   Types types = recordedTypes(results);
+  // torchvision restrides each channels-last image before it resizes it, without moving an element.
+  if (op.name == "aten::as_strided" && results.size() == 1 && hasSamePlace(firstTensorOf(node), nameOf(results[0])))
+    return bind(results[0], add("aten::alias", {args[0]}, types).result());
   if (op.has(ReadsStrides)) checkContiguous(firstTensorOf(node));
   if (autocast_ && !resolved.inPlace && !types.empty()) castForAutocast(op, args, types[0].dtype);
 
@@ -224,6 +229,11 @@ Node& GraphReader::copyUnlessView(Node& call, std::string_view base, std::string
   Node& clone = add("aten::clone", {call.result()}, {call.result()->type});
   if (!mustCopy) layoutCopies_.push_back({&clone, layoutOf(base), layoutOf(result)});
   return clone;
+}
+
+/// Whether two views of one storage have each element in the same place.
+bool GraphReader::hasSamePlace(std::string_view a, std::string_view b) {
+  return isSameLayout(layoutOf(a), layoutOf(b)) && storageOffsetOf(a) == storageOffsetOf(b);
 }
 
 void GraphReader::checkContiguous(std::string_view name) {

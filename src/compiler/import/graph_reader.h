@@ -48,6 +48,7 @@ class GraphReader {
   std::vector<Arg> matchArguments(Json node, const Op& op, FunctionRef<Arg(Json, const Param&)> read);
   void castForAutocast(const Op& op, std::vector<Arg>& args, DType dtype);
   Node& copyUnlessView(Node& call, std::string_view base, std::string_view result);
+  bool hasSamePlace(std::string_view a, std::string_view b);
   void checkContiguous(std::string_view name);
   /// Adds a run-time check of `left <comparison> right`.
   void assertComparison(std::string_view comparison, const Arg& left, const Arg& right, const std::string& message);
@@ -68,6 +69,10 @@ class GraphReader {
   // In training_calls.cpp.
   /// False unless the node acts as in training.
   bool readTrainingCall(Json node, const ResolvedOperator& resolved);
+
+  // In nms_count.cpp.
+  void allowFewBoxes(Json kept);
+  bool claimsSeveralBoxes(const Arg& condition) const;
 
   // In arguments.cpp.
   Arg readArgumentFor(Json argument, const Param& param);

@@ -137,6 +137,8 @@ bool isContiguous(const MemoryLayout& layout, const Symbols& symbols) {
   return runs.empty() || (runs.size() == 1 && runs[0].stride == 1);
 }
 
+bool isSameLayout(const MemoryLayout& a, const MemoryLayout& b) { return a.sizes == b.sizes && runsOf(a) == runsOf(b); }
+
 std::optional<bool> sharesMemory(const MemoryLayout& base, const MemoryLayout& result, const Symbols& symbols) {
   // The exporter's guards keep every call on the side that the example took.
   MemoryLayout before = atExample(base, symbols);

@@ -13,6 +13,8 @@ struct MemoryLayout {
 
 /// Whether the elements lie end to end, in order.
 bool isContiguous(const MemoryLayout& layout, const Symbols& symbols);
+/// Whether the two differ at most in the strides of dims of size 1, which no element depends on.
+bool isSameLayout(const MemoryLayout& a, const MemoryLayout& b);
 /// Whether `result` has the elements of `base` in the same places. Nothing if the archive does not tell.
 std::optional<bool> sharesMemory(const MemoryLayout& base, const MemoryLayout& result, const Symbols& symbols);
 

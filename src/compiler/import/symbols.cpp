@@ -166,4 +166,12 @@ void Symbols::limit(const std::string& name, int64_t max) {
 
 bool Symbols::isLimited(const std::string& name) const { return std::ranges::count(limited_, name) > 0; }
 
+void Symbols::waiveMinimum(const std::string& name) {
+  ranges_[name].min = 0;
+  waived_.push_back(name);
+  parsed_.clear();
+}
+
+bool Symbols::hasWaivedMinimum(const std::string& name) const { return std::ranges::count(waived_, name) > 0; }
+
 }  // namespace ptec

@@ -26,10 +26,14 @@ class Symbols {
   bool isLimited(const std::string& name) const;
   bool contains(const std::string& name) const { return ranges_.contains(name); }
 
+  /// Lets a symbol be as small as 0, in spite of what the archive says.
+  void waiveMinimum(const std::string& name);
+  bool hasWaivedMinimum(const std::string& name) const;
+
  private:
   std::map<std::string, Range, std::less<>> ranges_;
   std::map<std::string, int64_t> examples_;
-  std::vector<std::string> limited_;
+  std::vector<std::string> limited_, waived_;
   std::map<std::string_view, Sym> parsed_;
 };
 

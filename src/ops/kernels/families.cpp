@@ -9,6 +9,7 @@ void addKernels(OpTable& table) {
   table.add(channelNormKernels());
   table.add(convolutionKernels());
   table.add(copyKernels());
+  table.add(deformKernels());
   table.add(distanceKernels());
   table.add(factorizationKernels());
   table.add(factoryKernels());
@@ -19,11 +20,14 @@ void addKernels(OpTable& table) {
   table.add(maskKernels());
   table.add(matmulKernels());
   table.add(movementKernels());
+  table.add(nmsKernels());
   table.add(normKernels());
   table.add(padKernels());
   table.add(poolKernels());
   table.add(rearrangeKernels());
   table.add(reductionKernels());
+  table.add(regionKernels());
+  table.add(resampleKernels());
   table.add(resizeKernels());
   table.add(scanKernels());
   table.add(specialKernels());

@@ -161,17 +161,33 @@ void resizePlanes(const Kernel& k, Filter filter) {
   });
 }
 
+/// Converting a large image to float would take longer than picking a few of its bytes.
+void pickNearestBytes(const Kernel& k) {
+  Runs<float> rows(k, 0, Filter::Nearest), columns(k, 1, Filter::Nearest);
+  int64_t height = k.input().size(-2), width = k.input().size(-1);
+  int64_t outRows = k.out().size(-2), length = k.out().size(-1);
+  k.forRanges(k.out().numel() / length, length, [&](int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) {
+      const auto* source = k.input().as<uint8_t>() + (line / outRows * height + rows[line % outRows].first) * width;
+      auto* out = k.out().as<uint8_t>() + line * length;
+      for (int64_t x = 0; x < length; ++x) out[x] = source[columns[x].first];
+    }
+  });
+}
+
 template <Filter filter>
 void resize(Kernel& k) {
   if (k.out().numel() == 0) return;
-  if (k.out().dtype == DType::F64) {
+  if (k.out().dtype == DType::U8) {
+    pickNearestBytes(k);
+  } else if (k.out().dtype == DType::F64) {
     resizePlanes<double>(k, filter);
   } else {
     resizePlanes<float>(k, filter);
   }
 }
 
-/// As in PyTorch, the only integers are bytes, which a float holds exactly.
+/// As in PyTorch, the only integers are bytes.
 Types inferNearest(const Args& a) { return a.self().dtype == DType::U8 ? inferResize(a) : inferInterpolation(a); }
 
 constexpr OpDef kResizes[] = {
