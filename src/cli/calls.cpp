@@ -108,16 +108,18 @@ std::vector<CallInputs> readCalls(const MethodMetadata& signature, const CallFil
   std::vector<CallInputs> calls;
   if (!files.inputs.empty()) calls.push_back({"", readFiles(files.inputs, signature, host)});
   for (const std::string& folder : files.folders) calls.push_back({folder, readNumbered(folder, "input", host)});
-  for (CallInputs& call : calls) {
-    for (size_t i = 0; i < std::min(call.tensors.size(), signature.inputs.size()); ++i) {
-      DType given = call.tensors[i].dtype;
-      call.tensors[i] = adaptInput(signature.inputs[i], std::move(call.tensors[i]));
-      if (given == call.tensors[i].dtype) continue;
-      printNote(host, "the input {} was converted from {} to {}", signature.inputs[i].name, longName(given),
-                longName(call.tensors[i].dtype));
-    }
-  }
+  for (CallInputs& call : calls) adaptInputs(signature, call, host);
   return calls;
+}
+
+void adaptInputs(const MethodMetadata& signature, CallInputs& call, Host& host) {
+  for (size_t i = 0; i < std::min(call.tensors.size(), signature.inputs.size()); ++i) {
+    DType given = call.tensors[i].dtype;
+    call.tensors[i] = adaptInput(signature.inputs[i], std::move(call.tensors[i]));
+    if (given == call.tensors[i].dtype) continue;
+    printNote(host, "the input {} was converted from {} to {}", signature.inputs[i].name, longName(given),
+              longName(call.tensors[i].dtype));
+  }
 }
 
 }  // namespace ptec

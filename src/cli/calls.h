@@ -30,6 +30,8 @@ Session loadSession(const std::string& path, const LoadOptions& options, bool al
 
 /// One call for all of --input, then one for each --call.
 std::vector<CallInputs> readCalls(const MethodMetadata& signature, const CallFiles& files, Host& host);
+/// Gives the inputs the method's dtypes where `adaptInput` can, with a note.
+void adaptInputs(const MethodMetadata& signature, CallInputs& call, Host& host);
 /// PREFIX_0.npy, PREFIX_1.npy and so on, for as long as `folder` has them.
 std::vector<OwnedTensor> readNumbered(const std::string& folder, std::string_view prefix, Host& host);
 

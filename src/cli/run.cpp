@@ -2,7 +2,9 @@
 
 #include "cli/calls.h"
 #include "cli/commands.h"
+#include "cli/feeds.h"
 #include "cli/output_folder.h"
+#include "ptec/support/npy.h"
 
 namespace ptec {
 namespace {
@@ -68,8 +70,12 @@ class RunCommand final : public Command {
         inputOption(calls_),
         {.name = "call",
          .field = &calls_.folders,
-         .placeholder = "DIR",
+         .placeholder = "[METHOD=]DIR",
          .help = "a folder of input_0.npy, input_1.npy and so on"},
+        {.name = "feed",
+         .field = &feeds_,
+         .placeholder = "METHOD[:OUTPUT]",
+         .help = "where a call has no file for the input NAME, pass it that method's latest output"},
         {.name = "output-dir",
          .field = &outputFolder_,
          .placeholder = "OUT",
@@ -80,16 +86,16 @@ class RunCommand final : public Command {
 
   void run(std::span<const std::string> operands) override {
     Session session = loadSession(operands[0], load_, allowsNativeCode_, host_);
-    std::string method = methodToRun(session, request_.method);
-    const MethodMetadata& signature = session.signature(method);
-    std::vector<CallInputs> calls = readCalls(signature, calls_, host_);
-    if (calls.empty()) calls.emplace_back();
+    Feeds feeds(session, feeds_);
+    std::vector<PlannedCall> calls = planCalls(session);
 
     // Nothing is written until every call has succeeded.
     std::vector<std::vector<OwnedTensor>> results;
-    for (const CallInputs& call : calls) {
-      std::span<const Tensor> outputs = runCall(session, method, call);
-      if (calls.size() > 1) print(host_, "Call {}", results.size());
+    for (const PlannedCall& call : calls) {
+      const MethodMetadata& signature = session.signature(call.method);
+      std::span<const Tensor> outputs = runCall(session, call.method, inputsOf(call, signature, feeds));
+      feeds.remember(call.method, outputs);
+      if (calls.size() > 1) print(host_, "Call {}{}", results.size(), call.namesMethod ? ": " + call.method : "");
       std::vector<OwnedTensor>& kept = results.emplace_back();
       for (size_t i = 0; i < outputs.size(); ++i) {
         printTensor(host_, signature.outputs[i].name, outputs[i]);
@@ -100,6 +106,47 @@ class RunCommand final : public Command {
   }
 
  private:
+  struct PlannedCall {
+    std::string method;
+    /// Nothing for the call that --input makes, and empty for one that has no files.
+    std::optional<std::string> folder;
+    bool namesMethod = false;
+  };
+
+  /// One call for all of --input, then one for each --call.
+  std::vector<PlannedCall> planCalls(const Session& session) const {
+    std::string usual = methodToRun(session, request_.method);
+    std::vector<PlannedCall> calls;
+    if (!calls_.inputs.empty() || calls_.empty()) calls.push_back({usual});
+    for (const std::string& given : calls_.folders) {
+      size_t sign = given.find('=');
+      bool namesMethod = sign != std::string::npos && host_.entryAt(given) != Host::Entry::Folder;
+      PlannedCall call{usual, given, namesMethod};
+      if (namesMethod) {
+        call.method = session.signature(given.substr(0, sign)).name;
+        call.folder = given.substr(sign + 1);
+      }
+      bool hasNoFiles = namesMethod && call.folder->empty();
+      require(hasNoFiles || host_.entryAt(*call.folder) == Host::Entry::Folder, Code::Io,
+              "{} is not a folder of input_N.npy files", *call.folder);
+      calls.push_back(std::move(call));
+    }
+    return calls;
+  }
+
+  CallInputs inputsOf(const PlannedCall& call, const MethodMetadata& signature, const Feeds& feeds) const {
+    if (!call.folder) return calls_.empty() ? CallInputs() : readCalls(signature, {calls_.inputs}, host_)[0];
+    auto inputAt = [&](size_t i) -> std::optional<OwnedTensor> {
+      std::string path = format("{}/input_{}.npy", *call.folder, i);
+      if (!call.folder->empty() && host_.entryAt(path) != Host::Entry::Missing) return readNpy(*host_.open(path));
+      return i < signature.inputs.size() ? feeds.valueFor(signature.inputs[i].name) : std::nullopt;
+    };
+    CallInputs inputs{call.namesMethod ? format("{}={}", call.method, *call.folder) : *call.folder};
+    while (std::optional<OwnedTensor> next = inputAt(inputs.tensors.size())) inputs.tensors.push_back(*std::move(next));
+    adaptInputs(signature, inputs, host_);
+    return inputs;
+  }
+
   static std::span<const Tensor> runCall(Session& session, std::string_view method, const CallInputs& call) {
     try {
       return session.run(method, viewsOf(call.tensors));
@@ -114,6 +161,7 @@ class RunCommand final : public Command {
   LoadOptions load_{.threads = defaultThreadCount(host_)};
   bool allowsNativeCode_ = false;
   CallFiles calls_;
+  std::map<std::string, std::string> feeds_;
   std::optional<std::string> outputFolder_;
 };
 

@@ -56,6 +56,41 @@ TEST_CASE("run carries state from call to call, and writes each call's outputs")
   CHECK(relativeError(written.view(), readNpy(*box.open(fixture("state/call_1/expected_0.npy"))).view()) < 1e-6);
 }
 
+TEST_CASE("run calls several methods in order, and feeds one's outputs to another") {
+  Sandbox box;
+  std::unique_ptr<OutputFile> model = box.create(box.path("encode.ir"));
+  model->write(0, bytesOf("graph(%x: f32[2]) { %y = aten::neg(%x); return %x as \"same\", %y as \"code\" }"));
+  model->commit();
+  model = box.create(box.path("decode.ir"));
+  model->write(0, bytesOf("graph(%code: f32[2], %y: f32[2]) { %z = aten::add.Tensor(%code, %y); return %z as \"z\" }"));
+  model->commit();
+  std::string program = box.path("both.pte");
+  REQUIRE(box.run({"convert", "encode=" + box.path("encode.ir"), "decode=" + box.path("decode.ir"), "-o", program}) ==
+          0);
+  std::array<float, 2> first{1, 2}, second{10, 20};
+  box.makeFolder(box.path("a=b"));
+  box.makeFolder(box.path("c"));
+  box.save("a=b/input_0.npy", {DType::F32, {2}, first.data()});
+  box.save("c/input_1.npy", {DType::F32, {2}, second.data()});
+  std::string encode = "--call=encode=" + box.path("a=b");
+  std::string decode = "--call=decode=" + box.path("c");
+
+  // The last call has no files, so it also takes the output of the one before it.
+  REQUIRE(box.run({"run", program, encode, decode, "--call=decode=", "--feed=code=encode:code", "--feed=y=decode"}) ==
+          0);
+  CHECK(box.output == Contains("Call 1: decode\nz: float32[2] = [9, 18]\nCall 2: decode\nz: float32[2] = [8, 16]"));
+  CHECK(box.run({"run", program, "--method", "encode", "--call", box.path("a=b")}) == 0);
+
+  auto fails = [&](const std::string& call, const char* feed, const char* message) {
+    CHECK(box.run({"run", program, call, "--feed", feed}) == 1);
+    CHECK(box.errors == Contains(message));
+  };
+  fails(decode, "code=encode:1", "fed by encode, which has not been called yet");
+  fails(encode, "code=encode:2", "which has only: same, code");
+  fails(encode, "memory=encode", "no method has such an input");
+  fails("--call=recode=", "code=encode", "no method \"recode\"");
+}
+
 TEST_CASE("run writes nothing if any call fails") {
   Sandbox box;
   CHECK(box.run({"run", fixture("state/program.pte"), "--call", fixture("state/call_0"), "--call",
