@@ -1,5 +1,6 @@
 #include "compiler/import/graph_reader.h"
 
+#include "compiler/import/advice.h"
 #include "compiler/import/location.h"
 #include "compiler/import/pt2_archive.h"
 #include "compiler/import/python_numbers.h"
@@ -94,8 +95,7 @@ void GraphReader::readNode(Json node) {
     if (resolved.op) return readOperator(node, resolved);
     if (results.size() == 1 && isNumber(results[0])) return readNumberNode(node, resolved.name);
     fail(Code::Unsupported, "the operator {} is not supported; {}", resolved.name,
-         resolved.name.starts_with("aten::") ? "try run_decompositions() before saving, or rewrite that line"
-                                             : "write it with PyTorch's own operators");
+         adviceOnMissingOperator(graph_.ops(), resolved.name));
   } catch (Error& error) {
     if (!error.where) error.where = loc_;
     if (error.code == Code::Format) throw;
@@ -130,10 +130,29 @@ void GraphReader::keepSizeSource(Json node, const Sym& size) {
   if (dependsOnData && source) source->pinned = true;
 }
 
+/// After a slice whose start depends on the data, the exporter reads its storage offset, only to assert that this is
+/// not negative. The symbol gets no value, so any other use of it is refused.
+bool GraphReader::readStorageOffset(Json node, std::string_view target) {
+  Json result = resultsOf(node)[0];
+  if (target == "aten::sym_storage_offset" && result.key() == "as_sym_int" && !isDefined(readSize(result))) {
+    storageOffsets_.push_back(readSize(result));
+    return true;
+  }
+  std::vector<Json> inputs = node["inputs"].items();
+  if (storageOffsets_.empty() || target != "_operator.ge" || inputs.size() != 2) return false;
+  Arg left = readArgument(inputs[0]["arg"]);
+  Arg right = readArgument(inputs[1]["arg"]);
+  bool isOffset = left.is<Sym>() && std::ranges::count(storageOffsets_, left.as<Sym>()) > 0;
+  if (!isOffset || !right.is<Sym>() || right.as<Sym>() != 0) return false;
+  bind(result, add("ptec::python", {"ge", 0, 0}, recordedTypes({result})).result());
+  return true;
+}
+
 /// Integer arithmetic needs no node, because each use of the result spells out its expression.
 void GraphReader::readNumberNode(Json node, std::string_view target) {
   Json result = resultsOf(node)[0];
   bool isPython = target.find("::") == std::string_view::npos;
+  if (readStorageOffset(node, target)) return;
   if (result.key() == "as_sym_int" && (isPython || target.starts_with("aten::sym_"))) {
     require(target != "aten::sym_stride.int" && target != "aten::sym_storage_offset", Code::Unsupported,
             "the model reads a tensor's strides, which a program does not keep");

@@ -43,6 +43,8 @@ class GraphReader {
   void readNode(Json node);
   void readOperator(Json node, const ResolvedOperator& resolved);
   void readNumberNode(Json node, std::string_view target);
+  /// False if the node is not one of those that the exporter adds for a storage offset.
+  bool readStorageOffset(Json node, std::string_view target);
   void keepSizeSource(Json node, const Sym& size);
   void addUnsupported(Json node, const std::string& reason, bool mayHaveEffects);
   std::vector<Arg> matchArguments(Json node, const Op& op, FunctionRef<Arg(Json, const Param&)> read);
@@ -100,6 +102,7 @@ class GraphReader {
   std::unordered_map<std::string_view, Value*> values_;
   std::vector<const Value*> sharedWithComplex_;
   std::vector<LayoutCopy> layoutCopies_;
+  Shape storageOffsets_;
   /// The symbols that have a value by now.
   std::set<std::string> defined_;
 };
