@@ -73,6 +73,10 @@ void printPlan(const Conversion& conversion, Targets targets, Host& host) {
   print(host, "  memory     {} planned, for at most {} in use at once",
         formatBytes(conversion.arenaBytes + conversion.stateBytes),
         formatBytes(conversion.liveBytes + conversion.stateBytes));
+  for (const auto& [size, max, where] : conversion.guessedBounds) {
+    print(host, "  guessed    a size of at most {}{}; change that with --max-dim {}=N", max,
+          where ? format(" for {}", *where) : "", size);
+  }
   printDelegation(conversion, targets, host);
   for (const QuantizationLoss& loss : conversion.losses)
     print(host, "  accuracy   {}{}", conversion.losses.size() > 1 ? loss.method + ": " : "", loss.summary());

@@ -1,6 +1,7 @@
 #include "runtime/signature.h"
 
 #include "support/checked.h"
+#include "support/checks.h"
 
 namespace ptec {
 namespace {
@@ -35,6 +36,16 @@ bool agree(const MethodPlan& plan, const std::vector<int>& values, const std::ve
 bool fits(const Dims& sizes, const Shape& shape) {
   return std::ranges::equal(sizes, shape,
                             [](int64_t size, const Sym& wanted) { return wanted.range().contains(size); });
+}
+
+/// How to get a program that takes `size`, which is below the minimum of a dim.
+std::string adviceOnSmallSize(const Port& port, int dim, int64_t size) {
+  std::optional<Affine> form = asAffine(port.type.shape[dim]);
+  if (!form || size < form->offset) return "";
+  if (form->symbol->range.min > kExporterMinimum)
+    return "For smaller sizes, export with a lower minimum, and give --min-dim no higher one.";
+  return format("Unless the model branches on so small a size, convert it with --min-dim {}:{}={}.", port.name, dim,
+                size);
 }
 
 }  // namespace
@@ -103,7 +114,8 @@ void InputChecker::checkDim(std::span<const Tensor> inputs, size_t input, int di
   int64_t size = given.sizes[dim];
   if (Range range = wanted.range(); !range.contains(size)) {
     if (range.min == range.max) refuse(given, input, format("dim {} must be {}, not {}", dim, range.min, size));
-    refuse(given, input, format("dim {} must be from {} to {}, not {}", dim, range.min, range.max, size));
+    refuse(given, input, format("dim {} must be from {} to {}, not {}", dim, range.min, range.max, size),
+           size < range.min ? adviceOnSmallSize(ports_[input], dim, size) : "");
   }
   const Binding* source = nullptr;
   Sym expected = wanted.substitute([&](const Atom& symbol) -> Sym {
@@ -124,7 +136,8 @@ void InputChecker::checkDim(std::span<const Tensor> inputs, size_t input, int di
                 ports_[source->input].name, inputs[source->input].sizes[source->dim]));
 }
 
-void InputChecker::refuse(const Tensor& given, size_t input, const std::string& cause) const {
+void InputChecker::refuse(const Tensor& given, size_t input, const std::string& cause,
+                          const std::string& advice) const {
   const auto& [name, type, mutated] = ports_[input];
   Error error(Code::Input, format("the input {} does not fit: {}", name, cause));
   error.notes.push_back(format("it is {}, and the program takes {}", given, describeType(type)));
@@ -133,6 +146,8 @@ void InputChecker::refuse(const Tensor& given, size_t input, const std::string& 
     error.notes.emplace_back("It looks like NHWC, and the model takes NCHW: pass array.transpose(0, 3, 1, 2).");
   } else if (sizes.size() + 1 == type.rank() && fits(sizes, Shape(type.shape.begin() + 1, type.shape.end()))) {
     error.notes.emplace_back("It lacks the batch dim: pass array[None].");
+  } else if (!advice.empty()) {
+    error.notes.push_back(advice);
   }
   throw error;
 }

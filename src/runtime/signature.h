@@ -28,7 +28,8 @@ class InputChecker {
   };
   const Binding* bindingOf(const Atom& symbol) const;
   void checkDim(std::span<const Tensor> inputs, size_t input, int dim) const;
-  [[noreturn]] void refuse(const Tensor& given, size_t input, const std::string& cause) const;
+  [[noreturn]] void refuse(const Tensor& given, size_t input, const std::string& cause,
+                           const std::string& advice = "") const;
 
   std::vector<Port> ports_;
   std::vector<Binding> bindings_;

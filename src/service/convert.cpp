@@ -6,6 +6,7 @@
 #include "compiler/ir/structure.h"
 #include "compiler/partition/decompose_refused.h"
 #include "compiler/quantize/fuse.h"
+#include "service/empty_inputs.h"
 
 namespace ptec {
 namespace {
@@ -37,6 +38,18 @@ void functionalizeAll(Model& model, const PassManager& passes) {
     attempt([&] { passes.run(passNamed("functionalize"), method); });
   }
   problems.throwIfAny();
+}
+
+std::vector<GuessedBound> guessedBoundsOf(const Model& model) {
+  std::vector<GuessedBound> bounds;
+  for (const Method& method : model) {
+    method.graph->forEachNode([&](const Node& node) {
+      if (!node.is(kDefineSize) || node.args().string("guessed_for").empty()) return;
+      std::string size(node.args().string("guessed_for"));
+      bounds.push_back({std::move(size), node.args().sym("symbol").upperBound(), node.loc});
+    });
+  }
+  return bounds;
 }
 
 QuantizationLoss quantizeAndMeasure(Method& method, const ConvertOptions& options, Recipe& recipe) {
@@ -152,7 +165,9 @@ Conversion lower(Model& model, const ConvertOptions& options) {
   }
   checkExclusions(model, conversion.recipe);
   shareState(model);
+  for (Method& method : model) excludeCostlyEmptyInputs(method, options.targets);
   functionalizeAll(model, options.passManager);
+  conversion.guessedBounds = guessedBoundsOf(model);
   for (const Target* target : options.targets) target->checkOptions(model);
   std::set<std::string> ownOperators;
   Problems notStock;

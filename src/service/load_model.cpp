@@ -22,8 +22,10 @@ Model readText(const Source& source, std::span<DimLimit> limits, const OpTable& 
     }
   }
   auto maxima = symbolMaxima(limits, inputs, [&](const std::string& name) { return symbols.contains(name); });
+  auto minima = symbolMinima(limits, inputs);
+  if (maxima.empty() && minima.empty()) return model;
   // Ranges decide how types are inferred, so it is read again.
-  return maxima.empty() ? std::move(model) : parseModel(text.text(), source.name(), ops, maxima);
+  return parseModel(text.text(), source.name(), ops, maxima, minima);
 }
 
 /// A program keeps its name, but the only one, or the one with the default name, is `forward`.
@@ -97,7 +99,8 @@ Model loadModel(std::span<const ModelFile> files, std::vector<DimLimit> limits, 
   for (size_t i = 0; i < model.size(); ++i) joinSharedBuffers(model[i], placements[i], written);
   for (const DimLimit& limit : limits) {
     require(limit.matched || limit.name.empty(), Code::Input,
-            "--max-dim names `{}`, but an archive does not keep the names of its Dims; {}", limit.name,
+            "{} names `{}`, but an archive does not keep the names of its Dims; {}",
+            limit.end == DimLimit::End::Max ? "--max-dim" : "--min-dim", limit.name,
             dynamicDims.empty() ? "this model has no dynamic dims"
                                 : format("name an input's dim ({}), or give the number alone", join(dynamicDims)));
   }

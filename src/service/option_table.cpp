@@ -8,13 +8,20 @@
 namespace ptec {
 
 Options optionsOf(ModelRequest& request) {
-  auto addLimit = [&request](const std::string& dim, int32_t max) { request.dimLimits.push_back({dim, max}); };
+  auto limitOn = [&request](DimLimit::End end) {
+    return OptionField::byName<int32_t>(
+        [&request, end](const std::string& dim, int32_t size) { request.dimLimits.push_back({dim, size, end}); });
+  };
   return {
       {.name = "max-dim",
-       .field = OptionField::byName<int32_t>(addLimit),
+       .field = limitOn(DimLimit::End::Max),
        .placeholder = "N",
        .min = 1,
        .help = "the maximum of a dynamic dim, named as INPUT:DIM, or of all that have none"},
+      {.name = "min-dim",
+       .field = limitOn(DimLimit::End::Min),
+       .placeholder = "N",
+       .help = "the minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1"},
   };
 }
 
@@ -70,7 +77,7 @@ Options optionsOf(VerifyRequest& request) {
        .max = 1,
        .help = "how much of an integer output must be equal (default: 1, less if quantized)"},
   };
-  return joined({own, optionsOf(request.load)});
+  return joined({own, optionsOf(request.model), optionsOf(request.load)});
 }
 
 }  // namespace ptec

@@ -14,6 +14,9 @@ constexpr std::string_view kCheckPrefix = "the check \"";
 /// Starts the message of a check of what the exporter assumed. The rest names inputs, or the symbols of their sizes.
 constexpr std::string_view kAssumptionPrefix = "the export assumed that ";
 
+/// The exporter reasons as if every dynamic size were at least this, whatever its minimum. `Dim.AUTO` records it.
+constexpr int64_t kExporterMinimum = 2;
+
 /// The location for a check that is made at `where`, which may be null.
 inline Loc checkLocation(std::string_view message, const Loc& where) {
   Location location = where ? *where : Location();

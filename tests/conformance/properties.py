@@ -99,6 +99,7 @@ VIEWS: dict[str, Any] = {
     "to.other": lambda y: (y, y[0]), "transpose.int": (0, 1), "type_as": lambda y: (y, y[0]), "unbind.int": (),
     "unflatten.int": (2, [2, 2]), "unfold": (2, 2, 1), "unsafe_chunk": (2,), "unsafe_split.Tensor": (3,),
     "unsqueeze": (1,), "view": ([-1, 2],), "view_as": lambda y: (y, y.mT), "vsplit.array": ([1],), "vsplit.int": (2,),
+    "tensor_split.tensor_indices_or_sections": (torch.tensor([1, 2]),),
     "_unsafe_view": ([-1, 2],),
     "lift_fresh": lambda y: (y.clone(),),  # It is for new tensors, and the exporter records a copy.
 }  # fmt: skip

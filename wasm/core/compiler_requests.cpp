@@ -60,6 +60,11 @@ void writeConversion(JsonWriter& reply, const Conversion& conversion) {
     reply.field("method", loss.method);
     reply.field("summary", loss.summary());
   });
+  reply.key("guessed_bounds").objects(conversion.guessedBounds, [&](const GuessedBound& bound) {
+    reply.field("size", bound.size);
+    reply.field("max", bound.max);
+    writeLocation(reply, bound.loc);
+  });
   reply.key("left_out").objects(leftOut(conversion), [&](const LeftOut& group) {
     reply.field("op", group.op);
     reply.field("reason", group.reason);

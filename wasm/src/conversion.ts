@@ -32,6 +32,8 @@ export interface Conversion {
   /** How many operators a backend took, and why the others were left out. */
   delegated: number;
   leftOut: { op: string; reason: string; count: number; location?: SourceLocation }[];
+  /** Sizes that depend on the data and have no bound in the model. `maxDim` sets each by the name in `size`. */
+  guessedBounds: { size: string; max: number; location?: SourceLocation }[];
   /** If there are none, the stock ExecuTorch runtime runs the program too. */
   notInStockRuntime: string[];
   /** The oldest release of ExecuTorch that runs the program, such as "1.1"; absent if none does. */

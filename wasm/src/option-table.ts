@@ -34,6 +34,8 @@ interface Requests {
     requireStock?: boolean;
     /** The maximum of a dynamic dim, named as INPUT:DIM, or of all that have none. */
     maxDim?: number | Readonly<Record<string, number>>;
+    /** The minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1. */
+    minDim?: number | Readonly<Record<string, number>>;
     nnapi?: NnapiOptions;
     cuda?: CudaOptions;
   };
@@ -44,6 +46,8 @@ interface Requests {
     requireStock?: boolean;
     /** The maximum of a dynamic dim, named as INPUT:DIM, or of all that have none. */
     maxDim?: number | Readonly<Record<string, number>>;
+    /** The minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1. */
+    minDim?: number | Readonly<Record<string, number>>;
     nnapi?: NnapiOptions;
     cuda?: CudaOptions;
   };
@@ -56,6 +60,10 @@ interface Requests {
     minSnr?: number;
     /** How much of an integer output must be equal (default: 1, less if quantized). */
     minAgreement?: number;
+    /** The maximum of a dynamic dim, named as INPUT:DIM, or of all that have none. */
+    maxDim?: number | Readonly<Record<string, number>>;
+    /** The minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1. */
+    minDim?: number | Readonly<Record<string, number>>;
     /** How many threads to use (default: one for each core, up to 4). */
     threads?: number;
     /** The .ptd files of weights that are not in the program. */
@@ -95,6 +103,7 @@ export const OPTION_TABLE: OptionTable<keyof Requests> = {
       {"flag":"--backend","name":"backend","kind":"text","arity":"one","placeholder":"NAME","suggestions":["xnnpack","portable","nnapi","cuda"],"help":"what runs the operators (default: xnnpack)"},
       {"flag":"--require-stock","name":"requireStock","kind":"flag","arity":"one","help":"refuse a model that the stock ExecuTorch runtime could not run"},
       {"flag":"--max-dim","name":"maxDim","kind":"integer","arity":"by-name","placeholder":"N","min":1,"help":"the maximum of a dynamic dim, named as INPUT:DIM, or of all that have none"},
+      {"flag":"--min-dim","name":"minDim","kind":"integer","arity":"by-name","placeholder":"N","min":0,"help":"the minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1"},
       {"flag":"--nnapi-feature-level","backend":"nnapi","name":"featureLevel","kind":"integer","arity":"one","placeholder":"N","min":1,"max":8,"help":"what the device has: 3 in Android 10 (default), 4 in Android 11, and 5 to 8 from Android 12"},
       {"flag":"--nnapi-preference","backend":"nnapi","name":"preference","kind":"text","arity":"one","placeholder":"NAME","choices":["low-power","fast-single-answer","sustained-speed"],"help":"the driver's aim (default: sustained-speed)"},
       {"flag":"--nnapi-relax-fp16","backend":"nnapi","name":"relaxFp16","kind":"flag","arity":"one","help":"let NNAPI compute float32 as float16"},
@@ -106,6 +115,7 @@ export const OPTION_TABLE: OptionTable<keyof Requests> = {
       {"flag":"--backend","name":"backend","kind":"text","arity":"one","placeholder":"NAME","suggestions":["xnnpack","portable","nnapi","cuda"],"help":"what runs the operators (default: xnnpack)"},
       {"flag":"--require-stock","name":"requireStock","kind":"flag","arity":"one","help":"refuse a model that the stock ExecuTorch runtime could not run"},
       {"flag":"--max-dim","name":"maxDim","kind":"integer","arity":"by-name","placeholder":"N","min":1,"help":"the maximum of a dynamic dim, named as INPUT:DIM, or of all that have none"},
+      {"flag":"--min-dim","name":"minDim","kind":"integer","arity":"by-name","placeholder":"N","min":0,"help":"the minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1"},
       {"flag":"--nnapi-feature-level","backend":"nnapi","name":"featureLevel","kind":"integer","arity":"one","placeholder":"N","min":1,"max":8,"help":"what the device has: 3 in Android 10 (default), 4 in Android 11, and 5 to 8 from Android 12"},
       {"flag":"--nnapi-preference","backend":"nnapi","name":"preference","kind":"text","arity":"one","placeholder":"NAME","choices":["low-power","fast-single-answer","sustained-speed"],"help":"the driver's aim (default: sustained-speed)"},
       {"flag":"--nnapi-relax-fp16","backend":"nnapi","name":"relaxFp16","kind":"flag","arity":"one","help":"let NNAPI compute float32 as float16"},
@@ -118,6 +128,8 @@ export const OPTION_TABLE: OptionTable<keyof Requests> = {
       {"flag":"--tolerance","name":"tolerance","kind":"number","arity":"one","placeholder":"SHARE","min":0,"help":"the largest error, as a share of an output's range (default: 1e-4 for float32)"},
       {"flag":"--min-snr","name":"minSnr","kind":"number","arity":"one","placeholder":"DB","min":0,"help":"the signal to noise that a quantized program must reach instead (default: 15 to 40 dB, by its mode)"},
       {"flag":"--min-agreement","name":"minAgreement","kind":"number","arity":"one","placeholder":"SHARE","min":0,"max":1,"help":"how much of an integer output must be equal (default: 1, less if quantized)"},
+      {"flag":"--max-dim","name":"maxDim","kind":"integer","arity":"by-name","placeholder":"N","min":1,"help":"the maximum of a dynamic dim, named as INPUT:DIM, or of all that have none"},
+      {"flag":"--min-dim","name":"minDim","kind":"integer","arity":"by-name","placeholder":"N","min":0,"help":"the minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1"},
       {"flag":"--threads","name":"threads","kind":"integer","arity":"one","placeholder":"N","min":1,"max":256,"help":"how many threads to use (default: one for each core, up to 4)"},
       {"flag":"--data","name":"data","kind":"file","arity":"list","placeholder":"FILE","help":"the .ptd files of weights that are not in the program"},
       {"flag":"--max-memory","name":"maxMemory","kind":"integer","arity":"one","placeholder":"MB","min":1,"commandLineUnit":1000000,"help":"refuse a program that needs more memory than this"},

@@ -40,11 +40,20 @@ struct ConvertOptions : WriteOptions {
   std::shared_ptr<const Target> configuredTarget;
 };
 
+/// A maximum that ptec chose, for a size that depends on the data and that the model does not bound.
+struct GuessedBound {
+  /// The name by which --max-dim sets it.
+  std::string size;
+  int64_t max = 0;
+  Loc loc;
+};
+
 struct Conversion : WrittenProgram {
   /// For each call, whether it was delegated or why not.
   std::vector<Assignment> assignments;
   /// Operators and backends that only ptec's runtime has.
   std::vector<std::string> ownOperators;
+  std::vector<GuessedBound> guessedBounds;
   Recipe recipe;
   /// One for each method, if the options ask for quantization.
   std::vector<QuantizationLoss> losses;

@@ -16,6 +16,7 @@ void addAllOps(OpTable& table) {
   table.add(complexOps());
   table.add(contractionOps());
   table.add(convolutionOps());
+  table.add(dataSizeOps());
   table.add(deformOps());
   table.add(distanceOps());
   table.add(factoryOps());

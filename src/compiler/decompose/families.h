@@ -14,6 +14,7 @@ std::span<const OpDef> castOps();
 std::span<const OpDef> complexOps();
 std::span<const OpDef> contractionOps();
 std::span<const OpDef> convolutionOps();
+std::span<const OpDef> dataSizeOps();
 std::span<const OpDef> deformOps();
 std::span<const OpDef> distanceOps();
 std::span<const OpDef> factoryOps();

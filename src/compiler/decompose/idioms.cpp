@@ -1,5 +1,7 @@
 #include "compiler/decompose/idioms.h"
 
+#include "compiler/ir/structure.h"
+
 namespace ptec {
 
 Vals keepWith(const Call& c, std::vector<Arg> args) {
@@ -55,17 +57,19 @@ Val startsRun(Val x, int64_t dim, bool equalNaN) {
 
 Vals scanByDoubling(Vals state, int64_t dim, FunctionRef<Vals(const Vals&, const Vals&)> combine) {
   Sym size = state[0].size(dim);
-  supportOnly(size.upperBound() < int64_t{1} << 62, "a scan needs a bound on the size {}; set one with --max-dim",
-              size);
+  supportOnly(size.upperBound() < int64_t{1} << 62, "a scan needs a maximum for the size {}; add --max-dim {}=N", size,
+              unboundedSymbolOf(size));
   for (int64_t distance = 1; distance < size.upperBound(); distance *= 2) {
     Sym done = min(size, distance);
     Vals earlier, later;
     for (Val x : state) {
-      earlier.push_back(x.slice(dim, 0, size - done));
+      earlier.push_back(x.slice(dim, 0, max(size - distance, 0)));
       later.push_back(x.slice(dim, done, size));
     }
     Vals combined = combine(earlier, later);
-    for (size_t i = 0; i < state.size(); ++i) state[i] = cat({state[i].slice(dim, 0, done), combined[i]}, dim);
+    // Without the view, the expression of a size that varies would grow several times longer with each step.
+    for (size_t i = 0; i < state.size(); ++i)
+      state[i] = cat({state[i].slice(dim, 0, done), combined[i]}, dim).view(withSize(combined[i].shape(), dim, size));
   }
   return state;
 }

@@ -1,4 +1,5 @@
 // Operators that join, repeat and rearrange tensors, and are not views.
+#include "compiler/decompose/data_sizes.h"
 #include "compiler/decompose/idioms.h"
 
 namespace ptec {
@@ -88,20 +89,22 @@ Vals tile(Call& c) {
   return x;
 }
 
-/// Constant counts tell the size, and so spare the user a bound for it.
-Vals repeatPositions(Call& c) {
-  Val counts = c.input();
-  if (c.has("output_size") || !counts.value()->constant) return c.keep();
-  return c.b.op("repeat_interleave.Tensor", counts,
-                static_cast<int64_t>(counts.sum({0}).value()->constant->number().value_or(0)));
+/// The size along `dim` of a result that repeats each slice as often as `counts` says.
+Sym repeatedSize(const Call& c, int dim, Val counts) {
+  constexpr int64_t kUsualSize = 1024, kUsualRepeats = 16;
+  if (c.has("output_size")) return c.sym("output_size");
+  int64_t slices = std::min<int64_t>(counts.numel().upperBound(), INT32_MAX);
+  return resultSizeFrom(c, dim, counts.sum({0}), /*min=*/0, std::max(kUsualSize, kUsualRepeats * slices));
 }
+
+Vals repeatPositions(Call& c) { return keepWith(c, {c.input(), repeatedSize(c, 0, c.input())}); }
 
 Vals repeatInterleave(Call& c) {
   Val x = c.has("dim") ? c.input() : c.input().flatten();
   int dim = c.has("dim") ? c.dim() : 0;
   if (c.arg("repeats").is<Sym>()) return repeatAlong(x, dim, c.sym("repeats"), Repeat::EachSlice);
   Val counts = atLeastVector(c["repeats"]).expand({x.size(dim)});
-  return x.op("index_select", dim, counts.op("repeat_interleave.Tensor", c.arg("output_size")));
+  return x.op("index_select", dim, counts.op("repeat_interleave.Tensor", repeatedSize(c, dim, counts)));
 }
 
 Val rollAlong(Val x, int64_t dim, const Sym& shift) {

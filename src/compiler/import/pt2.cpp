@@ -20,6 +20,19 @@ constexpr std::pair<std::string_view, std::string_view> kMutations[] = {{"buffer
                                                                         {"parameter_mutation", "parameter_name"},
                                                                         {"user_input_mutation", "user_input_name"}};
 
+/// The symbols of the inputs' sizes that may be 0 or more, each once.
+std::vector<std::string> symbolsFromZero(const InputShapes& inputs) {
+  std::vector<std::string> symbols;
+  auto note = [&](const Atom& symbol) {
+    bool isNew = std::ranges::count(symbols, symbol.text) == 0;
+    if (isNew && symbol.range.min == 0 && symbol.range.max > 0) symbols.push_back(symbol.text);
+  };
+  for (const auto& [input, shape] : inputs) {
+    for (const Sym& size : shape) size.forEachSymbol(note);
+  }
+  return symbols;
+}
+
 class ProgramReader {
  public:
   ProgramReader(Pt2Archive& archive, const OpTable& ops)
@@ -89,6 +102,10 @@ class ProgramReader {
       if (tensor && method_.inputs[i].role == Role::User)
         inputs.emplace_back(method_.inputs[i].name, reader_.typeOf(tensor["name"].string()).shape);
     }
+    std::map<std::string, int64_t> minima = symbolMinima(limits, inputs);
+    for (const auto& [symbol, min] : minima) symbols_.setMinimum(symbol, min);
+    method_.defaultZeroMinima = symbolsFromZero(inputs);
+    std::erase_if(method_.defaultZeroMinima, [&](const std::string& symbol) { return minima.contains(symbol); });
     auto isSymbol = [&](const std::string& name) { return symbols_.contains(name); };
     for (const auto& [symbol, max] : symbolMaxima(limits, inputs, isSymbol)) symbols_.limit(symbol, max);
   }

@@ -164,6 +164,11 @@ void Symbols::limit(const std::string& name, int64_t max) {
   parsed_.clear();
 }
 
+void Symbols::setMinimum(const std::string& name, int64_t min) {
+  ranges_[name].min = min;
+  parsed_.clear();
+}
+
 bool Symbols::isLimited(const std::string& name) const { return std::ranges::count(limited_, name) > 0; }
 
 void Symbols::waiveMinimum(const std::string& name) {

@@ -23,6 +23,8 @@ class Symbols {
 
   /// Lowers a symbol's maximum for every later `read`.
   void limit(const std::string& name, int64_t max);
+  /// Replaces its minimum.
+  void setMinimum(const std::string& name, int64_t min);
   bool isLimited(const std::string& name) const;
   bool contains(const std::string& name) const { return ranges_.contains(name); }
 

@@ -54,7 +54,8 @@ std::unique_ptr<Graph> copyGraph(const Graph& source, const Graph& relative, Siz
 
 Method copyMethod(const Method& source) {
   std::unique_ptr<Graph> graph = copyGraph(*source.graph, *source.graph, [](const Sym& size) { return size; });
-  return {source.name, std::move(graph), source.inputs, source.outputs, source.inputNesting, source.outputNesting};
+  return {source.name,         std::move(graph),     source.inputs,           source.outputs,
+          source.inputNesting, source.outputNesting, source.defaultZeroMinima};
 }
 
 }  // namespace ptec

@@ -13,7 +13,9 @@ namespace {
 /// Reads one method.
 class Parser {
  public:
-  Parser(Scanner& in, const OpTable& ops, const std::map<std::string, int64_t>& maxima) : in_(in), maxima_(maxima) {
+  Parser(Scanner& in, const OpTable& ops, const std::map<std::string, int64_t>& maxima,
+         const std::map<std::string, int64_t>& minima)
+      : in_(in), maxima_(maxima), minima_(minima) {
     method_.graph = std::make_unique<Graph>(ops);
   }
 
@@ -41,6 +43,7 @@ class Parser {
     if (in_.peek() != ']') range.max = in_.integer();
     in_.expect("]");
     if (name.empty() || range.min > range.max) in_.refuse("a symbol with a range that is not empty");
+    if (auto limit = minima_.find(name); limit != minima_.end()) range.min = limit->second;
     if (auto limit = maxima_.find(name); limit != maxima_.end()) range.max = std::min(range.max, limit->second);
     require(range.max >= range.min, Code::Input, "--max-dim leaves no size for {}, which is at least {}", name,
             range.min);
@@ -223,6 +226,7 @@ class Parser {
 
   Scanner& in_;
   const std::map<std::string, int64_t>& maxima_;
+  const std::map<std::string, int64_t>& minima_;
   Method method_;
   std::map<std::string, Sym, std::less<>> symbols_;
 };
@@ -230,11 +234,11 @@ class Parser {
 }  // namespace
 
 Model parseModel(std::string_view text, std::string_view name, const OpTable& ops,
-                 const std::map<std::string, int64_t>& maxima) {
+                 const std::map<std::string, int64_t>& maxima, const std::map<std::string, int64_t>& minima) {
   Scanner in(text, name);
   Model model;
   do {
-    model.push_back(Parser(in, ops, maxima).run());
+    model.push_back(Parser(in, ops, maxima, minima).run());
   } while (!in.atEnd());
   return model;
 }

@@ -20,7 +20,9 @@ constexpr OpDef kStructure[] = {
     {.schema = "ptec::while_loop(Tensor[] carried, Tensor[] operands) -> Tensor[]"},
     {.schema = "ptec::scan(Tensor[] carried, Tensor[] sliced, Tensor[] operands) -> Tensor[]"},
     {.schema = "ptec::delegate(str backend, Tensor[] operands, str name=\"\", str options=\"\") -> Tensor[]"},
-    {.schema = "ptec::define_size(Tensor value, SymInt symbol) -> ()", .traits = Effect, .infer = inferDefineSize},
+    {.schema = "ptec::define_size(Tensor value, SymInt symbol, str guessed_for=\"\") -> ()",
+     .traits = Effect,
+     .infer = inferDefineSize},
 };
 
 void checkSameTypes(std::span<const Type> given, std::span<const Type> wanted, std::string_view what) {
@@ -72,6 +74,14 @@ Types inferLoop(const Args& call, const Graph& step) {
 }  // namespace
 
 std::span<const OpDef> structuralOps() { return kStructure; }
+
+std::string unboundedSymbolOf(const Sym& size) {
+  std::string name;
+  size.forEachSymbol([&](const Atom& symbol) {
+    if (symbol.range.max == Range::kUnbounded || name.empty()) name = symbol.text;
+  });
+  return name;
+}
 
 void nameDelegates(Graph& graph) {
   int count = 0;

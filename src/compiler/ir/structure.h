@@ -14,13 +14,17 @@ constexpr std::string_view kWhileLoop = "ptec::while_loop";
 constexpr std::string_view kScan = "ptec::scan";
 /// `delegate(backend, operands, name, options)` has a backend run its body. `LoweredModule` reads such a call.
 constexpr std::string_view kDelegate = "ptec::delegate";
-/// `define_size(value, symbol)` sets a symbol to the element of an integer tensor.
+/// `define_size(value, symbol, guessed_for)` sets a symbol to the element of an integer tensor. If the symbol's maximum
+/// is a guess, the last argument is the name by which --max-dim sets it.
 constexpr std::string_view kDefineSize = "ptec::define_size";
 /// `unsupported(reason, operands)` holds the place of a call that could not be captured, so that every such call
 /// is reported, unless nothing needs its results.
 constexpr std::string_view kUnsupported = "ptec::unsupported";
 
 std::span<const OpDef> structuralOps();
+
+/// The name of a symbol for whose sake `size` has no maximum, for advice on --max-dim.
+std::string unboundedSymbolOf(const Sym& size);
 
 /// Gives each delegate call in `graph` and its bodies a name of its own.
 void nameDelegates(Graph& graph);

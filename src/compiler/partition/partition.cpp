@@ -11,6 +11,7 @@
 
 #include "compiler/ir/structure.h"
 #include "compiler/partition/decompose_refused.h"
+#include "compiler/partition/emptiness.h"
 #include "compiler/partition/stage_memory.h"
 #include "ptec/compiler/partition/lowered_module.h"
 
@@ -62,8 +63,10 @@ class Partitioner {
     for (const auto& [stage, nodes] : stages) {
       if (ownerOf(stage) == kPortableOwner) {
         graph_.nodes.insert(graph_.nodes.end(), nodes.begin(), nodes.end());
-      } else {
+      } else if (targetOf(stage).takesEmptyTensors()) {
         outlineInParts(nodes, targetOf(stage));
+      } else {
+        for (const std::vector<Node*>& group : groupByEmptiness(nodes)) outlineInParts(group, targetOf(stage));
       }
     }
   }

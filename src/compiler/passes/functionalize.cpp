@@ -14,18 +14,18 @@
 namespace ptec {
 namespace {
 
-/// The exporter reasons as if every size were at least 2, so what it recorded may be wrong when one is 1.
-bool differsWhenASizeIsOne(const Sym& recorded, const Sym& actual) {
+/// The exporter reasons as if every size were at least 2, so what it recorded may be wrong when one is smaller.
+bool differsWhenASizeIs(int64_t small, const Sym& recorded, const Sym& actual) {
   if (recorded == actual) return false;
   bool differs = false;
   Sym difference = recorded - actual;
-  difference.forEachSymbol([&](const Atom& one) {
-    if (!one.range.contains(1)) return;
-    auto substituteOne = [&](const Atom& symbol) {
-      return symbol.text == one.text ? Sym(1) : Sym::symbol(symbol.text, symbol.range);
+  difference.forEachSymbol([&](const Atom& chosen) {
+    if (!chosen.range.contains(small)) return;
+    auto makeSmall = [&](const Atom& symbol) {
+      return symbol.text == chosen.text ? Sym(small) : Sym::symbol(symbol.text, symbol.range);
     };
     try {
-      differs |= !mayEqual(0, difference.substitute(substituteOne));
+      differs |= !mayEqual(0, difference.substitute(makeSmall));
     } catch (const Error&) {
       differs = true;  // One of the two divides by zero there.
     }
@@ -81,16 +81,21 @@ class Functionalize final : public Replay, Storages {
   /// Checks at run time each recorded size that may be wrong. The model may have read it, and used it as a number.
   void checkRecordedSizes(const Value* old) {
     Val value = Replay::read(old);
+    Shape shape = value.shape();
     for (int d = 0; d < old->type.rank(); ++d) {
       const Sym& recorded = old->type.shape[d];
       const Sym& actual = value.shape()[d];
-      if (!differsWhenASizeIsOne(recorded, actual)) continue;
+      bool mayDiffer = differsWhenASizeIs(0, recorded, actual) || differsWhenASizeIs(1, recorded, actual);
+      if (!mayDiffer || onSize(recorded) == actual) continue;
+      // Only a size that is known to be 1 broadcasts.
+      if (recorded == 1) shape[d] = 1;
       std::string assumption = format("{} == {}", actual, recorded);
       bool isNew = checked_.emplace(&builder().graph, assumption).second;
       if (!isNew) continue;
       Val holds = builder().number(actual).eq(onSize(recorded));
       builder().assertTrue(holds, std::string(kAssumptionPrefix) + assumption);
     }
+    if (shape != value.shape()) bind(old, value.view(shape));
   }
 
   void replayInPlace(const Node& node) {

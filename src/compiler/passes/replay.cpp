@@ -11,6 +11,24 @@ const Atom* asSymbol(const Sym& size) {
   return size.atom() && size.atom()->kind == Atom::Kind::Symbol ? size.atom() : nullptr;
 }
 
+/// The model, or --max-dim, may bound a size that depends on the data more tightly than its operator can. Whatever
+/// reads the value is then planned for that bound. `sizes` tells what the recorded symbols have become.
+Val withRecordedBounds(Val value, const Type& recorded, std::map<std::string, Sym>& sizes) {
+  if (!value || value.rank() != recorded.rank()) return value;
+  Shape shape = value.shape();
+  for (size_t d = 0; d < shape.size(); ++d) {
+    const Atom* own = asSymbol(shape[d]);
+    const Atom* old = asSymbol(recorded.shape[d]);
+    if (!own || !old || own->range.max <= old->range.max || own->range.min > old->range.max) continue;
+    if (!sizes.contains(old->text)) {
+      Builder& b = value.builder();
+      sizes[old->text] = b.boundedSize(b.number(shape[d]), {own->range.min, old->range.max}, old->text);
+    }
+    shape[d] = sizes[old->text];
+  }
+  return shape == value.shape() ? value : value.view(shape);
+}
+
 /// Puts a variable back when it goes out of scope.
 template <class T>
 class Restore {
@@ -91,6 +109,8 @@ Vals Replay::onGraph(const Graph& old, const Vals& inputs) {
 
 void Replay::replayNode(const Node& node) {
   builder().loc = node.loc;
+  Restore source(builder().source);
+  builder().source = &node;
   try {
     locate(node.loc, [&] { onNode(node); });
   } catch (Error& error) {
@@ -123,6 +143,8 @@ void Replay::onNode(const Node& node) {
   if (node.pinned && !results.empty()) {
     if (Node* replacement = results[0].value()->producer) replacement->pinned = true;
   }
+  for (size_t i = 0; i < std::min(results.size(), node.results.size()); ++i)
+    results[i] = withRecordedBounds(results[i], node.result(i)->type, sizes_);
   bindResults(node, results);
 }
 

@@ -98,7 +98,15 @@ class Builder {
   /// Makes a run fail unless every element of `condition` holds.
   void assertTrue(Val condition, std::string_view message);
 
+  /// The only element of `integer` as a size, which the caller knows to lie in `range`.
+  Sym defineSize(Val integer, Range range);
+  enum class Bound : uint8_t { Given, Guessed };
+  /// The same, but a run fails if it lies outside. `name` is what the archive calls that size, if anything.
+  Sym boundedSize(Val integer, Range range, std::string_view name, Bound bound = Bound::Given);
+
   Graph& graph;
+  /// The call that a pass is rebuilding, if any. Its types may hold bounds that its arguments do not tell.
+  const Node* source = nullptr;
   /// Given to new nodes.
   Loc loc;
   /// Whether `Late` operators are expanded too.

@@ -36,6 +36,8 @@ struct Method {
   std::vector<Output> outputs;
   /// How the user's inputs and outputs nest, as PyTorch's tree specifications.
   std::string inputNesting, outputNesting;
+  /// The symbols of input sizes whose minimum of 0 is only PyTorch's default, which conversion may raise to 1.
+  std::vector<std::string> defaultZeroMinima;
 };
 
 using Model = std::vector<Method>;

@@ -18,9 +18,9 @@ std::string print(const Method& method, const PrintOptions& options = {});
 std::string print(const Model& model, const PrintOptions& options = {});
 
 /// Reads what `print` writes. Result types may be left out, and are then inferred. `name` is for messages.
-/// `maxima` lower the ranges of symbols.
+/// `maxima` lower the maxima of symbols, and `minima` replace their minima.
 Model parseModel(std::string_view text, std::string_view name, const OpTable& ops,
-                 const std::map<std::string, int64_t>& maxima = {});
+                 const std::map<std::string, int64_t>& maxima = {}, const std::map<std::string, int64_t>& minima = {});
 
 std::string_view toString(Role role);
 

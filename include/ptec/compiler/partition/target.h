@@ -41,6 +41,9 @@ class Target {
   /// Whether each symbol in a partition must follow from a dim of one of its inputs. Empty tensors are added to carry
   /// those that do not, so the target must refuse a node with a symbol that has no bounds.
   virtual bool needsEverySymbol() const { return false; }
+  /// If it does not, a call in which a size is 0 is skipped, so the target must refuse each node that would then still
+  /// have something to compute.
+  virtual bool takesEmptyTensors() const { return true; }
   /// How many inputs, constants and results one partition may have together. A larger one is cut up.
   virtual size_t maxArguments() const { return SIZE_MAX; }
   /// Whether a partition's values should have the names of the method's inputs and outputs that they are.

@@ -1,6 +1,7 @@
 #include "backends/xnnpack/target/target.h"
 
 #include "backends/xnnpack/target/lowering.h"
+#include "compiler/partition/emptiness.h"
 
 namespace ptec {
 namespace {
@@ -11,7 +12,8 @@ Refusal refusesTensor(const Type& type) {
   if (type.dtype != DType::F32) return format("XNNPACK takes float32, not {}", longName(type.dtype));
   if (type.rank() > kMaxXnnpackRank) return format("XNNPACK takes at most {} dims", kMaxXnnpackRank);
   for (const Sym& size : type.shape) {
-    if (size.range().min < 1 || size.upperBound() == Range::kUnbounded) return "a tensor may be empty";
+    if (size.upperBound() < 1) return "a tensor is empty";
+    if (size.upperBound() == Range::kUnbounded) return "a size has no maximum";
   }
   return "";
 }
@@ -27,6 +29,7 @@ class XnnpackTarget final : public Target {
 
   std::string_view id() const override { return "XnnpackBackend"; }
   bool isStock() const override { return true; }
+  bool takesEmptyTensors() const override { return false; }
   /// The margin is for the few constants that lowering makes up.
   size_t maxArguments() const override { return xnn::kMaxArguments - 256; }
 
@@ -44,6 +47,7 @@ class XnnpackTarget final : public Target {
     };
     node.forEachInput(checkTensor);
     std::ranges::for_each(node.results, checkTensor);
+    if (refusal.empty()) refusal = refusesEmptiness(node);
     if (refusal.empty()) refusal = refusesVaryingArguments(node);
     return refusal.empty() && found->second->refuses ? found->second->refuses(node) : refusal;
   }

@@ -5,6 +5,7 @@
 #include "compiler/export/pte/instruction_builder.h"
 #include "compiler/ir/stock_form.h"
 #include "compiler/ir/structure.h"
+#include "compiler/partition/emptiness.h"
 #include "ptec/compiler/partition/lowered_module.h"
 #include "ptec/compiler/passes/passes.h"
 #include "support/checked.h"
@@ -214,8 +215,39 @@ class MethodAssembler {
     CompiledPartition compiled = lowered.compile(targets_);
     for (const ConstantPtr& constant : compiled.constantInputs)
       inputs.push_back(code_.add(TensorValue{.type = constant->type(), .data = constant}));
-    code_.callDelegate({std::string(lowered.backend()), lowered.options(), std::move(compiled)},
-                       joined(inputs, allocateResults(node)));
+    Indices args = joined(inputs, allocateResults(node));
+    bool takesEmptyTensors = (*std::ranges::find(targets_, lowered.backend(), &Target::id))->takesEmptyTensors();
+    std::vector<size_t> skips = takesEmptyTensors ? std::vector<size_t>() : jumpsIfEmpty(node);
+    code_.callDelegate({std::string(lowered.backend()), lowered.options(), std::move(compiled)}, std::move(args));
+    if (skips.empty()) return;
+
+    size_t toEnd = code_.jump();
+    for (size_t skip : skips) code_.land(skip);
+    code_.conditionally([&] {
+      for (const Value* result : node.results) giveShape(indexOf(result), result->type.shape);
+    });
+    code_.land(toEnd);
+  }
+
+  /// Adds jumps, of which one is taken if the results of a delegate call are empty.
+  std::vector<size_t> jumpsIfEmpty(const Node& call) {
+    VanishingSizes sizes = vanishingSizes(call.result()->type);
+    auto vanishesAlike = [&](const Value* result) { return vanishingSizes(result->type) == sizes; };
+    require(std::ranges::all_of(call.results, vanishesAlike), Code::Unsupported,
+            "only some results of this delegate call may be empty; partition the graph instead of lowering it whole");
+    // Later instructions reuse these sizes, so all are computed before the first jump.
+    Indices conditions;
+    for (const auto& [text, size] : sizes) {
+      conditions.push_back(code_.add(false));
+      code_.call("executorch_prim::gt.Scalar", {code_.integer(size), code_.integer(0), conditions.back()});
+    }
+    std::vector<size_t> jumps;
+    for (Index isPositive : conditions) jumps.push_back(code_.jumpUnless(isPositive));
+    return jumps;
+  }
+
+  void giveShape(Index tensor, const Shape& shape) {
+    code_.call("aten::empty.out", {code_.integers(shape), code_.none(), tensor, tensor});
   }
 
   void assembleCond(const Node& node) {
@@ -253,7 +285,6 @@ class MethodAssembler {
   void assembleScan(const Node& node) {
     Values sliced = node.inputs("sliced");
     Sym length = sliced[0]->type.size(0);
-    require(length.range().min > 0, Code::Unsupported, "a scan or map over a dim that may be empty is not supported");
     size_t carriedCount = node.inputs("carried").size();
     Indices results = allocateResults(node);
     Indices carried(results.begin(), results.begin() + static_cast<ptrdiff_t>(carriedCount));
@@ -261,8 +292,7 @@ class MethodAssembler {
       std::get<TensorValue>(assembled_.values[results[i]]).isResized = true;
       // The stock runtime only ever grows a stack of rows, so it would keep the sizes of an earlier call.
       const Type& type = node.result(i)->type;
-      if (!type.isStatic())
-        code_.call("aten::empty.out", {code_.integers(type.shape), code_.none(), results[i], results[i]});
+      if (!type.isStatic()) giveShape(results[i], type.shape);
     }
     assign(carried, indicesOf(node.inputs("carried")));
     for (Index result : results) code_.keepAlive(result);

@@ -67,6 +67,13 @@ void centreFirst(InstructionBuilder& code, const Node& node, Indices args) {
   code.call("aten::add.out", {roughMean, remainder, one, mean, mean});
 }
 
+/// The stock runtime's optimized products write nothing when they have no terms to add.
+void zeroFirst(InstructionBuilder& code, const Node& node, Indices args) {
+  Index result = args.back();
+  code.call("aten::full.out", {code.integers(node.result()->type.shape), code.integer(0), result, result});
+  code.call(node.op->outName(), std::move(args));
+}
+
 int64_t mostTerms(const Args& reduction) {
   DimSet reduced = reducedDims(reduction);
   Sym count = 1;
@@ -81,6 +88,8 @@ using Route = void (*)(InstructionBuilder& code, const Node& node, Indices args)
 /// Null if the stock kernel is accurate enough. Average pools and softmax over an outer dim never need a detour,
 /// because PyTorch keeps one running sum there too.
 Route detourFor(const Node& node) {
+  if (node.is("aten::mm") || node.is("aten::bmm"))
+    return mayEqual(node.input()->type.size(-1), 0) ? zeroFirst : nullptr;
   if (node.results.empty() || node.result(0)->type.dtype != DType::F32 || node.result(0)->type.numel() == 0)
     return nullptr;
   if (node.is("aten::native_layer_norm")) return centreFirst;

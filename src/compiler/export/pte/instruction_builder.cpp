@@ -1,5 +1,6 @@
 #include "compiler/export/pte/instruction_builder.h"
 
+#include "compiler/ir/structure.h"
 #include "support/checked.h"
 
 namespace ptec::pte_writer {
@@ -10,14 +11,10 @@ constexpr size_t kNeverUsed = SIZE_MAX;
 void checkBounded(const Type& type) {
   for (const Sym& size : type.shape) {
     if (size.upperBound() != Range::kUnbounded) continue;
-    std::string open;
-    size.forEachSymbol([&](const Atom& symbol) {
-      if (symbol.range.max == Range::kUnbounded || open.empty()) open = symbol.text;
-    });
     fail(Code::Unsupported,
          "a tensor of type {} has a size with no maximum, so its memory cannot be planned; add --max-dim {}=N, or "
          "bound it with torch._check in the model",
-         type, open);
+         type, unboundedSymbolOf(size));
   }
 }
 
