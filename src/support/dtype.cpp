@@ -7,6 +7,10 @@
 
 #include "ptec/support/error.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 namespace ptec {
 namespace {
 
@@ -70,6 +74,42 @@ To convert(From value) {
   }
 }
 
+/// A loop that the compiler vectorizes, for the casts at the edges of a 16-bit model.
+template <class To, class From>
+[[gnu::always_inline]] inline void convertDense(const void* source, void* destination, int64_t first, int64_t count) {
+  const auto* in = static_cast<const From*>(source);
+  auto* out = static_cast<To*>(destination);
+  for (int64_t i = first; i < count; ++i) out[i] = convert<To>(in[i]);
+}
+
+/// Converts between float32 and a 16-bit float, from element `first` on.
+[[gnu::always_inline]] inline void convertHalves(DType from, const void* source, DType to, void* destination,
+                                                 int64_t first, int64_t count) {
+  if (from == DType::F16) convertDense<float, Half>(source, destination, first, count);
+  if (from == DType::BF16) convertDense<float, BFloat16>(source, destination, first, count);
+  if (to == DType::F16) convertDense<Half, float>(source, destination, first, count);
+  if (to == DType::BF16) convertDense<BFloat16, float>(source, destination, first, count);
+}
+
+#ifdef __x86_64__
+/// The processor's instructions give the same bits as `Half` does, for NaN too.
+[[gnu::target("avx2,f16c")]] void convertHalvesWithAvx2(DType from, const void* source, DType to, void* destination,
+                                                        int64_t count) {
+  constexpr int64_t kLanes = 8;
+  int64_t vectors = from == DType::F16 || to == DType::F16 ? count / kLanes : 0;
+  for (int64_t i = 0; i < vectors; ++i) {
+    if (from == DType::F16) {
+      __m128i halves = _mm_loadu_si128(static_cast<const __m128i*>(source) + i);
+      _mm256_storeu_ps(static_cast<float*>(destination) + i * kLanes, _mm256_cvtph_ps(halves));
+    } else {
+      __m256 floats = _mm256_loadu_ps(static_cast<const float*>(source) + i * kLanes);
+      _mm_storeu_si128(static_cast<__m128i*>(destination) + i, _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+  convertHalves(from, source, to, destination, vectors * kLanes, count);
+}
+#endif
+
 }  // namespace
 
 std::string_view toString(DType dtype) { return describe(dtype).name; }
@@ -100,28 +140,26 @@ DType promote(DType a, DType b) {
   return isFloat(a) ? DType::F32 : DType::I16;
 }
 
+// These have no branches, so that loops over them vectorize. A NaN becomes quiet, and keeps what fits of its payload.
+
 Half::Half(float value) {
-  auto sign = static_cast<uint16_t>(std::bit_cast<uint32_t>(value) >> 16 & 0x8000);
-  float magnitude = std::abs(value);
-  uint32_t rest = 0;
-  if (std::isnan(value)) {
-    rest = 0x7e00;
-  } else if (magnitude >= 65520.0F) {
-    rest = 0x7c00;
-  } else if (magnitude < 0x1p-14F) {
-    rest = static_cast<uint32_t>(std::nearbyint(magnitude * 0x1p24F));
-  } else {
-    uint32_t rebased = std::bit_cast<uint32_t>(magnitude) - (112U << 23);
-    rest = (rebased + 0xfff + (rebased >> 13 & 1)) >> 13;
-  }
-  bits = static_cast<uint16_t>(sign | rest);
+  uint32_t wide = std::bit_cast<uint32_t>(value) & 0x7fffffff;
+  float magnitude = std::bit_cast<float>(wide);
+  uint32_t normal = (wide - (112U << 23) + 0xfff + (wide >> 13 & 1)) >> 13;
+  // The last place of 0.5 is worth as much as that of a subnormal float16, so the sum rounds as that does.
+  uint32_t subnormal = std::bit_cast<uint32_t>(magnitude + 0.5F) - std::bit_cast<uint32_t>(0.5F);
+  uint32_t rest = magnitude < 0x1p-14F ? subnormal : normal;
+  rest = magnitude >= 65520.0F ? 0x7c00 : rest;
+  rest = std::isnan(value) ? 0x7e00 | (wide >> 13 & 0x3ff) : rest;
+  bits = static_cast<uint16_t>((std::bit_cast<uint32_t>(value) >> 16 & 0x8000) | rest);
 }
 
 Half::operator float() const {
   uint32_t rest = (bits & 0x7fffU) << 13;
-  bool isFinite = rest < 0x7c00U << 13;
-  float magnitude = isFinite ? std::bit_cast<float>(rest) * 0x1p112F : std::bit_cast<float>(rest | 0x7f800000U);
-  return bits & 0x8000 ? -magnitude : magnitude;
+  uint32_t wide = std::bit_cast<uint32_t>(std::bit_cast<float>(rest) * 0x1p112F);
+  wide = rest >= 0x7c00U << 13 ? rest | 0x7f800000U : wide;
+  wide = rest > 0x7c00U << 13 ? wide | 0x00400000U : wide;
+  return std::bit_cast<float>(wide | (bits & 0x8000U) << 16);
 }
 
 BFloat16::BFloat16(float value) {
@@ -132,6 +170,14 @@ BFloat16::BFloat16(float value) {
 BFloat16::operator float() const { return std::bit_cast<float>(static_cast<uint32_t>(bits) << 16); }
 
 void convertElements(DType from, const void* source, int64_t stride, DType to, void* destination, int64_t count) {
+  bool changesWidth = (isHalf(from) && to == DType::F32) || (from == DType::F32 && isHalf(to));
+  if (changesWidth && stride == 1) {
+#ifdef __x86_64__
+    // Every processor with AVX2 has F16C.
+    if (__builtin_cpu_supports("avx2")) return convertHalvesWithAvx2(from, source, to, destination, count);
+#endif
+    return convertHalves(from, source, to, destination, /*first=*/0, count);
+  }
   withStorageType(from, [&]<class From>(From) {
     withStorageType(to, [&]<class To>(To) {
       const auto* in = static_cast<const From*>(source);
