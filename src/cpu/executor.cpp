@@ -14,6 +14,7 @@ std::optional<DType> argumentType(DataType dtype) {
   switch (dtype) {
     case DataType::F32: return DType::F32;
     case DataType::F16: return DType::F16;
+    case DataType::BF16: return DType::BF16;
     case DataType::QInt8: return DType::I8;
     case DataType::QUInt8: return DType::U8;
     case DataType::Int32:

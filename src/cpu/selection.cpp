@@ -107,6 +107,7 @@ StepPtr stepFor(const Uses& uses, const Operation& op, Engine& engine, OperatorL
       if (StepPtr step = make(engine, uses.graph, op)) return step;
     }
   }
+  if (StepPtr step = makeBFloatStep(engine, uses.graph, op)) return step;
   return makeLibraryStep(engine, library, uses.graph, op, rowQuantizer(uses, op.inputs[0]));
 }
 

@@ -12,6 +12,7 @@ DataTypeInfo infoOf(DataType dtype) {
   switch (dtype) {
     case DataType::F32: return {"F32", 32};
     case DataType::F16: return {"F16", 16};
+    case DataType::BF16: return {"BF16", 16};
     case DataType::Int32: return {"Int32", 32};
     case DataType::QInt8: return {"QInt8", 8};
     case DataType::QUInt8: return {"QUInt8", 8};

@@ -13,7 +13,7 @@ constexpr int kMaxDims = 6;
 constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 
 /// Q is quantized with one scale, QC with one for each channel, QB for each block, QD for each row at run time.
-enum class DataType : uint8_t { F32, F16, Int32, QInt8, QUInt8, QInt32, QCInt8, QCInt32, QCInt4, QBInt4, QDInt8 };
+enum class DataType : uint8_t { F32, F16, BF16, Int32, QInt8, QUInt8, QInt32, QCInt8, QCInt32, QCInt4, QBInt4, QDInt8 };
 std::string_view toString(DataType dtype);
 
 struct QuantizationParams {

@@ -80,8 +80,8 @@ class MethodDecoder {
     }
     for (const pte::Delegate* delegate : flat::items(method.delegates())) plan.delegates.push_back(decode(*delegate));
     for (const pte::Chain* chain : flat::items(method.chains())) append(*chain);
-    plan.inputs = ports(method.inputs());
-    plan.outputs = ports(method.outputs());
+    plan.inputs = ports(valueIndices(method.inputs()));
+    plan.outputs = ports(withStringsAsBytes(valueIndices(method.outputs())));
     if (const pte::Nesting* nesting = method.nesting()) {
       plan.inputNesting = flat::text(nesting->inputs());
       plan.outputNesting = flat::text(nesting->outputs());
@@ -99,9 +99,25 @@ class MethodDecoder {
     return indices;
   }
 
-  /// ExecuTorch lists None and strings as inputs and outputs, but a caller has nothing to give or get for them.
-  std::vector<int> ports(const flatbuffers::Vector<int32_t>* field) const {
-    std::vector<int> indices = valueIndices(field);
+  /// A caller gets only tensors, so each string is replaced by a uint8 constant that holds its UTF-8.
+  std::vector<int> withStringsAsBytes(std::vector<int> outputs) {
+    std::map<int, int> replacements;
+    for (int& index : outputs) {
+      const Arg* literal = std::get_if<Arg>(&plan.values[index]);
+      if (!literal || !literal->is<std::string>()) continue;
+      auto [replacement, isNew] = replacements.try_emplace(index, static_cast<int>(plan.values.size()));
+      index = replacement->second;
+      if (!isNew) continue;
+      SourcePtr text = memorySource("a string", Buffer::copyOf(bytesOf(literal->as<std::string>())));
+      Dims sizes{static_cast<int64_t>(text->size())};
+      plan.values.emplace_back(TensorPlan{.dtype = DType::U8, .sizes = sizes, .contents = {{text, 0, text->size()}}});
+    }
+    return outputs;
+  }
+
+  /// ExecuTorch lists None and fixed strings among the inputs, and None among the outputs, but a caller has nothing to
+  /// give or get for them.
+  std::vector<int> ports(std::vector<int> indices) const {
     std::erase_if(indices, [&](int index) {
       require(!std::holds_alternative<ListPlan>(plan.values[index]), Code::Unsupported,
               "a list as an input or output of {} is not supported", plan.signature.name);

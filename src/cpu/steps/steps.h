@@ -30,6 +30,9 @@ StepPtr makeMeanStep(Engine& engine, const Subgraph& graph, const Operation& op)
 StepPtr makeResizeStep(Engine& engine, const Subgraph& graph, const Operation& op);
 StepPtr makeBatchProductStep(Engine& engine, const Subgraph& graph, const Operation& op);
 
+/// A conversion between float32 and bfloat16; null for any other operation.
+StepPtr makeBFloatStep(Engine& engine, const Subgraph& graph, const Operation& op);
+
 StepPtr makeActivationStep(Engine& engine, Activation activation, TensorId input, TensorId output);
 
 /// `OperatorLibrary::makeStep`, with whatever check keeps the library from turning a NaN into a number.

@@ -14,12 +14,13 @@ class XnnpackLoader final : public DelegateLoader {
       : library_(xnn::makeOperatorLibrary(context)), engine_(config, context) {}
 
   std::unique_ptr<Delegate> load(const DelegatePlan& plan, const NamedData& weights) override {
-    return std::make_unique<cpu::Executor>(xnn::decode(plan, weights), engine_, *library_);
+    return std::make_unique<cpu::Executor>(xnn::decode(plan, weights, halves_), engine_, *library_);
   }
 
  private:
   std::unique_ptr<cpu::OperatorLibrary> library_;
   cpu::Engine engine_;
+  xnn::HalfWidening halves_;
 };
 
 DelegateOutline outlineBlob(const DelegatePlan& plan) {

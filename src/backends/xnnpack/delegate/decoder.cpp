@@ -29,6 +29,7 @@ DecodedType decodeType(DataType dtype) {
   switch (dtype) {
     case DataType::F32: return {To::F32};
     case DataType::F16: return {To::F16};
+    case DataType::BF16: return {To::BF16};
     case DataType::Int32: return {To::Int32};
     case DataType::QInt8: return {To::QInt8, Quantization::PerTensor};
     case DataType::QUInt8: return {To::QUInt8, Quantization::PerTensor};
@@ -326,32 +327,15 @@ class Decoder {
   std::vector<bool> isWritten_;
 };
 
-/// Float16 elements, read as float32.
-class WidenedHalves final : public Source {
- public:
-  explicit WidenedHalves(FileRange halves) : Source(halves.source->name()), halves_(std::move(halves)) {}
-  uint64_t size() const override { return 2 * halves_.size; }
-
- private:
-  Blob readInside(uint64_t offset, size_t size) const override {
-    Blob narrow = subrange(halves_, offset / 2, size / 2).read().aligned(sizeof(Half));
-    Buffer wide(size);
-    convertElements(DType::F16, narrow.data(), 1, DType::F32, wide.data(), static_cast<int64_t>(size / sizeof(float)));
-    return wide;
-  }
-
-  FileRange halves_;
-};
-
-/// A float32 layer may store its filter as float16. It then runs as any other float32 layer does.
-void widenHalfFilters(cpu::Subgraph& graph) {
-  for (const cpu::Operation& op : graph.operations) {
-    if (!hasFilter(op.kind) || graph.tensors[op.inputs[0]].dtype != cpu::DataType::F32) continue;
-    cpu::TensorInfo& filter = graph.tensors[op.inputs[1]];
-    if (filter.dtype != cpu::DataType::F16 || !filter.contents) continue;
-    filter.dtype = cpu::DataType::F32;
-    filter.contents = {std::make_shared<WidenedHalves>(*filter.contents), 0, 2 * filter.contents->size};
-  }
+/// Where the elements of a float32 input are, if it is the same constant on every call.
+std::optional<FileRange> constantInput(const cpu::TensorInfo& tensor, const DelegatePlan& plan,
+                                       const NamedData& weights) {
+  auto found = plan.constantInputs.find(tensor.argument);
+  if (found == plan.constantInputs.end()) return std::nullopt;
+  const auto& given = found->second;
+  bool isPlainFloat = tensor.dtype == cpu::DataType::F32 && given.dtype == DType::F32 && given.order.empty();
+  if (!isPlainFloat || given.bytes() != tensor.bytes(tensor.sizes)) return std::nullopt;
+  return given.externalKey ? weights.contentsOf(given) : given.contents;
 }
 
 /// Some inputs are the same constant on every call. This makes constants of those that a step can use at load: the
@@ -363,23 +347,19 @@ void bindConstantInputs(cpu::Subgraph& graph, const DelegatePlan& plan, const Na
   }
   for (TensorId id : graph.inputs) {
     cpu::TensorInfo& tensor = graph.tensors[id];
-    auto found = plan.constantInputs.find(tensor.argument);
-    bool isUseful = tensor.sizes.product() == 1 || isRightSide[id];
-    if (found == plan.constantInputs.end() || !isUseful) continue;
-    const auto& given = found->second;
-    bool isPlainFloat = tensor.dtype == cpu::DataType::F32 && given.dtype == DType::F32 && given.order.empty();
-    if (!isPlainFloat || given.bytes() != tensor.bytes(tensor.sizes)) continue;
-    tensor.contents = given.externalKey ? weights.contentsOf(given) : given.contents;
-    tensor.argument = cpu::TensorInfo::kInternal;
+    if (tensor.sizes.product() != 1 && !isRightSide[id]) continue;
+    tensor.contents = constantInput(tensor, plan, weights);
+    if (tensor.contents) tensor.argument = cpu::TensorInfo::kInternal;
   }
   std::erase_if(graph.inputs, [&](TensorId id) { return graph.tensors[id].contents.has_value(); });
 }
 
 }  // namespace
 
-cpu::Subgraph decode(const DelegatePlan& plan, const NamedData& weights) {
+cpu::Subgraph decode(const DelegatePlan& plan, const NamedData& weights, HalfWidening& halves) {
   cpu::Subgraph graph = Decoder(&weights).run(plan.blob);
-  widenHalfFilters(graph);
+  halves.widenBFloats(graph);
+  halves.widenFilters(graph, [&](const cpu::TensorInfo& tensor) { return constantInput(tensor, plan, weights); });
   bindConstantInputs(graph, plan, weights);
   return graph;
 }

@@ -40,6 +40,7 @@ xnn_datatype xnnType(cpu::DataType dtype) {
   switch (dtype) {
     case F32: return xnn_datatype_fp32;
     case F16: return xnn_datatype_fp16;
+    case BF16: return xnn_datatype_bf16;
     case Int32: return xnn_datatype_int32;
     case QInt8: return xnn_datatype_qint8;
     case QUInt8: return xnn_datatype_quint8;
@@ -72,6 +73,7 @@ xnn_status defineTensor(xnn_subgraph_t graph, const cpu::TensorInfo& tensor, con
   switch (tensor.dtype) {
     case F32:
     case F16:
+    case BF16:
     case Int32: return xnn_define_tensor_value(graph, type, sizes.count, sizes.data(), data, externalId, flags, id);
     case QInt8:
     case QUInt8:
