@@ -5,6 +5,7 @@
 
 #include "compiler/ir/structure.h"
 #include "compiler/partition/decompose_refused.h"
+#include "compiler/passes/halves.h"
 #include "compiler/quantize/fuse.h"
 #include "service/empty_inputs.h"
 
@@ -99,12 +100,14 @@ void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conv
   if (wasQuantized || recipe.mode != Quantization::None) {
     options.passManager.run({"quantize", "", [&](Method& m) { applyQuantization(m, options, conversion); }}, method);
   }
+  options.passManager.run(passNamed("narrow-constants"), method);
   auto delegate = [&](Method& m) {
     if (std::ranges::any_of(options.targets, &Target::needsPortNames)) nameValuesAsPorts(m);
     std::ranges::move(partition(*m.graph, options.targets), std::back_inserter(conversion.assignments));
   };
   if (!options.targets.empty()) options.passManager.run({"partition", "", delegate}, method);
   for (std::string_view name : {"decompose", "simplify", "put-rows"}) options.passManager.run(passNamed(name), method);
+  options.passManager.run({"narrow-kernel-weights", "", keepKernelWeightsNarrow}, method);
 }
 
 /// Finds the operators and backends that the stock runtime lacks.
@@ -152,7 +155,8 @@ void ConvertOptions::takeExamples(std::span<const ModelFile> files, const Model&
 }
 
 void optimize(Method& method, const PassManager& passes, Targets targets) {
-  // This comes first so that the parts are optimised too: layers that share a mask then prepare it once.
+  passes.run(passNamed("widen-halves"), method);
+  // This comes early so that the parts are optimised too: layers that share a mask then prepare it once.
   passes.run({"decompose-refused", "", [&](Method& m) { decomposeRefused(*m.graph, targets); }}, method);
   for (std::string_view name : {"cse", "simplify", "cse"}) passes.run(passNamed(name), method);
 }

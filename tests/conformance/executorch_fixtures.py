@@ -26,7 +26,13 @@ from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPas
 from torch import Tensor, nn, randn
 from torch._higher_order_ops.map import map as map_over
 from torch.export import Dim
-from torchao.quantization import Int8DynamicActivationIntxWeightConfig, PerGroup, quantize_
+from torchao.quantization import (
+    Int8DynamicActivationIntxWeightConfig,
+    IntxWeightOnlyConfig,
+    MappingType,
+    PerGroup,
+    quantize_,
+)
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 from pitfalls import Inline
@@ -41,6 +47,7 @@ class Fixture:
     dynamic_shapes: Any = None
     delegates: bool = True
     config: ExecutorchBackendConfig | None = None
+    constants: dict[str, Any] | None = None
 
 
 def quantized(module: nn.Module, call: Call, **options: Any) -> Fixture:
@@ -65,6 +72,29 @@ def four_bit() -> Fixture:
     module = small_mlp()
     quantize_(module, Int8DynamicActivationIntxWeightConfig(weight_dtype=torch.int4, weight_granularity=PerGroup(32)))
     return Fixture(module, [(randn(3, 64),)])
+
+
+def in_bfloat16(module: nn.Module) -> Fixture:
+    """NumPy has no bfloat16, so the model casts at its edges."""
+    return Fixture(Inline(lambda m, x: m.inner(x.bfloat16()).softmax(-1).float(), inner=module), [(randn(2, 64),)])
+
+
+def bfloat16_four_bit() -> Fixture:
+    module = small_mlp().bfloat16()
+    quantize_(module, Int8DynamicActivationIntxWeightConfig(weight_dtype=torch.int4, weight_granularity=PerGroup(32)))
+    return in_bfloat16(module)
+
+
+def packed_tables() -> Fixture:
+    """The exporter fuses each into `embedding_byte`, `embedding_4bit` or `embedding_2bit`."""
+    tables = nn.ModuleList(nn.Embedding(5, 16) for _ in range(4))
+    tables[3].half()
+    for table, dtype in zip(tables, (torch.int8, torch.int4, torch.int2, torch.int4), strict=True):
+        mapping = MappingType.ASYMMETRIC if dtype == torch.int8 else MappingType.SYMMETRIC
+        quantize_(table, IntxWeightOnlyConfig(dtype, PerGroup(8), mapping), lambda module, name: True)
+    module = Inline(lambda m, rows: tuple(table(rows) for table in m.tables), tables=tables)
+    config = ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True)
+    return Fixture(module, [(torch.tensor([[4, 0, 2]]),)], delegates=False, config=config)
 
 
 def image_nodes(m: nn.Module, x: Tensor) -> tuple[Tensor, ...]:
@@ -113,6 +143,15 @@ FIXTURES: dict[str, Callable[[], Fixture]] = {
     "pointwise_nodes": lambda: Fixture(Inline(pointwise_nodes), [(randn(3, 6), randn(6))]),
     "channels_last": channels_last,
     "float16": lambda: Fixture(small_mlp().half(), [(randn(2, 64).half(),)]),
+    "bfloat16": lambda: in_bfloat16(small_mlp().bfloat16()),
+    "bfloat16_int4": bfloat16_four_bit,
+    "packed_tables": packed_tables,
+    "constant_methods": lambda: Fixture(
+        nn.ReLU(),
+        [(randn(3),)],
+        delegates=False,
+        constants={"get_name": "naïve", "get_labels": ["cat", ""], "get_size": 7},
+    ),
     "int8_static": lambda: quantized(small_cnn(), (randn(1, 3, 8, 8),)),
     "int8_dynamic": lambda: quantized(small_mlp(), (randn(3, 64),), is_dynamic=True),
     "int4_groups": four_bit,
@@ -143,8 +182,9 @@ FIXTURES: dict[str, Callable[[], Fixture]] = {
 def write(fixture: Fixture, folder: Path) -> None:
     example = copy.deepcopy(fixture.calls[0])
     exported = torch.export.export(copy.deepcopy(fixture.module), example, dynamic_shapes=fixture.dynamic_shapes)
-    partitioners = [XnnpackPartitioner()] if fixture.delegates else []
-    program = to_edge_transform_and_lower(exported, partitioner=partitioners).to_executorch(fixture.config)
+    partitioners = [XnnpackPartitioner(enable_bf16=True)] if fixture.delegates else []
+    edge = to_edge_transform_and_lower(exported, partitioner=partitioners, constant_methods=fixture.constants)
+    program = edge.to_executorch(fixture.config)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     (folder / "program.pte").write_bytes(program.buffer)

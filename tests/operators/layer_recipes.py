@@ -7,7 +7,7 @@ from math import inf
 import torch
 
 from recipes import add, each
-from tensors import chances, given, index, mask, positive, real
+from tensors import Spec, chances, given, index, mask, positive, real
 
 # Activations and dropout
 add("gelu", *each("approximate", "none", "tanh"))
@@ -95,7 +95,61 @@ for prefix, source in (("quantize", real(2, 4)), ("dequantize", LEVELS)):
     add(f"{prefix}_per_token", x=source, y=given([[0.021], [0.3]]), z=given([[3], [-1]]), **GRID)
     groups = {"y": given([[0.021, 0.3], [0.11, 1]]), "z": given([[3, 0], [-1, 2]]), "group_size": 2}
     add(f"{prefix}_per_channel_group", x=source, **groups, **GRID)
-add("choose_qparams.*", x=real(2, 4), **GRID)
+add("choose_qparams(_per_token_asymmetric)?", x=real(2, 4), **GRID)
+
+# torchao, with blocks that are a part of a row, a row, and all rows
+for block, counts in (([1, 2], (2, 2)), ([1, 4], (2, 1)), ([2, 4], (1, 1))):
+    mappings = each("mapping_type", "SYMMETRIC", "SYMMETRIC_NO_CLIPPING_ERR", "ASYMMETRIC")
+    add(
+        "choose_qparams_affine",
+        *mappings,
+        x=real(2, 4),
+        block_size=block,
+        target_dtype=torch.int8,
+        keepdim=block != [1, 2],
+    )
+    numbers = {
+        "block_size": block,
+        "scale": chances(*counts),
+        "zero_point": Spec(counts, (-3, 0, 2), torch.int8, False),
+    }
+    add("quantize_affine", x=real(2, 4), **numbers, output_dtype=torch.int8, quant_min=-8, quant_max=7)
+    # A constant matrix would stay narrow, rather than fold as these cases must.
+    batch = {"x": LEVELS.reshaped(1, 2, 4), "block_size": [1, *block]}
+    add("dequantize_affine", **numbers | batch, input_dtype=torch.int8, output_dtype=torch.float32)
+add("_int_mm", x=LEVELS, y=given([[1, -128], [127, 4], [0, -7], [5, 127]], torch.int8))
+
+FAKE_GRID = {"x": real(2, 4), "quant_min": -8, "quant_max": 7}
+add("fake_quantize_per_tensor_affine(_cachemask)?", **FAKE_GRID, scale=given(0.25), zero_point=given(3, torch.int32))
+add(
+    "_fake_quantize_per_tensor_affine_cachemask_tensor_qparams",
+    *each("fake_quant_enabled", given([1]), given([0])),
+    **FAKE_GRID,
+    scale=given([0.25]),
+    zero_point=given([3], torch.int32),
+)
+add("_fake_quantize_learnable_per_tensor_affine", **FAKE_GRID, scale=given([0.25]), zero_point=given([2.7]))
+add(
+    "_?fake_quantize(_learnable)?_per_channel_affine(_cachemask)?",
+    *each("zero_point", given([3, -1], torch.int32), given([2.75, -1])),
+    **FAKE_GRID,
+    scale=given([0.25, 0.3]),
+    axis=0,
+)
+
+# ExecuTorch's embedding tables
+PACKED = given([[0x1B, 0xE4, 0, 0xFF], [0x7A, 0x08, 0x93, 0xC5]], torch.uint8)
+for name, limit in (("byte", 128), ("4bit", 8), ("2bit", 2)):
+    add(
+        f"embedding_{name}",
+        {"weight_scales": chances(2)},
+        {"weight_scales": chances(2, 2), "weight_zero_points": given([[1.0, 0], [-1, 0.5]]), "dtype": torch.float16},
+        weight=LEVELS if name == "byte" else PACKED,
+        indices=index(2, 3),
+        weight_quant_min=-limit,
+        weight_quant_max=limit - 1,
+        dtype=torch.float32,
+    )
 
 # Losses
 REDUCTIONS = each("reduction", 0, 1, 2)

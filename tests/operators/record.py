@@ -19,9 +19,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import executorch.exir.passes._quant_patterns_and_replacements  # noqa: F401 (defines operators)
 import torch
 import torch.ao.quantization.fx._decomposed  # Defines operators.
 import torch.nn.modules.linear_cross_entropy  # Defines operators.
+import torchao.quantization  # noqa: F401 (defines operators)
 import torchvision  # noqa: F401 (defines operators)
 import transformers.integrations.moe  # noqa: F401 (defines an operator)
 from torch.utils._pytree import tree_leaves

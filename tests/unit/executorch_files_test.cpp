@@ -49,7 +49,7 @@ struct Fixture {
 
   /// Quantized programs may round a value the other way.
   double tolerance() const {
-    if (name.starts_with("int")) return 2e-2;
+    if (name.starts_with("int") || name.starts_with("bfloat16")) return 2e-2;
     return name == "float16" ? 5e-3 : 1e-5;
   }
 
@@ -83,6 +83,21 @@ TEST_CASE("ExecuTorch's files give PyTorch's answers, again after a reset") {
       }
     }
   }
+}
+
+TEST_CASE("a constant method gives each string as its bytes") {
+  Session session(Fixture("constant_methods").program);
+  auto stringsOf = [&](std::string_view method) {
+    std::vector<std::string> strings;
+    for (const Tensor& output : session.run(method, {})) {
+      CHECK(output.dtype == DType::U8);
+      strings.emplace_back(textOf(output.bytes()));
+    }
+    return strings;
+  };
+  CHECK(stringsOf("get_name") == std::vector<std::string>{"naïve"});
+  CHECK(stringsOf("get_labels") == std::vector<std::string>{"cat", ""});
+  CHECK(*session.run("get_size", {})[0].as<int64_t>() == 7);
 }
 
 TEST_CASE("external weights must be given") {

@@ -20,6 +20,7 @@ void addAllOps(OpTable& table) {
   table.add(deformOps());
   table.add(distanceOps());
   table.add(factoryOps());
+  table.add(fakeQuantizeOps());
   table.add(fourierOps());
   table.add(gridOps());
   table.add(histogramOps());
@@ -29,6 +30,7 @@ void addAllOps(OpTable& table) {
   table.add(matrixOps());
   table.add(nmsOps());
   table.add(normOps());
+  table.add(packedOps());
   table.add(padOps());
   table.add(patchOps());
   table.add(poolOps());
@@ -49,6 +51,7 @@ void addAllOps(OpTable& table) {
   table.add(sortOps());
   table.add(specialOps());
   table.add(spectralOps());
+  table.add(torchaoOps());
   table.add(transformerOps());
   table.add(viewOps());
 }

@@ -44,4 +44,23 @@ Val cubicWeight(Val distance, double slope) {
   return where(distance <= 1, near, far);
 }
 
+bool isAllZero(Val zeroPoints) {
+  if (!zeroPoints) return true;
+  return zeroPoints.value()->constant && zeroPoints.ne(0).op("any").value()->constant->number() == 0.0;
+}
+
+Val scaleGroups(Val steps, Val scales, Val zeroPoints) {
+  Shape grouped = scales.shape();
+  grouped.push_back(steps.size(-1) / scales.size(-1));
+  Val values = steps.view(grouped);
+  if (zeroPoints) values = values - zeroPoints.unsqueeze(-1).to(DType::F32);
+  return (values * scales.unsqueeze(-1).to(DType::F32)).view(steps.shape());
+}
+
+Val timesComputedWeight(Val x, Val weight) {
+  // With the weight on the left it needs no transposing.
+  Val columns = x.view({-1, x.size(-1)}).transpose(0, 1);
+  return weight.op("matmul", columns).transpose(0, 1).view(withSize(x.shape(), -1, weight.size(0)));
+}
+
 }  // namespace ptec

@@ -32,4 +32,11 @@ Val windowPositions(Builder& b, const Sym& count, const Sym& kernel, int64_t str
 /// Keys' cubic kernel at a `distance` of up to 2; `slope` is its derivative at 1.
 Val cubicWeight(Val distance, double slope);
 
+/// Whether `zeroPoints` is None, or a constant that is 0 throughout.
+bool isAllZero(Val zeroPoints);
+/// Dequantizes float32 `steps`. `scales`, and `zeroPoints` if given, have a number for each group along the last dim.
+Val scaleGroups(Val steps, Val scales, Val zeroPoints);
+/// A linear layer whose weight is computed at run time.
+Val timesComputedWeight(Val x, Val weight);
+
 }  // namespace ptec

@@ -1,7 +1,8 @@
 // The quantized operators of ir/quantized.h in plain arithmetic, and PyTorch's PT2E operators in terms of them.
 #include "compiler/ir/quantized.h"
 
-#include "compiler/decompose/families.h"
+#include "compiler/decompose/idioms.h"
+#include "compiler/decompose/layers.h"
 
 namespace ptec {
 namespace {
@@ -45,9 +46,10 @@ Val roundToOwnGrid(Val x, int64_t dims) {
   return (toSteps(x, grid.scale, zeroPoint, QuantizationGrid::kMin, QuantizationGrid::kMax) - zeroPoint) * grid.scale;
 }
 
-Val widen(Val weight, Val scales) {
-  Val wide = weight.to(DType::F32);
-  return scales ? (wide.view({scales.size(0), scales.size(1), -1}) * scales.unsqueeze(-1)).view(weight.shape()) : wide;
+Val widen(const Call& c) {
+  Val wide = c["weight"].to(DType::F32);
+  if (!c.has("scales")) return wide;
+  return scaleGroups(wide.flatten(1), c["scales"], c["zero_points"]).view(wide.shape());
 }
 
 Val layerInput(const Call& c, int64_t dims) {
@@ -56,17 +58,14 @@ Val layerInput(const Call& c, int64_t dims) {
 
 Vals quantizedLinear(Call& c) {
   Val x = layerInput(c, 1);
-  Val weight = widen(c["weight"], c["scales"]);
-  // With the weight on the left it needs no transposing.
-  Shape shape = x.shape();
-  shape.back() = weight.size(0);
-  Val y = weight.op("matmul", x.view({-1, x.size(-1)}).transpose(0, 1)).transpose(0, 1).view(shape);
+  bool isGroupWise = c.has("scales") && c.type("scales").size(1) != 1;
+  Val y = isGroupWise ? x.op(kGroupLinear, c["weight"], c["scales"], c.arg("bits")) : timesComputedWeight(x, widen(c));
   return roundIfGiven(c.has("bias") ? y + c["bias"] : y, c, "output_grid");
 }
 
 Vals quantizedConvolution(Call& c) {
-  Val y = layerInput(c, 3).op("convolution", widen(c["weight"], c["scales"]), c["bias"], c.arg("stride"),
-                              c.arg("padding"), c.arg("dilation"), /*transposed=*/false, Dims{0, 0}, c.arg("groups"));
+  Val y = layerInput(c, 3).op("convolution", widen(c), c["bias"], c.arg("stride"), c.arg("padding"), c.arg("dilation"),
+                              /*transposed=*/false, Dims{0, 0}, c.arg("groups"));
   return roundIfGiven(y, c, "output_grid");
 }
 
@@ -106,11 +105,6 @@ Vals quantize(Call& c) {
   return steps.to(c.dtypeOr(DType::I8)).view(c.self().shape);
 }
 
-bool isZero(Val zeroPoint) {
-  if (!zeroPoint) return true;
-  return zeroPoint.value()->constant && zeroPoint.ne(0).op("any").value()->constant->number() == 0.0;
-}
-
 /// Symmetric integer weights stay narrow, for the layer that reads them.
 Val asNarrowWeight(const Call& c) {
   Val weight = c.input();
@@ -118,11 +112,10 @@ Val asNarrowWeight(const Call& c) {
   bool byRow = !c.has("axis") || c.dim("axis") == 0;
   bool isConstant = weight.value()->constant && scales.value()->constant;
   bool isInt8Matrix = weight.dtype() == DType::I8 && weight.rank() >= 2;
-  if (!isConstant || !isInt8Matrix || !byRow || !isZero(zeroPointOf(c))) return {};
+  if (!isConstant || !isInt8Matrix || !byRow || !isAllZero(zeroPointOf(c))) return {};
   scales = scales.numel() == 1 ? scales.view({1, 1}).expand({weight.size(0), 1}) : scales.view({weight.size(0), -1});
   bool isInt4 = c.integer("quant_min") >= -8 && c.integer("quant_max") <= 7;
-  Val narrow = c.b.constant(Constant::keptNarrow(weight.value()->constant));
-  return c.b.append(c.b.graph.ops()[kDequantize], {narrow, scales.to(DType::F32), isInt4 ? 4 : 8})[0];
+  return dequantized(weight, scales.to(DType::F32), isInt4 ? 4 : 8);
 }
 
 /// A quantize and its dequantize, with fixed parameters, only round.
@@ -201,10 +194,10 @@ constexpr OpDef kQuantized[] = {
     {.schema = "ptec::on_chosen_grid(Tensor self, Tensor low, Tensor high) -> Tensor",
      .traits = Late,
      .decompose = [](Call& c) -> Vals { return c.input(); }},
-    {.schema = "ptec::dequantize(Tensor weight, Tensor? scales, int bits) -> Tensor",
+    {.schema = "ptec::dequantize(Tensor weight, Tensor? scales, int bits, Tensor? zero_points=None) -> Tensor",
      .traits = Late,
      .infer = inferDequantize,
-     .decompose = [](Call& c) -> Vals { return widen(c.input(), c["scales"]); }},
+     .decompose = [](Call& c) -> Vals { return widen(c); }},
     {.schema = "ptec::quantized_linear(Tensor input, Tensor weight, Tensor? scales, int bits, Tensor? bias, bool "
                "dynamic, float[]? "
                "input_grid, float[]? output_grid) -> Tensor",

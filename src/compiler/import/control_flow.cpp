@@ -66,6 +66,7 @@ void GraphReader::readInline(Json node, bool autocast) {
   GraphReader reader(source, graph_, symbols_, depth_ + 1);
   reader.hasWeights = hasWeights;
   reader.autocast_ = autocast;
+  reader.subclasses_ = subclasses_;
   auto operand = operands.begin();
   for (Json input : source["inputs"].items()) {
     if (!isPassed(input)) continue;

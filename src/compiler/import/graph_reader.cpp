@@ -90,6 +90,7 @@ void GraphReader::readNode(Json node) {
   try {
     if (resolved.name.starts_with(kHigherOrder))
       return readHigherOrder(node, std::string_view(resolved.name).substr(kHigherOrder.size()));
+    if (readSubclass(node, resolved)) return;
     if (readComplex(node, resolved)) return;
     if (readTrainingCall(node, resolved)) return;
     if (resolved.op) return readOperator(node, resolved);
@@ -117,6 +118,8 @@ void GraphReader::addUnsupported(Json node, const std::string& reason, bool mayH
   }
   Operands operands;
   for (Json input : node["inputs"].items()) std::ranges::copy(tensorsAmong(input["arg"]), std::back_inserter(operands));
+  // A tensor subclass is not a second problem.
+  std::erase_if(operands, [&](Operand* operand) { return subclasses_->contains(asValue(operand)); });
   Node& placeholder = add(kUnsupported, {reason, operands}, types);
   placeholder.pinned = mayHaveEffects;
   for (size_t i = 0; i < results.size(); ++i) bind(results[i], placeholder.results[i]);

@@ -6,6 +6,7 @@
 #include "compiler/import/layouts.h"
 #include "compiler/import/operator_names.h"
 #include "compiler/import/symbols.h"
+#include "compiler/import/tensor_store.h"
 #include "ptec/compiler/ir/graph.h"
 
 namespace ptec {
@@ -16,6 +17,8 @@ class GraphReader {
 
   /// Adds an input for each serialized tensor, and for each number that is passed as a rank-0 tensor.
   void addInputs(std::span<const Json> arguments);
+  /// Binds a serialized weight that is a tensor subclass. The graph may read its parts, which become constants.
+  void addSubclass(Json argument, std::string_view name, TensorSubclass subclass);
   void readNodes();
   /// An output as a tensor, even if it is a number. Null for None.
   Value* readOutput(Json argument);
@@ -76,6 +79,12 @@ class GraphReader {
   void allowFewBoxes(Json kept);
   bool claimsSeveralBoxes(const Arg& condition) const;
 
+  // In subclasses.cpp.
+  /// False unless the node reads a part of a tensor subclass, or looks up rows in one.
+  bool readSubclass(Json node, const ResolvedOperator& resolved);
+  Value* standIn(const Type& type, std::string_view name, TensorSubclass subclass);
+  Value* dequantizeTable(const Type& type, const TensorSubclass& table);
+
   // In arguments.cpp.
   Arg readArgumentFor(Json argument, const Param& param);
   Sym readSize(Json argument);
@@ -101,6 +110,9 @@ class GraphReader {
   /// Tensors, and the numbers that are held as rank-0 tensors.
   std::unordered_map<std::string_view, Value*> values_;
   std::vector<const Value*> sharedWithComplex_;
+  /// By the values that stand in for them. The readers of regions share this.
+  using Subclasses = std::unordered_map<const Value*, TensorSubclass>;
+  std::shared_ptr<Subclasses> subclasses_ = std::make_shared<Subclasses>();
   std::vector<LayoutCopy> layoutCopies_;
   Shape storageOffsets_;
   /// The symbols that have a value by now.

@@ -75,6 +75,8 @@ class ProgramReader {
       if (lifted != std::end(kLifted)) {
         reader_.hasWeights |= lifted->role != Role::Constant;
         std::string_view name = spec[lifted->nameField].string();
+        if (std::optional<TensorSubclass> subclass = archive_.subclass(name))
+          return reader_.addSubclass(argument, name, *std::move(subclass));
         ArchivedTensor archived = archive_.tensor(name);
         method_.inputs.push_back({std::string(name), lifted->role, archived.tensor});
         placements_.emplace(name, archived.placement);

@@ -130,10 +130,16 @@ void Pt2Archive::indexTensors(const std::string& torchFile, const std::string& c
     configs_.emplace_back(store_.zip().read(config).text(), config);
     for (Json payload : configs_.back().root()["config"].items()) {
       tensors_.emplace(payload.key(), [this, folder, payload] { return readPayload(folder, payload); });
+      if (!payload["use_pickle"].boolean()) continue;
+      std::string path = format("{}{}", folder, payload["path_name"].string());
+      subclasses_.emplace(payload.key(), [this, path] { return readSubclass(path); });
     }
   } else if (holdsData(torchFile)) {
     for (ArchivedTensor& named : readTorchFile(store_.zip().open(torchFile))) {
       tensors_.emplace(named.name, [named] { return named; });
+    }
+    for (const auto& named : readTensorSubclasses(store_.zip().open(torchFile))) {
+      subclasses_.emplace(named.first, [named] { return named.second; });
     }
   }
 }
@@ -143,7 +149,7 @@ ArchivedTensor Pt2Archive::readPayload(const std::string& folder, Json payload) 
   if (payload["use_pickle"].boolean()) {
     std::vector<ArchivedTensor> found = readTorchFile(store_.zip().open(path));
     require(found.size() == 1, Code::Unsupported,
-            "`{}` is a tensor subclass or another Python object; export the model with plain tensors", payload.key());
+            "`{}` is a Python object that is no tensor; export the model with plain tensors", payload.key());
     return found[0];
   }
   Json meta = payload["tensor_meta"];
@@ -161,6 +167,16 @@ ArchivedTensor Pt2Archive::tensor(std::string_view name) {
   require(found != tensors_.end(), Code::Format, "{} has no plain tensor for `{}`; export the model again",
           store_.zip().name(), name);
   return found->second();
+}
+
+std::optional<TensorSubclass> Pt2Archive::readSubclass(const std::string& path) const {
+  auto found = readTensorSubclasses(store_.zip().open(path));
+  return found.size() == 1 ? std::optional(found.begin()->second) : std::nullopt;
+}
+
+std::optional<TensorSubclass> Pt2Archive::subclass(std::string_view name) const {
+  auto found = subclasses_.find(name);
+  return found == subclasses_.end() ? std::nullopt : found->second();
 }
 
 std::vector<OwnedTensor> Pt2Archive::exampleInputs() const {

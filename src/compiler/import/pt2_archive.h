@@ -27,6 +27,8 @@ class Pt2Archive {
   Json program() const { return program_->root(); }
   /// A parameter, buffer or constant, by its qualified name.
   ArchivedTensor tensor(std::string_view name);
+  /// The parts of the same, if it is a tensor subclass.
+  std::optional<TensorSubclass> subclass(std::string_view name) const;
   /// The tensors and dynamic integers among the example inputs, flattened; none if the archive was saved without them.
   std::vector<OwnedTensor> exampleInputs() const;
 
@@ -35,6 +37,7 @@ class Pt2Archive {
   void checkVersion() const;
   void indexTensors(const std::string& torchFile, const std::string& config);
   ArchivedTensor readPayload(const std::string& folder, Json payload);
+  std::optional<TensorSubclass> readSubclass(const std::string& path) const;
   bool holdsData(const std::string& path) const;
 
   TensorStore store_;
@@ -43,6 +46,7 @@ class Pt2Archive {
   std::vector<JsonDocument> configs_;
   /// Payloads are opened when first asked for, so that one which the graph never reads cannot cause a refusal.
   std::map<std::string, std::function<ArchivedTensor()>, std::less<>> tensors_;
+  std::map<std::string, std::function<std::optional<TensorSubclass>()>, std::less<>> subclasses_;
 };
 
 }  // namespace ptec

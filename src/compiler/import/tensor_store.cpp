@@ -42,7 +42,7 @@ class TensorCollector {
  public:
   explicit TensorCollector(SourcePtr source) : store_(std::move(source)) {}
 
-  std::vector<ArchivedTensor> run() {
+  TensorCollector& run() {
     std::optional<std::string> folder = folderHolding(store_.zip(), "data.pkl");
     require(folder.has_value(), Code::Format, "{} has no data.pkl, so torch.save did not write it",
             store_.zip().name());
@@ -50,8 +50,11 @@ class TensorCollector {
     Blob bytes = store_.zip().read(folder_ + "data.pkl");
     visitsLeft_ = 4 * uint64_t{bytes.size()};
     visit(Pickle(bytes.bytes()).root(), "", 0);
-    return std::move(tensors_);
+    return *this;
   }
+
+  std::vector<ArchivedTensor> tensors;
+  std::map<std::string, TensorSubclass, std::less<>> subclasses;
 
  private:
   void visit(const Pickled& object, std::string_view name, int depth) {
@@ -66,6 +69,10 @@ class TensorCollector {
         object.at(0, Kind::Global).text == "torch._utils _rebuild_tensor_v2" &&
         object.at(1, Kind::Global).text == "torch Tensor") {
       return add(object.at(2, Kind::Sequence), name);
+    }
+    if (object.kind == Kind::Call && object.text == "torch._tensor _rebuild_from_type_v2" &&
+        object.at(0, Kind::Global).text == "torch._utils _rebuild_wrapper_subclass") {
+      return addSubclass(object, name, depth);
     }
     // Anything else that is rebuilt is a tensor of a kind that its parts do not describe.
     if (object.kind == Kind::Call && object.text.find(" _rebuild_") != std::string::npos) return;
@@ -83,13 +90,28 @@ class TensorCollector {
                         .sizes = dimsOf(call.at(2, Kind::Sequence)),
                         .strides = dimsOf(call.at(3, Kind::Sequence)),
                         .offset = call.at(1, Kind::Integer).integer};
-    tensors_.push_back(store_.tensor(name, stored));
+    tensors.push_back(store_.tensor(name, stored));
+  }
+
+  /// Its last argument is its state, which holds its attributes by name.
+  void addSubclass(const Pickled& call, std::string_view name, int depth) {
+    std::string_view global = call.at(1, Kind::Global).text;
+    TensorSubclass subclass{.className = std::string(global.substr(global.find(' ') + 1))};
+    auto outerTensors = std::exchange(tensors, {});
+    auto outerSubclasses = std::exchange(subclasses, {});
+    visit(*call.items.back(), "", depth + 1);
+    for (const ArchivedTensor& part : tensors) subclass.parts.emplace(part.name, part.tensor);
+    for (const auto& [attribute, inner] : subclasses) {
+      for (const auto& [path, part] : inner.parts) subclass.parts.emplace(format("{}.{}", attribute, path), part);
+    }
+    tensors = std::move(outerTensors);
+    subclasses = std::move(outerSubclasses);
+    subclasses.emplace(name, std::move(subclass));
   }
 
   TensorStore store_;
   std::string folder_;
   uint64_t visitsLeft_ = 0;
-  std::vector<ArchivedTensor> tensors_;
 };
 
 }  // namespace
@@ -131,6 +153,10 @@ std::optional<std::string> folderHolding(const ZipArchive& zip, std::string_view
   return best;
 }
 
-std::vector<ArchivedTensor> readTorchFile(SourcePtr source) { return TensorCollector(std::move(source)).run(); }
+std::vector<ArchivedTensor> readTorchFile(SourcePtr source) { return TensorCollector(std::move(source)).run().tensors; }
+
+std::map<std::string, TensorSubclass, std::less<>> readTensorSubclasses(SourcePtr source) {
+  return TensorCollector(std::move(source)).run().subclasses;
+}
 
 }  // namespace ptec

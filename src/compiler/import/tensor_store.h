@@ -53,4 +53,14 @@ std::optional<std::string> folderHolding(const ZipArchive& zip, std::string_view
 /// The tensors in a file that `torch.save` wrote, in the order in which PyTorch would flatten them.
 std::vector<ArchivedTensor> readTorchFile(SourcePtr source);
 
+/// A tensor subclass that wraps other tensors, such as a weight that torchao has quantized.
+struct TensorSubclass {
+  std::string className;
+  /// By the names of its attributes. Those of a subclass within it are "outer.inner".
+  std::map<std::string, ConstantPtr, std::less<>> parts;
+};
+
+/// The subclasses in such a file, by the keys under which a dict held them.
+std::map<std::string, TensorSubclass, std::less<>> readTensorSubclasses(SourcePtr source);
+
 }  // namespace ptec

@@ -48,6 +48,19 @@ struct Constant::Folding {
     return contentKey(bytesOf(format("{}({})", op->name, join(args, ",", spell))));
   }
 
+  /// The narrowest dtype of a result of `dtype`. Only widening and rearranging are known to keep that of the inputs.
+  DType narrowestOf(DType dtype) const {
+    bool addsElements = std::ranges::count(op->params, Param::Kind::Scalar, &Param::kind) > 0;
+    if (!op->has(Moves) || addsElements || op->find("accumulate") >= 0 || inputs.empty()) return dtype;
+    DType narrowest = inputs[0]->constant->narrowest_;
+    bool isKept = narrowest == DType::I8 ? isFloat(dtype) : isHalf(narrowest) && isFloat(dtype) && !isHalf(dtype);
+    auto agrees = [&](const auto& input) {
+      bool isIndex = op->find("indices") >= 0 || op->find("index") >= 0;
+      return input->constant->narrowest_ == narrowest || (isIndex && !isFloat(input->type.dtype));
+    };
+    return isKept && std::ranges::all_of(inputs, agrees) ? narrowest : dtype;
+  }
+
   const Op* op;
   std::vector<Arg> args;
   Loc loc;
@@ -55,7 +68,7 @@ struct Constant::Folding {
 };
 
 Constant::Constant(DType dtype, const Dims& sizes, std::string identity)
-    : dtype_(dtype), sizes_(sizes), identity_(std::move(identity)) {}
+    : dtype_(dtype), narrowest_(dtype), sizes_(sizes), identity_(std::move(identity)) {}
 
 ConstantPtr Constant::of(OwnedTensor tensor) {
   Constant constant(tensor.dtype, tensor.sizes, format("{} {}", tensor.view(), contentKey(tensor.data.bytes())));
@@ -102,6 +115,7 @@ std::vector<ConstantPtr> Constant::fold(const Op& op, std::vector<Arg> args, con
   for (size_t i = 0; i < results.size(); ++i) {
     Constant constant(results[i].dtype, fixedDims(results[i].shape), format("{}.{}", call, i));
     constant.depth_ = depth;
+    constant.narrowest_ = folding->narrowestOf(results[i].dtype);
     constant.keptNarrow_ = op.has(Moves) && !folding->inputs.empty() && folding->inputs[0]->constant->keptNarrow_;
     constant.compute_ = [folding, i](Loaded& loaded) { return folding->run(loaded)[i].data; };
     constants.push_back(std::make_shared<Constant>(std::move(constant)));

@@ -7,6 +7,13 @@
 
 namespace ptec {
 
+Val keptNarrow(Val constant) { return constant.builder().constant(Constant::keptNarrow(constant.value()->constant)); }
+
+Val dequantized(Val weight, Val scales, int64_t bits, Val zeroPoints) {
+  Builder& b = weight.builder();
+  return b.append(b.graph.ops()[kDequantize], {keptNarrow(weight), scales, bits, zeroPoints})[0];
+}
+
 QuantizationGrid QuantizationGrid::from(const Arg& arg) {
   const auto& fields = arg.as<std::vector<double>>();
   auto isInteger = [](double field) { return std::abs(field) <= 0x1p31 && field == std::floor(field); };

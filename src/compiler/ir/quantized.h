@@ -2,7 +2,7 @@
 // passes, the partitioner and the interpreter need no integer types, and a backend is free to hold it as int8.
 #pragma once
 
-#include "ptec/compiler/ir/graph.h"
+#include "ptec/compiler/ir/builder.h"
 
 namespace ptec {
 
@@ -12,12 +12,20 @@ constexpr std::string_view kRoundToGrid = "ptec::round_to_grid";
 constexpr std::string_view kRoundToOwnGrid = "ptec::round_to_own_grid";
 /// `on_chosen_grid(self, low, high)` is `self`, which the model has rounded to the 256 steps from `low` to `high`.
 constexpr std::string_view kOnChosenGrid = "ptec::on_chosen_grid";
-/// `dequantize(weight, scales, bits)` widens a constant. `scales` has one column for each group of a row.
+/// `dequantize(weight, scales, bits, zero_points)` widens a constant. `scales` has one column for each group of a row.
 constexpr std::string_view kDequantize = "ptec::dequantize";
 /// Layers with such a weight. They round their input to `input_grid`, or to its own grid if `dynamic`, or not at all.
 constexpr std::string_view kQuantizedLinear = "ptec::quantized_linear";
 constexpr std::string_view kQuantizedConvolution = "ptec::quantized_convolution";
 constexpr std::string_view kQuantizedAdd = "ptec::quantized_add";
+/// Layers that no backend has. They take an input or indices, and then the arguments of `dequantize`.
+constexpr std::string_view kGroupLinear = "ptec::quantized_group_linear";
+constexpr std::string_view kQuantizedEmbedding = "ptec::quantized_embedding";
+
+/// A constant, marked so that no folding widens it.
+Val keptNarrow(Val constant);
+/// A call of `dequantize` on a constant. `scales` and `zeroPoints` may be None.
+Val dequantized(Val weight, Val scales, int64_t bits, Val zeroPoints = {});
 
 /// The values `scale * (q - zeroPoint)` for the integers q from `min` to `max`.
 struct QuantizationGrid {

@@ -106,6 +106,8 @@ Vals foldScale(const Node& node, Builder& b) {
   std::optional<FoldableLayer> layer = FoldableLayer::before(node, b);
   // A weight that something else reads would have to be stored twice.
   if (!layer || layer->weight().value()->uses > 1) return {};
+  // One that came in fewer bits would no longer fit in them.
+  if (layer->weight().value()->constant->narrowestDType() != layer->weight().dtype()) return {};
   Val operand = layer->operand();
   bool divides = node.is("aten::div.Tensor");
   Val factor = divides ? 1 / operand : operand;

@@ -1,6 +1,7 @@
 #include "ptec/compiler/passes/passes.h"
 
 #include "compiler/ir/verify.h"
+#include "compiler/passes/halves.h"
 
 namespace ptec {
 
@@ -9,10 +10,12 @@ void removeDeadCode(Method& method) { method.graph->removeDeadNodes(); }
 std::span<const Pass> builtinPasses() {
   static const Pass kPasses[] = {
       {"functionalize", "expand composites, fold constants and remove in-place writes", functionalize},
+      {"widen-halves", "compute in float32 between the operators of a 16-bit model", widenHalves},
       {"cse", "merge repeated calls", mergeCommonCalls},
       {"simplify", "merge reshapes, permutes and casts; fold scales and shifts into weights", simplify},
       {"route-experts", "run only the experts of a mixture that are routed to", routeExperts},
       {"block-attention", "compute long attention in blocks of queries", blockAttention},
+      {"narrow-constants", "store widened constants in the dtype that they came in", keepConstantsNarrow},
       {"decompose", "expand the operators that are kept whole for backends", decompose},
       {"put-rows", "turn chains of scatters into writes that can be made in place", putRows},
       {"dce", "remove calls that nothing needs", removeDeadCode},

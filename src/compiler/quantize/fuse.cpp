@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "compiler/ir/narrow_constants.h"
 #include "compiler/ir/quantized.h"
+#include "compiler/quantize/find_layers.h"
 #include "ptec/compiler/passes/rewrite.h"
 
 namespace ptec {
@@ -13,13 +15,15 @@ const Node* narrowWeightOf(const Node& layer) {
   bool isConvolution =
       layer.is("aten::convolution") && !layer.args().flag("transposed") && layer.input()->type.rank() == 4;
   if (!isConvolution && !layer.is("ptec::linear")) return nullptr;
-  return layer.input("weight")->from(kDequantize);
+  const Node* widening = layer.input("weight")->from(kDequantize);
+  return widening && !widening->input("zero_points") ? widening : nullptr;
 }
 
 Val fuse(const Node& layer, const Arg& inputGrid, const Arg& outputGrid, Builder& b) {
-  const Node* rounding = narrowWeightOf(layer)->input("scales") ? layer.input()->from(kRoundToOwnGrid) : nullptr;
-  std::vector<Arg> args = narrowWeightOf(layer)->arguments;
-  args.insert(args.begin(), rounding ? rounding->input() : layer.input());
+  const Node& widening = *narrowWeightOf(layer);
+  const Node* rounding = widening.input("scales") ? layer.input()->from(kRoundToOwnGrid) : nullptr;
+  Value* input = rounding ? rounding->input() : layer.input();
+  std::vector<Arg> args{input, widening.input(), widening.input("scales"), widening.args().arg("bits")};
   args.insert(args.end(), {layer.input("bias"), rounding != nullptr, inputGrid, outputGrid});
   b.loc = layer.loc;
   if (layer.is("ptec::linear")) return b.append(b.graph.ops()[kQuantizedLinear], std::move(args))[0];
@@ -27,13 +31,14 @@ Val fuse(const Node& layer, const Arg& inputGrid, const Arg& outputGrid, Builder
   return b.append(b.graph.ops()[kQuantizedConvolution], std::move(args))[0];
 }
 
-/// A one-dimensional convolution sees its weight through a view.
-Vals reshapeNarrowWeight(const Node& node, Builder& b) {
-  const Node* widening = node.input()->from(kDequantize);
-  const Type& viewed = node.result()->type;
-  if (!widening || viewed.size(0) != node.input()->type.size(0) || viewed.rank() < 2) return {};
-  Val weight = b[widening->input()].view(viewed.shape);
-  return b.append(*widening->op, {weight, widening->arguments[1], widening->arguments[2]});
+/// No backend has a layer whose weights have zero points.
+Vals fuseAsymmetricLinear(const Node& layer, Builder& b) {
+  const Node* widening = layer.input("weight")->from(kDequantize);
+  if (!widening || !widening->input("zero_points")) return {};
+  std::vector<Arg> args = widening->arguments;
+  args.insert(args.begin(), layer.input());
+  Val product = b.call(kGroupLinear, std::move(args))[0];
+  return layer.input("bias") ? product + layer.input("bias") : product;
 }
 
 Vals fuseFloatLayer(const Node& layer, Builder& b) {
@@ -72,7 +77,8 @@ Vals keepChosenGrid(const Node& layer, Builder& b) {
   // Group-wise weights grow by a whole group.
   bool isGroupWise = scales.size(1) != 1;
   int64_t added = isGroupWise ? (weight.size(1) / scales.size(1)).fixed() : 2;
-  if (added < 2 || (isGroupWise && !isLinear)) return {};
+  int64_t bits = widening->args().integer("bits");
+  if (isGroupWise && (!isLinear || !refusesGroups(*scales.value()->constant, added, bits).empty())) return {};
   int dim = isLinear ? x.rank() - 1 : 1;
   auto channels = [&](Val end, int64_t count) {
     Shape shape = x.shape();
@@ -80,12 +86,11 @@ Vals keepChosenGrid(const Node& layer, Builder& b) {
     return end.expand(shape);
   };
   Val padded = cat({x, channels(low, 1), channels(high, added - 1)}, dim);
-  weight = b.constant(Constant::keptNarrow(withZeros(weight, added).value()->constant));
   if (isGroupWise) scales = cat({scales, scales.slice(1, 0, 1)}, 1);
 
   std::vector<Arg> args = layer.arguments;
   args[0] = padded.op(kRoundToOwnGrid, isLinear ? 1 : 3);
-  args[layer.op->find("weight")] = b.append(*widening->op, {weight, scales, widening->arguments[2]})[0];
+  args[layer.op->find("weight")] = dequantized(withZeros(weight, added), scales, bits);
   return b.append(*layer.op, std::move(args));
 }
 
@@ -144,28 +149,34 @@ Vals fuseStaticLayer(const Node& rounding, Builder& b) {
 
 /// Only the rows that are looked up need widening.
 Vals fuseEmbedding(const Node& node, Builder& b) {
-  const Node* widening = node.input()->from(kDequantize);
+  const Node* cast = node.input()->from("aten::_to_copy");
+  const Node* widening = (cast ? cast : &node)->input()->from(kDequantize);
   if (!widening) return {};
-  Val indices = b[node.input("indices")];
-  Val scales = b[widening->input("scales")];
-  if (scales && scales.size(1) != 1) return {};
-  Val rows = b[widening->input()].op("embedding", indices).to(DType::F32);
-  return scales ? rows * scales.op("embedding", indices) : rows;
+  DType dtype = node.result()->type.dtype;
+  Value* indices = node.input("indices");
+  if (!widening->input("scales")) return b[widening->input()].op("embedding", indices).to(dtype);
+  std::vector<Arg> args = widening->arguments;
+  args.insert(args.begin(), indices);
+  return b.call(kQuantizedEmbedding, std::move(args))[0].to(dtype);
 }
 
 constexpr Rule kRules[] = {
-    {"reshape-narrow-weight", "aten::view_copy", reshapeNarrowWeight},
     {"fuse-static-layer", kRoundToGrid, fuseStaticLayer},
     {"fuse-embedding", "aten::embedding", fuseEmbedding},
 };
 
 /// For the layers that are left, whose results are not rounded.
-constexpr Rule kFloatRules[] = {{"keep-chosen-grid", "", keepChosenGrid}, {"fuse-float-layer", "", fuseFloatLayer}};
+constexpr Rule kFloatRules[] = {
+    {"keep-chosen-grid", "", keepChosenGrid},
+    {"fuse-float-layer", "", fuseFloatLayer},
+    {"fuse-asymmetric-linear", "ptec::linear", fuseAsymmetricLinear},
+};
 constexpr Rule kLastRules[] = {{"drop-chosen-grid", kOnChosenGrid, dropChosenGrid}};
 
 }  // namespace
 
 void fuseQuantized(Method& method) {
+  findQuantizedLayers(*method.graph);
   rewrite(*method.graph, kRules);
   rewrite(*method.graph, kFloatRules);
   rewrite(*method.graph, kLastRules);
@@ -175,6 +186,7 @@ bool isQuantized(const Method& method) {
   bool found = false;
   method.graph->forEachNode([&](const Node& node) {
     found |= node.is(kRoundToGrid) || node.is(kRoundToOwnGrid) || node.is(kOnChosenGrid) || node.is(kDequantize);
+    found |= node.is("aten::_int_mm") && node.input(1)->constant;
   });
   return found;
 }

@@ -65,7 +65,7 @@ class Quantizer final : public Replay {
     const NarrowWeight& weight = narrowWeight(node, std::move(smallestScales));
     Val steps = b.constant(weight.steps);
     Val scales = weight.scales ? b.constant(weight.scales) : Val();
-    args[node.op->find("weight")] = b.append(b.graph.ops()[kDequantize], {steps, scales, weight.bits})[0];
+    args[node.op->find("weight")] = dequantized(steps, scales, weight.bits);
     if (auto means = inputMeans_.find(&node); means != inputMeans_.end() && !means->second.empty()) {
       const Value* bias = node.input("bias");
       args[node.op->find("bias")] = b.constant(

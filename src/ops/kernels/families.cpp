@@ -24,6 +24,7 @@ void addKernels(OpTable& table) {
   table.add(normKernels());
   table.add(padKernels());
   table.add(poolKernels());
+  table.add(quantizedKernels());
   table.add(rearrangeKernels());
   table.add(reductionKernels());
   table.add(regionKernels());

@@ -26,6 +26,7 @@ std::span<const OpDef> nmsKernels();
 std::span<const OpDef> normKernels();
 std::span<const OpDef> padKernels();
 std::span<const OpDef> poolKernels();
+std::span<const OpDef> quantizedKernels();
 std::span<const OpDef> rearrangeKernels();
 std::span<const OpDef> reductionKernels();
 std::span<const OpDef> regionKernels();

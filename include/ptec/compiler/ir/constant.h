@@ -26,6 +26,8 @@ class Constant {
   Type type() const { return {dtype_, toShape(sizes_)}; }
   uint64_t byteSize() const { return byteCount(dtype_, sizes_); }
   bool isKeptNarrow() const { return keptNarrow_; }
+  /// Its own dtype, or a narrower one that these elements had before they were widened.
+  DType narrowestDType() const { return narrowest_; }
   /// Equal for constants that come from the same data in the same way. It must not reach any output.
   const std::string& identity() const { return identity_; }
 
@@ -40,7 +42,7 @@ class Constant {
   Constant(DType dtype, const Dims& sizes, std::string identity);
   OwnedTensor load(Loaded& loaded) const;
 
-  DType dtype_;
+  DType dtype_, narrowest_;
   Dims sizes_;
   std::string identity_;
   /// The longest chain of foldings below this one.

@@ -1,5 +1,6 @@
 #include "backends/xnnpack/target/convolution.h"
 
+#include "compiler/ir/narrow_constants.h"
 #include "ptec/ops/infer.h"
 
 namespace ptec::xnn {
@@ -49,9 +50,15 @@ Packing packingOf(const Node& node, ConstantPtr bias) {
 ConstantPtr biasOf(const Node& node) { return node.input("bias") ? node.input("bias")->constant : nullptr; }
 
 LayerTensors floatTensorsOf(const Node& node, Val filter, const Order& order, Lowering& l) {
+  ConstantPtr bias = biasOf(node);
+  // XNNPACK widens float16 weights when it packs them. It has no such layer for bfloat16.
+  if (filter.dtype() == DType::F32 && suitsFloat16(*node.input("weight")->constant)) {
+    filter = filter.to(DType::F16);
+    if (bias && isExactIn(*bias, DType::F16)) bias = l.constantOf(node.input("bias")).to(DType::F16).value()->constant;
+  }
   return {.input = l.get(node.input(), order),
-          .filter = l.blob.addFilter(filter.value()->constant, packingOf(node, biasOf(node))),
-          .bias = l.blob.addBias(biasOf(node))};
+          .filter = l.blob.addFilter(filter.value()->constant, packingOf(node, bias)),
+          .bias = l.blob.addBias(bias)};
 }
 
 Id addLinear(const Node& node, const LayerTensors& tensors, const Order& order, Lowering& l) {

@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "backends/xnnpack/target/convolution.h"
+#include "compiler/ir/narrow_constants.h"
 
 namespace ptec::xnn {
 namespace {
-
-constexpr int64_t kGroupMultiple = 32;
 
 /// Marks the result of the node just added as int8, and has the node keep to the grid's steps.
 Id onGrid(Id result, const QuantizationGrid& grid, Lowering& l) {
@@ -63,9 +62,10 @@ Refusal refusesLayer(const Node& node) {
   if (!hasSupportedTypes(node)) return "XNNPACK has no layer with this mix of types";
   Args a = node.args();
   if (isGroupWise(node)) {
-    bool isDynamicInt4 = node.is(kQuantizedLinear) && a.flag("dynamic") && a.integer("bits") == 4;
-    return unless(isDynamicInt4 && groupSizeOf(node) % kGroupMultiple == 0,
-                  "XNNPACK's groups are multiples of 32 int4 weights in a dynamic linear layer");
+    Refusal refusal = refusesGroups(*node.input("scales")->constant, groupSizeOf(node), a.integer("bits"));
+    if (!refusal.empty()) return refusal;
+    return unless(node.is(kQuantizedLinear) && a.flag("dynamic"),
+                  "XNNPACK has groups of weights only in a linear layer that rounds its input");
   }
   return a.has("input_grid") ? refusesIntegerScales(node) : "";
 }
@@ -78,21 +78,6 @@ Refusal refusesQuantizedConvolution(const Node& node) {
   return needsGrid && !node.args().has("input_grid")
              ? "XNNPACK has this integer convolution only for a fixed input grid"
              : refusesLayer(node);
-}
-
-/// Two to a byte, each plus 8, the first in the low half.
-ConstantPtr packInt4(ConstantPtr steps) {
-  int64_t pairs = steps->type().numel().fixed() / 2;
-  return Constant::stored(DType::U8, {pairs}, [steps = std::move(steps), pairs]() -> Blob {
-    Blob wide = steps->load().data;
-    Buffer packed(pairs);
-    for (size_t i = 0; i < packed.size(); ++i) {
-      int low = (wide.data()[2 * i] + 8) & 0xF;
-      int high = (wide.data()[2 * i + 1] + 8) & 0xF;
-      packed.data()[i] = low | (high << 4);
-    }
-    return packed;
-  });
 }
 
 /// With a float input, some releases of XNNPACK multiply the bias by the weights' scales too.
@@ -116,13 +101,15 @@ ScaledConstant scaledFilterOf(const Node& node, const LayerForm& form, Val scale
   if (isGroupWise(node)) {
     return {.dtype = DataType::QBInt4,
             .dims = form.filter.shape(),
-            .steps = packInt4(steps),
+            .steps = packInPairs(steps),
             .scales = scales.to(DType::BF16).value()->constant,
             .groupSize = groupSizeOf(node)};
   }
-  return {.dtype = DataType::QCInt8,
+  bool isInt4 = node.is(kQuantizedLinear) && node.args().integer("bits") == 4 && !node.args().has("input_grid") &&
+                form.filter.size(1) % 2 == 0;
+  return {.dtype = isInt4 ? DataType::QCInt4 : DataType::QCInt8,
           .dims = form.filter.shape(),
-          .steps = steps,
+          .steps = isInt4 ? packInPairs(steps) : steps,
           .scales = scales.value()->constant,
           .channelDim = form.channelDim};
 }
