@@ -1,21 +1,27 @@
+#include <utility>
+
 #include "runtime/action.h"
 
 namespace ptec {
 namespace {
 
+enum class TensorChange : uint8_t { None, Address, Shape };
+
 /// Notices when the shape or the address of any of some tensors has changed.
 class TensorWatch {
  public:
   void add(const Variable& variable) { watched_.emplace_back(&variable, variable.tensor); }
-  bool changed() {
-    bool any = false;
+  /// The greatest since the last time.
+  TensorChange change() {
+    TensorChange greatest = TensorChange::None;
     for (auto& [variable, seen] : watched_) {
       variable->requireReadable();
-      if (seen.data == variable->tensor.data && seen.sizes == variable->tensor.sizes) continue;
+      bool keptShape = seen.sizes == variable->tensor.sizes;
+      if (keptShape && seen.data == variable->tensor.data) continue;
       seen = variable->tensor;
-      any = true;
+      greatest = std::max(greatest, keptShape ? TensorChange::Address : TensorChange::Shape);
     }
-    return any;
+    return greatest;
   }
 
   /// How many of them a write to `result` could reach.
@@ -33,7 +39,7 @@ bool isSameNumber(const Arg& a, const Arg& b) {
          std::bit_cast<uint64_t>(a.number()) == std::bit_cast<uint64_t>(b.number());
 }
 
-/// Keeps its arguments between calls, and infers again only when a tensor or a number among them has changed.
+/// Keeps its arguments between calls, and infers again only when a shape or a number among them has changed.
 class KernelCall final : public Action {
  public:
   KernelCall(const Op& op, bool inPlace, std::span<const int> indices, ValueTable& values)
@@ -55,10 +61,17 @@ class KernelCall final : public Action {
   void run(KernelContext& context, Observer* /*observer*/) override {
     for (Slot* result : results_) static_cast<Variable*>(result)->requireWritable();
     if (numbersChanged()) gatherArguments();
-    if (argumentWatch_.changed()) isPrepared_ = false;
-    if (resultWatch_.changed() || !isPrepared_) prepare();
+    // If a check below throws, the next call starts over.
+    bool wasPrepared = std::exchange(isPrepared_, false);
+    TensorChange change = std::max(argumentWatch_.change(), resultWatch_.change());
+    if (!wasPrepared || change == TensorChange::Shape) inferResults();
+    if (!wasPrepared || change != TensorChange::None) {
+      require(writesApart(), Code::Format,
+              "the file is damaged: a result of {} shares memory with another of its tensors", op_.name);
+    }
+    isPrepared_ = true;
     runKernel({op_, args_}, results_, context);
-    resultWatch_.changed();  // The kernel may have sized them by the data.
+    resultWatch_.change();  // The kernel may have sized them by the data.
   }
 
   std::span<Slot* const> results() const override { return results_; }
@@ -100,14 +113,11 @@ class KernelCall final : public Action {
     args_ = std::move(args);
   }
 
-  void prepare() {
-    isPrepared_ = false;
+  void inferResults() {
     prepareResults({op_, args_}, results_);
-    require(!argumentWatch_.changed(), Code::Format, "the file is damaged: {} resizes its own argument", op_.name);
-    resultWatch_.changed();
-    require(writesApart(), Code::Format,
-            "the file is damaged: a result of {} shares memory with another of its tensors", op_.name);
-    isPrepared_ = true;
+    require(argumentWatch_.change() == TensorChange::None, Code::Format,
+            "the file is damaged: {} resizes its own argument", op_.name);
+    resultWatch_.change();
   }
 
   /// Whether no result overlaps another of the call's tensors. Otherwise a kernel could overwrite an index that it has

@@ -38,7 +38,15 @@ uint8_t* ProgramMemory::allocate(uint64_t bytes, std::string_view purpose) {
   allocations_.emplace_back(memory);
   require(memory != nullptr, Code::Memory, "out of memory: {} could not be allocated for {}", formatBytes(bytes),
           purpose);
+  extents_[reinterpret_cast<uintptr_t>(memory)] = bytes + kAlignment;
   return static_cast<uint8_t*>(memory) + (kAlignment - reinterpret_cast<uintptr_t>(memory) % kAlignment);
+}
+
+bool ProgramMemory::holds(const void* address) const {
+  auto after = extents_.upper_bound(reinterpret_cast<uintptr_t>(address));
+  if (after == extents_.begin()) return false;
+  auto [start, size] = *std::prev(after);
+  return reinterpret_cast<uintptr_t>(address) - start < size;
 }
 
 Blob ProgramMemory::read(const FileRange& range, size_t alignment) {

@@ -14,6 +14,8 @@ class ProgramMemory {
   void* locate(size_t method, const TensorPlan& tensor, const NamedData& namedData);
   /// Zeros that last as long as the program.
   uint8_t* allocate(uint64_t bytes, std::string_view purpose);
+  /// Whether `address` is in memory that a call might write to.
+  bool holds(const void* address) const;
   /// Gives every mutable buffer the value that it had when the program was loaded.
   void resetState();
 
@@ -25,6 +27,8 @@ class ProgramMemory {
 
   MemoryBudget& budget_;
   std::vector<std::unique_ptr<void, Free>> allocations_;
+  /// The size of each of those, by its address.
+  std::map<uintptr_t, uint64_t> extents_;
   /// By method, then by arena.
   std::vector<std::vector<uint8_t*>> arenas_;
   /// The arenas that may hold state.

@@ -15,7 +15,14 @@ LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vecto
       outputValues_(plan.outputs),
       outputs_(plan.outputs.size()),
       outputNumbers_(plan.outputs.size()) {
-  for (int value : plan.inputs) inputs_.push_back({value, plan.tensor(value) ? values_.output(value) : Variable()});
+  for (InputNames& names : findInputNames(plan)) {
+    int value = plan.inputs[inputs_.size()];
+    if (names.isBorrowable) {
+      for (int name : names.aliases) namesAtHome_.emplace_back(&values_.tensor(name), values_.tensor(name));
+      for (int name : names.views) namesAtHome_.emplace_back(&values_.tensor(name), values_.tensor(name));
+    }
+    inputs_.push_back({value, plan.tensor(value) ? values_.output(value) : Variable(), std::move(names)});
+  }
   findInputRanges();
   // The buffers are the first values in their arena; any later ones are other names for their bytes.
   for (int value = 0; value < std::ssize(plan.values) && state_.size() < signature_.state.size(); ++value) {
@@ -58,6 +65,7 @@ LoadedMethod::Instruction LoadedMethod::bind(const MethodPlan& plan, const Instr
 std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observer* observer) {
   checker_.check(inputs);
   values_.resetNumbers();
+  for (const auto& [name, home] : namesAtHome_) *name = home;
   // An input may be an output of the last call, and so lie where another input is about to be put.
   context_.releaseAll();
   auto* sources = static_cast<void**>(context_.allocate(inputs.size() * sizeof(void*)));
@@ -98,7 +106,7 @@ std::optional<Tensor> LoadedMethod::state(std::string_view name) const {
 }
 
 void LoadedMethod::setInput(size_t position, const Tensor& given) {
-  const auto& [value, home] = inputs_[position];
+  const auto& [value, home, names] = inputs_[position];
   if (!values_.isTensor(value)) {
     double number = 0;
     double exported = values_.number(value).number();
@@ -112,7 +120,21 @@ void LoadedMethod::setInput(size_t position, const Tensor& given) {
   input.capacity = home.capacity;
   input.isConstant = false;
   input.resize(given.sizes);
-  if (given.numel() > 0) std::memmove(input.tensor.data, given.data, given.bytes().size());
+  if (canBorrow(position, given)) {
+    input.tensor.data = given.data;
+    input.capacity = given.bytes().size();
+    input.isConstant = true;
+    for (int alias : names.aliases) values_.tensor(alias).pointAt(input);
+  } else if (given.numel() > 0) {
+    std::memmove(input.tensor.data, given.data, given.bytes().size());
+  }
+}
+
+bool LoadedMethod::canBorrow(size_t position, const Tensor& given) const {
+  const auto& [value, home, names] = inputs_[position];
+  bool fillsAliases = names.aliases.empty() || given.bytes().size() == home.capacity;
+  bool isAligned = reinterpret_cast<uintptr_t>(given.data) % elementSize(given.dtype) == 0;
+  return names.isBorrowable && given.numel() > 0 && fillsAliases && isAligned && !values_.memory().holds(given.data);
 }
 
 void LoadedMethod::execute(Observer* observer) {

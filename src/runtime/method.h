@@ -2,6 +2,7 @@
 
 #include "ptec/runtime/load_options.h"
 #include "runtime/action.h"
+#include "runtime/borrowing.h"
 #include "runtime/signature.h"
 
 namespace ptec {
@@ -15,7 +16,8 @@ class LoadedMethod {
   LoadedMethod(const LoadedMethod&) = delete;
 
   const MethodMetadata& signature() const { return signature_; }
-  /// The inputs are copied. The outputs last until the next call of any method of the program.
+  /// The inputs are only read, and only during the call. The outputs last until the next call of any method of the
+  /// program.
   std::span<const Tensor> run(std::span<const Tensor> inputs, Observer* observer = nullptr);
   /// What the last call left in an input that the signature marks as mutated.
   const Tensor& mutatedInput(size_t position) const;
@@ -35,6 +37,7 @@ class LoadedMethod {
   struct Input {
     int value;
     Variable home;
+    InputNames names;
   };
   struct AddressRange {
     uint64_t start, end;
@@ -44,6 +47,7 @@ class LoadedMethod {
   bool overlapsAnInput(Bytes bytes) const;
   Instruction bind(const MethodPlan& plan, const InstructionPlan& instruction, const OpTable& kernels);
   void setInput(size_t position, const Tensor& given);
+  bool canBorrow(size_t position, const Tensor& given) const;
   void execute(Observer* observer);
   bool holds(int condition) const;
   void collectOutput(size_t position);
@@ -58,6 +62,8 @@ class LoadedMethod {
   std::vector<Input> inputs_;
   /// The inputs' own memory. Both the starts and the ends are in order.
   std::vector<AddressRange> inputRanges_;
+  /// The other names of the inputs that can be borrowed, as they were at load.
+  std::vector<std::pair<Variable*, Variable>> namesAtHome_;
   /// In the order of the signature's names.
   std::vector<Tensor> state_;
   std::vector<int> outputValues_;
