@@ -154,7 +154,10 @@ struct ProgramFacts {
     std::vector<std::string> allKernels;
     std::vector<DelegatePlan> allDelegates;
     for (const MethodPlan& plan : file.methods) {
-      allKernels.insert(allKernels.end(), plan.operators.begin(), plan.operators.end());
+      // The stock runtime never meets the kernels that replace stock forms.
+      std::ranges::copy_if(plan.operators, std::back_inserter(allKernels), [&](const std::string& name) {
+        return std::ranges::count(plan.signature.detours, name, &Detour::ownKernel) == 0;
+      });
       allDelegates.insert(allDelegates.end(), plan.delegates.begin(), plan.delegates.end());
     }
     return oldestStockRelease(allKernels, allDelegates);

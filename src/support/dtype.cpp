@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "ptec/support/error.h"
+#include "support/vectorized.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -182,7 +183,9 @@ void convertElements(DType from, const void* source, int64_t stride, DType to, v
     withStorageType(to, [&]<class To>(To) {
       const auto* in = static_cast<const From*>(source);
       auto* out = static_cast<To*>(destination);
-      for (int64_t i = 0; i < count; ++i) out[i] = convert<To>(in[i * stride]);
+      vectorized([=] {
+        for (int64_t i = 0; i < count; ++i) out[i] = convert<To>(in[i * stride]);
+      });
     });
   });
 }

@@ -18,6 +18,17 @@ void copyPlane(const T* source, T* destination, Axis rows, Axis columns) {
     }
     return;
   }
+  if (columns.to == 1 && (columns.from == 0 || columns.from == -1)) {
+    for (int64_t r = 0; r < rows.size; ++r) {
+      const T* in = source + r * rows.from;
+      if (columns.from == 0) {
+        std::fill_n(destination + r * rows.to, columns.size, T(*in));
+      } else {
+        std::reverse_copy(in + 1 - columns.size, in + 1, destination + r * rows.to);
+      }
+    }
+    return;
+  }
   constexpr int64_t kTile = 32;
   for (int64_t top = 0; top < rows.size; top += kTile) {
     for (int64_t left = 0; left < columns.size; left += kTile) {

@@ -115,7 +115,7 @@ Vals ignoringNaN(Call& c) {
 /// The stock kernel gives NaN for NaN, where PyTorch gives 0.
 Vals sign(Call& c) {
   Val x = c.input();
-  if (!isFloat(x.dtype())) return c.keep();
+  if (x.dtype() == DType::Bool) return x;
   return (x > 0).to(x.dtype()) - (x < 0).to(x.dtype());
 }
 
@@ -181,9 +181,7 @@ constexpr OpDef kArithmetic[] = {
     {.schema = "aten::lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor",
      .traits = Pointwise,
      .decompose = lerp},
-    {.schema = "aten::lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor",
-     .traits = Pointwise,
-     .decompose = lerp},
+    {.schema = "aten::lerp.Tensor", .decompose = lerp},
 
     {.schema = "aten::pow.Tensor_Tensor", .decompose = power},
     {.schema = "aten::pow.Tensor_Scalar", .decompose = powerOfNumber},
@@ -196,12 +194,8 @@ constexpr OpDef kArithmetic[] = {
 
     {.schema = "aten::min.other(Tensor self, Tensor other) -> Tensor", .decompose = sameAs<"minimum">},
     {.schema = "aten::max.other(Tensor self, Tensor other) -> Tensor", .decompose = sameAs<"maximum">},
-    {.schema = "aten::fmin(Tensor self, Tensor other) -> Tensor",
-     .traits = Pointwise,
-     .decompose = ignoringNaN<"minimum">},
-    {.schema = "aten::fmax(Tensor self, Tensor other) -> Tensor",
-     .traits = Pointwise,
-     .decompose = ignoringNaN<"maximum">},
+    {.schema = "aten::fmin", .decompose = ignoringNaN<"minimum">},
+    {.schema = "aten::fmax", .decompose = ignoringNaN<"maximum">},
     {.schema = "aten::clamp", .decompose = clamp},
     {.schema = "aten::clamp.Tensor", .decompose = clampBetweenTensors},
     {.schema = "aten::clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor", .decompose = sameAs<"clamp">},
@@ -215,14 +209,8 @@ constexpr OpDef kArithmetic[] = {
 
     {.schema = "aten::sign", .decompose = sign},
     {.schema = "aten::sgn(Tensor self) -> Tensor", .decompose = sameAs<"sign">},
-    {.schema = "aten::copysign.Tensor(Tensor self, Tensor other) -> Tensor",
-     .traits = Pointwise,
-     .infer = pointwiseFloat,
-     .decompose = copysign},
-    {.schema = "aten::copysign.Scalar(Tensor self, Scalar other) -> Tensor",
-     .traits = Pointwise,
-     .infer = pointwiseFloat,
-     .decompose = copysign},
+    {.schema = "aten::copysign.Tensor", .decompose = copysign},
+    {.schema = "aten::copysign.Scalar(Tensor self, Scalar other) -> Tensor", .decompose = sameAs<"copysign.Tensor">},
     {.schema = "aten::heaviside(Tensor self, Tensor values) -> Tensor",
      .traits = Pointwise,
      .decompose = [](Call& c) -> Vals {
@@ -239,9 +227,7 @@ constexpr OpDef kArithmetic[] = {
     {.schema = "aten::special_round(Tensor self, *, int decimals=0) -> Tensor",
      .traits = Pointwise,
      .decompose = roundToDecimals},
-    {.schema = "aten::frac(Tensor self) -> Tensor",
-     .traits = Pointwise,
-     .decompose = [](Call& c) -> Vals { return c.input() - c.input().op("trunc"); }},
+    {.schema = "aten::frac", .decompose = [](Call& c) -> Vals { return c.input() - c.input().op("trunc"); }},
 };
 
 }  // namespace

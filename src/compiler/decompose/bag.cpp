@@ -1,11 +1,18 @@
 // Embedding bags, and embeddings with a largest norm.
 #include "compiler/decompose/layers.h"
+#include "ops/bag_modes.h"
 
 namespace ptec {
 namespace {
 
-/// Numbered as in PyTorch.
-enum BagMode : uint8_t { BagSum, BagMean, BagMax };
+Vals embeddingBag(Call& c) {
+  Sym padding = c.has("padding_idx") ? c.sym("padding_idx") : -1;
+  // Only the public operator counts a negative index from the end; the others take it to mean none.
+  if (c.has("padding_idx") && c.op().name == "aten::embedding_bag.padding_idx")
+    padding = wrapIndex(padding, c.self().size(0));
+  return wanted(c, c.input().op("ptec::embedding_bag", c["indices"], c["offsets"], c.arg("mode"),
+                                c.arg("per_sample_weights"), c.arg("include_last_offset"), padding));
+}
 
 /// The bag that each index belongs to. An index that belongs to none gets the number `bags`.
 Val bagOfEachIndex(const Call& c, const Sym& bags) {
@@ -15,15 +22,10 @@ Val bagOfEachIndex(const Call& c, const Sym& bags) {
   Val starts =
       c.b.full({count + 1}, 0, DType::I64).op("index_add", 0, offsets, c.b.full(offsets.shape(), 1, DType::I64));
   Val bag = starts.slice(0, 0, count).op("cumsum", 0) - 1;
-  if (!c.has("padding_idx")) return bag;
-  // Only the public operator counts a negative index from the end; the others take it to mean none.
-  Sym padding = c.sym("padding_idx");
-  if (c.op().name == "aten::embedding_bag.padding_idx") padding = wrapIndex(padding, c.self().size(0));
-  return where(indices.eq(padding), bags, bag);
+  return c.sym("padding_idx") == -1 ? bag : where(indices.eq(c.sym("padding_idx")), bags, bag);
 }
 
-Vals embeddingBag(Call& c) {
-  checkRank(c.type("indices"), 1, "a bag's indices");
+Vals poolRowsByBag(Call& c) {
   Sym bags = c.type("offsets").size(0) - (c.flag("include_last_offset") ? 1 : 0);
   Val rows = take(c.input(), 0, c["indices"].to(DType::I64));
   Val bag = bagOfEachIndex(c, bags);
@@ -35,7 +37,7 @@ Vals embeddingBag(Call& c) {
   if (c.integer("mode") == BagMean) {
     pooled = pooled / zeros(1).op("index_add", 0, bag, c.b.full({rows.size(0), 1}, 1, rows.dtype())).op("clamp", 1);
   }
-  return wanted(c, pooled.slice(0, 0, bags));
+  return pooled.slice(0, 0, bags);
 }
 
 /// Shrinks the rows that are about to be read. PyTorch does this to the table itself, even outside training.
@@ -58,6 +60,7 @@ constexpr OpDef kBags[] = {
     {.schema = "aten::embedding_renorm(Tensor self, Tensor indices, float max_norm, float norm_type) -> Tensor",
      .traits = RoundsOnce,
      .decompose = limitNorms},
+    {.schema = "ptec::embedding_bag", .decompose = poolRowsByBag},
     {.schema = "aten::embedding_bag" PTEC_BAG, .traits = RoundsOnce, .decompose = embeddingBag},
     {.schema = "aten::embedding_bag.padding_idx" PTEC_BAG, .traits = RoundsOnce, .decompose = embeddingBag},
     {.schema = "aten::_embedding_bag" PTEC_BAG, .traits = RoundsOnce, .decompose = embeddingBag},

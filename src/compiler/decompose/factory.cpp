@@ -129,7 +129,7 @@ constexpr OpDef kFactories[] = {
     {.schema = "aten::eye(SymInt n, *, ScalarType? dtype=None) -> Tensor", .decompose = eye},
     {.schema = "aten::eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None) -> Tensor", .decompose = eye},
     {.schema = "aten::tril", .decompose = triangle<"le.Tensor">},
-    {.schema = "aten::triu(Tensor self, SymInt diagonal=0) -> Tensor", .decompose = triangle<"ge.Tensor">},
+    {.schema = "aten::triu", .decompose = triangle<"ge.Tensor">},
     {.schema = "aten::tril_indices(int row, int col, int offset=0, *, ScalarType? dtype=i64) -> Tensor",
      .decompose = triangleIndices<"le.Tensor">},
     {.schema = "aten::triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=i64) -> Tensor",

@@ -142,6 +142,15 @@ struct Scatter {
   int dim;
 };
 
+/// `index` as it was before it was expanded, if it was. That has as many dims, of which some have size 1.
+Val unexpanded(Val index) {
+  const Node* expansion = index.value()->from("aten::expand_copy");
+  if (!expansion) return index;
+  Val narrow = index.builder()[expansion->input()];
+  while (narrow.rank() < index.rank()) narrow = narrow.unsqueeze(0);
+  return narrow;
+}
+
 Vals scatter(Call& c) {
   if (c.type("index").numel() == 0) return c.input();
   auto [self, index, values, dim] = Scatter(c);
@@ -149,44 +158,72 @@ Vals scatter(Call& c) {
   return keepWith(c, {self, dim, index, c.has("value") ? c.arg("value") : Arg(values)})[0].view(c.self().shape);
 }
 
+/// An index that is one vector, expanded over whole slices, need not be stored.
+Vals scatterAdd(Call& c) {
+  Val index = c["index"];
+  Val narrow = unexpanded(index);
+  bool isVector = c.self().rank() > 1 && narrow.numel() != index.numel() && narrow.size(c.dim()) == narrow.numel();
+  if (!isVector || index.shape() != withSize(c.self().shape, c.dim(), narrow.numel())) return scatter(c);
+  c.b.assertTrue(narrow >= 0, "a scatter's indices are not negative");
+  return c.input().op("index_add", c.dim(), narrow.flatten(), scatteredValues(c, index));
+}
+
+/// How many values go into each element of a scatter's result. It has size 1 along the dims where all are alike.
+Val countScattered(const Scatter& scatter, Val index, bool includesSelf) {
+  Shape counts = scatter.self.shape(), ones = scatter.values.shape();
+  for (int d = 0; d < index.rank(); ++d) {
+    if (d != scatter.dim && index.size(d) == 1 && ones[d] == counts[d]) counts[d] = ones[d] = 1;
+  }
+  Builder& b = index.builder();
+  return b.full(counts, 1, DType::I64)
+      .op("ptec::scatter_reduce", scatter.dim, index, b.full(ones, 1, DType::I64), "sum", includesSelf);
+}
+
+Vals scatterReduce(Call& c) {
+  if (c.type("index").numel() == 0) return c.input();
+  Scatter scatter(c);
+  std::string how(c.string("reduce"));
+  bool averages = how == "mean";
+  if (how == "add" || averages) how = "sum";
+  if (how == "multiply") how = "prod";
+  bool includesSelf = !c.has("include_self") || c.flag("include_self");
+  Val index = unexpanded(scatter.index);
+  Val total = scatter.self.op("ptec::scatter_reduce", scatter.dim, index, scatter.values, how, includesSelf);
+  if (!averages) return total.view(c.self().shape);
+  Val count = countScattered(scatter, index, includesSelf);
+  Val mean = isFloat(total.dtype()) ? total / count : total.op("floor_divide", count).to(total.dtype());
+  return mean.view(c.self().shape);
+}
+
 /// Gives each value the result of `op` over all the values with its index, so that any of them may be written.
 Val combineByIndex(Val index, Val values, int dim, std::string_view op) {
+  index = index.expand(withSize(index.shape(), dim, values.size(dim)));
+  auto pick = [&](Val x, Val positions) { return x.op("gather", dim, positions.expand(values.shape())); };
   Vals sorted = index.ops("topk", index.size(dim), dim, /*largest=*/false);
   Val keys = sorted[0];
   auto combineEqualKeys = [&](const Vals& earlier, const Vals& later) {
     return Vals{later[0], where(earlier[0].eq(later[0]), earlier[1].op(op, later[1]), later[1])};
   };
-  Val running = scanByDoubling({keys, values.op("gather", dim, sorted[1])}, dim, combineEqualKeys)[1];
-  Val last =
-      keys.movedim(dim, -1).op("searchsorted.Tensor", index.movedim(dim, -1), /*out_int32=*/false, /*right=*/true) - 1;
-  return running.op("gather", dim, last.movedim(-1, dim));
+  Val running = scanByDoubling({keys, pick(values, sorted[1])}, dim, combineEqualKeys)[1];
+  Val last = keys.movedim(dim, -1).op("ptec::search_sorted", index.movedim(dim, -1), /*right=*/true) - 1;
+  return pick(running, last.movedim(-1, dim));
 }
 
-Vals scatterReduce(Call& c) {
-  if (c.type("index").numel() == 0) return c.input();
-  auto [self, index, values, dim] = Scatter(c);
+Vals scatterReduceOnStock(Call& c) {
+  Val self = c.input();
+  Val values = c["src"];
+  Val index = c["index"].expand(values.shape());
   std::string_view how = c.string("reduce");
-  bool includesSelf = !c.has("include_self") || c.flag("include_self");
-
-  if (how == "sum" || how == "add" || how == "mean") {
-    auto sum = [&](Val start, Val addends) {
-      if (!includesSelf) start = start.op("scatter.value", dim, index, 0);
-      return start.op("scatter_add", dim, index, addends);
-    };
-    Val total = sum(self, values);
-    if (how != "mean") return total.view(c.self().shape);
-    Val count = sum(c.b.full(self.shape(), 1, DType::I64), filledLike(index, 1));
-    Val mean = isFloat(total.dtype()) ? total / count : total.op("floor_divide", count).to(total.dtype());
-    return mean.view(c.self().shape);
+  if (how == "sum") {
+    Val start = c.flag("include_self") ? self : self.op("scatter.value", c.dim(), index, 0);
+    return start.op("scatter_add", c.dim(), index, values);
   }
-
-  check(how == "prod" || how == "multiply" || how == "amax" || how == "amin", "{} is not a reduction", how);
   std::string_view op = "mul.Tensor";
   if (how == "amax") op = "maximum";
   if (how == "amin") op = "minimum";
-  Val combined = combineByIndex(index, values, dim, op);
-  if (includesSelf) combined = combined.op(op, self.op("gather", dim, index));
-  return self.op("scatter.src", dim, index, combined).view(c.self().shape);
+  Val combined = combineByIndex(c["index"], values, c.dim(), op);
+  if (c.flag("include_self")) combined = combined.op(op, self.op("gather", c.dim(), index));
+  return self.op("scatter.src", c.dim(), index, combined);
 }
 
 Vals maskedScatter(Call& c) {
@@ -270,7 +307,8 @@ constexpr OpDef kIndexing[] = {
      .decompose = indexReduce},
     {.schema = "aten::scatter.src", .decompose = scatter},
     {.schema = "aten::scatter.value", .decompose = scatter},
-    {.schema = "aten::scatter_add", .decompose = scatter},
+    {.schema = "aten::scatter_add", .decompose = scatterAdd},
+    {.schema = "ptec::scatter_reduce", .decompose = scatterReduceOnStock},
     {.schema = "aten::scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor",
      .traits = RoundsOnce,
      .decompose = scatterReduce},

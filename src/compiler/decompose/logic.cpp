@@ -48,7 +48,7 @@ Vals isIn(Call& c) {
   Val elements = c.input();
   Val candidates = c.b.number(c.all()[1]);
   DType dtype = resultType(std::array{elements.type(), candidates.type()});
-  Val found = elements.to(dtype).unsqueeze(-1).eq(candidates.to(dtype).flatten()).op("any.dim", -1);
+  Val found = elements.to(dtype).op("ptec::is_in", candidates.to(dtype).flatten());
   return c.flag("invert") ? ~found : found;
 }
 
@@ -65,9 +65,15 @@ Vals nanToNum(Call& c) {
   Val x = c.input();
   if (!isFloat(x.dtype())) return x;
   auto given = [&](std::string_view name, double otherwise) { return c.has(name) ? c.arg(name) : Arg(otherwise); };
-  Val bounded = where(x.eq(math::kInfinity), given("posinf", largestFinite(x.dtype())), x);
-  bounded = where(x.eq(-math::kInfinity), given("neginf", -largestFinite(x.dtype())), bounded);
-  return where(x.op("isnan"), given("nan", 0), bounded);
+  double largest = largestFinite(x.dtype());
+  return x.op("ptec::replace_non_finite", given("nan", 0), given("posinf", largest), given("neginf", -largest));
+}
+
+Vals replaceNonFinite(Call& c) {
+  Val x = c.input();
+  Val bounded = where(x.eq(math::kInfinity), c.arg("posinf"), x);
+  bounded = where(x.eq(-math::kInfinity), c.arg("neginf"), bounded);
+  return where(x.op("isnan"), c.arg("nan"), bounded);
 }
 
 constexpr OpDef kLogic[] = {
@@ -140,7 +146,7 @@ constexpr OpDef kLogic[] = {
      .decompose = [](Call& c) -> Vals { return c.input().eq(-math::kInfinity); }},
     {.schema = "aten::isreal(Tensor self) -> Tensor",
      .decompose = [](Call& c) -> Vals { return c.b.full(c.self().shape, true, DType::Bool); }},
-    {.schema = "aten::signbit(Tensor self) -> Tensor", .traits = Pointwise | Predicate, .decompose = signbit},
+    {.schema = "aten::signbit", .decompose = signbit},
 
     {.schema = "aten::where.self", .decompose = select},
     {.schema = "aten::where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor",
@@ -153,6 +159,7 @@ constexpr OpDef kLogic[] = {
     {.schema = "aten::masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor", .decompose = maskedFill},
     {.schema = "aten::nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor",
      .decompose = nanToNum},
+    {.schema = "ptec::replace_non_finite", .decompose = replaceNonFinite},
 };
 
 }  // namespace

@@ -27,15 +27,16 @@ Val squaredError(const Call&, Val x, Val y) { return (x - y).op("pow.Tensor_Scal
 Val absoluteError(const Call&, Val x, Val y) { return (x - y).op("abs"); }
 
 Val smoothAbsoluteError(const Call& c, Val x, Val y) {
-  Val gap = (x - y).op("abs");
   double beta = c.number("beta");
-  return beta == 0 ? gap : where(gap < beta, gap * gap * (0.5 / beta), gap - 0.5 * beta);
+  return beta == 0 ? absoluteError(c, x, y) : x.op("ptec::huber", y, beta, 0.5 / beta, 1.0);
 }
 
-Val huber(const Call& c, Val x, Val y) {
-  Val gap = (x - y).op("abs");
-  double delta = c.number("delta");
-  return where(gap < delta, gap * gap * 0.5, (gap - 0.5 * delta) * delta);
+Val huber(const Call& c, Val x, Val y) { return x.op("ptec::huber", y, c.number("delta"), 0.5, c.number("delta")); }
+
+Vals parabolaThenLine(Call& c) {
+  Val gap = absoluteError(c, c.input(), c["target"]);
+  double limit = c.number("limit");
+  return where(gap < limit, gap * gap * c.number("curve"), (gap - limit / 2) * c.number("slope"));
 }
 
 Val binaryCrossEntropy(const Call& c, Val x, Val y) {
@@ -168,6 +169,7 @@ constexpr OpDef kLosses[] = {
     loss("aten::l1_loss" PTEC_PAIR "int reduction=1) -> Tensor", elementwise<absoluteError>),
     loss("aten::smooth_l1_loss" PTEC_PAIR "int reduction=1, float beta=1.0) -> Tensor",
          elementwise<smoothAbsoluteError>),
+    {.schema = "ptec::huber", .decompose = parabolaThenLine},
     loss("aten::huber_loss" PTEC_PAIR "int reduction=1, float delta=1.0) -> Tensor", elementwise<huber>),
     loss("aten::binary_cross_entropy" PTEC_PAIR "Tensor? weight=None, int reduction=1) -> Tensor",
          elementwise<binaryCrossEntropy>),

@@ -49,6 +49,8 @@ Vals sumToSize(Call& c) {
 Val withoutNaN(Val x) { return isFloat(x.dtype()) ? where(x.op("isnan"), 0, x) : x; }
 
 Vals nanSum(Call& c) {
+  if (isFloat(c.self().dtype) && !c.has("dtype"))
+    return c.input().op("ptec::sum_of_numbers", reducedList(c), keepsDims(c));
   return withoutNaN(c.input()).op("sum.dim_IntList", reducedList(c), keepsDims(c), c.arg("dtype"));
 }
 Vals nanMean(Call& c) { return nanSum(c)[0] / sumOf(c, ~c.input().op("isnan")); }
@@ -105,6 +107,7 @@ Vals logSumExp(Call& c) {
 }
 
 Val vectorNorm(Val x, double order, const Dims& dims, bool keepdim) {
+  if (order == 2 && isFloat(x.dtype()) && !dims.empty()) return x.op("ptec::sum_of_squares", dims, keepdim).op("sqrt");
   if (order == 2) return (x * x).sum(dims, keepdim).op("sqrt");
   if (order == 0) return x.ne(0).to(x.dtype()).sum(dims, keepdim);
   Val magnitude = x.op("abs");
@@ -136,6 +139,7 @@ constexpr OpDef kReductions[] = {
     {.schema = "aten::mean.dim",
      .decompose = [](Call& c) -> Vals { return reducePlainly(c, accumulated(c), math::kNaN); }},
     {.schema = "aten::mean", .decompose = [](Call& c) -> Vals { return c.forward("mean.dim"); }},
+    {.schema = "ptec::sum_of_numbers", .decompose = [](Call& c) -> Vals { return sumOf(c, withoutNaN(c.input())); }},
     {.schema = "aten::nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
      .decompose = nanSum},
     {.schema = "aten::nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
@@ -205,6 +209,7 @@ constexpr OpDef kReductions[] = {
      .traits = RoundsOnce,
      .decompose = logSumExp},
 
+    {.schema = "ptec::sum_of_squares", .decompose = [](Call& c) -> Vals { return sumOf(c, c.input() * c.input()); }},
     {.schema = "aten::linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, "
                "ScalarType? dtype=None) -> Tensor",
      .traits = RoundsOnce,

@@ -4,24 +4,21 @@
 namespace ptec {
 namespace {
 
-/// PyTorch keeps a running sum or product of floats in float64, which long lanes need.
-Val accumulate(const Call& c, FunctionRef<Val(Val)> scan) {
-  DType dtype = c.dtypeOr(accumulatorType(c.self().dtype));
-  Val x = c.input().to(dtype);
-  if (x.rank() == 0) return x;
-  return scan(x.to(isFloat(dtype) ? DType::F64 : DType::I64)).to(dtype);
-}
-
 Val scanWith(Val x, int dim, std::string_view op) {
   return scanByDoubling(x, dim, [&](const Vals& a, const Vals& b) -> Vals { return a[0].op(op, b[0]); })[0];
 }
 
+Val inResultType(const Call& c) { return c.input().to(c.dtypeOr(accumulatorType(c.self().dtype))); }
+
 Vals cumulativeSum(Call& c) {
-  return accumulate(c, [&](Val x) { return keepWith(c, {x, c.dim()})[0]; });
+  Val x = inResultType(c);
+  return x.rank() == 0 ? x : keepWith(c, {x.to(accumulatorType(x.dtype())), c.dim()})[0].to(x.dtype());
 }
 
+/// PyTorch keeps a running product of floats in float64, which long lanes need.
 Vals cumulativeProduct(Call& c) {
-  return accumulate(c, [&](Val x) { return scanWith(x, c.dim(), "mul.Tensor"); });
+  Val x = inResultType(c);
+  return scanWith(x.to(isFloat(x.dtype()) ? DType::F64 : DType::I64), c.dim(), "mul.Tensor").to(x.dtype());
 }
 
 /// Among equals the later element wins, and so does a NaN.
@@ -106,12 +103,10 @@ Vals gradient(Call& c) {
 
 constexpr OpDef kScans[] = {
     {.schema = "aten::cumsum", .decompose = cumulativeSum},
-    {.schema = "aten::cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
-     .decompose = cumulativeProduct},
-    {.schema = "aten::cummax(Tensor self, int dim) -> (Tensor, Tensor)", .decompose = cumulativeExtreme<"ge.Tensor">},
-    {.schema = "aten::cummin(Tensor self, int dim) -> (Tensor, Tensor)", .decompose = cumulativeExtreme<"le.Tensor">},
-    {.schema = "aten::logcumsumexp(Tensor self, int dim) -> Tensor",
-     .traits = RoundsOnce,
+    {.schema = "aten::cumprod", .decompose = cumulativeProduct},
+    {.schema = "aten::cummax", .decompose = cumulativeExtreme<"ge.Tensor">},
+    {.schema = "aten::cummin", .decompose = cumulativeExtreme<"le.Tensor">},
+    {.schema = "aten::logcumsumexp",
      .decompose = [](Call& c) -> Vals { return scanWith(c.input(), c.dim(), "logaddexp"); }},
     {.schema = "aten::diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor",
      .decompose = differences},

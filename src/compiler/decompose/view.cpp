@@ -321,8 +321,9 @@ constexpr OpDef kViews[] = {
      .decompose = diagonal},
     {.schema = "aten::linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)",
      .decompose = diagonal},
-    {.schema = "aten::unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)", .decompose = unfold},
-    {.schema = "aten::unfold_copy(Tensor self, int dimension, int size, int step) -> Tensor", .decompose = unfold},
+    {.schema = "aten::unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)",
+     .decompose = sameAs<"unfold_copy">},
+    {.schema = "aten::unfold_copy", .decompose = unfold},
     {.schema =
          "aten::as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)",
      .traits = ReadsStrides,

@@ -48,10 +48,19 @@ class MaskRows {
     if (node.is("aten::expand_copy")) return of(node.input()).expand(shape);
     if (node.op->has(Reshapes) && keepsMatrices(node)) return of(node.input()).view(shape);
     if (node.is("aten::slice_copy.Tensor") && node.input()->type == whole) return of(node.input());
+    if (node.is("aten::tril") || node.is("aten::triu")) return rowsOfTriangle(node);
     if (!keepsRows(node)) return {};
     std::vector<Arg> args = node.arguments;
     for (Arg& arg : args) arg.forEachOperand([&](Operand*& operand) { operand = of(asValue(operand)).value(); });
     return body.append(*node.op, std::move(args))[0];
+  }
+
+  Val rowsOfTriangle(const Node& triangle) {
+    Val rows = of(triangle.input());
+    Val diagonals = loop_.body().arange(rows.size(-1)) - positions_.unsqueeze(1);
+    Sym last = triangle.args().sym("diagonal");
+    return where(triangle.is("aten::tril") ? diagonals <= last : diagonals >= last, rows,
+                 loop_.body().full({}, 0, rows.dtype()));
   }
 
   static bool keepsMatrices(const Node& reshape) {

@@ -1,9 +1,8 @@
 // Activations.
 #include <numbers>
 
-#include "ops/kernels/elementwise.h"
 #include "ops/kernels/families.h"
-#include "support/math.h"
+#include "ops/kernels/transcendental.h"
 
 namespace ptec {
 namespace {
@@ -13,9 +12,16 @@ T sigmoid(T x) {
   return 1 / (1 + math::exp(-x));
 }
 
-constexpr auto kElu = [](auto x, auto alpha, auto scale, auto inputScale) {
-  return scale * (x > 0 ? x : alpha * math::expm1(x * inputScale));
+constexpr auto kElu = []<class T>(T x, T alpha, T scale, T inputScale) {
+  if constexpr (std::is_same_v<T, float>) {
+    T below = alpha * quick::expm1(x * inputScale);
+    return scale * (x > 0 ? x : below);
+  } else {
+    return scale * (x > 0 ? x : alpha * math::expm1(x * inputScale));
+  }
 };
+
+double exactGelu(double x) { return 0.5 * x * math::erfc(-x / std::numbers::sqrt2); }
 
 void clamp(Kernel& k) {
   // A missing bound is the element itself, which needs no largest value for each dtype.
@@ -33,9 +39,7 @@ Types inferGelu(const Args& a) {
 
 void gelu(Kernel& k) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
-  if (k.string("approximate") == "none") {
-    return unary<Floats, [](auto x) { return 0.5 * x * math::erfc(-x / sqrt2); }>(k);
-  }
+  if (k.string("approximate") == "none") return transcendental<quick::gelu, exactGelu>(k);
   // (1 + tanh(u)) / 2 is sigmoid(2u).
   unary<Floats, []<class T>(T x) { return x * sigmoid(T(2 * sqrt2 * inv_sqrtpi) * (x + T(0.044715) * x * x * x)); }>(k);
 }

@@ -1,6 +1,9 @@
-// NumPy's advanced indexing, with integer tensors and isMasking.
+// NumPy's advanced indexing, with integer tensors and masks.
+#include <numeric>
+
 #include "ops/kernels/families.h"
 #include "ops/kernels/positions.h"
+#include "support/vectorized.h"
 
 namespace ptec {
 namespace {
@@ -83,17 +86,27 @@ class IndexedRuns {
     }
   }
 
-  /// Calls `visit(offset in self, offset in the result)` for each run, in the result's order.
-  void forEach(FunctionRef<void(int64_t, int64_t)> visit) const {
+  /// Calls `visit(runs in self, offset in the result)` for each line along the last axis, in the result's order.
+  void forEach(const Kernel& k, FunctionRef<void(const ElementRuns&, int64_t)> visit) const {
     if (shape.product() == 0) return;
-    Dims position = Dims::filled(sizes_.size(), 0);
+    Dims outer = sizes_;
+    outer.pop_back();
+    bool endsInPicks = pickAxis_ == outer.size();
+    ElementRuns runs{.positions = {picks_, static_cast<size_t>(sizes_.back())}, .stride = 1, .length = length};
+    if (!endsInPicks) {
+      std::span positions(k.scratch<int64_t>(sizes_.back()), sizes_.back());
+      std::iota(positions.begin(), positions.end(), 0);
+      runs.positions = positions;
+      runs.stride = strides_.back();
+    }
+    Dims position = Dims::filled(outer.size(), 0);
     int64_t next = 0;
     do {
-      int64_t offset = picks_[position[pickAxis_]];
-      for (int d = 0; d < sizes_.size(); ++d) offset += position[d] * strides_[d];
-      visit(offset, next);
-      next += length;
-    } while (advance(position, sizes_));
+      runs.base = endsInPicks ? 0 : picks_[position[pickAxis_]];
+      for (int d = 0; d < outer.size(); ++d) runs.base += position[d] * strides_[d];
+      visit(runs, next);
+      next += sizes_.back() * length;
+    } while (advance(position, outer));
   }
 
   IndexPlacement placement;
@@ -131,10 +144,10 @@ class IndexedRuns {
       sizes[sizes.size() + d] = left == 1 ? right : left;
     }
     Tensor sum{DType::I64, sizes, k.scratch<int64_t>(sizes.product())};
-    Tensor addend{DType::I64, sizes, k.scratch<int64_t>(sizes.product())};
     copyInto(k, a, sum);
-    copyInto(k, b, addend);
-    for (int64_t i = 0, count = sum.numel(); i < count; ++i) sum.as<int64_t>()[i] += addend.as<int64_t>()[i];
+    const auto* addends = spreadTo(k, b, DType::I64, sizes).as<int64_t>();
+    std::span totals(sum.as<int64_t>(), sum.numel());
+    for (int64_t& total : totals) total += *addends++;
     return sum;
   }
 
@@ -151,9 +164,7 @@ class IndexedRuns {
 void index(Kernel& k) {
   IndexedRuns runs(k);
   k.resizeOut(0, runs.shape);
-  const Tensor &self = k.input(), &out = k.out();
-  size_t bytes = runs.length * elementSize(self.dtype);
-  runs.forEach([&](int64_t from, int64_t to) { std::memcpy(out.at(to), self.at(from), bytes); });
+  runs.forEach(k, [&](const ElementRuns& line, int64_t to) { readRuns(k.input(), line, k.out().at(to)); });
 }
 
 Types inferIndexPut(const Args& a) {
@@ -165,19 +176,22 @@ void indexPut(Kernel& k) {
   IndexedRuns runs(k);
   if (runs.placement.hasMask) checkBroadcastsTo(k.type("values").shape, toShape(runs.shape));
   const Tensor& out = k.out();
-  Tensor values{out.dtype, runs.shape, k.scratch<uint8_t>(static_cast<int64_t>(byteCount(out.dtype, runs.shape)))};
-  copyInto(k, k["values"], values);
+  Tensor values = spreadTo(k, k["values"], out.dtype, runs.shape);
   if (!k.flag("accumulate")) {
     if (k.input().data != out.data) copyInto(k, k.input(), out);
-    size_t bytes = runs.length * elementSize(out.dtype);
-    return runs.forEach([&](int64_t to, int64_t from) { std::memcpy(out.at(to), values.at(from), bytes); });
+    return runs.forEach(k, [&](const ElementRuns& line, int64_t from) { writeRuns(values.at(from), line, out); });
   }
   withComputeType<Numbers>(out.dtype, [&]<class T>(T) {
     Result<T> sums(k);
     copyInto(k, k.input(), {dtypeOf<T>(), out.sizes, sums.data()});
     const T* addends = elements<T>(k, values);
-    runs.forEach([&](int64_t to, int64_t from) {
-      for (int64_t i = 0; i < runs.length; ++i) sums.data()[to + i] += addends[from + i];
+    runs.forEach(k, [&](const ElementRuns& line, int64_t from) {
+      vectorized([line, x = addends + from, y = sums.data() + line.base] {
+        const T* next = x;
+        for (int64_t position : line.positions) {
+          for (int64_t i = 0; i < line.length; ++i) y[position * line.stride + i] += *next++;
+        }
+      });
     });
   });
 }

@@ -1,8 +1,7 @@
 // Arithmetic on two numbers.
-#include "ops/kernels/elementwise.h"
 #include "ops/kernels/families.h"
+#include "ops/kernels/transcendental.h"
 #include "support/checked.h"
-#include "support/math.h"
 
 namespace ptec {
 namespace {
@@ -11,48 +10,48 @@ constexpr KernelFn add = ternary<Numbers, [](auto a, auto b, auto alpha) { retur
 constexpr KernelFn subtract = ternary<Numbers, [](auto a, auto b, auto alpha) { return a - alpha * b; }>;
 constexpr KernelFn multiply = binary<Numbers, [](auto a, auto b) { return a * b; }>;
 
-constexpr auto kFmod = []<class T>(T a, T b) -> T {
-  if constexpr (std::is_integral_v<T>) {
-    return b == -1 ? 0 : a % b;
-  } else {
-    return std::fmod(a, b);
-  }
-};
-
-constexpr auto kRemainder = [](auto a, auto b) {
-  auto rest = kFmod(a, b);
+/// These finish a division of `a` by `b`, given what it leaves when it rounds towards zero.
+constexpr auto kTruncatedRest = [](auto /*a*/, auto /*b*/, auto rest) { return rest; };
+constexpr auto kFlooredRest = [](auto /*a*/, auto b, auto rest) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 };
-
-constexpr auto kTruncDivide = []<class T>(T a, T b) -> T {
-  if constexpr (std::is_integral_v<T>) {
-    return b == -1 ? -a : a / b;
-  } else {
-    return std::trunc(a / b);
-  }
+/// Going through the rest keeps a quotient just below an integer from rounding up to it.
+constexpr auto kFlooredQuotient = []<class T>(T a, T b, T rest) {
+  return b == 0 ? a / b : std::nearbyint((a - rest) / b) - static_cast<T>(rest != 0 && (rest < 0) != (b < 0));
 };
 
-constexpr auto kFloorDivide = []<class T>(T a, T b) -> T {
-  if constexpr (std::is_integral_v<T>) {
-    return floorDiv(a, b);
-  } else {
-    if (b == 0) return a / b;
-    // Going through the remainder keeps a quotient just below an integer from rounding up to it.
-    T rest = std::fmod(a, b);
-    return std::nearbyint((a - rest) / b) - static_cast<T>(rest != 0 && (rest < 0) != (b < 0));
-  }
-};
+template <auto finish>
+[[gnu::always_inline]] inline float divideFloats(float a, float b) {
+  return finish(a, b, quick::fmod(a, b));
+}
+
+template <auto finish>
+double divideDoubles(double a, double b) {
+  return finish(a, b, std::fmod(a, b));
+}
+
+template <auto finish>
+constexpr KernelFn byRest = transcendentalOfTwo<divideFloats<finish>, divideDoubles<finish>>;
+
+constexpr auto kIntegerRest = [](int64_t a, int64_t b) { return b == -1 ? 0 : a % b; };
 
 /// An integer division by zero would trap, so it is looked for first.
-template <auto f>
+template <KernelFn onFloats, auto onIntegers>
 void dividing(Kernel& k) {
-  if (!isFloat(k.out().dtype) && k.out().numel() > 0) {
-    Tensor divisor = k.converted(k.tensorOrNumber(k.arg("other")), DType::I64);
-    require(std::count(divisor.as<int64_t>(), divisor.as<int64_t>() + divisor.numel(), 0) == 0, Code::Execution,
-            "an integer is divided by zero");
-  }
-  binary<Numbers, f>(k);
+  if (isFloat(k.out().dtype)) return onFloats(k);
+  Tensor divisor = k.converted(k.tensorOrNumber(k.arg("other")), DType::I64);
+  bool hasZero = std::ranges::count(std::span(divisor.as<int64_t>(), divisor.numel()), 0) > 0;
+  require(!hasZero || k.out().numel() == 0, Code::Execution, "an integer is divided by zero");
+  binary<Integers, onIntegers>(k);
 }
+
+constexpr KernelFn truncatedRest = dividing<byRest<kTruncatedRest>, kIntegerRest>;
+constexpr KernelFn flooredRest =
+    dividing<byRest<kFlooredRest>, [](int64_t a, int64_t b) { return kFlooredRest(a, b, kIntegerRest(a, b)); }>;
+constexpr KernelFn truncatedQuotient = dividing<binary<Floats, [](auto a, auto b) { return std::trunc(a / b); }>,
+                                                [](int64_t a, int64_t b) { return b == -1 ? -a : a / b; }>;
+constexpr KernelFn flooredQuotient =
+    dividing<byRest<kFlooredQuotient>, [](int64_t a, int64_t b) { return floorDiv(a, b); }>;
 
 Types inferDivision(const Args& a) {
   if (!a.has("rounding_mode")) return pointwiseFloat(a);
@@ -64,25 +63,26 @@ Types inferDivision(const Args& a) {
 void divide(Kernel& k) {
   if (!k.has("rounding_mode")) return binary<Floats, [](auto a, auto b) { return a / b; }>(k);
   if (k.string("rounding_mode") == "floor") {
-    dividing<kFloorDivide>(k);
+    flooredQuotient(k);
   } else {
-    dividing<kTruncDivide>(k);
+    truncatedQuotient(k);
   }
 }
 
-constexpr KernelFn power = binary<Numbers, []<class T>(T base, T exponent) -> T {
-  if constexpr (std::is_integral_v<T>) {
-    if (exponent < 0 && base != 1 && base != -1) return 0;
-    T result = 1;
-    for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1) {
-      if (bits & 1) result *= base;
-      base *= base;
-    }
-    return result;
-  } else {
-    return static_cast<T>(math::pow(base, exponent));
+constexpr auto kIntegerPower = [](int64_t base, int64_t exponent) -> int64_t {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  int64_t result = 1;
+  for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1) {
+    if (bits & 1) result *= base;
+    base *= base;
   }
-}>;
+  return result;
+};
+
+void power(Kernel& k) {
+  if (isFloat(k.out().dtype)) return transcendentalOfTwo<quick::pow, math::pow>(k);
+  binary<Integers, kIntegerPower>(k);
+}
 
 constexpr OpDef kArithmetic[] = {
     {.schema = "aten::add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
@@ -144,27 +144,27 @@ constexpr OpDef kArithmetic[] = {
      .out = "floor_divide.out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = dividing<kFloorDivide>},
+     .kernel = flooredQuotient},
     {.schema = "aten::remainder.Tensor(Tensor self, Tensor other) -> Tensor",
      .out = "remainder.Tensor_out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = dividing<kRemainder>},
+     .kernel = flooredRest},
     {.schema = "aten::remainder.Scalar(Tensor self, Scalar other) -> Tensor",
      .out = "remainder.Scalar_out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = dividing<kRemainder>},
+     .kernel = flooredRest},
     {.schema = "aten::fmod.Tensor(Tensor self, Tensor other) -> Tensor",
      .out = "fmod.Tensor_out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = dividing<kFmod>},
+     .kernel = truncatedRest},
     {.schema = "aten::fmod.Scalar(Tensor self, Scalar other) -> Tensor",
      .out = "fmod.Scalar_out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = dividing<kFmod>},
+     .kernel = truncatedRest},
     {.schema = "aten::pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
      .out = "pow.Tensor_Tensor_out",
      .traits = Pointwise,
@@ -184,7 +184,7 @@ constexpr OpDef kArithmetic[] = {
      .out = "atan2.out",
      .traits = Pointwise,
      .infer = pointwiseFloat,
-     .kernel = binary<Floats, [](auto y, auto x) { return math::atan2(y, x); }>},
+     .kernel = transcendentalOfTwo<quick::atan2, math::atan2>},
     {.schema = "aten::minimum(Tensor self, Tensor other) -> Tensor",
      .out = "minimum.out",
      .traits = Pointwise,

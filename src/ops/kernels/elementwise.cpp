@@ -1,38 +1,38 @@
 #include "ops/kernels/elementwise.h"
 
+#include "ops/kernels/words.h"
+
 namespace ptec {
 namespace {
 
-constexpr int kBlock = 512;
+constexpr int64_t kBlock = 512;
 
 /// The result's dims with each input's strides, after merging the dims that all inputs step through alike.
+/// They are listed from the innermost on, and there are at least two: a plane's columns and rows.
 struct MergedDims {
   MergedDims(std::span<const Tensor> inputs, const Tensor& out) {
     std::array<Dims, kMaxElementwiseInputs> full;
     for (size_t i = 0; i < inputs.size(); ++i) full[i] = broadcastStrides(inputs[i].sizes, out.rank());
-    for (int d = 0; d < out.rank(); ++d) {
+    for (int d = out.rank() - 1; d >= 0; --d) {
       if (out.sizes[d] == 1) continue;
       bool merges = !sizes.empty();
-      for (size_t i = 0; merges && i < inputs.size(); ++i) merges = strides[i].back() == full[i][d] * out.sizes[d];
-      int64_t size = out.sizes[d];
+      for (size_t i = 0; merges && i < inputs.size(); ++i) merges = full[i][d] == strides[i].back() * sizes.back();
       if (merges) {
-        size *= sizes.back();
-        sizes.pop_back();
-        for (size_t i = 0; i < inputs.size(); ++i) strides[i].pop_back();
+        sizes[sizes.size() - 1] *= out.sizes[d];
+        continue;
       }
-      sizes.push_back(size);
+      sizes.push_back(out.sizes[d]);
       for (size_t i = 0; i < inputs.size(); ++i) strides[i].push_back(full[i][d]);
     }
-    if (!sizes.empty()) return;
-    sizes = {1};
-    strides.fill({0});
+    // The strides of these read as 0.
+    while (sizes.size() < 2) sizes.push_back(1);
   }
 
-  int64_t offset(size_t input, int64_t row) const {
+  int64_t planeOffset(size_t input, int64_t plane) const {
     int64_t result = 0;
-    for (int d = sizes.size() - 2; d >= 0; --d) {
-      result += row % sizes[d] * strides[input][d];
-      row /= sizes[d];
+    for (int d = 2; d < sizes.size(); ++d) {
+      result += plane % sizes[d] * strides[input][d];
+      plane /= sizes[d];
     }
     return result;
   }
@@ -41,18 +41,52 @@ struct MergedDims {
   std::array<Dims, kMaxElementwiseInputs> strides;
 };
 
-/// A block of converted elements. It remembers what it holds, so a broadcast input is converted once.
-struct ConvertedBlock {
-  const void* fill(DType from, const void* start, int64_t stride, DType to, int wanted) {
-    if (start != source || wanted > count) convertElements(from, start, stride, to, elements.data(), wanted);
-    count = start == source ? std::max(count, wanted) : wanted;
-    source = start;
-    return elements.data();
+/// Part of a long row, or several short ones.
+struct BlockShape {
+  int64_t count() const { return rows * columns; }
+  int64_t rows = 0, columns = 0;
+};
+
+/// Gives blocks of one input as consecutive elements of the compute type.
+class BlockReader {
+ public:
+  void open(const Tensor& input, const Dims& strides, DType compute) {
+    data_ = input.as<uint8_t>();
+    from_ = input.dtype;
+    to_ = compute;
+    fromWidth_ = static_cast<int64_t>(elementSize(from_));
+    toWidth_ = static_cast<int64_t>(elementSize(to_));
+    columnStride_ = strides[0];
+    rowStride_ = strides[1];
   }
 
-  std::array<int64_t, kBlock> elements;
-  const void* source = nullptr;
-  int count = 0;
+  const void* read(int64_t planeOffset, int64_t row, int64_t column, BlockShape shape) {
+    const uint8_t* start = data_ + (planeOffset + row * rowStride_ + column * columnStride_) * fromWidth_;
+    if (rowStride_ == shape.columns * columnStride_) shape = {1, shape.count()};
+    if (shape.rows == 1 && columnStride_ == 1 && from_ == to_) return start;
+    // A broadcast input is converted only once.
+    if (start == heldStart_ && shape.count() <= heldCount_) return elements_.data();
+    heldStart_ = start;
+    heldCount_ = shape.count();
+    for (int64_t r = 0; r < shape.rows; ++r)
+      convertRow(start + r * rowStride_ * fromWidth_, &elements_[r * shape.columns * toWidth_], shape.columns);
+    return elements_.data();
+  }
+
+ private:
+  void convertRow(const void* row, void* converted, int64_t count) const {
+    convertElements(from_, row, 1, to_, converted, columnStride_ == 0 ? 1 : count);
+    if (columnStride_ != 0) return;
+    withWordOf(to_, [&]<class Word>(Word) {
+      auto* words = static_cast<Word*>(converted);
+      std::fill_n(words + 1, count - 1, Word(words[0]));
+    });
+  }
+
+  alignas(32) std::array<uint8_t, kBlock * sizeof(int64_t)> elements_;
+  const uint8_t *data_ = nullptr, *heldStart_ = nullptr;
+  DType from_{}, to_{};
+  int64_t fromWidth_ = 0, toWidth_ = 0, rowStride_ = 0, columnStride_ = 0, heldCount_ = 0;
 };
 
 }  // namespace
@@ -71,27 +105,36 @@ void mapBlocks(const Kernel& k, std::span<const Tensor> inputs, DType compute, D
   const Tensor& out = k.out();
   if (out.numel() == 0) return;
   MergedDims dims(inputs, out);
-  int64_t rowLength = dims.sizes.back();
-  int64_t blocksPerRow = (rowLength + kBlock - 1) / kBlock;
+  constexpr int64_t kShortRow = 64;
+  int64_t columns = dims.sizes[0], rows = dims.sizes[1];
+  BlockShape whole{.rows = columns < kShortRow ? kBlock / columns : 1, .columns = std::min(columns, kBlock)};
+  int64_t blocksAcross = (columns + kBlock - 1) / kBlock;
+  int64_t blocksInPlane = (rows + whole.rows - 1) / whole.rows * blocksAcross;
+  auto outWidth = static_cast<int64_t>(elementSize(out.dtype));
 
-  int64_t blockCount = out.numel() / rowLength * blocksPerRow;
-  k.forRanges(blockCount, std::min<int64_t>(rowLength, kBlock), [&](int64_t begin, int64_t end) {
-    std::array<ConvertedBlock, kMaxElementwiseInputs> converted;
+  k.forRanges(out.numel() / (rows * columns) * blocksInPlane, whole.count(), [&](int64_t begin, int64_t end) {
+    std::array<BlockReader, kMaxElementwiseInputs> readers;
+    for (size_t i = 0; i < inputs.size(); ++i) readers[i].open(inputs[i], dims.strides[i], compute);
     std::array<int64_t, kBlock> results;
     std::array<const void*, kMaxElementwiseInputs> blocks{};
+    int64_t plane = begin / blocksInPlane;
+    int64_t row = begin % blocksInPlane / blocksAcross * whole.rows;
+    int64_t column = begin % blocksAcross * kBlock;
     for (int64_t block = begin; block < end; ++block) {
-      int64_t row = block / blocksPerRow;
-      int64_t column = block % blocksPerRow * kBlock;
-      int count = static_cast<int>(std::min<int64_t>(kBlock, rowLength - column));
-      for (size_t i = 0; i < inputs.size(); ++i) {
-        int64_t stride = dims.strides[i].back();
-        const void* start = inputs[i].at(dims.offset(i, row) + column * stride);
-        bool usable = stride == 1 && inputs[i].dtype == compute;
-        blocks[i] = usable ? start : converted[i].fill(inputs[i].dtype, start, stride, compute, count);
-      }
-      void* destination = out.at(row * rowLength + column);
-      loop(blocks.data(), produced == out.dtype ? destination : results.data(), count);
-      if (produced != out.dtype) convertElements(produced, results.data(), 1, out.dtype, destination, count);
+      BlockShape shape{std::min(whole.rows, rows - row), std::min(whole.columns, columns - column)};
+      for (size_t i = 0; i < inputs.size(); ++i)
+        blocks[i] = readers[i].read(dims.planeOffset(i, plane), row, column, shape);
+      void* destination = out.as<uint8_t>() + ((plane * rows + row) * columns + column) * outWidth;
+      loop(blocks.data(), produced == out.dtype ? destination : results.data(), static_cast<int>(shape.count()));
+      if (produced != out.dtype) convertElements(produced, results.data(), 1, out.dtype, destination, shape.count());
+
+      column += shape.columns;
+      if (column < columns) continue;
+      column = 0;
+      row += shape.rows;
+      if (row < rows) continue;
+      row = 0;
+      ++plane;
     }
   });
 }

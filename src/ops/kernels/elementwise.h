@@ -2,7 +2,10 @@
 // compiled once; only the innermost loop is compiled for each operator.
 #pragma once
 
+#include <limits>
+
 #include "ptec/ops/kernel.h"
+#include "support/vectorized.h"
 
 namespace ptec {
 
@@ -17,27 +20,40 @@ void mapBlocks(const Kernel& k, std::span<const Tensor> inputs, DType compute, D
 /// The dtype in which a pointwise call computes.
 DType pointwiseComputeType(const Kernel& k);
 
-/// Applies `f` to the elements of `inputs`.
-template <Domain domain, size_t N, class F>
-void mapElements(const Kernel& k, const std::array<Tensor, N>& inputs, F f) {
-  withComputeType<domain>(pointwiseComputeType(k), [&]<class T>(T) {
-    [&]<size_t... I>(std::index_sequence<I...>) {
-      using R = std::conditional_t<std::is_same_v<decltype(f((void(I), T{})...)), bool>, bool, T>;
-      mapBlocks(k, inputs, dtypeOf<T>(), dtypeOf<R>(), [&](const void* const* in, void* results, int count) {
-        const std::array<const T*, N> x{static_cast<const T*>(in[I])...};
-        auto* y = static_cast<R*>(results);
+/// Applies `f` to the elements of `inputs`, read as `T`.
+template <class T, size_t N, class F>
+void mapElementsAs(const Kernel& k, const std::array<Tensor, N>& inputs, F f) {
+  // Bools are read as bytes, since a file may hold any byte there.
+  constexpr DType kCompute = dtypeOf<std::conditional_t<sizeof(T) == 1, bool, T>>();
+  [&]<size_t... I>(std::index_sequence<I...>) {
+    using R = std::conditional_t<std::is_same_v<decltype(f((void(I), T{})...)), bool>, bool, T>;
+    mapBlocks(k, inputs, kCompute, dtypeOf<R>(), [&](const void* const* in, void* results, int count) {
+      const std::array<const T*, N> x{static_cast<const T*>(in[I])...};
+      vectorized([f, x, y = static_cast<R*>(results), count] {
         for (int i = 0; i < count; ++i) y[i] = static_cast<R>(f(x[I][i]...));
       });
-    }(std::make_index_sequence<N>());
-  });
+    });
+  }(std::make_index_sequence<N>());
 }
 
-/// A kernel that applies `f` to the operator's first `N` arguments, be they tensors or numbers.
-template <size_t N, Domain domain, auto f>
-void elementwise(Kernel& k) {
+/// The same, in the call's compute type.
+template <Domain domain, size_t N, class F>
+void mapElements(const Kernel& k, const std::array<Tensor, N>& inputs, F f) {
+  withComputeType<domain>(pointwiseComputeType(k), [&]<class T>(T) { mapElementsAs<T>(k, inputs, f); });
+}
+
+/// The operator's first `N` arguments, be they tensors or numbers.
+template <size_t N>
+std::array<Tensor, N> firstArguments(const Kernel& k) {
   std::array<Tensor, N> inputs;
   for (size_t i = 0; i < N; ++i) inputs[i] = k.tensorOrNumber(k.all()[i]);
-  mapElements<domain>(k, inputs, f);
+  return inputs;
+}
+
+/// A kernel that applies `f` to them.
+template <size_t N, Domain domain, auto f>
+void elementwise(Kernel& k) {
+  mapElements<domain>(k, firstArguments<N>(k), f);
 }
 
 template <Domain domain, auto f>
@@ -55,5 +71,11 @@ bool isNaN(T x) {
 /// Unlike std::min and std::max, these give NaN if either side is NaN.
 constexpr auto kMinimum = [](auto a, auto b) { return a < b || isNaN(a) ? a : b; };
 constexpr auto kMaximum = [](auto a, auto b) { return a > b || isNaN(a) ? a : b; };
+
+/// Where a search for a minimum, or for a maximum, starts.
+template <class T>
+constexpr T kHighest = std::is_integral_v<T> ? std::numeric_limits<T>::max() : std::numeric_limits<T>::infinity();
+template <class T>
+constexpr T kLowest = std::is_integral_v<T> ? std::numeric_limits<T>::min() : -kHighest<T>;
 
 }  // namespace ptec

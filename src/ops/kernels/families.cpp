@@ -6,14 +6,18 @@ void addKernels(OpTable& table) {
   table.add(activationKernels());
   table.add(advancedIndexKernels());
   table.add(arithmeticKernels());
+  table.add(bagKernels());
   table.add(channelNormKernels());
   table.add(convolutionKernels());
   table.add(copyKernels());
   table.add(deformKernels());
   table.add(distanceKernels());
+  table.add(extremeKernels());
   table.add(factorizationKernels());
   table.add(factoryKernels());
+  table.add(fusedKernels());
   table.add(gridKernels());
+  table.add(histogramKernels());
   table.add(indexKernels());
   table.add(ldlKernels());
   table.add(logicKernels());
@@ -31,6 +35,8 @@ void addKernels(OpTable& table) {
   table.add(resampleKernels());
   table.add(resizeKernels());
   table.add(scanKernels());
+  table.add(searchKernels());
+  table.add(sortKernels());
   table.add(specialKernels());
   table.add(spectralKernels());
   table.add(unaryKernels());

@@ -4,6 +4,7 @@
 #include "ops/grid_modes.h"
 #include "ops/kernels/families.h"
 #include "ptec/ops/kernel.h"
+#include "support/vectorized.h"
 
 namespace ptec {
 namespace {
@@ -22,7 +23,7 @@ Types inferGridSample(const Args& a) {
 /// The elements along one dim that a sample reads. Those outside it count as zero and are left out.
 template <class T>
 struct Neighbours {
-  Neighbours(T coordinate, int64_t size, const GridModes& modes) {
+  [[gnu::always_inline]] Neighbours(T coordinate, int64_t size, const GridModes& modes) {
     T last = T(size - 1);
     T x = modes.alignsCorners ? (coordinate + 1) * (last / 2) : (coordinate + 1) * (T(size) / 2) - T(0.5);
     auto folded = [&](T position) {
@@ -59,9 +60,55 @@ struct Neighbours {
 
   std::span<const std::pair<int64_t, T>> all() const { return {taps.data(), count}; }
 
-  std::array<std::pair<int64_t, T>, 4> taps{};
+  std::array<std::pair<int64_t, T>, 4> taps;
   size_t count = 0;
   bool isDefined = true;
+};
+
+/// What some points read of a plane. It is worked out once, and then the planes are read one at a time.
+template <class T>
+class PointBatch {
+ public:
+  static constexpr int64_t kCapacity = 64;
+
+  void locate(const T* grid, int64_t count, int64_t height, int64_t width, GridModes modes) {
+    count_ = count;
+    vectorized([=, this] {
+      Tap* next = taps_.data();
+      for (int64_t i = 0; i < count; ++i) {
+        Neighbours<T> columns(grid[2 * i], width, modes);
+        Neighbours<T> rows(grid[2 * i + 1], height, modes);
+        for (auto [y, down] : rows.all()) {
+          for (auto [x, across] : columns.all()) *next++ = {y * width + x, down * across};
+        }
+        points_[i] = {next, rows.isDefined && columns.isDefined ? 0 : std::numeric_limits<T>::quiet_NaN()};
+      }
+    });
+  }
+
+  void sample(const T* plane, T* out) const {
+    const Tap* tap = taps_.data();
+    for (const Point& point : std::span(points_).first(count_)) {
+      T sum = point.start;
+      for (; tap != point.end; ++tap) sum += plane[tap->offset] * tap->weight;
+      *out++ = sum;
+    }
+  }
+
+ private:
+  struct Tap {
+    int64_t offset;
+    T weight;
+  };
+  struct Point {
+    /// Its taps follow those of the point before it.
+    const Tap* end;
+    T start;
+  };
+
+  std::array<Tap, 16 * kCapacity> taps_;
+  std::array<Point, kCapacity> points_;
+  int64_t count_ = 0;
 };
 
 void gridSample(Kernel& k) {
@@ -72,17 +119,14 @@ void gridSample(Kernel& k) {
     int64_t channels = k.input().size(1), height = k.input().size(2), width = k.input().size(3);
     int64_t points = k.out().size(2) * k.out().size(3);
     k.forRanges(k.out().size(0) * points, 8 * channels, [&](int64_t begin, int64_t end) {
-      for (int64_t point = begin; point < end; ++point) {
-        Neighbours<T> columns(grid[2 * point], width, modes);
-        Neighbours<T> rows(grid[2 * point + 1], height, modes);
+      PointBatch<T> batch;
+      for (int64_t point = begin; point < end;) {
+        int64_t count = std::min({PointBatch<T>::kCapacity, end - point, points - point % points});
+        batch.locate(grid + 2 * point, count, height, width, modes);
         int64_t firstPlane = point / points * channels;
-        for (int64_t plane = firstPlane; plane < firstPlane + channels; ++plane) {
-          T sum = rows.isDefined && columns.isDefined ? 0 : std::numeric_limits<T>::quiet_NaN();
-          for (auto [y, down] : rows.all()) {
-            for (auto [x, across] : columns.all()) sum += input[(plane * height + y) * width + x] * (down * across);
-          }
-          k.out().as<T>()[plane * points + point % points] = sum;
-        }
+        for (int64_t plane = firstPlane; plane < firstPlane + channels; ++plane)
+          batch.sample(input + plane * height * width, k.out().as<T>() + plane * points + point % points);
+        point += count;
       }
     });
   });

@@ -1,20 +1,23 @@
 // Operators that read or write along one dim, at positions held in a tensor.
+#include <functional>
+#include <utility>
+
+#include "ops/kernels/elementwise.h"
 #include "ops/kernels/families.h"
 #include "ops/kernels/positions.h"
+#include "ops/kernels/words.h"
 
 namespace ptec {
 namespace {
 
 void selectRows(const Kernel& k, const Tensor& table, int dim, const Tensor& index) {
   Axis axis(table, dim);
-  size_t rowBytes = axis.inner * elementSize(table.dtype);
   std::span rows(elements<int64_t>(k, index), index.numel());
-  auto* out = k.out().as<uint8_t>();
+  if (axis.outer == 0) return;
+  checkIndices(rows, axis.size);
   for (int64_t outer = 0; outer < axis.outer; ++outer) {
-    for (int64_t row : rows) {
-      std::memcpy(out, table.at((outer * axis.size + checkedIndex(row, axis.size)) * axis.inner), rowBytes);
-      out += rowBytes;
-    }
+    ElementRuns runs{outer * axis.size * axis.inner, rows, axis.inner, axis.inner};
+    readRuns(table, runs, k.out().at(outer * std::ssize(rows) * axis.inner));
   }
 }
 
@@ -53,34 +56,66 @@ Types inferGather(const Args& a) {
   return {self.with(index.shape)};
 }
 
-/// Calls `visit(offset in self, offset in other)` for each element of the argument `index`, in order.
-void forEachIndexed(const Kernel& k, const Tensor& other, FunctionRef<void(int64_t, int64_t)> visit) {
-  const Tensor &self = k.input(), &index = k["index"];
-  if (index.numel() == 0) return;
-  // A rank-0 tensor has no strides, which read as 0.
-  Dims position = Dims::filled(index.rank(), 0);
-  Dims strides = contiguousStrides(self.sizes), otherStrides = contiguousStrides(other.sizes);
-  const auto* picks = elements<int64_t>(k, index);
-  int dim = k.dim();
-  int64_t size = self.size(dim);
-  // Along `dim` the index gives the position.
-  int64_t step = strides[dim];
-  strides[dim] = 0;
-  do {
-    int64_t offset = checkedIndex(*picks++, size) * step;
-    int64_t otherOffset = 0;
-    for (int d = 0; d < position.size(); ++d) {
-      offset += position[d] * strides[d];
-      otherOffset += position[d] * otherStrides[d];
+/// Elements of `other` that lie in one line, and the elements of `self` that the index pairs them with.
+struct IndexedLine {
+  /// Calls `visit(offset in self, offset in other)` for each.
+  template <class Visit>
+  [[gnu::always_inline]] void forEach(Visit visit) const {
+    // A whole slice at one position vectorizes.
+    if (indexStride == 0 && selfStride == 1 && otherStride == 1) {
+      int64_t first = self + checkedIndex(*picks, size) * step;
+      for (int64_t i = 0; i < length; ++i) visit(first + i, other + i);
+      return;
     }
-    visit(offset, otherOffset);
-  } while (advance(position, index.sizes));
+    for (int64_t i = 0; i < length; ++i)
+      visit(self + i * selfStride + checkedIndex(picks[i * indexStride], size) * step, other + i * otherStride);
+  }
+
+  int64_t length;
+  /// The size and the stride of the dim of `self` along which the index gives the position.
+  int64_t size, step;
+  int64_t selfStride, otherStride, indexStride;
+  int64_t self = 0, other = 0;
+  const int64_t* picks = nullptr;
+};
+
+/// Goes in order through a box of `sizes` in `other`, to which the argument `index` is broadcast.
+void forEachIndexedLine(const Kernel& k, const Tensor& other, Dims sizes, FunctionRef<void(IndexedLine)> visit) {
+  const Tensor &self = k.input(), &index = k["index"];
+  if (sizes.product() == 0) return;
+  // A rank-0 tensor has no strides, which read as 0.
+  Dims strides = contiguousStrides(self.sizes), otherStrides = contiguousStrides(other.sizes);
+  Dims indexStrides = broadcastStrides(index.sizes, index.rank());
+  int64_t step = std::exchange(strides[k.dim()], 0);
+  while (!sizes.empty() && sizes.back() == 1) sizes.pop_back();
+  if (sizes.empty()) sizes = {1};
+  int last = sizes.size() - 1;
+  const IndexedLine first{.length = sizes[last],
+                          .size = self.size(k.dim()),
+                          .step = step,
+                          .selfStride = strides[last],
+                          .otherStride = otherStrides[last],
+                          .indexStride = indexStrides[last],
+                          .picks = elements<int64_t>(k, index)};
+  sizes.pop_back();
+  Dims position = Dims::filled(last, 0);
+  do {
+    IndexedLine line = first;
+    for (int d = 0; d < last; ++d) {
+      line.self += position[d] * strides[d];
+      line.other += position[d] * otherStrides[d];
+      line.picks += position[d] * indexStrides[d];
+    }
+    visit(line);
+  } while (advance(position, sizes));
 }
 
 void gather(Kernel& k) {
-  const Tensor &self = k.input(), &out = k.out();
-  size_t width = elementSize(self.dtype);
-  forEachIndexed(k, out, [&](int64_t from, int64_t to) { std::memcpy(out.at(to), self.at(from), width); });
+  withWordOf(k.out().dtype, [&]<class Word>(Word) {
+    forEachIndexedLine(k, k.out(), k.out().sizes, [&](IndexedLine line) {
+      line.forEach([x = k.input().as<Word>(), y = k.out().as<Word>()](int64_t from, int64_t to) { y[to] = x[from]; });
+    });
+  });
 }
 
 Types inferScatter(const Args& a) {
@@ -95,20 +130,61 @@ Types inferScatter(const Args& a) {
   return likeSelf(a);
 }
 
+/// Writes elements of `source` to `out`, for a box of `sizes`.
+void overwriteIndexed(const Kernel& k, const Tensor& source, const Dims& sizes, const Tensor& out) {
+  withWordOf(out.dtype, [&]<class Word>(Word) {
+    forEachIndexedLine(k, source, sizes, [&](IndexedLine line) {
+      line.forEach([x = source.as<Word>(), y = out.as<Word>()](int64_t to, int64_t from) { y[to] = x[from]; });
+    });
+  });
+}
+
 void scatter(Kernel& k) {
-  const Tensor& out = k.out();
-  Tensor source = k.converted(k.tensorOrNumber(k.all()[3]), out.dtype);
-  size_t width = elementSize(out.dtype);
-  copyInto(k, k.input(), out);
-  forEachIndexed(k, source, [&](int64_t to, int64_t from) { std::memcpy(out.at(to), source.at(from), width); });
+  copyInto(k, k.input(), k.out());
+  overwriteIndexed(k, k.converted(k.tensorOrNumber(k.all()[3]), k.out().dtype), k["index"].sizes, k.out());
+}
+
+/// Combines elements of the argument `src` with those of `self`. Without `include_self`, they start from `neutral`.
+template <class T, class Combine>
+void combineIndexed(const Kernel& k, const Dims& sizes, T neutral, Combine combine) {
+  Result<T> result(k);
+  Tensor totals{dtypeOf<T>(), k.out().sizes, result.data()};
+  copyInto(k, k.input(), totals);
+  if (k.has("include_self") && !k.flag("include_self"))
+    overwriteIndexed(k, {dtypeOf<T>(), {}, &neutral}, sizes, totals);
+  const T* x = elements<T>(k, k["src"]);
+  forEachIndexedLine(k, k["src"], sizes, [&](IndexedLine line) {
+    vectorized(
+        [=, y = totals.as<T>()] { line.forEach([=](int64_t to, int64_t from) { y[to] = combine(y[to], x[from]); }); });
+  });
 }
 
 void scatterAdd(Kernel& k) {
+  withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) { combineIndexed<T>(k, k["index"].sizes, 0, std::plus()); });
+}
+
+Types inferScatterReduce(const Args& a) {
+  const Type &self = a.self(), &index = a.type("index"), &source = a.type("src");
+  std::string_view how = a.string("reduce");
+  check(how == "sum" || how == "prod" || how == "amax" || how == "amin", "{} is not a reduction", how);
+  checkIndexType(index);
+  checkRank(index, self.rank(), "a scatter's index");
+  checkRank(source, self.rank(), "a scatter's source");
+  checkBroadcastsTo(index.shape, source.shape);
+  int dim = a.dim();
+  for (int d = 0; d < self.rank(); ++d)
+    check(d == dim || mayBeAtMost(source.size(d), self.size(d)), "the source {} is larger than {}", source, self);
+  return likeSelf(a);
+}
+
+void scatterReduce(Kernel& k) {
+  std::string_view how = k.string("reduce");
+  const Dims& sizes = k["src"].sizes;
   withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) {
-    Result<T> sums(k);
-    copyInto(k, k.input(), {dtypeOf<T>(), k.out().sizes, sums.data()});
-    const T* addends = elements<T>(k, k["src"]);
-    forEachIndexed(k, k["src"], [&](int64_t to, int64_t from) { sums.data()[to] += addends[from]; });
+    if (how == "sum") return combineIndexed<T>(k, sizes, 0, std::plus());
+    if (how == "prod") return combineIndexed<T>(k, sizes, 1, std::multiplies());
+    if (how == "amax") return combineIndexed<T>(k, sizes, kLowest<T>, kMaximum);
+    combineIndexed<T>(k, sizes, kHighest<T>, kMinimum);
   });
 }
 
@@ -143,6 +219,13 @@ constexpr OpDef kIndexing[] = {
      .out = "scatter_add.out",
      .infer = inferScatter,
      .kernel = scatterAdd},
+    // Unlike in PyTorch's, the index is broadcast to the source, so that whole slices can share a position.
+    {.schema = "ptec::scatter_reduce(Tensor self, int dim, Tensor index, Tensor src, str reduce, bool include_self) -> "
+               "Tensor",
+     .out = "ptec::scatter_reduce.out",
+     .traits = HasStockForm,
+     .infer = inferScatterReduce,
+     .kernel = scatterReduce},
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Reductions see their input as lanes: one contiguous run of elements for each result.
+// Softmax and the norms see their input as lanes: one contiguous run of elements for each result.
 #pragma once
 
 #include "ops/kernels/strided.h"
@@ -35,7 +35,7 @@ struct Lanes {
 
 /// Adds `f(x)` over `values` in a fixed order, in several running sums so that the loop vectorizes.
 template <class Sum, class T, class F>
-Sum sumOf(std::span<const T> values, F f) {
+[[gnu::always_inline]] inline Sum sumOf(std::span<const T> values, F f) {
   constexpr size_t kSums = 8;
   std::array<Sum, kSums> sums{};
   size_t whole = values.size() / kSums * kSums;
@@ -48,7 +48,7 @@ Sum sumOf(std::span<const T> values, F f) {
 
 /// Floats are summed in double.
 template <class T>
-auto sumOf(std::span<const T> values) {
+[[gnu::always_inline]] inline auto sumOf(std::span<const T> values) {
   return sumOf<std::conditional_t<std::is_integral_v<T>, T, double>>(values, [](T x) { return x; });
 }
 

@@ -1,5 +1,6 @@
 // Comparisons, logic, bits and selection.
 #include <cmath>
+#include <functional>
 
 #include "ops/kernels/elementwise.h"
 #include "ops/kernels/families.h"
@@ -15,12 +16,27 @@ constexpr KernelFn lessEqual = binary<Numbers, [](auto a, auto b) { return a <= 
 constexpr KernelFn greater = binary<Numbers, ([](auto a, auto b) { return a > b; })>;
 constexpr KernelFn greaterEqual = binary<Numbers, [](auto a, auto b) { return a >= b; }>;
 
-constexpr KernelFn bitwiseAnd = binary<Integers, [](auto a, auto b) { return a & b; }>;
-constexpr KernelFn bitwiseOr = binary<Integers, [](auto a, auto b) { return a | b; }>;
-constexpr KernelFn bitwiseXor = binary<Integers, [](auto a, auto b) { return a ^ b; }>;
+/// Applies `f` to the truth of two elements.
+template <class F>
+void logical(Kernel& k) {
+  mapElementsAs<uint8_t>(k, firstArguments<2>(k), [](uint8_t a, uint8_t b) -> bool { return F()(a != 0, b != 0); });
+}
+
+void logicalNot(Kernel& k) {
+  mapElementsAs<uint8_t>(k, firstArguments<1>(k), [](uint8_t x) { return x == 0; });
+}
+
+template <class F>
+void bitwise(Kernel& k) {
+  if (k.out().dtype == DType::Bool) return logical<F>(k);
+  mapElements<Integers>(k, firstArguments<2>(k), F());
+}
+
+constexpr KernelFn bitwiseAnd = bitwise<std::bit_and<>>;
+constexpr KernelFn bitwiseOr = bitwise<std::bit_or<>>;
+constexpr KernelFn bitwiseXor = bitwise<std::bit_xor<>>;
 constexpr KernelFn shiftLeft = binary<Integers, ([](auto a, auto b) { return b < 0 || b > 63 ? 0 : a << b; })>;
 constexpr KernelFn shiftRight = binary<Integers, ([](auto a, auto b) { return a >> (b < 0 || b > 63 ? 63 : b); })>;
-constexpr KernelFn logicalNot = unary<Numbers, [](auto x) { return x == 0; }>;
 
 void bitwiseNot(Kernel& k) {
   if (k.out().dtype == DType::Bool) {
@@ -155,17 +171,17 @@ constexpr OpDef kLogic[] = {
      .out = "logical_and.out",
      .traits = Pointwise | Predicate,
      .infer = predicate,
-     .kernel = binary<Numbers, [](auto a, auto b) { return a != 0 && b != 0; }>},
+     .kernel = logical<std::bit_and<>>},
     {.schema = "aten::logical_or(Tensor self, Tensor other) -> Tensor",
      .out = "logical_or.out",
      .traits = Pointwise | Predicate,
      .infer = predicate,
-     .kernel = binary<Numbers, [](auto a, auto b) { return a != 0 || b != 0; }>},
+     .kernel = logical<std::bit_or<>>},
     {.schema = "aten::logical_xor(Tensor self, Tensor other) -> Tensor",
      .out = "logical_xor.out",
      .traits = Pointwise | Predicate,
      .infer = predicate,
-     .kernel = binary<Numbers, [](auto a, auto b) { return (a != 0) != (b != 0); }>},
+     .kernel = logical<std::bit_xor<>>},
     {.schema = "aten::isnan(Tensor self) -> Tensor",
      .out = "isnan.out",
      .traits = Pointwise | Predicate,

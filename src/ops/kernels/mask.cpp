@@ -1,22 +1,20 @@
 // Operators that count: what they read or write, and often how much, depends on a mask or on repeats.
 #include "ops/kernels/families.h"
-#include "ptec/ops/kernel.h"
+#include "ops/kernels/positions.h"
+#include "ops/kernels/words.h"
+#include "support/vectorized.h"
 
 namespace ptec {
 namespace {
 
-/// `tensor` in `dtype`, broadcast to `sizes`.
-Tensor spread(const Kernel& k, const Tensor& tensor, DType dtype, const Dims& sizes) {
-  if (tensor.numel() == sizes.product()) return k.converted(tensor, dtype);
-  Tensor copy{dtype, sizes, k.scratch<uint8_t>(static_cast<int64_t>(byteCount(dtype, sizes)))};
-  copyInto(k, tensor, copy);
-  return copy;
+Bytes flagsOf(const Kernel& k, const Tensor& tensor, const Dims& sizes) {
+  return spreadTo(k, tensor, DType::Bool, sizes).bytes();
 }
 
-Bytes flagsOf(const Kernel& k, const Tensor& tensor, const Dims& sizes) {
-  return spread(k, tensor, DType::Bool, sizes).bytes();
+int64_t countSet(Bytes flags) {
+  return vectorized([flags] { return std::ssize(flags) - std::count(flags.begin(), flags.end(), uint8_t{0}); });
 }
-int64_t countSet(Bytes flags) { return std::ssize(flags) - std::ranges::count(flags, 0); }
+
 Sym countUpTo(const Sym& limit) { return limit == 0 ? 0 : Sym::unknown({0, limit.upperBound()}); }
 
 Types inferNonzero(const Args& a) { return {{DType::I64, {countUpTo(a.self().numel()), a.self().rank()}}}; }
@@ -26,10 +24,23 @@ void nonzero(Kernel& k) {
   Bytes flags = flagsOf(k, k.input(), sizes);
   k.resizeOut(0, {countSet(flags), sizes.size()});
   auto* out = k.out().as<int64_t>();
-  Dims position = Dims::filled(sizes.size(), 0);
-  for (uint8_t flag : flags) {
-    if (flag) out = std::copy(position.begin(), position.end(), out);
-    advance(position, sizes);
+  if (k.out().numel() == 0) return;
+  // First the flat positions. Each is written, and kept only if it is marked, since a branch would be mispredicted.
+  const int64_t count = k.out().size(0), rank = sizes.size();
+  for (int64_t i = 0, found = 0; found < count; ++i) {
+    out[found * rank] = i;
+    found += static_cast<int64_t>(flags[i] != 0);
+  }
+  if (rank == 1) return;
+  // They rise, so the row only ever has to be advanced.
+  Dims rows = sizes;
+  rows.pop_back();
+  Dims row = Dims::filled(rank - 1, 0);
+  const int64_t length = sizes.back();
+  for (int64_t i = 0, rowStart = 0; i < count; ++i, out += rank) {
+    for (; out[0] >= rowStart + length; rowStart += length) advance(row, rows);
+    out[rank - 1] = out[0] - rowStart;
+    for (int d = 0; d + 1 < rank; ++d) out[d] = row[d];
   }
 }
 
@@ -40,12 +51,17 @@ Types inferMaskedSelect(const Args& a) { return {a.self().with(Shape{countUpTo(p
 void maskedSelect(Kernel& k) {
   Dims sizes = fixedDims(maskedShape(k));
   Bytes flags = flagsOf(k, k["mask"], sizes);
-  Tensor from = spread(k, k.input(), k.input().dtype, sizes);
-  k.resizeOut(0, {countSet(flags)});
-  int64_t next = 0;
-  for (int64_t i = 0; i < std::ssize(flags); ++i) {
-    if (flags[i]) std::memcpy(k.out().at(next++), from.at(i), elementSize(from.dtype));
-  }
+  Tensor from = spreadTo(k, k.input(), k.input().dtype, sizes);
+  int64_t count = countSet(flags);
+  k.resizeOut(0, {count});
+  withWordOf(from.dtype, [&]<class Word>(Word) {
+    const Word* x = from.as<Word>();
+    Word* y = k.out().as<Word>();
+    for (int64_t i = 0, next = 0; next < count; ++i) {
+      y[next] = x[i];
+      next += flags[i] != 0 ? 1 : 0;
+    }
+  });
 }
 
 void maskedScatter(Kernel& k) {
@@ -55,10 +71,13 @@ void maskedScatter(Kernel& k) {
   require(countSet(flags) <= source.numel(), Code::Execution, "the mask marks {} elements, but the source has only {}",
           countSet(flags), source.numel());
   copyInto(k, k.input(), out);
-  int64_t next = 0;
-  for (int64_t i = 0; i < std::ssize(flags); ++i) {
-    if (flags[i]) std::memcpy(out.at(i), source.at(next++), elementSize(out.dtype));
-  }
+  withWordOf(out.dtype, [&]<class Word>(Word) {
+    const Word* next = source.as<Word>();
+    Word* y = out.as<Word>();
+    for (size_t i = 0; i < flags.size(); ++i) {
+      if (flags[i]) y[i] = *next++;
+    }
+  });
 }
 
 Types inferRepeats(const Args& a) {

@@ -2,6 +2,7 @@
 #include "ops/kernels/families.h"
 #include "ops/kernels/lanes.h"
 #include "support/math.h"
+#include "support/vectorized.h"
 
 namespace ptec {
 namespace {
@@ -12,9 +13,24 @@ Types inferSoftmax(const Args& a) {
   return {a.self().with(a.flag("half_to_float") ? DType::F32 : a.self().dtype)};
 }
 
+/// It may miss a NaN, which spreads to the whole lane through the sum anyway.
+template <class T>
+[[gnu::always_inline]] inline T largestOf(std::span<const T> x) {
+  constexpr size_t kAbreast = 16;
+  std::array<T, kAbreast> tops;
+  tops.fill(x[0]);
+  size_t i = 0;
+  for (; i + kAbreast <= x.size(); i += kAbreast) {
+    for (size_t j = 0; j < kAbreast; ++j) tops[j] = tops[j] > x[i + j] ? tops[j] : x[i + j];
+  }
+  T top = std::ranges::max(tops);
+  for (; i < x.size(); ++i) top = std::max(top, x[i]);
+  return top;
+}
+
 template <bool logarithmic, class T>
-void softmaxLane(std::span<const T> x, T* y) {
-  T top = std::ranges::max(x);
+[[gnu::always_inline]] inline void softmaxLane(std::span<const T> x, T* y) {
+  T top = largestOf(x);
   for (size_t i = 0; i < x.size(); ++i) y[i] = math::exp(x[i] - top);
   double total = sumOf(std::span<const T>(y, x.size()));
   auto factor = static_cast<T>(logarithmic ? math::log(total) : 1 / total);
@@ -30,7 +46,8 @@ void softmax(Kernel& k) {
     Lanes<T> lanes(k, k.input(), reducedDims(k));
     T* results = axis.inner == 1 ? out.as<T>() : k.scratch<T>(out.numel());
     k.forRanges(lanes.count, 8 * lanes.length, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) softmaxLane<logarithmic>(lanes[i], results + i * lanes.length);
+      for (int64_t i = begin; i < end; ++i)
+        vectorized([x = lanes[i], y = results + i * lanes.length] { softmaxLane<logarithmic>(x, y); });
     });
     if (axis.inner > 1) Strided({out.dtype, {axis.outer, axis.inner, axis.size}, results}).permute({0, 2, 1}).read(out);
   });
@@ -54,7 +71,8 @@ Types inferLayerNorm(const Args& a) {
 
 /// Returns the mean, and the reciprocal of the deviation.
 template <class T>
-std::pair<T, T> normalizeRow(std::span<const T> x, const T* weight, const T* bias, double epsilon, T* y) {
+[[gnu::always_inline]] inline std::pair<T, T> normalizeRow(std::span<const T> x, const T* weight, const T* bias,
+                                                           double epsilon, T* y) {
   auto count = static_cast<double>(x.size());
   auto mean = static_cast<T>(sumOf(x) / count);
   // Sums in T are quicker, and over a short run they do not drift.
@@ -83,8 +101,9 @@ void layerNorm(Kernel& k) {
     double epsilon = k.number("eps");
     k.forRanges(rows, static_cast<int64_t>(4 * length), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
-        auto [mean, scale] =
-            normalizeRow<T>({input + row * length, length}, weight, bias, epsilon, k.out().as<T>() + row * length);
+        auto [mean, scale] = vectorized([=, y = k.out().as<T>() + row * length] {
+          return normalizeRow<T>({input + row * length, length}, weight, bias, epsilon, y);
+        });
         k.out(1).as<T>()[row] = length > 0 ? mean : 0;
         k.out(2).as<T>()[row] = scale;
       }

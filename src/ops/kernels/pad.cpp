@@ -1,8 +1,7 @@
 // Padding with a tensor's own elements, and the pixel shuffles.
-#include <cstring>
-
 #include "ops/kernels/families.h"
 #include "ops/kernels/strided.h"
+#include "ops/kernels/words.h"
 
 namespace ptec {
 namespace {
@@ -39,24 +38,27 @@ void padEdges(const Kernel& k, Edge edge) {
     return edge == Edge::Reflect ? end - std::abs(end - std::abs(at)) : std::clamp<int64_t>(at, 0, end);
   };
 
-  size_t width = elementSize(out.dtype);
+  // The interior of a row is copied as one run, and its padding an element at a time.
   int64_t length = out.sizes[last];
-  int64_t interiorEnd = std::min(amounts[0] + input.sizes[last], length);
-  int64_t row = 0;
+  int64_t interior = std::clamp<int64_t>(amounts[0], 0, length);
+  int64_t interiorEnd = std::clamp(amounts[0] + input.sizes[last], interior, length);
+  auto* columns = k.scratch<int64_t>(length);
+  for (int64_t x = 0; x < length; ++x) columns[x] = source(last, x);
   Dims rows = out.sizes;
   rows.pop_back();
   Dims index = Dims::filled(last, 0);
+  int64_t next = 0;
   do {
     int64_t start = 0;
     for (int d = 0; d < last; ++d) start += source(d, index[d]) * strides[d];
-    // The interior is copied as one run, and the padding an element at a time.
-    int64_t x = 0;
-    while (x < length) {
-      int64_t run = x >= amounts[0] && x < interiorEnd ? interiorEnd - x : 1;
-      std::memcpy(out.at(row * length + x), input.at(start + source(last, x)), static_cast<size_t>(run) * width);
-      x += run;
-    }
-    ++row;
+    withWordOf(out.dtype, [&]<class Word>(Word) {
+      const Word* from = input.as<Word>() + start;
+      Word* to = out.as<Word>() + next;
+      for (int64_t x = 0; x < interior; ++x) to[x] = from[columns[x]];
+      if (interior < interiorEnd) std::copy_n(from + columns[interior], interiorEnd - interior, to + interior);
+      for (int64_t x = interiorEnd; x < length; ++x) to[x] = from[columns[x]];
+    });
+    next += length;
   } while (advance(index, rows));
 }
 

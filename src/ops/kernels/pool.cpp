@@ -49,7 +49,7 @@ void maxPool(Kernel& k) {
     auto* indices = k.out(1).as<int64_t>();
     int64_t width = k.input().size(-1);
     forEachWindow<T>(k, [&](const T* plane, WindowSpan rows, WindowSpan columns, int64_t out) {
-      T best = std::is_integral_v<T> ? std::numeric_limits<T>::lowest() : -std::numeric_limits<T>::infinity();
+      T best = kLowest<T>;
       int64_t where = rows.begin * width + columns.begin;
       for (int64_t y = rows.begin; y < rows.end; y += rows.step) {
         for (int64_t x = columns.begin; x < columns.end; x += columns.step) {

@@ -1,4 +1,5 @@
-// Rearrangements that ptec itself writes as permutes, slices and joins, but that ExecuTorch's exporter keeps; and flip.
+// Rearrangements that ptec itself writes as permutes, slices and joins, but that ExecuTorch's exporter keeps;
+// and flip, windows and triangles.
 #include "ops/kernels/families.h"
 #include "ops/kernels/strided.h"
 
@@ -231,19 +232,23 @@ void asStrided(Kernel& k) {
   from.read(k.out());
 }
 
-Types inferTril(const Args& a) {
+Types inferTriangle(const Args& a) {
   check(a.self().rank() >= 2, "a triangle needs a matrix, not {}", a.self());
   return likeSelf(a);
 }
 
-void tril(Kernel& k) {
+enum class Triangle : uint8_t { Lower, Upper };
+
+void keepTriangle(const Kernel& k, Triangle triangle) {
   const Tensor& out = k.out();
   copyInto(k, k.input(), out);
   int64_t rows = out.size(-2), columns = out.size(-1);
   int64_t diagonal = std::clamp(k.integer("diagonal"), -rows, columns);
+  bool isLower = triangle == Triangle::Lower;
   for (int64_t row = 0, count = out.numel(); row * columns < count; ++row) {
-    int64_t kept = std::clamp<int64_t>(row % rows + diagonal + 1, 0, columns);
-    std::memset(out.at(row * columns + kept), 0, (columns - kept) * elementSize(out.dtype));
+    int64_t border = std::clamp<int64_t>(row % rows + diagonal + (isLower ? 1 : 0), 0, columns);
+    int64_t cleared = isLower ? columns - border : border;
+    std::memset(out.at(row * columns + (isLower ? border : 0)), 0, cleared * elementSize(out.dtype));
   }
 }
 
@@ -305,7 +310,7 @@ constexpr OpDef kRearrangements[] = {
      .kernel = diagonal},
     {.schema = "aten::unfold_copy(Tensor self, int dimension, int size, int step) -> Tensor",
      .out = "unfold_copy.out",
-     .traits = Moves,
+     .traits = Moves | HasStockForm,
      .infer = inferUnfold,
      .kernel = unfold},
     {.schema =
@@ -316,9 +321,14 @@ constexpr OpDef kRearrangements[] = {
      .kernel = asStrided},
     {.schema = "aten::tril(Tensor self, SymInt diagonal=0) -> Tensor",
      .out = "tril.out",
-     .traits = Moves,
-     .infer = inferTril,
-     .kernel = tril},
+     .traits = Moves | HasStockForm,
+     .infer = inferTriangle,
+     .kernel = [](Kernel& k) { keepTriangle(k, Triangle::Lower); }},
+    {.schema = "aten::triu(Tensor self, SymInt diagonal=0) -> Tensor",
+     .out = "triu.out",
+     .traits = Moves | HasStockForm,
+     .infer = inferTriangle,
+     .kernel = [](Kernel& k) { keepTriangle(k, Triangle::Upper); }},
 };
 
 }  // namespace

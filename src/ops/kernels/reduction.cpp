@@ -1,41 +1,133 @@
 // Reductions over any set of dims.
 #include <functional>
-#include <numeric>
 
 #include "ops/kernels/elementwise.h"
 #include "ops/kernels/families.h"
 #include "ops/kernels/lanes.h"
+#include "ops/kernels/planes.h"
 
 namespace ptec {
 namespace {
 
-/// A kernel that gives `f(lane)` for each lane of `input`.
-template <Domain domain, auto f>
-void reduceLanes(const Kernel& k, const Tensor& input) {
-  withComputeType<domain>(input.dtype, [&]<class T>(T) {
-    Lanes<T> lanes(k, input, reducedDims(k));
-    Result<T> result(k);
-    k.forRanges(lanes.count, lanes.length, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) result.data()[i] = static_cast<T>(f(lanes[i]));
+/// `combine` joins the `term` of each element to a total, which begins as `start`.
+template <class Total, class Combine, class Term = std::identity>
+struct Reducer {
+  /// Four vectors of totals hide the latency of `combine`.
+  static constexpr int kInVector = 32 / sizeof(Total), kAbreast = 4 * kInVector;
+
+  /// Reduces a multiple of `kAbreast` elements to one vector of totals. Compilers vectorize it only if it stands alone.
+  template <class T>
+  [[gnu::noinline]] void reduceAbreast(const T* x, int64_t count, Total* vector) const {
+    vectorized([=, *this] {
+      std::array<Total, kAbreast> totals;
+      totals.fill(start);
+      for (int64_t i = 0; i < count; i += kAbreast) {
+        for (int j = 0; j < kAbreast; ++j) totals[j] = join(totals[j], x[i + j]);
+      }
+      for (int j = 0; j < kInVector; ++j) {
+        vector[j] = combine(combine(totals[j], totals[j + kInVector]),
+                            combine(totals[j + 2 * kInVector], totals[j + 3 * kInVector]));
+      }
     });
+  }
+
+  template <class T>
+  Total joinRow(Total total, const T* x, int64_t count) const {
+    int64_t whole = count / kAbreast * kAbreast;
+    if (whole > 0) {
+      std::array<Total, kInVector> vector;
+      reduceAbreast(x, whole, vector.data());
+      for (Total part : vector) total = combine(total, part);
+    }
+    for (int64_t i = whole; i < count; ++i) total = join(total, x[i]);
+    return total;
+  }
+
+  template <class T>
+  void joinPlane(const ReducedPlane& plane, const T* x, Total* totals) const {
+    if (plane.reducesEachRow) {
+      for (int64_t r = 0; r < plane.rows; ++r) totals[r] = joinRow(totals[r], x + r * plane.rowStride, plane.columns);
+      return;
+    }
+    vectorized([=, *this] {
+      for (int64_t r = 0; r < plane.rows; ++r) {
+        for (int64_t c = 0; c < plane.columns; ++c) totals[c] = join(totals[c], x[r * plane.rowStride + c]);
+      }
+    });
+  }
+
+  /// The total for each of the call's results.
+  template <class T>
+  std::span<Total> reduce(const Kernel& k, const T* input) const {
+    std::span totals(k.scratch<Total>(k.out().numel()), k.out().numel());
+    std::ranges::fill(totals, start);
+    forEachReducedPlane(k, k.input().sizes, reducedDims(k), [&](const ReducedPlane& plane) {
+      joinPlane(plane, input + plane.input, &totals[plane.result]);
+    });
+    return totals;
+  }
+
+  template <class T>
+  Total join(Total total, T x) const {
+    return combine(total, static_cast<Total>(term(x)));
+  }
+
+  Total start;
+  Combine combine{};
+  Term term{};
+};
+
+template <class Total>
+void storeTotals(const Kernel& k, std::span<Total> totals) {
+  convertElements(dtypeOf<Total>(), totals.data(), 1, k.out().dtype, k.out().data, std::ssize(totals));
+}
+
+/// Calls `body` with the input's elements, which are first cast to the result's dtype, as PyTorch does.
+template <Domain domain, class Body>
+void withCastInput(const Kernel& k, Body body) {
+  withComputeType<domain>(k.out().dtype,
+                          [&]<class T>(T) { body(elements<T>(k, k.converted(k.input(), k.out().dtype))); });
+}
+
+/// Floats are summed in double.
+template <class T, class Term = std::identity>
+using Adder = Reducer<std::conditional_t<std::is_integral_v<T>, T, double>, std::plus<>, Term>;
+
+void sum(Kernel& k) {
+  withCastInput<Numbers>(k, [&]<class T>(const T* x) { storeTotals(k, Adder<T>{0}.reduce(k, x)); });
+}
+
+void mean(Kernel& k) {
+  withCastInput<Floats>(k, [&]<class T>(const T* x) {
+    std::span<double> means = Adder<T>{0}.reduce(k, x);
+    int64_t terms = k.input().numel() / std::max<int64_t>(std::ssize(means), 1);
+    for (double& total : means) total /= static_cast<double>(terms);
+    storeTotals(k, means);
   });
 }
 
-/// The input is first cast to the result's dtype, as PyTorch does.
-template <Domain domain, auto f>
-void reduce(Kernel& k) {
-  reduceLanes<domain, f>(k, k.converted(k.input(), k.out().dtype));
+constexpr auto kSquare = [](auto x) { return x * x; };
+constexpr auto kZeroForNaN = [](auto x) { return isNaN(x) ? 0 : x; };
+
+template <class Term>
+void sumOfTerms(Kernel& k) {
+  withCastInput<Floats>(k, [&]<class T>(const T* x) { storeTotals(k, Adder<T, Term>{0}.reduce(k, x)); });
 }
 
-constexpr KernelFn sum = reduce<Numbers, [](auto lane) { return sumOf(lane); }>;
-constexpr KernelFn mean = reduce<Floats, [](auto lane) { return sumOf(lane) / static_cast<double>(lane.size()); }>;
-constexpr KernelFn multiplyAll = reduce<Numbers, [](auto lane) {
-  return std::accumulate(lane.begin(), lane.end(), std::ranges::range_value_t<decltype(lane)>(1), std::multiplies());
-}>;
-constexpr KernelFn lowest =
-    reduce<Numbers, [](auto lane) { return std::accumulate(lane.begin(), lane.end(), lane[0], kMinimum); }>;
-constexpr KernelFn highest =
-    reduce<Numbers, [](auto lane) { return std::accumulate(lane.begin(), lane.end(), lane[0], kMaximum); }>;
+void multiplyAll(Kernel& k) {
+  withCastInput<Numbers>(k,
+                         [&]<class T>(const T* x) { storeTotals(k, Reducer<T, std::multiplies<>>{1}.reduce(k, x)); });
+}
+
+void lowest(Kernel& k) {
+  withCastInput<Numbers>(
+      k, [&]<class T>(const T* x) { storeTotals(k, Reducer<T, decltype(kMinimum)>{kHighest<T>}.reduce(k, x)); });
+}
+
+void highest(Kernel& k) {
+  withCastInput<Numbers>(
+      k, [&]<class T>(const T* x) { storeTotals(k, Reducer<T, decltype(kMaximum)>{kLowest<T>}.reduce(k, x)); });
+}
 
 Types inferSum(const Args& a) {
   return {{a.dtypeOr(isFloat(a.self().dtype) ? a.self().dtype : DType::I64), reducedShape(a)}};
@@ -66,7 +158,8 @@ Types inferAny(const Args& a) {
 void any(Kernel& k) {
   Tensor flags = k.converted(k.input(), DType::Bool);
   if (reducesNothing(k)) return copyInto(k, flags, k.out());
-  reduceLanes<Integers, [](auto lane) { return sumOf(lane) != 0; }>(k, flags);
+  std::span<uint8_t> found = Reducer<uint8_t, std::bit_or<>>{0}.reduce(k, flags.as<uint8_t>());
+  convertElements(DType::Bool, found.data(), 1, k.out().dtype, k.out().data, std::ssize(found));
 }
 
 Types inferVariance(const Args& a) {
@@ -104,6 +197,16 @@ constexpr OpDef kReductions[] = {
      .out = "mean.dtype_out",
      .infer = inferMean,
      .kernel = mean},
+    {.schema = "ptec::sum_of_squares(Tensor self, int[] dim, bool keepdim) -> Tensor",
+     .out = "ptec::sum_of_squares.out",
+     .traits = HasStockForm,
+     .infer = inferMean,
+     .kernel = sumOfTerms<decltype(kSquare)>},
+    {.schema = "ptec::sum_of_numbers(Tensor self, int[] dim, bool keepdim) -> Tensor",
+     .out = "ptec::sum_of_numbers.out",
+     .traits = HasStockForm,
+     .infer = inferMean,
+     .kernel = sumOfTerms<decltype(kZeroForNaN)>},
     {.schema = "aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor",
      .out = "amin.out",
      .infer = inferExtreme,

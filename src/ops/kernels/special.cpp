@@ -1,30 +1,19 @@
 // Special functions. The stock runtime has none of them, and arithmetic on tensors cannot give their tails.
-#include "ops/kernels/elementwise.h"
 #include "ops/kernels/families.h"
 #include "ops/kernels/special_functions.h"
-#include "support/math.h"
+#include "ops/kernels/transcendental.h"
 
 namespace ptec {
 namespace {
 
-/// The cost lies in `f`, so all these kernels share one loop.
-void mapInDouble(const Kernel& k, const Arg& a, const Arg& b, FunctionRef<double(double, double)> f) {
-  mapBlocks(k, std::array{k.tensorOrNumber(a), k.tensorOrNumber(b)}, DType::F64, DType::F64,
-            [&](const void* const* in, void* results, int count) {
-              const auto* x = static_cast<const double*>(in[0]);
-              const auto* y = static_cast<const double*>(in[1]);
-              std::transform(x, x + count, y, static_cast<double*>(results), f);
-            });
-}
-
 template <double (*f)(double)>
 void ofOne(Kernel& k) {
-  mapInDouble(k, k.all()[0], 0, [](double x, double) { return f(x); });
+  mapExactly(k, 1, [](double x, double) { return f(x); });
 }
 
-template <double (*f)(double, double)>
+template <ExactFunction f>
 void ofTwo(Kernel& k) {
-  mapInDouble(k, k.all()[0], k.all()[1], [](double x, double y) { return f(x, y); });
+  mapExactly(k, 2, f);
 }
 
 double polygamma(double n, double x) {
@@ -100,7 +89,7 @@ constexpr OpDef kSpecialFunctions[] = {
      .out = "erfc.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<math::erfc>},
+     .kernel = transcendental<quick::erfc, math::erfc>},
     {.schema = "aten::special_erfcx(Tensor self) -> Tensor",
      .out = "special_erfcx.out",
      .traits = kSpecial,
@@ -110,7 +99,7 @@ constexpr OpDef kSpecialFunctions[] = {
      .out = "erfinv.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<math::erfinv>},
+     .kernel = transcendental<quick::erfinv, math::erfinv>},
     {.schema = "aten::special_log_ndtr(Tensor self) -> Tensor",
      .out = "special_log_ndtr.out",
      .traits = kSpecial,

@@ -38,7 +38,7 @@ double erfinv(double y) {
   if (std::abs(y) > 0.5) return std::copysign(inverseErfc(1 - std::abs(y)), y);
   double x = 0;
   for (int i = 0; i < 6; ++i) x -= (erf(x) - y) * exp(x * x) / (2 * inv_sqrtpi);
-  return x;
+  return std::copysign(x, y);
 }
 
 double logNdtr(double x) {
@@ -60,8 +60,8 @@ double digamma(double x) {
     x += 1;
   }
   for (size_t k = 0; k < kBernoulli.size(); ++k) {
-    power /= x * x;
-    sum -= kBernoulli[k] * power / static_cast<double>(2 * k + 2);
+    power *= 1 / (x * x);
+    sum -= power * (kBernoulli[k] / static_cast<double>(2 * k + 2));
   }
   return sum + log(x) - 0.5 / x;
 }
