@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -12,9 +13,10 @@ from contests import SUITES, Contest, conversion_contest, native_contest, node_c
 from models import HEADLINE_MODELS, MODELS, Model
 from processes import say
 from report import Measurement, Result, machine, markdown, write_page, write_readme
-from surveys import SURVEYS, size
+from surveys import SURVEYS, operators, size
 
 DEFAULT_MODELS = ["mobilenet_v2", "resnet18", "minilm"]
+ALL_SUITES = [*SUITES, *SURVEYS, "operators"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,11 +24,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__, allow_abbrev=False)
     parser.add_argument("--models", help=f"`all`, or some of {', '.join(MODELS)} (default: {','.join(DEFAULT_MODELS)})")
     what = parser.add_mutually_exclusive_group()
-    what.add_argument(
-        "--only", choices=[*SUITES, *SURVEYS], action="append", help="may be repeated (default: every suite)"
-    )
+    what.add_argument("--only", choices=ALL_SUITES, action="append", help="may be repeated (default: every suite)")
     what.add_argument(
         "--headline", action="store_true", help=f"the tables that the docs show, on {','.join(HEADLINE_MODELS)}"
+    )
+    parser.add_argument(
+        "--filter", metavar="REGEX", default="", help="the suite `operators` takes only those that match"
     )
     parser.add_argument("--rounds", type=int, default=3, help="turns for each contestant (default: %(default)s)")
     parser.add_argument("--quick", action="store_true", help="one round of all the models")
@@ -43,6 +46,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"unknown model {unknown[0]!r}; choose from {', '.join(MODELS)}")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
+    try:
+        re.compile(args.filter)
+    except re.error as error:
+        parser.error(f"--filter is not a regular expression: {error}")
     return args
 
 
@@ -54,12 +61,16 @@ def hold(contest: Contest, models: list[Model], rounds: int) -> Result:
     return Result(contest, times, rounds)
 
 
-def run_suites(suites: list[str], models: list[Model], rounds: int) -> Iterator[Measurement]:
-    for suite in suites:
+def run_suites(args: argparse.Namespace) -> Iterator[Measurement]:
+    for suite in args.only or ALL_SUITES:
+        if suite == "operators":
+            yield operators(args.filter)
+            continue
+        models = [Model(name) for name in args.models]
         if suite in SURVEYS:
-            yield SURVEYS[suite](models, rounds)
+            yield SURVEYS[suite](models, args.rounds)
         else:
-            yield from (hold(contest, models, rounds) for contest in SUITES[suite]())
+            yield from (hold(contest, models, args.rounds) for contest in SUITES[suite]())
 
 
 def run_headline(models: list[Model], rounds: int) -> Iterator[Measurement]:
@@ -80,11 +91,7 @@ def main() -> None:
     origin = f"These tables come from one run of `{command}`. A ratio above 1 means that the first is faster."
     preamble = f"{machine()}\n\n{origin}"
     print(preamble)
-    models = [Model(name) for name in args.models]
-    if args.headline:
-        run = run_headline(models, args.rounds)
-    else:
-        run = run_suites(args.only or [*SUITES, *SURVEYS], models, args.rounds)
+    run = run_headline([Model(name) for name in args.models], args.rounds) if args.headline else run_suites(args)
 
     measurements = []
     for measurement in run:

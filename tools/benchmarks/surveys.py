@@ -1,4 +1,4 @@
-"""Measurements that have no peer. Each gives a section of Markdown."""
+"""Measurements that are no contest between runtimes on the models. Each gives a section of Markdown."""
 
 from __future__ import annotations
 
@@ -41,12 +41,17 @@ def scaling(_: list[Model], rounds: int) -> str:
     return section("Conversion of large graphs", ["Nodes", "Whole process (ms)", "For each node (µs)"], rows, remark)
 
 
+def memory_in_summary(summary: str) -> list[float]:
+    """The bytes that `convert` says it planned, and then those that are in use at once."""
+    line = next(line for line in summary.splitlines() if "in use at once" in line)
+    return [float(number) * UNITS[unit] for number, unit in re.findall(r"([\d.]+) (\w?B)", line)]
+
+
 def memory(models: list[Model], _: int) -> str:
     def cells(model: Model, backend: str) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
             summary = execute([*PTEC_NATIVE, "convert", model.archive, "-o", Path(scratch, "a"), "--backend", backend])
-        line = next(line for line in summary.splitlines() if "in use at once" in line)
-        planned, live = (float(number) * UNITS[unit] for number, unit in re.findall(r"([\d.]+) (\w?B)", line))
+        planned, live = memory_in_summary(summary)
         return [f"{planned / 1e6:.1f}", f"{planned / live:.2f}x"]
 
     rows = [[model.name, *cells(model, "xnnpack"), *cells(model, "portable")] for model in models]
@@ -131,6 +136,14 @@ def page(_: list[Model], rounds: int) -> str:
         rows.append([model.name, *(f"{median:,.0f}" for median in medians)])
     header = ["Model", "To the download link (ms)", "Boxes", "To unfold them all (ms)", "Longest pause (ms)"]
     return section("The page in Chromium", header, rows, "A pause is a task of 50 ms or more on the page's own thread.")
+
+
+def operators(pattern: str) -> str:
+    """It takes minutes, so its progress goes straight to the terminal."""
+    done = subprocess.run(torch_python(HERE / "operators.py", pattern), stdout=subprocess.PIPE, text=True)
+    if done.returncode != 0:
+        raise Failure("the benchmark of single operators stopped")
+    return done.stdout.strip()
 
 
 SURVEYS = {
