@@ -82,16 +82,23 @@ void nameValuesAsPorts(Method& method) {
 }
 
 /// An accelerator would need a round trip for each turn, so these loops are only for the CPU.
-void addSavingLoops(Method& method, const ConvertOptions& options) {
+void addSavingLoops(Method& method, const ConvertOptions& options, const PassManager& passes) {
   if (!std::ranges::all_of(options.targets, &Target::isStock)) return;
   // Calibration needs a range for every expert, including those to which no sample is routed.
-  if (options.quantization != Quantization::Int8) options.passManager.run(passNamed("route-experts"), method);
-  options.passManager.run(passNamed("block-attention"), method);
+  if (options.quantization != Quantization::Int8) passes.run(passNamed("route-experts"), method);
+  passes.run(passNamed("block-attention"), method);
+}
+
+/// The steps that decide which nodes the targets are offered. The user's hooks do not see this trial.
+void expandOnTrial(Method& method, const ConvertOptions& options) {
+  functionalize(method);
+  addSavingLoops(method, options, PassManager());
+  decomposeRefused(*method.graph, options.targets);
 }
 
 void lowerMethod(Method& method, const ConvertOptions& options, Conversion& conversion) {
   Recipe& recipe = conversion.recipe;
-  addSavingLoops(method, options);
+  addSavingLoops(method, options, options.passManager);
   optimize(method, options.passManager, options.targets);
   for (const Pass& pass : options.extraPasses) options.passManager.run(pass, method);
   bool wasQuantized = isQuantized(method);
@@ -169,7 +176,8 @@ Conversion lower(Model& model, const ConvertOptions& options) {
   }
   checkExclusions(model, conversion.recipe);
   shareState(model);
-  for (Method& method : model) excludeCostlyEmptyInputs(method, options.targets);
+  for (Method& method : model)
+    excludeCostlyEmptyInputs(method, options.targets, [&](Method& trial) { expandOnTrial(trial, options); });
   functionalizeAll(model, options.passManager);
   conversion.guessedBounds = guessedBoundsOf(model);
   for (const Target* target : options.targets) target->checkOptions(model);

@@ -5,10 +5,8 @@
 
 #include <set>
 
-#include "compiler/partition/decompose_refused.h"
 #include "compiler/partition/emptiness.h"
 #include "ptec/compiler/ir/copy.h"
-#include "ptec/compiler/passes/passes.h"
 
 namespace ptec {
 namespace {
@@ -34,9 +32,7 @@ struct DelegationOutlook {
   int64_t cuts = 0;
 };
 
-DelegationOutlook outlookOf(const Method& imported, Targets targets) {
-  Method method = functionalized(imported);
-  decomposeRefused(*method.graph, targets);
+DelegationOutlook outlookOf(const Method& method, Targets targets) {
   DelegationOutlook outlook;
   std::unordered_map<const Value*, VanishingSizes> delegated;
   method.graph->forEachNode([&](const Node& node) {
@@ -57,25 +53,25 @@ DelegationOutlook outlookOf(const Method& imported, Targets targets) {
   return outlook;
 }
 
-/// Nothing if the method is refused.
-std::optional<DelegationOutlook> outlookWith(const SymbolNames& raised, const Method& method, Targets targets) {
-  try {
-    return outlookOf(withMinimumOfOne(method, raised), targets);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
-void excludeCostlyEmptyInputs(Method& method, Targets targets) {
+void excludeCostlyEmptyInputs(Method& method, Targets targets, FunctionRef<void(Method&)> expand) {
   if (method.defaultZeroMinima.empty()) return;
+  auto outlookWith = [&](const SymbolNames& raised) -> std::optional<DelegationOutlook> {
+    try {
+      Method trial = withMinimumOfOne(method, raised);
+      expand(trial);
+      return outlookOf(trial, targets);
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  };
   SymbolNames raised(method.defaultZeroMinima.begin(), method.defaultZeroMinima.end());
-  std::optional<DelegationOutlook> best = outlookWith(raised, method, targets);
+  std::optional<DelegationOutlook> best = outlookWith(raised);
   if (!best) return;  // Converting it reports why.
   for (const std::string& symbol : method.defaultZeroMinima) {
     raised.erase(symbol);
-    std::optional<DelegationOutlook> outlook = outlookWith(raised, method, targets);
+    std::optional<DelegationOutlook> outlook = outlookWith(raised);
     if (!outlook || !outlook->isAsGoodAs(*best)) raised.insert(symbol);
   }
   method = withMinimumOfOne(method, raised);

@@ -6,7 +6,7 @@
 namespace ptec {
 
 /// Gives a minimum of 1 to each of the method's `defaultZeroMinima` for which 0 would slow the other calls down.
-/// The method must be as it was imported.
-void excludeCostlyEmptyInputs(Method& method, Targets targets);
+/// The method must be as it was imported. `expand` turns a copy of it into the nodes that `targets` will be offered.
+void excludeCostlyEmptyInputs(Method& method, Targets targets, FunctionRef<void(Method&)> expand);
 
 }  // namespace ptec

@@ -82,6 +82,10 @@ def checked_range(m: nn.Module, count: Tensor) -> Tensor:
     return counted_range(m, count)
 
 
+def attend_causally(m: nn.Module, x: Tensor) -> Tensor:
+    return nn.functional.scaled_dot_product_attention(x[None], x[None], x[None], is_causal=True)
+
+
 def decoder() -> Case:
     calls = [(randn(1, new, 4), randn(1, past, 4)) for new, past in [(3, 5), (2, 0), (3, 1)]]
     return dynamic(attend_to_cache, calls, {1: AUTO}, {1: AUTO}, key=nn.Linear(4, 4), query=nn.Linear(4, 4))
@@ -107,6 +111,7 @@ ADVICE: dict[str, Advice] = {
     "one_row": Advice(dynamic(lambda m, x: x.softmax(0), rows(3, 1), {0: AUTO}), *MIN_DIM),
     "empty_cache": Advice(decoder(), *MIN_DIM),
     "empty_product": Advice(dynamic(lambda m, x: x.T @ x, rows(3, 0, 1), {0: Dim("n", max=8)}), *MIN_DIM),
+    "empty_long_attention": Advice(dynamic(attend_causally, rows(3, 0, 1), {0: Dim("n", max=4096)}), *MIN_DIM),
     "lowered_squeeze": lowered(lambda m, x: x.squeeze(0).sum(0), 0),
     "lowered_first_row": lowered(lambda m, x: (x[:1] * x).sum(0) + x[:1].shape[0], 1),
     "lowered_tail": lowered(lambda m, x: x[1:].sum(0) + x[1:].shape[0], 1),
