@@ -135,6 +135,15 @@ def thumbnails() -> Case:
     return Case(Inline(shrink), calls, {"inputs": (None, sides)})
 
 
+def boxes_in_pixels() -> Case:
+    def scale(m: nn.Module, image: Tensor, found: Tensor) -> Tensor:
+        height, width = image.shape
+        return found * torch.tensor([width, height, width, height])
+
+    sides = {0: Dim("height", min=2, max=64), 1: Dim("width", min=2, max=64)}
+    return Case(Inline(scale), [(rand(size), rand(3, 4)) for size in [(5, 9), (64, 2)]], {"inputs": (sides, None)})
+
+
 def camera_frame() -> Case:
     """torchvision's recommended preprocessing, which resizes while the image is still uint8."""
     steps = v2.Compose([v2.Resize(32), v2.CenterCrop(28), v2.ToDtype(torch.float32, scale=True)])
@@ -154,6 +163,7 @@ VISION: Registry = {
     "byte_resizes": lambda: once(byte_resizes, pixels(2, 3, 23, 31)),
     "frames_of_any_size": frames_of_any_size,
     "thumbnails": thumbnails,
+    "boxes_in_pixels": boxes_in_pixels,
     "camera_frame": camera_frame,
 }
 

@@ -85,6 +85,8 @@ void GraphReader::assertComparison(std::string_view comparison, const Arg& left,
 void GraphReader::readNode(Json node) {
   constexpr std::string_view kHigherOrder = "higher_order::";
   ResolvedOperator resolved = resolveOperator(graph_.ops(), node["target"].string());
+  // `torch.tensor` of a list of sizes leaves these behind. The calls that follow spell out the dtype.
+  if (resolved.name == "aten::promote_types") return;
   Names results = resultsOf(node);
   loc_ = readLocation(node.find("metadata"), results.empty() ? "" : nameOf(results[0]), resolved.name);
   try {
