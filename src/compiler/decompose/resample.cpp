@@ -29,39 +29,45 @@ WeightedRuns copyingIfSameSize(WeightedRuns runs, const Sym& inputs) {
           .largestWeight = where(keepsSize, 1, runs.largestWeight)};
 }
 
-/// The stock form of `ptec::resample` for some of the taps. `weights` has a column for each of those.
-Val sumOfTaps(Val x, int dim, Val starts, Val counts, Val taps, Val weights) {
+/// The terms of each output's sum for some of the taps, in a new dim after `dim`. `weights` has a column for each tap.
+Val weightedTaps(Val x, int dim, Val starts, Val counts, Val taps, Val weights) {
   Val isTap = taps < counts.unsqueeze(1);
   Val inputs = take(x, dim, where(isTap, starts.unsqueeze(1) + taps, 0));
   Shape spread(x.rank() - dim + 1, 1);
   std::ranges::copy(weights.shape(), spread.begin());
   // A weight of 0 would not keep out a NaN.
-  return (where(isTap.view(spread), inputs, 0) * weights.view(spread)).sum({dim + 1});
+  return where(isTap.view(spread), inputs, 0) * weights.view(spread);
 }
 
-Val sumOfAllTaps(const Call& c) {
-  constexpr int64_t kMaxGrowth = 16;
+/// Needs only a few times the memory of its result, which has the dtype of `weights`.
+Val sumTapByTap(const Call& c, Val weights) {
   Val x = c.input(), starts = c["starts"], counts = c["counts"];
-  Val weights = c["weights"].to(c.has("one") ? DType::I32 : x.dtype());
   int dim = c.dim();
-  // Memory is planned for the most outputs with the most taps, though sizes that vary may never have both.
-  int64_t longest = max(x.size(dim), weights.size(0)).upperBound();
-  if (weights.numel().upperBound() / kMaxGrowth <= longest)
-    return sumOfTaps(x, dim, starts, counts, c.b.arange(weights.size(1)), weights);
-
-  Val zeros = c.b.full(withSize(x.shape(), dim, weights.size(0)), 0, accumulatorType(x.dtype()));
+  Val zeros = c.b.full(withSize(x.shape(), dim, weights.size(0)), 0, weights.dtype());
   return loopUpTo(counts, zeros, [&](LoopBody& body, Val index) -> Vals {
     Val tap = index.view({1});
-    return body.carried[0] + sumOfTaps(body(x), dim, body(starts), body(counts), tap, take(body(weights), 1, tap));
+    Val terms = weightedTaps(body(x), dim, body(starts), body(counts), tap, take(body(weights), 1, tap));
+    return body.carried[0] + terms.squeeze(dim + 1);
   })[0];
 }
 
-Vals resampleByGathering(Call& c) {
-  Val sums = sumOfAllTaps(c);
-  if (!c.has("one")) return sums;
-  Val halvesUp = (2 * sums + c["one"]).op("div.Tensor_mode", 2 * c["one"], "trunc");
-  return halvesUp.op("clamp", 0, UINT8_MAX).to(DType::U8);
+Val resampleFloats(const Call& c) {
+  constexpr int64_t kMaxGrowth = 16;
+  Val x = c.input(), weights = c["weights"];
+  // Accelerators take no loops. But memory is planned for the most outputs with the most taps, though sizes that vary
+  // may never have both.
+  int64_t longest = max(x.size(c.dim()), weights.size(0)).upperBound();
+  if (weights.numel().upperBound() / kMaxGrowth > longest) return sumTapByTap(c, weights);
+  return weightedTaps(x, c.dim(), c["starts"], c["counts"], c.b.arange(weights.size(1)), weights).sum({c.dim() + 1});
 }
+
+Val resampleBytes(const Call& c) {
+  auto divided = [](Val x, const Arg& divisor) { return x.op("div.Tensor_mode", divisor, "trunc"); };
+  Val sums = sumTapByTap(c, c["weights"].to(DType::I32));
+  return divided(sums + divided(c["one"], 2), c["one"]).op("clamp", 0, UINT8_MAX).to(DType::U8);
+}
+
+Vals resampleByGathering(Call& c) { return c.has("one") ? resampleBytes(c) : resampleFloats(c); }
 
 constexpr OpDef kResamplings[] = {
     {.schema = "ptec::resample", .traits = HasStockForm, .decompose = resampleByGathering},
