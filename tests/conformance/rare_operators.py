@@ -29,10 +29,10 @@ def histograms() -> Case:
 
     def count(m: nn.Module, x: Tensor) -> tuple[Tensor, ...]:
         fixed = torch.histogram(x, 30, range=(-1.0, 2.0))
-        return *fixed, *torch.histogram(x, 7), torch.histogramdd(x.view(-1, 2), [10, 3], density=True).hist
+        return *fixed, *torch.histogram(x, 7), torch.histogramdd(x.view(-1, 2), [10, 3]).hist
 
     tenths = torch.arange(-20, 40) / 10
-    return Case(Inline(count), [(tenths,), (randn(60),), (torch.ones(60),)])
+    return Case(Inline(count), [(tenths,), (randn(60),), (torch.ones(60),), (tenths * 1e30,)])
 
 
 def reduce_segments(m: nn.Module, x: Tensor, lengths: Tensor) -> list[Tensor]:

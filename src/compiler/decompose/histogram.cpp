@@ -38,10 +38,11 @@ Val evenEdges(const Vals& outer, const Sym& bins, DType dtype) {
   return where(i < (bins + 1) / 2, low + step * i, high - step * (bins - i)).to(dtype);
 }
 
+bool hasEvenBins(const Call& c) { return c.arg("bins").is<Sym>() || c.arg("bins").is<Shape>(); }
+
 Vals binEdges(const Call& c, const Vals& coordinates) {
   const Arg& bins = c.arg("bins");
-  if (bins.is<Operand*>()) return c["bins"];
-  if (bins.is<Operands>()) return c.tensors("bins");
+  if (!hasEvenBins(c)) return bins.is<Operands>() ? c.tensors("bins") : Vals(c["bins"]);
   Shape counts = bins.is<Sym>() ? Shape(coordinates.size(), bins.as<Sym>()) : bins.as<Shape>();
   check(counts.size() == coordinates.size(), "{} coordinates cannot have the bins {}", coordinates.size(), counts);
   Vals edges;
@@ -50,9 +51,19 @@ Vals binEdges(const Call& c, const Vals& coordinates) {
   return edges;
 }
 
-/// The bin of each value that lies between the outer edges. PyTorch accepts edges that are out of order, so this
-/// probes the same ones as its bisection does.
-Val binOf(Val values, Val edges) {
+/// The bin of each value, which lies between the outer edges. Rounding can put the quotient one bin off.
+Val evenBinOf(Val values, Val edges) {
+  Sym bins = edges.size(0) - 1;
+  Val low = edges.select(0, 0), high = edges.select(0, -1);
+  auto bounded = [&](Val bin) { return bin.op("clamp", 0, bins - 1); };
+  Val guess = bounded(((values - low) * bins / (high - low)).to(DType::I64));
+  Val isTooHigh = values < edges.op("gather", 0, guess);
+  Val isTooLow = values >= edges.slice(0, 1, bins + 1).op("gather", 0, guess);
+  return bounded(guess + isTooLow.to(DType::I64) - isTooHigh.to(DType::I64));
+}
+
+/// The same for any edges. PyTorch accepts edges that are out of order, so this probes those that its bisection does.
+Val searchedBinOf(Val values, Val edges) {
   Sym bins = edges.size(0) - 1;
   Val low = values.builder().full(values.shape(), 0, DType::I64);
   Val high = filledLike(low, bins + 1);
@@ -69,14 +80,17 @@ Val countPoints(const Call& c, const Vals& coordinates, const Vals& edges) {
   check(!edges.empty() && edges.size() == coordinates.size(), "{} coordinates cannot have {} lists of edges",
         coordinates.size(), edges.size());
   Val weights = c.has("weight") ? c["weight"].flatten() : filledLike(coordinates[0], 1);
-  Val cells = c.b.full(weights.shape(), 0, DType::I64);
+  Val cells;
   Shape shape;
   for (size_t d = 0; d < edges.size(); ++d) {
     checkRank(edges[d].type(), 1, "a histogram's edges");
     Val x = coordinates[d];
     shape.push_back(edges[d].size(0) - 1);
-    weights = where((x >= edges[d].select(0, 0)) & (x <= edges[d].select(0, -1)), weights, 0);
-    cells = cells * shape.back() + binOf(x, edges[d]);
+    Val isInside = (x >= edges[d].select(0, 0)) & (x <= edges[d].select(0, -1));
+    weights = where(isInside, weights, 0);
+    x = where(isInside, x, edges[d].select(0, 0));
+    Val bin = hasEvenBins(c) ? evenBinOf(x, edges[d]) : searchedBinOf(x, edges[d]);
+    cells = cells ? cells * shape.back() + bin : bin;
   }
   Val counts = c.b.full({product(shape)}, 0, weights.dtype()).op("scatter_add", 0, cells, weights);
   if (!c.flag("density")) return counts.view(shape);
