@@ -117,6 +117,11 @@ ADVICE: dict[str, Advice] = {
     "lowered_tail": lowered(lambda m, x: x[1:].sum(0) + x[1:].shape[0], 1),
     "lowered_maximum_of_two": lowered(lambda m, x: x.new_ones(torch.sym_max(x.shape[0], 2)), 1),
     "lowered_minimum": lowered(lambda m, x: x.sum(0) + torch.sym_min(x.shape[0], 2), 1),
+    "packed_sequence": Advice(
+        call(lambda x, lengths: nn.utils.rnn.pack_padded_sequence(x, lengths).data, randn(3, 2, 4), tensor([3, 1])),
+        "mask it by its lengths",
+        rewritten=call(lambda x, lengths: x[torch.arange(3)[:, None] < lengths], randn(3, 2, 4), tensor([3, 1])),
+    ),
     "strided_view": Advice(
         call(lambda x: x.T.as_strided([2], [1]), randn(3, 4)),
         r"\.clone\(memory_format=torch\.contiguous_format\)",

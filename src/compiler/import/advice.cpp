@@ -53,6 +53,8 @@ bool isHelpedByDecompositions(const OpTable& ops, std::string_view name) {
 
 std::string adviceOnMissingOperator(const OpTable& ops, std::string_view name) {
   if (!name.starts_with("aten::")) return "write it with PyTorch's own operators";
+  if (name == "aten::_pack_padded_sequence")
+    return "torch.export records the wrong shape for it, so keep the batch padded and mask it by its lengths";
   if (isHelpedByDecompositions(ops, name)) return "save program.run_decompositions() instead, which replaces it";
   return "rewrite that line with operators that `ptec operators` lists";
 }
