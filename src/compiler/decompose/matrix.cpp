@@ -1,6 +1,6 @@
 // Functions of whole matrices: powers, the exponential and norms.
 #include "compiler/decompose/idioms.h"
-#include "compiler/ir/structure.h"
+#include "compiler/decompose/loop.h"
 #include "support/math.h"
 
 namespace ptec {
@@ -48,25 +48,15 @@ Val isAnyPositive(Val counts) { return (counts > 0).op("any"); }
 
 /// Squares each matrix as often as its count says.
 Val squareRepeatedly(Val a, Val counts) {
-  Builder& outer = a.builder();
   Vals state{a, counts};
   // Counts that are known at conversion need no loop.
   while (ConstantPtr goesOn = isAnyPositive(state[1]).value()->constant) {
     if (goesOn->number() == 0.0) return state[0];
     state = squareOnce(state[0], state[1]);
   }
-  std::vector<std::unique_ptr<Graph>> bodies;
-  auto addBody = [&](FunctionRef<Vals(Val, Val)> compute) {
-    Graph& body = *bodies.emplace_back(outer.graph.sibling());
-    Builder inner(body);
-    inner.loc = outer.loc;
-    Val matrices = inner[body.addInput(a.type())];
-    Val remaining = inner[body.addInput(counts.type())];
-    for (Val result : compute(matrices, remaining)) body.outputs.push_back(result.value());
-  };
-  addBody([](Val, Val remaining) -> Vals { return isAnyPositive(remaining); });
-  addBody(&squareOnce);
-  return outer.call(outer.graph.ops()[kWhileLoop], {state, Operands()}, std::move(bodies))[0];
+  auto test = [](LoopBody& body) { return isAnyPositive(body.carried[1]); };
+  auto step = [](LoopBody& body) { return squareOnce(body.carried[0], body.carried[1]); };
+  return loopWhile(state, test, step)[0];
 }
 
 /// Halves each matrix until the series converges quickly, and squares the sum as often.
