@@ -112,6 +112,7 @@ LONG_LANES: Registry = {
     "uniques": lambda: once(lambda m, x: x.unique(return_inverse=True, return_counts=True), tied(5, 80)),
     "scans": lambda: of_any_length(scans, awkward),
     "reductions": lambda: once(reductions, randn(3, 5, 2, 37)),
+    "short_row_reductions": lambda: once(lambda m, x: [x.sum(1), x.amin(1), (x > 2).any(1)], randn(2, 83, 3)),
     "extremes": lambda: once(extremes, awkward(9, 2100)),
     "short_row_broadcasts": lambda: once(broadcasts, tied(3, 200, 5)),
     "long_row_broadcasts": lambda: once(broadcasts, tied(2, 3, 600)),

@@ -53,8 +53,8 @@ void checkFaithful(std::string_view call, const std::vector<float>& a, const std
 TEST_CASE("functions of a float32 are less than one unit in the last place off") {
   std::vector<float> x = floatsOfEveryKind();
   for (std::string_view name :
-       {"acos", "acosh", "asin", "asinh", "atan",  "atanh", "cos",  "cosh", "erf",  "erfc", "erfinv",
-        "exp2", "expm1", "gelu", "log",   "log10", "log1p", "log2", "sin",  "sinh", "tan",  "tanh"})
+       {"acos",  "acosh", "asin", "asinh", "atan",  "atanh", "cos", "cosh", "erf", "erfc", "erfinv",       "exp2",
+        "expm1", "gelu",  "log",  "log10", "log1p", "log2",  "sin", "sinh", "tan", "tanh", "special_ndtri"})
     checkFaithful(format("{}(%a)", name), x, x);
 }
 

@@ -57,9 +57,11 @@ add(matrices(1), **named("exp", "exp2", "expm1", "erf", "erfc", "sin", "cos", "t
 add(matrices(1), **named("sigmoid", "sign", "round", "frac", "nan_to_num", "isfinite", "i0"))
 add(lambda n: [rand(256, 1024 * n) * 0.98 + 0.01], **named("log", "log2", "log1p", "sqrt", "rsqrt", "asin", "acos"))
 add(lambda n: [rand(256, 1024 * n) * 0.98 + 0.01], **named("atanh", "erfinv", "logit", "lgamma", "digamma"))
+add(lambda n: [rand(256, 1024 * n)], ndtri=torch.special.ndtri, trigamma=lambda x: x.polygamma(1))
 add(lambda n: [rand(256, 1024 * n)], pow=lambda x: x**2.2)
 add(matrices(1), **named("relu", "gelu", "silu", "mish", "softplus", "selu", "hardshrink", "logsigmoid", within=F))
 add(matrices(1), clamp=lambda x: x.clamp(-1, 1), remainder=lambda x: x % 0.3, floor_divide=lambda x: x // 0.3)
+add(matrices(1), threshold=nn.Threshold(0.1, 2.0))
 add(matrices(1), to_int32=lambda x: x.int(), to_float16=lambda x: x.half(), tril=torch.tril)
 add(matrices(2), **named("add", "div", "maximum", "fmax", "atan2", "hypot", "copysign", "logaddexp", "gt"))
 add(matrices(3), **named("lerp", "addcmul"))
@@ -93,6 +95,7 @@ add(
     nansum=lambda x: x.nansum(1),
     count_nonzero=lambda x: x.count_nonzero(1),
 )
+add(lambda n: [randn(80_000 * n, 3)], sum_short_rows=lambda x: x.sum(1), sum_few_columns=lambda x: x.sum(0))
 add(images, sum_middle=lambda x: x.sum(1), mean_per_channel=lambda x: x.mean((0, 2, 3)))
 add(
     lambda n: [rand(256, 1024 * n) < 0.001],
@@ -231,6 +234,7 @@ add(
 
 # Products and distances
 add(lambda n: [randn(256 * n, 256), randn(256, 256)], matmul=torch.matmul)
+add(lambda n: [rand(256 * 1024 * n), rand(256 * 1024 * n)], dot=torch.dot)
 add(lambda n: [randn(512 * n, 64), randn(512, 64)], cdist=torch.cdist, cdist_l1=lambda a, b: torch.cdist(a, b, 1))
 add(lambda n: [randn(512, 64 * n)], pdist=F.pdist)
 

@@ -45,7 +45,7 @@ Vals softShrink(Call& c) {
 
 Vals threshold(Call& c) {
   Val x = c.input();
-  return where(x <= c["threshold"].to(x.dtype()), c["value"].to(x.dtype()), x);
+  return x.op("ptec::threshold", c["threshold"].to(x.dtype()), c["value"].to(x.dtype()));
 }
 
 Vals randomizedRelu(Call& c) {
@@ -92,6 +92,8 @@ constexpr OpDef kActivations[] = {
     {.schema = "aten::threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor",
      .traits = RoundsOnce,
      .decompose = threshold},
+    {.schema = "ptec::threshold",
+     .decompose = [](Call& c) -> Vals { return where(c.input() <= c["limit"], c["value"], c.input()); }},
     {.schema = "aten::celu(Tensor self, Scalar alpha=1.0) -> Tensor",
      .decompose = [](Call& c) -> Vals { return c.input().op("elu", c.number("alpha"), 1, 1 / c.number("alpha")); }},
     {.schema = "aten::selu(Tensor self) -> Tensor", .decompose = selu},

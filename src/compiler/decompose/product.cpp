@@ -86,7 +86,13 @@ Val multiply(Val x, Val y) {
   return x.op("ptec::matmul", y);
 }
 
-Vals matmul(Call& c) { return multiply(c.input(), c.b.number(c.all()[1])); }
+Vals matmul(Call& c) {
+  Val a = c.input();
+  Val b = c.b.number(c.all()[1]);
+  // A matrix product would pad each element of a vector to a whole tile.
+  bool areVectors = a.rank() == 1 && a.dtype() == DType::F32 && b.dtype() == DType::F32 && a.shape() == b.shape();
+  return areVectors ? a.op("ptec::dot", b) : multiply(a, b);
+}
 
 /// beta * self + alpha * product. A beta of 0 hides even a NaN in `self`.
 Val scaledSum(const Call& c, Val product) {
@@ -122,6 +128,7 @@ constexpr OpDef kProducts[] = {
     {.schema = "aten::matmul(Tensor self, Tensor other) -> Tensor", .traits = RoundsOnce, .decompose = matmul},
     {.schema = "aten::linalg_matmul(Tensor self, Tensor other) -> Tensor", .traits = RoundsOnce, .decompose = matmul},
     {.schema = "aten::mv(Tensor self, Tensor vec) -> Tensor", .traits = RoundsOnce, .decompose = matmul},
+    {.schema = "ptec::dot", .decompose = [](Call& c) -> Vals { return (c.input() * c["other"]).sum({0}); }},
     {.schema = "aten::dot(Tensor self, Tensor tensor) -> Tensor", .traits = RoundsOnce, .decompose = dot},
     {.schema = "aten::vdot(Tensor self, Tensor other) -> Tensor", .traits = RoundsOnce, .decompose = dot},
     {.schema = "aten::mm", .decompose = matmul},

@@ -46,7 +46,7 @@ Vals differences(Call& c) {
   Vals parts{c["prepend"], c.input(), c["append"]};
   std::erase_if(parts, [](Val part) { return !part; });
   Val x = cat(parts, c.dim());
-  for (int64_t i = 0; i < c.integer("n") && x.size(c.dim()) != 0; ++i) x = difference(x, c.dim());
+  for (int64_t i = 0; i < c.integer("n") && x.size(c.dim()) != 0; ++i) x = x.op("ptec::difference", c.dim());
   return x;
 }
 
@@ -110,6 +110,7 @@ constexpr OpDef kScans[] = {
      .decompose = [](Call& c) -> Vals { return scanWith(c.input(), c.dim(), "logaddexp"); }},
     {.schema = "aten::diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor",
      .decompose = differences},
+    {.schema = "ptec::difference", .decompose = [](Call& c) -> Vals { return difference(c.input(), c.dim()); }},
     {.schema = "aten::trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor", .decompose = integral},
     {.schema = "aten::trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor", .decompose = integral},
     {.schema = "aten::trapz.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor", .decompose = integral},

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "ops/kernels/families.h"
+#include "ops/kernels/quick_math.h"
 #include "ptec/ops/kernel.h"
 #include "support/math.h"
 
@@ -60,7 +61,8 @@ double drawUniform(uint64_t& state, int bits = 53) {
   uint64_t z = state;
   z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
   z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-  return std::ldexp(static_cast<double>((z ^ (z >> 31)) >> (64 - bits)), -bits);
+  uint64_t kept = (z ^ (z >> 31)) >> (64 - bits) << (53 - bits);
+  return static_cast<double>(static_cast<int64_t>(kept)) * 0x1p-53;
 }
 
 void drawEach(Kernel& k, FunctionRef<double(uint64_t&)> draw) {
@@ -85,6 +87,12 @@ void uniform(Kernel& k) {
 
 /// The Box-Muller transform.
 void normal(Kernel& k) {
+  if (k.out().dtype != DType::F64) {
+    return drawEach(k, [](uint64_t& state) {
+      double radius = std::sqrt(-2 * quick::logarithm(1 - drawUniform(state)));
+      return radius * quick::sine(2 * std::numbers::pi * drawUniform(state), /*phase=*/0.5);
+    });
+  }
   drawEach(k, [](uint64_t& state) {
     double radius = std::sqrt(-2 * math::log1p(-drawUniform(state)));
     return radius * math::cos(2 * std::numbers::pi * drawUniform(state));

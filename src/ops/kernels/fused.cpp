@@ -18,6 +18,7 @@ constexpr auto kCopySign = [](auto x, auto sign) { return kHasSignBit(sign) ? -s
 constexpr auto kLesserNumber = [](auto a, auto b) { return a < b || isNaN(b) ? a : b; };
 constexpr auto kGreaterNumber = [](auto a, auto b) { return b < a || isNaN(b) ? a : b; };
 constexpr auto kHardShrink = [](auto x, auto limit) { return std::abs(x) <= limit ? 0 : x; };
+constexpr auto kThreshold = [](auto x, auto limit, auto value) { return x <= limit ? value : x; };
 
 /// Starts from the nearer end, so that weights of 0 and 1 give the ends exactly.
 constexpr auto kLerp = []<class T>(T start, T end, T weight) {
@@ -110,6 +111,11 @@ constexpr OpDef kFusedOperators[] = {
      .traits = kFused,
      .infer = pointwiseFloat,
      .kernel = binary<Floats, kHardShrink>},
+    {.schema = "ptec::threshold(Tensor self, Tensor limit, Tensor value) -> Tensor",
+     .out = "ptec::threshold.out",
+     .traits = kFused,
+     .infer = pointwise,
+     .kernel = ternary<Numbers, kThreshold>},
     {.schema = "ptec::replace_non_finite(Tensor self, float nan, float posinf, float neginf) -> Tensor",
      .out = "ptec::replace_non_finite.out",
      .traits = kFused,

@@ -17,17 +17,19 @@ using Panel = std::array<std::array<T, kPanelWidth>, kPanelDepth>;
 
 template <int Rows, class T>
 void multiplyTile(const T* a, int64_t aStride, const Panel<T>& b, int depth, T* c, int64_t cStride, int width) {
-  vectorized([=, &b] {
+  // Compilers keep the sums in vectors only if the loop over `width` stays outside.
+  auto tile = vectorized([=, &b] {
     std::array<std::array<T, kPanelWidth>, Rows> sums{};
     for (int p = 0; p < depth; ++p) {
       for (int r = 0; r < Rows; ++r) {
         for (int j = 0; j < kPanelWidth; ++j) sums[r][j] += a[r * aStride + p] * b[p][j];
       }
     }
-    for (int r = 0; r < Rows; ++r) {
-      for (int j = 0; j < width; ++j) c[r * cStride + j] += sums[r][j];
-    }
+    return decltype(sums)(sums);  // A copy, so that the sums need not live in the caller's memory.
   });
+  for (int r = 0; r < Rows; ++r) {
+    for (int j = 0; j < width; ++j) c[r * cStride + j] += tile[r][j];
+  }
 }
 
 /// Adds `a` [rows, depth] times B [depth, columns] to `c`. B is never stored whole:

@@ -1,4 +1,6 @@
 // Matrix products.
+#include <numeric>
+
 #include "ops/kernels/families.h"
 #include "ops/kernels/gemm.h"
 
@@ -37,6 +39,29 @@ void multiplyMatrices(Kernel& k) {
                            [&]<class T>(T) { multiplyMatrices(k, k.input(), k["mat2"], Result<T>(k).data()); });
 }
 
+Types inferDot(const Args& a) {
+  check(a.self().rank() == 1 && a.self().dtype == DType::F32, "a float32 vector is needed, not {}", a.self());
+  checkOptional(a, "other", a.self());
+  return {a.self().with(Shape())};
+}
+
+void dot(Kernel& k) {
+  constexpr int64_t kAbreast = 16;
+  const auto* a = k.input().as<float>();
+  const auto* b = k["other"].as<float>();
+  int64_t count = k.input().numel(), whole = count / kAbreast * kAbreast;
+  auto parts = vectorized([=] {
+    std::array<double, kAbreast> sums{};
+    for (int64_t i = 0; i < whole; i += kAbreast) {
+      for (int j = 0; j < kAbreast; ++j) sums[j] += a[i + j] * b[i + j];
+    }
+    return decltype(sums)(sums);
+  });
+  double total = std::accumulate(parts.begin(), parts.end(), 0.0);
+  for (int64_t i = whole; i < count; ++i) total += a[i] * b[i];
+  *k.out().as<float>() = static_cast<float>(total);
+}
+
 Types inferAddmm(const Args& a) {
   Type result = productType(a.type("mat1"), a.type("mat2"), 2);
   checkBroadcastsTo(a.self().shape, result.shape);
@@ -70,6 +95,11 @@ constexpr OpDef kMatmuls[] = {
      .out = "bmm.out",
      .infer = [](const Args& a) -> Types { return {productType(a.self(), a.type("mat2"), 3)}; },
      .kernel = multiplyMatrices},
+    {.schema = "ptec::dot(Tensor self, Tensor other) -> Tensor",
+     .out = "ptec::dot.out",
+     .traits = HasStockForm,
+     .infer = inferDot,
+     .kernel = dot},
     {.schema = "aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
      .out = "addmm.out",
      .infer = inferAddmm,

@@ -237,7 +237,7 @@ template <const auto& terms = kLogTerms>
   return ifAbove(x, -kFloatInfinity, 0.5 * x * complementOfErf(x * (-std::numbers::sqrt2 / 2)));
 }
 
-[[gnu::always_inline]] inline float erfinv(float x) {
+[[gnu::always_inline]] inline double inverseOfErf(double x) {
   // erfinv(x) / x in w, for w up to 4, which the last float below 1 gives.
   constexpr std::array kAbove{0.8862269264747,  -0.6887140163329, 0.9133324811579,    -0.5228202011653, 0.3199237886593,
                               -0.1185195288519, 0.04284114904637, -0.008630939798532, 0.001536601506821};
@@ -250,9 +250,16 @@ template <const auto& terms = kLogTerms>
                               0.001335977495963,
                               0.000686220682519,
                               3.173274942511e-05};
-  double wide = x;
-  double w = std::sqrt(-logarithm(1 - wide * wide));
-  return std::abs(x) < 1 ? static_cast<float>(wide * polynomial(w, kAbove) / polynomial(w, kBelow)) : kLeftOut;
+  double w = std::sqrt(-logarithm(1 - x * x));
+  return x * polynomial(w, kAbove) / polynomial(w, kBelow);
+}
+
+[[gnu::always_inline]] inline float erfinv(float x) {
+  return std::abs(x) < 1 ? static_cast<float>(inverseOfErf(x)) : kLeftOut;
+}
+
+[[gnu::always_inline]] inline float ndtri(float p) {
+  return p >= 0x1p-25F && p < 1 ? static_cast<float>(std::numbers::sqrt2 * inverseOfErf(2.0 * p - 1)) : kLeftOut;
 }
 
 // Remainders

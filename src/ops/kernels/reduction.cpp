@@ -44,16 +44,33 @@ struct Reducer {
   }
 
   template <class T>
+  [[gnu::noinline]] void joinColumns(const T* x, int64_t rows, int64_t columns, int64_t rowStride,
+                                     Total* totals) const {
+    vectorized([=, *this] {
+      for (int64_t r = 0; r < rows; ++r) {
+        for (int64_t c = 0; c < columns; ++c) totals[c] = join(totals[c], x[r * rowStride + c]);
+      }
+    });
+  }
+
+  template <class T>
   void joinPlane(const ReducedPlane& plane, const T* x, Total* totals) const {
     if (plane.reducesEachRow) {
       for (int64_t r = 0; r < plane.rows; ++r) totals[r] = joinRow(totals[r], x + r * plane.rowStride, plane.columns);
       return;
     }
-    vectorized([=, *this] {
-      for (int64_t r = 0; r < plane.rows; ++r) {
-        for (int64_t c = 0; c < plane.columns; ++c) totals[c] = join(totals[c], x[r * plane.rowStride + c]);
-      }
-    });
+    // Short rows fill the vectors only if several lie side by side.
+    constexpr int64_t kShortRow = 16, kRowsAbreast = 16;
+    int64_t done = 0;
+    if (plane.columns < kShortRow && plane.columns == plane.rowStride && plane.rows >= 4 * kRowsAbreast) {
+      std::array<Total, kShortRow * kRowsAbreast> wide;
+      int64_t width = plane.columns * kRowsAbreast;
+      std::fill_n(wide.begin(), width, start);
+      joinColumns(x, plane.rows / kRowsAbreast, width, width, wide.data());
+      for (int64_t c = 0; c < width; ++c) totals[c % plane.columns] = combine(totals[c % plane.columns], wide[c]);
+      done = plane.rows / kRowsAbreast * kRowsAbreast;
+    }
+    joinColumns(x + done * plane.rowStride, plane.rows - done, plane.columns, plane.rowStride, totals);
   }
 
   /// The total for each of the call's results.

@@ -1,4 +1,4 @@
-// Running sums, products and extremes along one dim.
+// Running sums, products and extremes, and differences, along one dim.
 #include <functional>
 
 #include "ops/kernels/elementwise.h"
@@ -78,6 +78,28 @@ void runningExtreme(Kernel& k) {
   });
 }
 
+Types inferDifference(const Args& a) {
+  check(a.self().rank() > 0, "a rank-0 tensor has no differences");
+  Shape shape = a.self().shape;
+  shape[a.dim()] = max(shape[a.dim()] - 1, 0);
+  return {a.self().with(shape)};
+}
+
+void subtractNeighbours(Kernel& k) {
+  if (k.out().numel() == 0) return;
+  const Axis axis(k.out(), k.dim());
+  withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) {
+    Result<T> result(k);
+    vectorized([axis, input = elements<T>(k, k.input()), output = result.data()] {
+      for (int64_t outer = 0; outer < axis.outer; ++outer) {
+        const T* x = input + outer * (axis.size + 1) * axis.inner;
+        T* y = output + outer * axis.size * axis.inner;
+        for (int64_t i = 0; i < axis.size * axis.inner; ++i) y[i] = x[i + axis.inner] - x[i];
+      }
+    });
+  });
+}
+
 constexpr OpDef kScans[] = {
     {.schema = "aten::cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
      .out = "cumsum.out",
@@ -103,6 +125,11 @@ constexpr OpDef kScans[] = {
      .traits = HasStockForm,
      .infer = inferRunningExtreme,
      .kernel = runningExtreme<std::less_equal<>>},
+    {.schema = "ptec::difference(Tensor self, int dim) -> Tensor",
+     .out = "ptec::difference.out",
+     .traits = HasStockForm,
+     .infer = inferDifference,
+     .kernel = subtractNeighbours},
 };
 
 }  // namespace

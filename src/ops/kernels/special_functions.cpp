@@ -67,9 +67,22 @@ double digamma(double x) {
 }
 
 double trigamma(double x) {
-  if (!(x < 0.5)) return zeta(2, x);
-  double sine = sin(pi * x);
-  return pi * pi / (sine * sine) - zeta(2, 1 - x);
+  if (x < 0.5) {
+    double sine = sin(pi * x);
+    return pi * pi / (sine * sine) - trigamma(1 - x);
+  }
+  double sum = 0;
+  while (x < 12) {
+    sum += 1 / (x * x);
+    x += 1;
+  }
+  double power = 1 / x;
+  sum += power + 0.5 / (x * x);
+  for (double bernoulli : kBernoulli) {
+    power *= 1 / (x * x);
+    sum += bernoulli * power;
+  }
+  return sum;
 }
 
 /// The first terms are added one by one, and the rest by the Euler-Maclaurin formula.
