@@ -3,7 +3,7 @@
 include("${CMAKE_CURRENT_LIST_DIR}/Sources.cmake")
 
 # What ends up in the programs and libraries that we ship.
-set(ptec_shipped_sources xnnpack pthreadpool fxdiv libdeflate yyjson musl fmt xxhash flatbuffers)
+set(ptec_shipped_sources xnnpack pthreadpool fxdiv libdeflate yyjson musl pocketfft fmt xxhash flatbuffers)
 if(NOT EMSCRIPTEN)
   list(APPEND ptec_shipped_sources cpuinfo)
 endif()

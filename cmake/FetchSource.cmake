@@ -15,15 +15,16 @@ endif()
 get_filename_component(ptec_sources_folder "${ptec_sources_folder}" ABSOLUTE)
 
 # ptec_declare_source(NAME ...)
-#   UPSTREAM  the address of a tar archive
-#   DEBIAN    the source package that has the same version in ptec_debian_suite
-#   LICENSE   the file that has its license
-#   PATHS     the other files and folders that ptec uses
-#   HASH      of LICENSE and PATHS; when it is wrong, the error gives the right one
+#   UPSTREAM       the address of a tar archive
+#   DEBIAN         the source package that has the same version in ptec_debian_suite
+#   DEBIAN_FOLDER  where the library is in that package, if it is only a part of it
+#   LICENSE        the file that has its license
+#   PATHS          the other files and folders that ptec uses
+#   HASH           of LICENSE and PATHS; when it is wrong, the error gives the right one
 function(ptec_declare_source name)
-  cmake_parse_arguments(source "" "UPSTREAM;DEBIAN;LICENSE;HASH" "PATHS" ${ARGN})
+  cmake_parse_arguments(source "" "UPSTREAM;DEBIAN;DEBIAN_FOLDER;LICENSE;HASH" "PATHS" ${ARGN})
   list(APPEND source_PATHS ${source_LICENSE})
-  foreach(field UPSTREAM DEBIAN LICENSE PATHS HASH)
+  foreach(field UPSTREAM DEBIAN DEBIAN_FOLDER LICENSE PATHS HASH)
     set(ptec_${name}_${field} "${source_${field}}" PARENT_SCOPE)
   endforeach()
   set(ptec_declared_sources ${ptec_declared_sources} ${name} PARENT_SCOPE)
@@ -63,7 +64,7 @@ function(ptec_fetch_source name folder)
     set(problem "")
     cmake_language(CALL ptec_download_from_${origin} ${name} "${work}/archive")
     if(NOT problem)
-      ptec_unpack_source(${name} "${work}/archive" "${work}/checked")
+      ptec_unpack_source(${name} ${origin} "${work}/archive" "${work}/checked")
     endif()
     if(NOT problem)
       file(RENAME "${work}/checked" "${folder}")
@@ -161,7 +162,7 @@ function(ptec_download_from_debian name archive)
 endfunction()
 
 # Moves the declared paths from `archive` into `folder`, and checks them.
-function(ptec_unpack_source name archive folder)
+function(ptec_unpack_source name origin archive folder)
   set(root "${archive}.unpacked")
   file(MAKE_DIRECTORY "${root}")
   execute_process(COMMAND "${CMAKE_COMMAND}" -E tar xf "${archive}"
@@ -175,6 +176,9 @@ function(ptec_unpack_source name archive folder)
   list(LENGTH entries count)
   if(count EQUAL 1)
     set(root "${entries}")
+  endif()
+  if(origin STREQUAL debian AND ptec_${name}_DEBIAN_FOLDER)
+    string(APPEND root "/${ptec_${name}_DEBIAN_FOLDER}")
   endif()
 
   foreach(path IN LISTS ptec_${name}_PATHS)

@@ -50,6 +50,14 @@ ptec_declare_source(musl
   PATHS arch/generic/fp_arch.h src/internal/libm.h src/math
   HASH 2aeb78143b32c51ad322837991974f5427108a54fafec52ee6ffcfd84e2328f7)
 
+ptec_declare_source(pocketfft
+  UPSTREAM https://github.com/mreineck/pocketfft/archive/33ae5dc94c9cdc7f1c78346504a85de87cadaa12.tar.gz
+  DEBIAN numpy
+  DEBIAN_FOLDER numpy/fft/pocketfft
+  LICENSE LICENSE.md
+  PATHS pocketfft_hdronly.h
+  HASH 7f49a3eb1bf417da094190182af674e9b23ba520d14f771d26f2226627c94938)
+
 ptec_declare_source(fmt
   UPSTREAM https://github.com/fmtlib/fmt/archive/refs/tags/10.1.1.tar.gz
   DEBIAN fmtlib
