@@ -20,6 +20,13 @@ void unary(const Node& node, Lowering& l) {
   lowerInInputOrder(node, l, [&](Id x, const Shape& dims) { return l.blob.addUnary(operation, x, dims); });
 }
 
+/// XNNPACK's `Negate` subtracts from zero, so it never gives -0.0, whose sign `atan2` and `copysign` read.
+void negate(const Node& node, Lowering& l) {
+  lowerInInputOrder(node, l, [&](Id x, const Shape& dims) {
+    return l.blob.addBinary(Operation::Multiply, x, l.addNumber(-1), dims);
+  });
+}
+
 /// The factor is the second argument.
 template <Operation operation>
 void unaryWithFactor(const Node& node, Lowering& l) {
@@ -99,7 +106,7 @@ constexpr Row kElementwiseRows[] = {
     {"aten::maximum", nullptr, binary<Operation::Maximum>},
     {"ptec::prelu", nullptr, prelu},
     {"aten::abs", nullptr, unary<Operation::Abs>},
-    {"aten::neg", nullptr, unary<Operation::Negate>},
+    {"aten::neg", nullptr, negate},
     {"aten::floor", nullptr, unary<Operation::Floor>},
     {"aten::ceil", nullptr, unary<Operation::Ceiling>},
     {"aten::exp", nullptr, unary<Operation::Exp>},
