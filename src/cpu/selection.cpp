@@ -15,8 +15,8 @@ constexpr MatchPatternStep kPatternSteps[] = {matchStagedMeanStep, matchAttentio
 /// Float32 layers with constant weights, and the epilogue after them.
 constexpr MakeLayerStep kLayerSteps[] = {makeWinogradStep, makeDepthwiseStep, makeProductStep};
 /// Single float32 operations.
-constexpr MakeSingleStep kSingleSteps[] = {makeBinaryStep, makeUnaryStep,  makeSoftmaxStep,     makePoolStep,
-                                           makeMeanStep,   makeResizeStep, makeBatchProductStep};
+constexpr MakeSingleStep kSingleSteps[] = {makeBinaryStep, makeUnaryStep,  makeSoftmaxStep,      makePoolStep,
+                                           makeMeanStep,   makeResizeStep, makeBatchProductStep, makeColumnsStep};
 
 /// Matches backwards from `result`: an activation or bounds, then a residual sum, then a layer with constant weights.
 /// The first two are optional, and become the layer's epilogue.

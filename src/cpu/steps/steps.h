@@ -29,6 +29,7 @@ StepPtr makePoolStep(Engine& engine, const Subgraph& graph, const Operation& op)
 StepPtr makeMeanStep(Engine& engine, const Subgraph& graph, const Operation& op);
 StepPtr makeResizeStep(Engine& engine, const Subgraph& graph, const Operation& op);
 StepPtr makeBatchProductStep(Engine& engine, const Subgraph& graph, const Operation& op);
+StepPtr makeColumnsStep(Engine& engine, const Subgraph& graph, const Operation& op);
 
 /// A conversion between float32 and bfloat16; null for any other operation.
 StepPtr makeBFloatStep(Engine& engine, const Subgraph& graph, const Operation& op);
