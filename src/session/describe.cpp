@@ -150,6 +150,17 @@ struct ProgramFacts {
     return notStock.empty() ? "any" : "ptec";
   }
 
+  /// What a runtime needs if it runs the stock forms, in place of ptec's own kernels.
+  std::set<std::string> operatorsInFile() const {
+    std::set<std::string> names;
+    for (const MethodPlan& plan : file.methods) {
+      for (const std::string& name : plan.operators) {
+        if (std::ranges::count(plan.signature.detours, name, &Detour::ownKernel) == 0) names.insert(name);
+      }
+    }
+    return names;
+  }
+
   StockRelease oldestRelease() const {
     std::vector<std::string> allKernels;
     std::vector<DelegatePlan> allDelegates;
@@ -254,6 +265,7 @@ std::string describeProgramAsJson(const SourcePtr& source, std::span<const Backe
     out.key("not_in_stock_runtime").array(facts.notStock);
     out.key("not_in_this_runtime").array(facts.missing);
     writeNames(out.key("operators"), facts.kernels);
+    out.key("operators_in_file").array(facts.operatorsInFile());
     writeNames(out.key("delegates"), facts.delegates);
     out.field("kernel_calls", total(facts.kernels));
     out.field("delegate_calls", total(facts.delegates));

@@ -128,7 +128,7 @@ class Runner:
             raise NeedsNewerRelease(f"needs ExecuTorch {release}")
         if self.stock.is_older_than("1.2") and any(x.ndim == 0 for x in load_arrays(calls[0], "input")):
             raise NeedsNewerRelease("the Python binding of this release aborts on an input of rank 0")
-        if missing := set(report["operators"]) - set(self.stock.facts["operators"]):
+        if missing := set(report["operators_in_file"]) - set(self.stock.facts["operators"]):
             raise Failure(f"neither portable nor primitive in ExecuTorch: {', '.join(sorted(missing))}")
         self.stock.run(program, calls, scratch / "plain")
         outputs = load_outputs(scratch / "plain", len(calls))

@@ -95,6 +95,7 @@ export interface ProgramDescription {
   oldestExecutorch?: string;
   notInThisRuntime: string[];
   operators: string[];
+  operatorsInFile: string[];
   delegates: string[];
   kernelCalls: number;
   delegateCalls: number;
