@@ -2,6 +2,14 @@
 
 ptec_layer(support HOT USES ptec_yyjson ptec_deflate ptec_libm pthreadpool)
 ptec_layer(ops HOT USES ptec_support)
+# Each of these files holds a copy of pocketfft. The baseline is in WebAssembly too, so it is compiled for size.
+set_source_files_properties(ops/fft/baseline.cpp ops/fft/avx2.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  INCLUDE_DIRECTORIES "${PTEC_POCKETFFT_SOURCE}")
+set_source_files_properties(ops/fft/baseline.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+if(NOT EMSCRIPTEN AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(ops/fft/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;$<$<CONFIG:Release>:-O2>")
+endif()
 ptec_layer(runtime USES ptec_ops ptec_schemas)
 add_subdirectory(cpu)
 add_subdirectory(compiler)

@@ -11,6 +11,11 @@ namespace {
 
 std::string elementText(const Tensor& tensor, int64_t index) {
   if (tensor.dtype == DType::Bool) return *static_cast<const uint8_t*>(tensor.at(index)) != 0 ? "True" : "False";
+  if (isComplex(tensor.dtype)) {
+    double parts[2] = {};
+    convertElements(tensor.dtype, tensor.at(index), 1, DType::C128, parts, 1);
+    return format("{:.5g}{:+.5g}j", parts[0], parts[1]);
+  }
   double real = 0;
   int64_t whole = 0;
   convertElements(tensor.dtype, tensor.at(index), 1, DType::F64, &real, 1);

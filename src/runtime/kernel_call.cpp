@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "ops/complex_calls.h"
 #include "runtime/action.h"
 
 namespace ptec {
@@ -142,19 +143,29 @@ class KernelCall final : public Action {
   bool isPrepared_ = false;
 };
 
+bool holdsComplex(int index, const ValueTable& values) {
+  if (index == ListPlan::kNone) return false;
+  if (const ListPlan* list = values.list(index))
+    return std::ranges::any_of(list->items, [&](int item) { return holdsComplex(item, values); });
+  return values.isTensor(index) && isComplex(values.tensor(index).type.dtype);
+}
+
 }  // namespace
 
 const Op* findKernel(const std::string& name, const OpTable& kernels) {
   // These two kernels may be given their first argument as their result.
   if (name == "aten::copy_" || name == "aten::index_put_") return kernels.find(name.substr(0, name.size() - 1));
-  return kernels.findKernel(name);
+  const Op* op = kernels.findKernel(name);
+  return op ? op : complexCallOps().findKernel(name);
 }
 
 size_t kernelArgumentCount(const Op& op) { return op.params.size() - (op.has(DtypeFromOut) ? 1 : 0); }
 
 ActionPtr makeKernelCall(const std::string& name, std::span<const int> args, ValueTable& values,
                          const OpTable& kernels) {
-  return std::make_unique<KernelCall>(*findKernel(name, kernels), isInPlace(name), args, values);
+  const Op& op = *findKernel(name, kernels);
+  bool isOnComplex = std::ranges::any_of(args, [&](int index) { return holdsComplex(index, values); });
+  return std::make_unique<KernelCall>(isOnComplex ? onComplexTensors(op) : op, isInPlace(name), args, values);
 }
 
 }  // namespace ptec

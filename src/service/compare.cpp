@@ -1,5 +1,6 @@
 #include "ptec/service/compare.h"
 
+#include "support/complex.h"
 #include "support/math.h"
 
 namespace ptec {
@@ -58,6 +59,7 @@ double Difference::snrAgainst(const Spread& signal) const {
 }
 
 std::vector<double> doublesOf(const Tensor& tensor) {
+  if (isComplex(tensor.dtype)) return doublesOf(pairsOf(tensor));
   std::vector<double> values(tensor.numel());
   convertElements(tensor.dtype, tensor.data, 1, DType::F64, values.data(), tensor.numel());
   return values;
@@ -73,6 +75,8 @@ Difference compare(const Tensor& actual, const Tensor& expected) {
             .snr = -math::kInfinity,
             .strictShare = math::kInfinity};
   }
+
+  if (isComplex(actual.dtype)) return compare(pairsOf(actual), pairsOf(expected));
 
   Difference difference{.count = expected.numel()};
   std::vector<double> got = doublesOf(actual);
@@ -113,7 +117,7 @@ Difference compare(const Tensor& actual, const Tensor& expected) {
 }
 
 double defaultTolerance(DType dtype) {
-  switch (dtype) {
+  switch (partType(dtype)) {
     case DType::F64: return 1e-9;
     case DType::F32: return 1e-4;
     case DType::F16: return 5e-3;

@@ -83,7 +83,8 @@ QuantizationLoss measureLoss(Method& method, const Sample* sample, FunctionRef<v
   for (const Output& output : method.outputs) {
     size_t i = loss.outputs.size();
     if (output.writes || i == after.size()) continue;
-    loss.outputs.push_back({output.name, !isFloat(after[i].dtype), compare(after[i].view(), before[i].view())});
+    bool isExact = !isFloat(after[i].dtype) && !isComplex(after[i].dtype);
+    loss.outputs.push_back({output.name, isExact, compare(after[i].view(), before[i].view())});
   }
   return loss;
 }

@@ -4,6 +4,7 @@
 
 #include "backends/delegate_list.h"
 #include "runtime/program.h"
+#include "support/complex.h"
 
 namespace ptec {
 
@@ -67,6 +68,11 @@ std::vector<size_t> matchInputNames(const MethodMetadata& signature, std::span<c
 
 OwnedTensor adaptInput(const Port& port, OwnedTensor given) {
   DType wanted = port.type.dtype;
+  if (isComplex(wanted) && isComplex(given.dtype)) {
+    Tensor pairs = pairsOf(given.view());
+    Port ofParts{port.name, {partType(wanted)}};
+    return {wanted, given.sizes, adaptInput(ofParts, {pairs.dtype, pairs.sizes, given.data}).data};
+  }
   auto isPair = [&](DType a, DType b) { return std::minmax(given.dtype, wanted) == std::minmax(a, b); };
   if (!isPair(DType::F32, DType::F64) && !isPair(DType::I32, DType::I64)) return given;
   Tensor source = given.view();

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "ptec/support/error.h"
+#include "support/complex.h"
 #include "support/vectorized.h"
 
 #ifdef __x86_64__
@@ -21,10 +22,10 @@ struct Description {
 };
 
 constexpr Description kDTypes[] = {
-    {DType::F32, "f32", "float32"},    {DType::I64, "i64", "int64"},   {DType::Bool, "bool", "bool"},
-    {DType::F64, "f64", "float64"},    {DType::F16, "f16", "float16"}, {DType::I32, "i32", "int32"},
-    {DType::I16, "i16", "int16"},      {DType::I8, "i8", "int8"},      {DType::U8, "u8", "uint8"},
-    {DType::BF16, "bf16", "bfloat16"},
+    {DType::F32, "f32", "float32"},    {DType::I64, "i64", "int64"},     {DType::Bool, "bool", "bool"},
+    {DType::F64, "f64", "float64"},    {DType::F16, "f16", "float16"},   {DType::I32, "i32", "int32"},
+    {DType::I16, "i16", "int16"},      {DType::I8, "i8", "int8"},        {DType::U8, "u8", "uint8"},
+    {DType::BF16, "bf16", "bfloat16"}, {DType::C64, "c64", "complex64"}, {DType::C128, "c128", "complex128"},
 };
 
 const Description& describe(DType dtype) { return *std::ranges::find(kDTypes, dtype, &Description::dtype); }
@@ -46,6 +47,8 @@ auto withStorageType(DType dtype, Body body) {
     case DType::F32: return body(float{});
     case DType::F64: return body(double{});
     case DType::BF16: return body(BFloat16{});
+    case DType::C64:
+    case DType::C128:  // Callers take these apart first.
     case DType::Bool: break;
   }
   return body(Flag{});
@@ -111,6 +114,21 @@ template <class To, class From>
 }
 #endif
 
+/// A real number has an imaginary part of zero, and a complex one loses its imaginary part to a real dtype.
+void convertComplex(DType from, const void* source, int64_t stride, DType to, void* destination, int64_t count) {
+  if (isComplex(from) && isComplex(to) && stride == 1)
+    return convertElements(partType(from), source, 1, partType(to), destination, 2 * count);
+  const auto* in = static_cast<const uint8_t*>(source);
+  auto* out = static_cast<uint8_t*>(destination);
+  for (int64_t i = 0; i < count; ++i) {
+    double parts[2] = {};
+    int64_t offset = i * stride * static_cast<int64_t>(elementSize(from));
+    convertElements(partType(from), in + offset, 1, DType::F64, parts, partCount(from));
+    if (to == DType::Bool) parts[0] = std::abs(parts[0]) + std::abs(parts[1]);
+    convertElements(DType::F64, parts, 1, partType(to), out + i * elementSize(to), partCount(to));
+  }
+}
+
 }  // namespace
 
 std::string_view toString(DType dtype) { return describe(dtype).name; }
@@ -127,10 +145,12 @@ DType dtypeFromCode(int64_t code) {
   for (const Description& entry : kDTypes) {
     if (static_cast<int64_t>(entry.dtype) == code) return entry.dtype;
   }
-  fail(Code::Unsupported, "dtype number {} is not supported; ptec has floats, signed integers, uint8 and bool", code);
+  fail(Code::Unsupported,
+       "dtype number {} is not supported; ptec has floats, complex numbers, signed integers, uint8 and bool", code);
 }
 
 size_t elementSize(DType dtype) {
+  if (isComplex(dtype)) return 2 * elementSize(partType(dtype));
   return withStorageType(dtype, [](auto element) { return sizeof element; });
 }
 
@@ -171,6 +191,7 @@ BFloat16::BFloat16(float value) {
 BFloat16::operator float() const { return std::bit_cast<float>(static_cast<uint32_t>(bits) << 16); }
 
 void convertElements(DType from, const void* source, int64_t stride, DType to, void* destination, int64_t count) {
+  if (isComplex(from) || isComplex(to)) return convertComplex(from, source, stride, to, destination, count);
   bool changesWidth = (isHalf(from) && to == DType::F32) || (from == DType::F32 && isHalf(to));
   if (changesWidth && stride == 1) {
 #ifdef __x86_64__

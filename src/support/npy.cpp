@@ -1,6 +1,7 @@
 #include "ptec/support/npy.h"
 
 #include "support/checked.h"
+#include "support/complex.h"
 #include "support/scanner.h"
 
 namespace ptec {
@@ -12,9 +13,9 @@ struct TypeCode {
   std::string_view code;
   DType dtype;
 };
-constexpr TypeCode kTypeCodes[] = {{"f4", DType::F32}, {"f8", DType::F64}, {"f2", DType::F16},
-                                   {"i8", DType::I64}, {"i4", DType::I32}, {"i2", DType::I16},
-                                   {"i1", DType::I8},  {"u1", DType::U8},  {"b1", DType::Bool}};
+constexpr TypeCode kTypeCodes[] = {{"f4", DType::F32},  {"f8", DType::F64}, {"f2", DType::F16},  {"i8", DType::I64},
+                                   {"i4", DType::I32},  {"i2", DType::I16}, {"i1", DType::I8},   {"u1", DType::U8},
+                                   {"b1", DType::Bool}, {"c8", DType::C64}, {"c16", DType::C128}};
 
 struct Header {
   std::string type;
@@ -60,16 +61,18 @@ OwnedTensor readNpy(const Source& source) {
   Header header = parseHeader(source.read(headerStart, headerSize).text(), source.name());
 
   const auto* type = std::ranges::find_if(kTypeCodes, [&](const TypeCode& candidate) {
-    return header.type.size() == 3 && header.type.ends_with(candidate.code);
+    return header.type.size() == candidate.code.size() + 1 && header.type.ends_with(candidate.code);
   });
   require(type != std::end(kTypeCodes), Code::Input,
-          "{} has NumPy type '{}'; ptec reads floats, signed integers, uint8 and bool", source.name(), header.type);
+          "{} has NumPy type '{}'; ptec reads floats, complex numbers, signed integers, uint8 and bool", source.name(),
+          header.type);
   size_t width = elementSize(type->dtype);
   Blob data = source.read(headerStart + headerSize, byteCount(type->dtype, header.sizes)).aligned(width);
 
   if (header.type[0] == '>') {
     Buffer swapped = Buffer::copyOf(data.bytes());
-    for (size_t at = 0; at < swapped.size(); at += width) std::ranges::reverse(swapped.bytes().subspan(at, width));
+    size_t part = elementSize(partType(type->dtype));
+    for (size_t at = 0; at < swapped.size(); at += part) std::ranges::reverse(swapped.bytes().subspan(at, part));
     data = std::move(swapped);
   }
   if (header.columnMajor) {

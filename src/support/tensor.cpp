@@ -90,6 +90,15 @@ OwnedTensor OwnedTensor::copyOf(const Tensor& tensor) {
 
 void copyStrided(size_t width, Dims sizes, const void* source, Dims sourceStrides, void* destination,
                  Dims destinationStrides) {
+  if (width > sizeof(uint64_t)) {
+    // The halves of each element make one more dim.
+    for (Dims* strides : {&sourceStrides, &destinationStrides}) {
+      for (int64_t& stride : *strides) stride *= 2;
+      strides->push_back(1);
+    }
+    sizes.push_back(2);
+    width /= 2;
+  }
   // Two leading axes of size 1 guarantee a plane to copy; neighbours that step together are merged.
   std::array<Axis, kMaxRank + 2> axes;
   size_t count = 2;

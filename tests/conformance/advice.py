@@ -127,10 +127,10 @@ ADVICE: dict[str, Advice] = {
         r"\.clone\(memory_format=torch\.contiguous_format\)",
         rewritten=call(lambda x: x.T.clone(memory_format=torch.contiguous_format).as_strided([2], [1]), randn(3, 4)),
     ),
-    "complex_output": Advice(
-        call(torch.fft.rfft, randn(4)),
-        r"torch\.view_as_real",
-        rewritten=call(lambda x: torch.view_as_real(torch.fft.rfft(x)), randn(4)),
+    "write_to_complex_input": Advice(
+        call(lambda z: z.mul_(1j).real, randn(4, dtype=torch.complex64)),
+        r"clone the tensor",
+        rewritten=call(lambda z: z.clone().mul_(1j).real, randn(4, dtype=torch.complex64)),
     ),
 }
 

@@ -41,6 +41,8 @@ def compare_types(actual: Sequence[np.ndarray], expected: Sequence[np.ndarray], 
 
 
 def compare_values(actual: np.ndarray, expected: np.ndarray, where: str) -> float:
+    if expected.dtype.kind == "c":
+        actual, expected = (np.stack([array.real, array.imag]) for array in (actual, expected))
     tolerance = TOLERANCE.get(expected.dtype.name)
     inexact = np.isfinite(expected) if tolerance else np.zeros(expected.shape, bool)
     if not np.array_equal(actual[~inexact], expected[~inexact], equal_nan=bool(tolerance)):

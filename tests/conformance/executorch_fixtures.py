@@ -20,7 +20,7 @@ import torch
 import torch.nn.functional as F
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
-from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
+from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig, to_edge_transform_and_lower
 from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from torch import Tensor, nn, randn
@@ -48,6 +48,7 @@ class Fixture:
     delegates: bool = True
     config: ExecutorchBackendConfig | None = None
     constants: dict[str, Any] | None = None
+    edge_config: EdgeCompileConfig | None = None
 
 
 def quantized(module: nn.Module, call: Call, **options: Any) -> Fixture:
@@ -131,6 +132,14 @@ def mutated_input(m: nn.Module, x: Tensor, y: Tensor) -> Tensor:
     return x * y
 
 
+def fourier(m: nn.Module, x: Tensor, z: Tensor) -> tuple[Tensor, ...]:
+    spectrum = torch.fft.rfft(x)
+    filtered = (spectrum * z + spectrum) / z
+    plane = torch.fft.rfft2(x.double(), norm="ortho")
+    moved = torch.cat([plane, plane[1:]]).t()[None]
+    return torch.fft.irfft(filtered, 12), spectrum.abs(), torch.view_as_real(moved), torch.fft.irfft2(plane), spectrum
+
+
 def channels_last() -> Fixture:
     return Fixture(nn.Conv2d(3, 4, 3), [(randn(1, 3, 5, 6).to(memory_format=torch.channels_last),)])
 
@@ -142,6 +151,12 @@ FIXTURES: dict[str, Callable[[], Fixture]] = {
     ),
     "pointwise_nodes": lambda: Fixture(Inline(pointwise_nodes), [(randn(3, 6), randn(6))]),
     "channels_last": channels_last,
+    "fourier": lambda: Fixture(
+        Inline(fourier),
+        [(randn(5, 10), randn(6, dtype=torch.complex64))],
+        delegates=False,
+        edge_config=EdgeCompileConfig(_check_ir_validity=False),
+    ),
     "float16": lambda: Fixture(small_mlp().half(), [(randn(2, 64).half(),)]),
     "bfloat16": lambda: in_bfloat16(small_mlp().bfloat16()),
     "bfloat16_int4": bfloat16_four_bit,
@@ -183,7 +198,9 @@ def write(fixture: Fixture, folder: Path) -> None:
     example = copy.deepcopy(fixture.calls[0])
     exported = torch.export.export(copy.deepcopy(fixture.module), example, dynamic_shapes=fixture.dynamic_shapes)
     partitioners = [XnnpackPartitioner(enable_bf16=True)] if fixture.delegates else []
-    edge = to_edge_transform_and_lower(exported, partitioner=partitioners, constant_methods=fixture.constants)
+    edge = to_edge_transform_and_lower(
+        exported, partitioner=partitioners, constant_methods=fixture.constants, compile_config=fixture.edge_config
+    )
     program = edge.to_executorch(fixture.config)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)

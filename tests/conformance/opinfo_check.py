@@ -41,7 +41,7 @@ def check_sample(runner: Runner, case: Path, rule: Rule) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         program = runner.convert(case, Path(scratch))
         if rule["kind"] == "refusal":
-            raise Failure("converted, although an input or output is complex or sparse")
+            raise Failure("converted, although an input or output is sparse")
         call = case / "call_0"
         [outputs] = runner.run(program, [call], Path(scratch))
     judge(rule, load_arrays(call, "input"), outputs, load_arrays(call, "expected"))

@@ -55,7 +55,7 @@ class SampleCall(nn.Module):
     def forward(self, *inputs: Tensor) -> tuple[Any, ...]:
         result = self.call(iter(inputs))
         outputs = tree_leaves(tuple(result) if isinstance(result, torch.Size) else result)
-        return tuple(widen_bfloat16(output) for output in outputs if output is not None)
+        return tuple(widen_for_numpy(output) for output in outputs if output is not None)
 
 
 def contiguous_copy(tensor: Tensor) -> Tensor:
@@ -65,19 +65,18 @@ def contiguous_copy(tensor: Tensor) -> Tensor:
     return tensor.detach().clone(memory_format=torch.contiguous_format)
 
 
-def widen_bfloat16(output: Any) -> Any:
-    """NumPy has no bfloat16; float32 holds each of its values exactly."""
-    return output.float() if getattr(output, "dtype", None) == torch.bfloat16 else output
+def widen_for_numpy(output: Any) -> Any:
+    """NumPy has neither bfloat16 nor complex32. The wider dtype holds each of their values exactly."""
+    wider = {torch.bfloat16: torch.float32, torch.complex32: torch.complex64}.get(getattr(output, "dtype", None))
+    return output.to(wider) if wider else output
 
 
-def is_complex_or_sparse(value: Any) -> bool:
-    if isinstance(value, Tensor):
-        return value.is_complex() or value.layout != torch.strided
-    return isinstance(value, complex)
+def is_sparse(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.layout != torch.strided
 
 
 def as_array(value: Any) -> np.ndarray:
-    return value.detach().resolve_neg().numpy().copy() if isinstance(value, Tensor) else np.array(value)
+    return value.detach().resolve_conj().resolve_neg().numpy().copy() if isinstance(value, Tensor) else np.array(value)
 
 
 def traits(sample: SampleInput) -> set[str]:
@@ -144,7 +143,7 @@ def export_sample(entry: OpInfo, sample: SampleInput, folder: Path) -> Rule:
     program = attempt("export", lambda: torch.export.export(module, module.fresh_inputs()))
     (folder / "call_0").mkdir(parents=True)
     attempt("save", lambda: torch.export.save(program, folder / "model.pt2"))
-    if any(map(is_complex_or_sparse, (*module.fresh_inputs(), *outputs))):
+    if any(map(is_sparse, (*module.fresh_inputs(), *outputs))):
         return {"kind": "refusal"}
 
     rule = choose_rule(entry, program, drew_random_numbers)

@@ -13,7 +13,7 @@ ties      The last output indexes the input along `dim`, and equal elements may 
 spectrum  Singular vectors or eigenvectors, whose signs are free, as is their choice among equal values. The
           values must equal eager's, the vectors must be orthonormal, and together they must give the
           same matrix. `right_as_rows` is true where the last output is V transposed.
-refusal   An input or output is complex or sparse, which ptec does not have: `convert` must refuse.
+refusal   An input or output is sparse, which ptec does not have: `convert` must refuse.
 """
 
 from __future__ import annotations

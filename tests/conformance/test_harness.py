@@ -106,7 +106,7 @@ class Verdicts(unittest.TestCase):
         self.entry("nan", "work", expected=ONES * np.nan)
         self.entry("dtype", "work", expected=np.ones(2, np.float64), kind="types")
         self.entry("shape", "work", expected=ONES[None], kind="types")
-        self.entry("complex", "work", kind="refusal")
+        self.entry("sparse", "work", kind="refusal")
         (self.root / "unfinished").mkdir()
         self.assertEqual(self.outcome(opinfo_check), (1, "0 passed, 9 failed"))
 

@@ -37,11 +37,11 @@ from tensors import DTYPES, VARIANTS, Spec, real
 type Row = dict[str, Any]
 
 VARIANTS_PER_OPERATOR = 3
-DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()} | {torch.complex64: "c64", torch.complex128: "c128"}
 # Variants that are not recorded, by the operators' names.
 LEFT_OUT = {
     # Their operands are complex or quantized numbers of one dtype.
-    ".*(?<!plain)": "complex::|quantized_decomposed::",
+    ".*(?<!plain)": "complex::|view_as_(real|complex)|quantized_decomposed::",
     # Whether inf or NaN comes out depends on the order of the arithmetic, which PyTorch does not promise.
     "extreme": "conv|(batch|group|instance)_norm|upsample|grid_sampler|attention|linear|margin_loss|embedding_bag|cdist"
     "|(var|std)_mean|gradient|_euclidean|det|cholesky|qr|cond|solve|_inv$|inv_ex|inverse|[:_]lu(_|$)|householder|stft"
@@ -124,7 +124,7 @@ def as_tensor(value: Any) -> torch.Tensor:
 
 
 def tensor_text(tensor: torch.Tensor, digits: int) -> str:
-    values = tensor.flatten().tolist()
+    values = (torch.view_as_real(tensor) if tensor.is_complex() else tensor).flatten().tolist()
     elements = (f"{value:.{digits}g}" if isinstance(value, float) else str(int(value)) for value in values)
     return f"%{DTYPE_NAMES[tensor.dtype]}[{','.join(map(str, tensor.shape))}]{{{','.join(elements)}}}"
 
@@ -167,7 +167,9 @@ def record(row: Row, recipe: Recipe, variant: str) -> str | None:
     except (AssertionError, RuntimeError, IndexError, KeyError, TypeError, ValueError):
         return None
     leaves = [] if results is None else tree_leaves(results)
-    texts = [result_text(row, part) for leaf in leaves for part in parts_of(leaf)]
+    if row["name"].startswith("complex::"):
+        leaves = [part for leaf in leaves for part in parts_of(leaf)]
+    texts = [result_text(row, leaf) for leaf in leaves]
     return f"{row['name']}({call}) -> ({', '.join(texts)})"
 
 

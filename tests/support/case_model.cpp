@@ -105,7 +105,7 @@ CaseModel::CaseModel(const OperatorCase& each, bool varies) : source(each) {
 void CaseModel::addArithmetic() {
   Builder b(*model[0].graph);
   for (Value*& output : b.graph.outputs) {
-    if (output->type.rank() > 0) output = b[output].op("maximum", b[output]).value();
+    if (output->type.rank() > 0 && !isComplex(output->type.dtype)) output = b[output].op("maximum", b[output]).value();
   }
 }
 

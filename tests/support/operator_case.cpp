@@ -5,13 +5,14 @@
 
 #include "ptec/compiler/decompose/all_ops.h"
 #include "ptec/files.h"
+#include "support/complex.h"
 #include "support/scanner.h"
 #include "testing.h"
 
 namespace ptec {
 namespace {
 
-/// Reads the `[2,3]{...}` that follows a dtype's name.
+/// Reads the `[2,3]{...}` that follows a dtype's name. A complex element is written as its two parts.
 OwnedTensor parseTensor(Scanner& in, std::string_view dtypeName) {
   DType dtype = dtypeNamed(dtypeName).value();
   Dims sizes;
@@ -19,13 +20,14 @@ OwnedTensor parseTensor(Scanner& in, std::string_view dtypeName) {
   in.list("]", [&] { sizes.push_back(in.integer()); });
   Buffer buffer(byteCount(dtype, sizes));
   Tensor tensor{dtype, sizes, buffer.data()};
+  if (isComplex(dtype)) tensor = pairsOf(tensor);
   int64_t count = 0;
   auto parseElement = [&](auto value) {
     if (count == tensor.numel() || !parseNumber(in.word("+-."), value)) in.refuse("an element");
-    convertElements(dtypeOf<decltype(value)>(), &value, 1, dtype, tensor.at(count++), 1);
+    convertElements(dtypeOf<decltype(value)>(), &value, 1, tensor.dtype, tensor.at(count++), 1);
   };
   in.expect("{");
-  in.list("}", [&] { isFloat(dtype) ? parseElement(0.0) : parseElement(int64_t{0}); });
+  in.list("}", [&] { isFloat(tensor.dtype) ? parseElement(0.0) : parseElement(int64_t{0}); });
   return {dtype, sizes, std::move(buffer)};
 }
 

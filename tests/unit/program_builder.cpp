@@ -1,5 +1,7 @@
 #include "program_builder.h"
 
+#include "support/complex.h"
+
 #include <cmath>
 #include <numeric>
 
@@ -41,6 +43,7 @@ std::vector<float> floatsOf(const Tensor& tensor) {
 
 double relativeError(const Tensor& actual, const Tensor& expected) {
   if (actual.dtype != expected.dtype || actual.sizes != expected.sizes) return INFINITY;
+  if (isComplex(actual.dtype)) return relativeError(pairsOf(actual), pairsOf(expected));
   std::vector<double> a = elementsAsDoubles(actual), b = elementsAsDoubles(expected);
   double error = 0, largest = 1e-30;
   for (size_t i = 0; i < a.size(); ++i) {

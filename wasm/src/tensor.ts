@@ -1,6 +1,9 @@
 import { fail } from "./errors.js";
 
-/** 16-bit floats are held as their bits. Where arrays share a class, the first is what a bare array means. */
+/**
+ * 16-bit floats are held as their bits, and a complex number as its real and then its imaginary part.
+ * Where arrays share a class, the first is what a bare array means.
+ */
 const ARRAYS = {
   float32: Float32Array,
   float64: Float64Array,
@@ -12,6 +15,8 @@ const ARRAYS = {
   bool: Uint8Array,
   float16: Uint16Array,
   bfloat16: Uint16Array,
+  complex64: Float32Array,
+  complex128: Float64Array,
 };
 
 export type DType = keyof typeof ARRAYS;
@@ -58,5 +63,6 @@ export function tensorsOf<T extends { dtype: DType }>(
 }
 
 export function zeros(dtype: DType, shape: readonly number[]): Tensor {
-  return { dtype, shape: [...shape], data: new ARRAYS[dtype](shape.reduce((count, size) => count * size, 1)) };
+  const parts = dtype.startsWith("complex") ? 2 : 1;
+  return { dtype, shape: [...shape], data: new ARRAYS[dtype](shape.reduce((count, size) => count * size, parts)) };
 }

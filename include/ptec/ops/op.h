@@ -46,6 +46,8 @@ enum Trait : uint16_t {
   /// Its kernel is ptec's own, and its decomposition is the "stock form": the same call in the stock runtime's kernels.
   /// It stays whole in the graph. A file holds the stock form, which ptec's runtime replaces with the kernel at load.
   HasStockForm = 1 << 13,
+  /// Takes or gives a tensor of a complex dtype, which every other operator refuses.
+  KnowsComplex = 1 << 15,
 };
 
 using InferFn = Types (*)(const Args&);

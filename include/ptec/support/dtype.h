@@ -18,6 +18,8 @@ enum class DType : uint8_t {
   F16 = 5,
   F32 = 6,
   F64 = 7,
+  C64 = 9,
+  C128 = 10,
   Bool = 11,
   BF16 = 15
 };
@@ -34,10 +36,15 @@ size_t elementSize(DType dtype);
 
 constexpr bool isHalf(DType t) { return t == DType::F16 || t == DType::BF16; }
 constexpr bool isFloat(DType t) { return isHalf(t) || t == DType::F32 || t == DType::F64; }
-constexpr bool isInteger(DType t) { return !isFloat(t) && t != DType::Bool; }
+/// Complex tensors are what a program takes and gives. Inside it their real and imaginary parts are tensors of floats.
+constexpr bool isComplex(DType t) { return t == DType::C64 || t == DType::C128; }
+constexpr bool isInteger(DType t) { return !isFloat(t) && !isComplex(t) && t != DType::Bool; }
 
-/// Bool, then integers, then floats: promotion never moves down this order.
-constexpr int category(DType t) { return isFloat(t) ? 2 : static_cast<int>(isInteger(t)); }
+/// Bool, then integers, then floats, then complex numbers: promotion never moves down this order.
+constexpr int category(DType t) {
+  if (isComplex(t)) return 3;
+  return isFloat(t) ? 2 : static_cast<int>(isInteger(t));
+}
 
 /// The smallest dtype that holds both, as `torch.promote_types` gives it.
 DType promote(DType a, DType b);

@@ -13,6 +13,7 @@ void addAllOps(OpTable& table) {
   table.add(backwardOps());
   table.add(bagOps());
   table.add(castOps());
+  table.add(complexFunctionOps());
   table.add(complexOps());
   table.add(contractionOps());
   table.add(convolutionOps());
@@ -21,6 +22,7 @@ void addAllOps(OpTable& table) {
   table.add(distanceOps());
   table.add(factoryOps());
   table.add(fakeQuantizeOps());
+  table.add(fourierFormOps());
   table.add(fourierOps());
   table.add(gridOps());
   table.add(histogramOps());

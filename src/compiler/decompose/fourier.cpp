@@ -1,74 +1,22 @@
-// Fourier transforms, as products with tables of cosines and sines, which any backend can run.
-#include <numbers>
+// PyTorch's Fourier transforms, as calls of `ptec::fourier` along one dim at a time.
+#include <numeric>
 
 #include "compiler/decompose/complex.h"
-#include "support/math.h"
+#include "ops/fft/fft.h"
 
 namespace ptec {
 namespace {
 
-/// The tables grow with the square of this.
-constexpr int64_t kMaxLength = 4096;
+using fft::Direction;
+using fft::Divisor;
+using fft::Real;
+using fft::Transform;
 
-enum class Direction : uint8_t { Forward, Inverse };
-/// Which side of a transform is real, so that the other holds only half of the frequencies.
-enum class Real : uint8_t { Neither, Input, Output };
-/// What the result is divided by. Numbered as in PyTorch.
-enum class Divisor : uint8_t { One, RootOfLength, Length };
-
-struct Transform {
-  Direction direction;
-  Real real;
-  Divisor divisor;
-};
-
-enum class Part : uint8_t { Cosines, Sines };
-
-double scaleOf(Divisor divisor, double length) {
-  if (divisor == Divisor::One) return 1;
-  return 1 / (divisor == Divisor::Length ? length : std::sqrt(length));
-}
-
-/// The real or imaginary part of the transform's [outputs, inputs] matrix.
-Val table(Val like, const Transform& kind, int64_t length, Part part) {
-  Dims sizes{kind.real == Real::Input ? length / 2 + 1 : length, like.size(-1).fixed()};
-  auto compute = [=]() -> Blob {
-    auto n = static_cast<double>(length);
-    double scale = scaleOf(kind.divisor, n);
-    std::vector<double> turn;
-    for (int64_t i = 0; i < length; ++i) {
-      double angle = (kind.direction == Direction::Forward ? -2 : 2) * std::numbers::pi * static_cast<double>(i) / n;
-      // An exact zero keeps the phase of a real coefficient from flipping between pi and -pi.
-      double sine = 2 * i % length == 0 ? 0 : math::sin(angle);
-      turn.push_back(scale * (part == Part::Sines ? sine : math::cos(angle)));
-    }
-    Buffer buffer(byteCount(DType::F64, sizes));
-    auto* elements = reinterpret_cast<double*>(buffer.data());
-    for (int64_t out = 0; out < sizes[0]; ++out) {
-      for (int64_t in = 0; in < sizes[1]; ++in) {
-        bool hasMirrorImage = kind.real == Real::Output && 2 * in % length != 0;
-        elements[out * sizes[1] + in] = turn[out * in % length] * (hasMirrorImage ? 2 : 1);
-      }
-    }
-    return buffer;
-  };
-  return like.builder().constant(Constant::stored(DType::F64, sizes, compute)).to(like.dtype());
-}
-
-/// Transforms `dim`, which is first cut or padded with zeros to `size` samples.
-Complex transformAlong(Complex z, int64_t dim, const Sym& size, const Transform& kind) {
-  supportOnly(size.isConstant() && z.re.size(dim).isConstant() && size.fixed() <= kMaxLength,
-              "a Fourier transform needs a fixed length of at most {}, not {}", kMaxLength, size);
-  int64_t length = size.fixed();
-  check(length > 0, "a Fourier transform cannot have the length {}", length);
-  Sym used = min(z.re.size(dim), kind.real == Real::Output ? length / 2 + 1 : length);
-  z = z.map([&](Val part) { return part.to(floatOrDefault(part.dtype())).slice(dim, 0, used).movedim(dim, -1); });
-  Val cosines = table(z.re, kind, length, Part::Cosines);
-  Val sines = table(z.re, kind, length, Part::Sines);
-  Complex y{z.re.op("linear", cosines), kind.real == Real::Output ? Val() : z.re.op("linear", sines)};
-  if (z.im) y.re = y.re - z.im.op("linear", sines);
-  if (z.im && y.im) y.im = y.im + z.im.op("linear", cosines);
-  return y.map([&](Val part) { return part.movedim(-1, dim); });
+Complex transformAlong(Complex z, int64_t dim, const Transform& transform) {
+  z = z.map([](Val part) { return part.to(floatOrDefault(part.dtype())); });
+  Vals parts = z.re.ops("ptec::fourier", z.im, dim, transform.length, transform.direction == Direction::Inverse,
+                        static_cast<int>(transform.real), static_cast<int>(transform.divisor));
+  return {parts[0], parts.size() == 2 ? parts[1] : Val()};
 }
 
 /// Only the last of `dims` is halved. A size of -1 is the one that fits the input.
@@ -77,7 +25,7 @@ Vals overDims(Complex z, const Dims& dims, const Shape& sizes, const Transform& 
         "a Fourier transform over the dims {} cannot have the sizes {}", dims, sizes);
   auto step = [&](int i, Real real) {
     Sym fitting = real == Real::Output ? 2 * (z.re.size(dims[i]) - 1) : z.re.size(dims[i]);
-    z = transformAlong(z, dims[i], sizes[i] == -1 ? fitting : sizes[i], {kind.direction, real, kind.divisor});
+    z = transformAlong(z, dims[i], {kind.direction, real, kind.divisor, sizes[i] == -1 ? fitting : sizes[i]});
   };
   int last = dims.size() - 1;
   if (kind.real == Real::Input) step(last, Real::Input);
@@ -111,9 +59,8 @@ Vals transform(Call& c) {
 Vals coreTransform(Call& c) {
   Dims dims = c.integers("dim");
   Shape sizes(dims.size(), -1);
-  check(c.integer("normalization") >= 0 && c.integer("normalization") <= 2 && !dims.empty(),
-        "a Fourier transform needs a dim, and a normalization of 0, 1 or 2");
-  Transform kind{Direction::Forward, Real::Neither, static_cast<Divisor>(c.integer("normalization"))};
+  check(!dims.empty(), "a Fourier transform needs a dim");
+  Transform kind{Direction::Forward, Real::Neither, fft::divisorNumbered(c.integer("normalization"))};
   if (c.has("onesided") && c.flag("onesided")) kind.real = Real::Input;
   if (c.has("forward") && !c.flag("forward")) kind.direction = Direction::Inverse;
   if (c.has("last_dim_size")) {
@@ -127,52 +74,81 @@ Vals coreTransform(Call& c) {
 struct Framing {
   Framing(const Call& c, DType dtype)
       : length(c.integer("n_fft")), hop(c.has("hop_length") ? c.integer("hop_length") : length / 4) {
+    check(length > 0 && hop > 0, "frames of {} samples cannot be {} apart", length, hop);
     Sym width = c.has("win_length") ? c.sym("win_length") : length;
-    Sym before = (length - width) / 2;
-    window = padded(c.has("window") ? c["window"] : c.b.full({width}, 1, dtype), 0, before, length - width - before);
+    before = (length - width) / 2;
+    after = length - width - before;
+    Val given = c.has("window") ? c["window"] : c.b.full({width}, 1, dtype);
+    sameSize(given.numel(), width, "the window's length and win_length");
+    // Taking its elements gives the window a fixed size, even if that of the tensor may vary.
+    window = padded(take(given, 0, c.b.arange(width)), 0, before, after);
+  }
+
+  Sym samplesIn(const Sym& frameCount) const { return (frameCount - 1) * hop + length; }
+
+  /// From [..., samples] to [..., frames, length]. It copies the longest runs into which both a frame and a hop divide.
+  Val cut(Val signal) const {
+    Sym count = windowCount(signal.size(-1), length, hop, 0, 1, /*ceilMode=*/false);
+    int64_t run = std::gcd(length, hop);
+    Sym runCount = (count - 1) * (hop / run) + length / run;
+    Val runs = signal.slice(-1, 0, samplesIn(count)).op("unflatten.int", -1, Shape{runCount, run});
+    return take(runs, -2, windowPositions(signal.builder(), count, length / run, hop / run, 1)).flatten(-2);
+  }
+
+  /// From [..., frames, length] to [..., samples], adding the frames where they overlap.
+  Val overlapAndAdd(Val frames) const {
+    Sym count = frames.size(-2);
+    int64_t layers = (length + hop - 1) / hop;
+    Sym hops = count + layers - 1;
+    // Layer i holds the i-th hop of every frame. Reading the layers as if each were one hop shorter shifts it by i.
+    Val stacked = padded(frames, -1, 0, layers * hop - length).op("unflatten.int", -1, Shape{layers, hop});
+    Val line = padded(stacked.transpose(-3, -2), -2, 0, layers).flatten(-3);
+    Val shifted = line.slice(-1, 0, layers * hops * hop).op("unflatten.int", -1, Shape{layers, hops * hop});
+    return shifted.sum({-2});
   }
 
   int64_t length, hop;
+  /// The zeros with which the window is padded to the length of a frame.
+  Sym before, after;
   Val window;
 };
 
 Vals shortTime(Call& c) {
-  supportOnly(!c.has("align_to_window") || !c.flag("align_to_window"), "stft's align_to_window is not supported");
   Complex signal = complexOperand(c);
   Framing framing(c, signal.re.dtype());
-  Sym frameCount = windowCount(signal.re.size(-1), framing.length, framing.hop, 0, 1, /*ceilMode=*/false);
-  Val positions = windowPositions(c.b, frameCount, framing.length, framing.hop, 1);
+  if (c.has("align_to_window") && c.flag("align_to_window"))
+    signal = signal.map([&](Val part) { return padded(part, -1, framing.before, framing.after); });
   bool isOneSided = c.has("onesided") ? c.flag("onesided") : !signal.im;
-  Transform kind{Direction::Forward, isOneSided ? Real::Input : Real::Neither,
-                 c.flag("normalized") ? Divisor::RootOfLength : Divisor::One};
-  Complex frames = signal.map([&](Val part) { return take(part, -1, positions) * framing.window; });
-  Complex spectra =
-      transformAlong(frames, -1, framing.length, kind).map([](Val part) { return part.transpose(-2, -1); });
+  Transform transform{Direction::Forward, isOneSided ? Real::Input : Real::Neither,
+                      c.flag("normalized") ? Divisor::RootOfLength : Divisor::One, framing.length};
+  Complex frames = signal.map([&](Val part) { return framing.cut(part) * framing.window; });
+  Complex spectra = transformAlong(frames, -1, transform).map([](Val part) { return part.transpose(-2, -1); });
   bool staysComplex = c.has("return_complex") ? c.flag("return_complex") : static_cast<bool>(signal.im);
   return staysComplex ? Vals(spectra) : Vals(spectra.interleaved());
 }
 
 Vals realShortTime(Call& c) {
-  supportOnly(!c.has("return_complex") || !c.flag("return_complex"), "a program cannot return complex tensors");
+  supportOnly(!c.has("return_complex") || !c.flag("return_complex"), "complex::stft gives a complex result");
   return shortTime(c);
 }
 
 Vals inverseShortTime(Call& c) {
-  supportOnly(!c.flag("return_complex"), "istft is supported only for real signals");
-  Complex spectra = complexOperand(c);
+  Complex spectra = complexOperand(c).map([](Val part) { return part.transpose(-2, -1); });
   Framing framing(c, spectra.re.dtype());
-  Transform kind{Direction::Inverse, Real::Output, c.flag("normalized") ? Divisor::RootOfLength : Divisor::Length};
-  Val window = framing.window.unsqueeze(1);
-  Val frames = transformAlong(spectra, -2, framing.length, kind).re * window;
-  Sym covered = (frames.size(-1) - 1) * framing.hop + framing.length;
+  Transform transform{Direction::Inverse, c.flag("return_complex") ? Real::Neither : Real::Output,
+                      c.flag("normalized") ? Divisor::RootOfLength : Divisor::Length, framing.length};
+  Sym frameCount = spectra.re.size(-2);
+  Sym covered = framing.samplesIn(frameCount);
   Sym margin = c.flag("center") ? framing.length / 2 : 0;
   Sym length = c.has("length") ? c.sym("length") : covered - 2 * margin;
-  auto overlapped = [&](Val x) {
-    Val line = x.op("col2im", Shape{1, covered}, Shape{1, framing.length}, 1, 0, Shape{1, framing.hop}).flatten(-3);
-    return line.slice(-1, margin, min(margin + length, covered));
+  auto overlapped = [&](Val frames) {
+    return framing.overlapAndAdd(frames).slice(-1, margin, min(margin + length, covered));
   };
-  Val signal = overlapped(frames) / overlapped((window * window).expand({framing.length, frames.size(-1)}));
-  return padded(signal, -1, 0, length - signal.size(-1));
+  Val envelope = overlapped((framing.window * framing.window).expand({frameCount, framing.length}));
+  Complex signal = transformAlong(spectra, -1, transform).map([&](Val frames) {
+    return padded(overlapped(frames * framing.window) / envelope, -1, 0, length - envelope.size(-1));
+  });
+  return signal.im ? Vals(signal) : Vals(signal.re);
 }
 
 // Each transform comes over one, two or any number of dims.
@@ -202,7 +178,7 @@ constexpr OpDef kFourier[] = {
     {.schema = "complex::stft(Tensor[] self, " PTEC_STFT " -> Tensor[]", .decompose = shortTime},
     {.schema = "complex::istft(Tensor[] self, " PTEC_FRAMES
                "bool center=True, bool normalized=False, bool? onesided=None, int? "
-               "length=None, bool return_complex=False) -> Tensor",
+               "length=None, bool return_complex=False) -> Tensor[]",
      .decompose = inverseShortTime},
 };
 

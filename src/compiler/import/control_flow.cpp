@@ -25,11 +25,11 @@ bool isPassed(Json input) { return !input.find("as_sym_int") && !input.find("as_
 
 Operands GraphReader::tensorsAmong(Json argument) {
   Json content = argument.variant();
-  if (content.key() == "as_tensor") return {tensorNamed(content["name"].string())};
+  if (content.key() == "as_tensor") return {currentValueOf(content)};
   Operands tensors;
   if (content.key() != "as_tensors") return tensors;
   for (Json item : content.items()) {
-    if (!sizeMeta_.contains(item["name"].string())) tensors.push_back(tensorNamed(item["name"].string()));
+    if (!sizeMeta_.contains(item["name"].string())) tensors.push_back(currentValueOf(item));
   }
   return tensors;
 }

@@ -69,7 +69,10 @@ void GraphReader::readNodes() {
   for (Json node : source_["nodes"].items()) readNode(node);
 }
 
-Value* GraphReader::readOutput(Json argument) { return tensorOf(readArgument(argument)); }
+Value* GraphReader::readOutput(Json argument) {
+  Json tensor = argument.find("as_tensor");
+  return tensor ? currentValueOf(tensor) : tensorOf(readArgument(argument));
+}
 
 Node& GraphReader::add(const Op& op, std::vector<Arg> args, const Types& results) {
   op.complete(args);
@@ -247,8 +250,9 @@ Node& GraphReader::copyUnlessView(Node& call, std::string_view base, std::string
     Json device = tensorMeta_[name].find("device");
     return device ? device["type"].string() : "";
   };
+  auto dtypeNumberOf = [&](std::string_view name) { return tensorMeta_[name]["dtype"].integer(); };
   bool asksForCopy = call.args().has("copy") && call.args().flag("copy");
-  bool mustCopy = asksForCopy || typeOf(base).dtype != typeOf(result).dtype || deviceOf(base) != deviceOf(result);
+  bool mustCopy = asksForCopy || dtypeNumberOf(base) != dtypeNumberOf(result) || deviceOf(base) != deviceOf(result);
   if (!mustCopy && sharesMemory(layoutOf(base), layoutOf(result), symbols_).value_or(false)) return call;
   Node& clone = add("aten::clone", {call.result()}, {call.result()->type});
   if (!mustCopy) layoutCopies_.push_back({&clone, layoutOf(base), layoutOf(result)});

@@ -25,8 +25,9 @@ class GraphReader {
   /// Adds the checks that depend on the whole graph. Call it once the graph has its outputs.
   void finish() { checkLayoutCopies(graph_, layoutCopies_, symbols_); }
 
-  /// Refuses a serialized argument that holds a complex tensor.
-  void refuseComplex(Json argument) const;
+  /// Callers see a complex tensor as such, and the graph as pairs of floats. These leave any other argument alone.
+  void takeAsComplex(Json argument, Value* input);
+  Value* giveAsComplex(Json argument, Value* output);
 
   /// The recorded type of the tensor `name`. A complex one has a last dim for its two parts.
   Type typeOf(std::string_view name);
@@ -65,10 +66,12 @@ class GraphReader {
   Operands tensorsAmong(Json argument);
 
   // In complex.cpp.
+  class ComplexCall;
   /// False if the node has nothing to do with complex numbers.
   bool readComplex(Json node, const ResolvedOperator& resolved);
-  bool isComplex(Json tensor) const;
-  Value* partOf(Value* pairs, int index);
+  bool isComplexTensor(Json tensor) const;
+  /// A tensor with every write that has reached it so far. A complex one is given as pairs.
+  Value* currentValueOf(Json tensor);
   void refuseWriteToComplex(const Value* target) const;
 
   // In training_calls.cpp.

@@ -46,6 +46,9 @@ class ProgramReader {
     findInputs();
     apply(limits);
     reader_.addInputs(inputArguments_);
+    for (size_t i = 0; i < inputArguments_.size(); ++i) {
+      if (method_.inputs[i].role == Role::User) reader_.takeAsComplex(inputArguments_[i], method_.graph->inputs[i]);
+    }
     readGuards();
     reader_.readNodes();
     refuseReshapedBuffers();
@@ -83,7 +86,6 @@ class ProgramReader {
       } else {
         require(spec.key() == "user_input" || spec.key() == "constant_input", Code::Unsupported,
                 "the model has a {} among its inputs, which is not supported", spec.key());
-        reader_.refuseComplex(argument);
         size_t position = userArguments_.size();
         userArguments_.push_back(argument);
         // The graph is specialized to any other argument, so callers do not pass it.
@@ -124,10 +126,13 @@ class ProgramReader {
   void refuseReshapedBuffers() {
     const Values& inputs = method_.graph->inputs;
     for (const Node* node : method_.graph->nodes) {
-      if (!node->op->isView() || !node->loc) continue;
+      // Any call on a complex buffer selects its parts first.
+      if (!node->op->isView() || !node->loc || node->is("aten::select.int")) continue;
       std::string_view name = split(node->loc->op, ".")[0];
       if (!name.ends_with('_') || name == "aten::detach_" || name.ends_with("dropout_")) continue;
-      size_t position = std::ranges::find(inputs, node->input()) - inputs.begin();
+      const Node* part = node->input() ? node->input()->from("aten::select.int") : nullptr;
+      const Value* target = part && part->loc == node->loc ? part->input() : node->input();
+      size_t position = std::ranges::find(inputs, target) - inputs.begin();
       if (position == inputs.size() || method_.inputs[position].role == Role::User) continue;
       locate(node->loc, [&] {
         fail(Code::Unsupported, "the model changes the shape or strides of `{}` in place; use a view of it instead",
@@ -151,7 +156,6 @@ class ProgramReader {
     std::vector<std::string> names = outputNames(module_);
     size_t leaf = 0;
     forEachPort("outputs", "output_specs", [&](Json argument, Json spec) {
-      reader_.refuseComplex(argument);
       Output output;
       for (auto [tag, field] : kMutations) {
         if (spec.key() == tag) output.writes = targetOf(tag, spec[field].string());
@@ -163,7 +167,9 @@ class ProgramReader {
         ++leaf;
       }
       if (Value* value = reader_.readOutput(argument)) {
-        method_.graph->outputs.push_back(value);
+        require(!output.writes || !isComplex(method_.graph->inputs[*output.writes]->type.dtype), Code::Unsupported,
+                "the model writes to a complex input; clone the input first");
+        method_.graph->outputs.push_back(output.writes ? value : reader_.giveAsComplex(argument, value));
         method_.outputs.push_back(std::move(output));
       }
     });

@@ -1,6 +1,7 @@
 #include "compiler/import/pt2_archive.h"
 
 #include "support/checked.h"
+#include "support/complex.h"
 
 namespace ptec {
 namespace {
@@ -26,6 +27,7 @@ std::optional<int64_t> exampleInteger(Json graph, Json argument) {
 
 /// A complex tensor's layout, counted in parts.
 StoredTensor asPairs(StoredTensor stored) {
+  stored.dtype = partType(stored.dtype);
   for (int64_t& stride : stored.strides) stride = checkedMul<int64_t>(stride, 2);
   stored.offset = checkedMul<int64_t>(stored.offset, 2);
   stored.sizes.push_back(2);
@@ -60,6 +62,7 @@ DType dtypeFromSchema(int64_t number) {
 }
 
 std::optional<DType> partDtypeFromSchema(int64_t number) {
+  if (number == 9) return DType::F16;
   if (number == 10) return DType::F32;
   if (number == 11) return DType::F64;
   return std::nullopt;
@@ -166,7 +169,10 @@ ArchivedTensor Pt2Archive::tensor(std::string_view name) {
   auto found = tensors_.find(name);
   require(found != tensors_.end(), Code::Format, "{} has no plain tensor for `{}`; export the model again",
           store_.zip().name(), name);
-  return found->second();
+  ArchivedTensor archived = found->second();
+  if (!isComplex(archived.placement.stored.dtype)) return archived;
+  Placement pairs{archived.placement.zip, asPairs(archived.placement.stored)};
+  return {archived.name, pairs.constant(), pairs};
 }
 
 std::optional<TensorSubclass> Pt2Archive::readSubclass(const std::string& path) const {

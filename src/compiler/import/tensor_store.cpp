@@ -23,9 +23,9 @@ Blob readElements(const ZipArchive& zip, const StoredTensor& stored) {
 
 DType dtypeOfStorage(std::string_view global) {
   constexpr std::pair<std::string_view, DType> kStorages[] = {
-      {"Float", DType::F32}, {"Double", DType::F64}, {"Half", DType::F16},  {"BFloat16", DType::BF16},
-      {"Long", DType::I64},  {"Int", DType::I32},    {"Short", DType::I16}, {"Char", DType::I8},
-      {"Byte", DType::U8},   {"Bool", DType::Bool}};
+      {"Float", DType::F32}, {"Double", DType::F64}, {"Half", DType::F16},         {"BFloat16", DType::BF16},
+      {"Long", DType::I64},  {"Int", DType::I32},    {"Short", DType::I16},        {"Char", DType::I8},
+      {"Byte", DType::U8},   {"Bool", DType::Bool},  {"ComplexFloat", DType::C64}, {"ComplexDouble", DType::C128}};
   for (auto [name, dtype] : kStorages) {
     if (global == format("torch {}Storage", name)) return dtype;
   }
@@ -90,6 +90,9 @@ class TensorCollector {
                         .sizes = dimsOf(call.at(2, Kind::Sequence)),
                         .strides = dimsOf(call.at(3, Kind::Sequence)),
                         .offset = call.at(1, Kind::Integer).integer};
+    // After the six usual arguments comes the mark of a lazy conjugate.
+    require(!isComplex(stored.dtype) || call.items.size() <= 6, Code::Unsupported,
+            "a tensor was saved as the conjugate of another; call resolve_conj() on it before exporting");
     tensors.push_back(store_.tensor(name, stored));
   }
 

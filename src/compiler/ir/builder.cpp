@@ -64,6 +64,12 @@ std::optional<DType> halfTypeOf(const Args& call) {
   return first && isHalf(*first) ? first : std::nullopt;
 }
 
+void refuseComplexType(const Op& op, const Type& type) {
+  require(!isComplex(type.dtype) || op.has(KnowsComplex), Code::Unsupported,
+          "{} cannot take or give {}; compute with its parts, between view_as_real_copy and view_as_complex_copy",
+          op.name, type);
+}
+
 template <class T>
 ConstantPtr constantOf(std::span<const T> elements, Dims sizes) {
   return Constant::of(OwnedTensor::copyOf({dtypeOf<T>(), sizes, const_cast<T*>(elements.data())}));
@@ -84,6 +90,7 @@ Vals Builder::call(std::string_view name, std::vector<Arg> args) {
 Vals Builder::call(const Op& op, std::vector<Arg> args) {
   op.complete(args);
   for (size_t i = 0; i < args.size(); ++i) {
+    args[i].forEachOperand([&](Operand*& operand) { refuseComplexType(op, operand->type); });
     if (op.params[i].takesTensors()) {
       if (args[i].isNumber()) args[i] = number(args[i]);
     } else if (args[i].is<Operand*>() && asValue(args[i].as<Operand*>())->constant) {
@@ -146,6 +153,7 @@ Vals Builder::expand(const Op& op, std::vector<Arg> args) {
 
 Vals Builder::append(const Op& op, std::vector<Arg> args) {
   Types types = inferTypes(graph.ops(), op, args);
+  for (const Type& type : types) refuseComplexType(op, type);
   Vals results;
   if (!types.empty() && std::ranges::all_of(types, isEmpty)) {
     for (const Type& type : types)

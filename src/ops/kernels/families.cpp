@@ -8,6 +8,7 @@ void addKernels(OpTable& table) {
   table.add(arithmeticKernels());
   table.add(bagKernels());
   table.add(channelNormKernels());
+  table.add(complexKernels());
   table.add(convolutionKernels());
   table.add(copyKernels());
   table.add(deformKernels());
@@ -15,6 +16,7 @@ void addKernels(OpTable& table) {
   table.add(extremeKernels());
   table.add(factorizationKernels());
   table.add(factoryKernels());
+  table.add(fourierKernels());
   table.add(fusedKernels());
   table.add(gridKernels());
   table.add(histogramKernels());

@@ -4,6 +4,8 @@
 #include <map>
 #include <random>
 
+#include "support/complex.h"
+
 namespace ptec {
 namespace {
 
@@ -27,16 +29,16 @@ struct Contents {
 bool needsReplacing(const OwnedTensor& input) {
   Contents contents;
   contents.add(input);
-  return isFloat(input.dtype) && (contents.isFlat() || !contents.isAllFinite());
+  return isFloat(partType(input.dtype)) && (contents.isFlat() || !contents.isAllFinite());
 }
 
 /// The standard distributions differ between libraries, and a verdict must not.
 OwnedTensor randomLike(const OwnedTensor& tensor, double low, std::minstd_rand& engine) {
   constexpr uint32_t kSteps = 1 << 20;
-  std::vector<double> values(tensor.sizes.product());
+  std::vector<double> values(tensor.sizes.product() * partCount(tensor.dtype));
   for (double& value : values) value = low + (1 - low) * (static_cast<double>(engine() % kSteps) + 0.5) / kSteps;
   Buffer elements(byteCount(tensor.dtype, tensor.sizes));
-  convertElements(DType::F64, values.data(), 1, tensor.dtype, elements.data(), std::ssize(values));
+  convertElements(DType::F64, values.data(), 1, partType(tensor.dtype), elements.data(), std::ssize(values));
   return {tensor.dtype, tensor.sizes, std::move(elements)};
 }
 
@@ -47,7 +49,7 @@ void reviewInputs(std::span<const VerifyCall> calls, const MethodMetadata& signa
     const Port& port = signature.inputs[i];
     Contents contents;
     for (const VerifyCall& call : calls) contents.add(call.inputs[i]);
-    areAllBlank &= (isFloat(port.type.dtype) || contents.count == 0) && contents.isBlank();
+    areAllBlank &= (isFloat(partType(port.type.dtype)) || contents.count == 0) && contents.isBlank();
     if (contents.isFlat() && port.type.rank() > 0) flat.push_back(port.name);
     auto hasFirstSize = [&](const VerifyCall& call) { return call.inputs[i].sizes == calls[0].inputs[i].sizes; };
     if (!port.type.isStatic() && std::ranges::all_of(calls, hasFirstSize)) oneSize.push_back(port.name);

@@ -132,7 +132,7 @@ class Verifier {
 
   void add(Result result, const Tensor& actual, const OwnedTensor& expected, double tolerance) {
     result.call = report_.calls.size() - 1;
-    result.isInteger = !isFloat(expected.dtype);
+    result.isInteger = !isFloat(expected.dtype) && !isComplex(expected.dtype);
     result.difference = compare(actual, expected.view());
     report_.results.push_back(std::move(result));
     ResultLimits limits{.tolerance = options_.tolerance.value_or(tolerance), .minAgreement = options_.minAgreement};

@@ -41,6 +41,19 @@ test("inputs go by position or by name, and take their shape from the signature"
   }
 });
 
+test("a complex tensor is an array of its parts", async (t) => {
+  const swapParts = `graph(%z: c64[2]) {
+    %pairs = aten::view_as_real_copy(%z)
+    %swapped = aten::flip(%pairs, [1])
+    %w = aten::view_as_complex_copy(%swapped)
+    return %w
+  }`;
+  const program = await loadModel(t, swapParts);
+  const [output] = await program.run([{ data: Float32Array.of(1, 2, 3, 4), dtype: "complex64" }]);
+  assert.deepEqual([output.dtype, output.shape, [...output.data]], ["complex64", [2], [2, 1, 4, 3]]);
+  assert.deepEqual([...(await program.run([runtime.zeros("complex128", [2])]))[0].data], [0, 0, 0, 0]);
+});
+
 test("wrong inputs are refused, and the program stays usable", async (t) => {
   const program = await loadModel(t, MODELS.unbounded, { maxDim: 2 });
   const b = BigInt64Array.of(1n, 2n);

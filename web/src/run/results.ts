@@ -20,7 +20,12 @@ function elementOf({ dtype, data }: NamedTensor, index: number): number {
 
 function elementText(tensor: NamedTensor, index: number): string {
   if (tensor.dtype === "bool") return tensor.data[index] ? "True" : "False";
-  return String(tensor.dtype.includes("float") ? Number(elementOf(tensor, index).toPrecision(4)) : tensor.data[index]);
+  const rounded = (at: number) => Number(elementOf(tensor, at).toPrecision(4));
+  if (tensor.dtype.startsWith("complex")) {
+    const imaginary = rounded(2 * index + 1);
+    return `${rounded(2 * index)}${imaginary < 0 ? "" : "+"}${imaginary}j`;
+  }
+  return String(tensor.dtype.includes("float") ? rounded(index) : tensor.data[index]);
 }
 
 /** `share` is the length of the row's bar, from 0 to 1. */
@@ -52,10 +57,9 @@ function scoresView(tensor: NamedTensor): Child {
 
 export function outputsView(outputs: NamedTensor[]): HTMLElement {
   const views = outputs.flatMap((tensor) => {
-    const first = Array.from({ length: Math.min(tensor.data.length, SHOWN_ELEMENTS) }, (_, i) =>
-      elementText(tensor, i),
-    );
-    const elements = `[${first.join(", ")}${tensor.data.length > SHOWN_ELEMENTS ? ", …" : ""}]`;
+    const count = tensor.shape.reduce((product, size) => product * size, 1);
+    const first = Array.from({ length: Math.min(count, SHOWN_ELEMENTS) }, (_, i) => elementText(tensor, i));
+    const elements = `[${first.join(", ")}${count > SHOWN_ELEMENTS ? ", …" : ""}]`;
     return [code(`${tensor.name}: ${typeText(tensor)}`), html("pre", {}, elements), scoresView(tensor)];
   });
   return html("div", { id: "outputs" }, html("h3", {}, "Outputs"), ...views);

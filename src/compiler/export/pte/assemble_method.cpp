@@ -133,6 +133,7 @@ class MethodAssembler {
     if (node.is(kDefineSize)) return code_.defineSymbol(node.args().sym("symbol"), numberIn(node.input()));
     require(node.op->kernel && !node.inPlace, Code::Internal, "{} was not lowered to a kernel", node.op->name);
     if (node.op->has(Reshapes) && assembleAlias(node)) return;
+    if (node.is("aten::view_as_complex_copy")) return assembleComplex(node);
     assembleKernel(node);
   }
 
@@ -148,6 +149,15 @@ class MethodAssembler {
     indices_[node.result()] = view;
     if (!isStatic) code_.call("executorch_prim::et_view.default", {base, code_.integers(type.shape), view});
     return true;
+  }
+
+  /// The stock runtime has no kernel that makes a complex tensor, so the pairs are copied to another name for its
+  /// bytes.
+  void assembleComplex(const Node& node) {
+    Index result = allocateResults(node)[0];
+    const Type& type = node.result()->type;
+    if (!type.isStatic()) code_.call("aten::empty.out", {code_.integers(type.shape), code_.none(), result, result});
+    copy(code_.alias(result, node.input()->type), indexOf(node.input()));
   }
 
   Index numberIn(const Value* tensor) {
