@@ -1,6 +1,6 @@
 // Functions of whole matrices: powers, the exponential and norms.
 #include "compiler/decompose/idioms.h"
-#include "compiler/decompose/loop.h"
+#include "compiler/ir/loop.h"
 #include "support/math.h"
 
 namespace ptec {

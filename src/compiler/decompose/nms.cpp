@@ -1,6 +1,6 @@
 // The stock form of non-maximum suppression: a loop that runs once for each box that it keeps.
 #include "compiler/decompose/idioms.h"
-#include "compiler/decompose/loop.h"
+#include "compiler/ir/loop.h"
 
 namespace ptec {
 namespace {

@@ -6,7 +6,7 @@
 #include <cfloat>
 
 #include "compiler/decompose/layers.h"
-#include "compiler/decompose/loop.h"
+#include "compiler/ir/loop.h"
 #include "ops/region_pool.h"
 
 namespace ptec {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compiler/decompose/layers.h"
-#include "compiler/decompose/loop.h"
+#include "compiler/ir/loop.h"
 
 namespace ptec {
 namespace {

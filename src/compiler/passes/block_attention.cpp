@@ -2,7 +2,7 @@
 //
 // Memory is planned for the largest sizes that a model allows, and the mask and the scores have an element for each
 // pair of a query and a key. In blocks they grow only with the number of keys.
-#include "compiler/passes/row_loop.h"
+#include "compiler/passes/row_runs.h"
 #include "ptec/compiler/passes/passes.h"
 #include "ptec/compiler/passes/rewrite.h"
 
@@ -19,10 +19,10 @@ bool hasManyRows(const Type& type) { return type.rank() >= 2 && type.size(-2) !=
 /// Computes some rows of a mask inside a loop, from the vectors that the whole mask is made of.
 class MaskRows {
  public:
-  MaskRows(Builder& outer, RowLoop& loop, Val positions) : outer_(outer), loop_(loop), positions_(positions) {}
+  MaskRows(Builder& outer, const RowRun& run) : outer_(outer), body_(run.body), positions_(run.positions) {}
 
   Val of(Value* mask) {
-    if (!hasManyRows(mask->type)) return loop_.inside(outer_[mask]);
+    if (!hasManyRows(mask->type)) return body_(outer_[mask]);
     if (auto found = known_.find(mask); found != known_.end()) return found->second;
     Val rows;
     if (mask->producer && mask->type.size(-1) != 1 && depth_ < kLongestChain) {
@@ -30,7 +30,7 @@ class MaskRows {
       rows = repeatOnRows(*mask->producer);
       --depth_;
     }
-    if (!rows) rows = loop_.inside(outer_[mask]).op("index_select", -2, positions_);
+    if (!rows) rows = body_(outer_[mask]).op("index_select", -2, positions_);
     return known_[mask] = rows;
   }
 
@@ -40,11 +40,11 @@ class MaskRows {
 
   /// Null unless each row of the node's result needs only the same row of its inputs.
   Val repeatOnRows(const Node& node) {
-    Builder& body = loop_.body();
+    Builder& b = positions_.builder();
     const Type& whole = node.result()->type;
     Shape shape = whole.shape;
     shape[shape.size() - 2] = positions_.size(0);
-    if (node.is("aten::full") && node.arguments[1].isNumber()) return body.full(shape, node.arguments[1], whole.dtype);
+    if (node.is("aten::full") && node.arguments[1].isNumber()) return b.full(shape, node.arguments[1], whole.dtype);
     if (node.is("aten::expand_copy")) return of(node.input()).expand(shape);
     if (node.op->has(Reshapes) && keepsMatrices(node)) return of(node.input()).view(shape);
     if (node.is("aten::slice_copy.Tensor") && node.input()->type == whole) return of(node.input());
@@ -52,15 +52,15 @@ class MaskRows {
     if (!keepsRows(node)) return {};
     std::vector<Arg> args = node.arguments;
     for (Arg& arg : args) arg.forEachOperand([&](Operand*& operand) { operand = of(asValue(operand)).value(); });
-    return body.append(*node.op, std::move(args))[0];
+    return b.append(*node.op, std::move(args))[0];
   }
 
   Val rowsOfTriangle(const Node& triangle) {
     Val rows = of(triangle.input());
-    Val diagonals = loop_.body().arange(rows.size(-1)) - positions_.unsqueeze(1);
+    Val diagonals = positions_.builder().arange(rows.size(-1)) - positions_.unsqueeze(1);
     Sym last = triangle.args().sym("diagonal");
     return where(triangle.is("aten::tril") ? diagonals <= last : diagonals >= last, rows,
-                 loop_.body().full({}, 0, rows.dtype()));
+                 positions_.builder().full({}, 0, rows.dtype()));
   }
 
   static bool keepsMatrices(const Node& reshape) {
@@ -76,7 +76,7 @@ class MaskRows {
   }
 
   Builder& outer_;
-  RowLoop& loop_;
+  LoopBody& body_;
   Val positions_;
   std::unordered_map<const Value*, Val> known_;
   int depth_ = 0;
@@ -95,16 +95,16 @@ bool needsBlocks(const Node& attention) {
 Vals loopOverQueries(const Node& node, Builder& b) {
   if (!needsBlocks(node)) return {};
   const Type& result = node.result()->type;
-  RowLoop loop(result, result.rank() - 2, b.full({1}, result.size(-2), DType::I64));
-  Val positions = loop.takeRows(loop.start() + kQueriesInBlock, kQueriesInBlock);
-  Val query = loop.inside(b[node.input("query")]).op("index_select", -2, positions);
-  Val key = loop.inside(b[node.input("key")]);
-  Val value = loop.inside(b[node.input("value")]);
-  Val mask = node.input("attn_mask") ? MaskRows(b, loop, positions).of(node.input("attn_mask")) : Val();
-  Args call = node.args();
-  Val queryPositions = call.flag("is_causal") ? positions : Val();
-  return loop.finish(
-      query.op("ptec::attention", key, value, mask, call.flag("is_causal"), call.flag("enable_gqa"), queryPositions));
+  bool isCausal = node.args().flag("is_causal");
+  bool isGrouped = node.args().flag("enable_gqa");
+  return fillInRuns(result, result.rank() - 2, b.full({1}, result.size(-2), DType::I64), [&](RowRun& run) {
+    run.endAt(run.start + kQueriesInBlock, kQueriesInBlock);
+    Val query = run.body(b[node.input("query")]).op("index_select", -2, run.positions);
+    Val key = run.body(b[node.input("key")]);
+    Val value = run.body(b[node.input("value")]);
+    Val mask = node.input("attn_mask") ? MaskRows(b, run).of(node.input("attn_mask")) : Val();
+    return query.op("ptec::attention", key, value, mask, isCausal, isGrouped, isCausal ? run.positions : Val());
+  });
 }
 
 constexpr Rule kBlockAttention[] = {{"block-attention", "ptec::attention", loopOverQueries}};

@@ -3,7 +3,7 @@
 // A loop takes one group of rows at each turn, and a tree of branches leads to that group's expert. Each expert stays
 // an ordinary linear layer, which can be quantized and delegated, and the stock runtime can run it all.
 #include "compiler/ir/structure.h"
-#include "compiler/passes/row_loop.h"
+#include "compiler/passes/row_runs.h"
 #include "ptec/compiler/passes/passes.h"
 #include "ptec/compiler/passes/rewrite.h"
 
@@ -35,14 +35,15 @@ Vals loopOverGroups(const Node& node, Builder& b) {
   if (mostRows == Range::kUnbounded) return {};
   Val ends = b[node.input("ends")].to(DType::I64).op("minimum", rows.size(0));
 
-  RowLoop loop(node.result()->type, /*dim=*/0, ends.amax({0}, /*keepdim=*/true));
-  // The first group that ends after the start, which skips the empty ones.
-  Val group = (loop.inside(ends) > loop.start()).to(DType::I64).op("argmax", 0, /*keepdim=*/true);
-  Val positions = loop.takeRows(loop.inside(ends).op("index_select", 0, group), mostRows);
-  Val routed = loop.inside(rows).op("index_select", 0, positions);
-  if (const ConstantPtr& weights = matrices.value()->constant)
-    return loop.finish(applyExpert(routed, group, weights, 0, matrices.size(0).fixed()));
-  return loop.finish(routed.op("matmul", loop.inside(matrices).op("index_select", 0, group).squeeze(0)));
+  return fillInRuns(node.result()->type, /*dim=*/0, ends.amax({0}, /*keepdim=*/true), [&](RowRun& run) {
+    // The first group that ends after the start, which skips the empty ones.
+    Val group = (run.body(ends) > run.start).to(DType::I64).op("argmax", 0, /*keepdim=*/true);
+    run.endAt(run.body(ends).op("index_select", 0, group), mostRows);
+    Val routed = run.body(rows).op("index_select", 0, run.positions);
+    if (const ConstantPtr& weights = matrices.value()->constant)
+      return applyExpert(routed, group, weights, 0, matrices.size(0).fixed());
+    return routed.op("matmul", run.body(matrices).op("index_select", 0, group).squeeze(0));
+  });
 }
 
 constexpr Rule kRouteExperts[] = {{"route-experts", "ptec::grouped_matmul", loopOverGroups}};

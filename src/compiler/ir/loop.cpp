@@ -1,4 +1,4 @@
-#include "compiler/decompose/loop.h"
+#include "compiler/ir/loop.h"
 
 #include "compiler/ir/structure.h"
 

@@ -1,4 +1,4 @@
-// Loops in decompositions, for work whose amount depends on the data.
+// Builds loops, for work whose amount depends on the data.
 #pragma once
 
 #include "ptec/compiler/ir/builder.h"
