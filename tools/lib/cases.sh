@@ -10,7 +10,7 @@ scripts=tests/conformance
 
 # Exports are kept until a script that makes them changes.
 fresh_folder() { rm -rf "$1" && mkdir -p "$1"; }
-once $cases <(cat $scripts/*.py examples/gpt2/export.py "${stock_pins[@]}" && echo "$full") fresh_folder $cases
+once $cases <(cat $scripts/*.py examples/*/export.py "${stock_pins[@]}" && echo "$full") fresh_folder $cases
 
 # export_once NAME COMMAND...: COMMAND fills the folder $cases/NAME.
 export_once() {
