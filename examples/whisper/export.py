@@ -24,7 +24,8 @@ MAX_TOKENS = 224
 PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
 
 
-def attend(attention: Any, x: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None = None) -> Tensor:
+def attend(attention: Any, x: Tensor, memory: list[Tensor], visible: Tensor | None = None) -> Tensor:
+    keys, values = memory
     attended = F.scaled_dot_product_attention(by_head(attention, attention.q_proj(x)), keys, values, visible)
     return attention.out_proj(attended.transpose(1, 2).flatten(2))
 
@@ -77,8 +78,8 @@ class Transcriber(nn.Module):
             normed = layer.self_attn_layer_norm(x)
             rows = keys_and_values(layer.self_attn, normed)
             updated.append([old.index_copy(2, position, row) for old, row in zip(cache, rows, strict=True)])
-            x = x + attend(layer.self_attn, normed, *updated[-1], visible)
-            x = x + attend(layer.encoder_attn, layer.encoder_attn_layer_norm(x), *audio)
+            x = x + attend(layer.self_attn, normed, updated[-1], visible)
+            x = x + attend(layer.encoder_attn, layer.encoder_attn_layer_norm(x), audio)
             x = x + layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
         return self.head(self.decoder.layer_norm(x))[0], updated
 

@@ -62,7 +62,7 @@ class OneOperator(nn.Module):
         self.function = function
 
     def forward(self, *inputs: Tensor) -> list[Tensor]:
-        return tree_leaves(self.function(*inputs))
+        return list(tree_leaves(self.function(*inputs)))
 
 
 def process_bytes(field: str) -> int:
@@ -87,7 +87,6 @@ def milliseconds_of(call: Callable[[], Any]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-@torch.no_grad()
 def export_and_run_eagerly(case: OperatorCase, scale: int, folder: Path) -> Cost:
     """Also writes the case to `folder`, as the conformance tests lay it out."""
     torch.manual_seed(0)
@@ -167,6 +166,7 @@ def markdown(results: dict[str, list[Comparison]]) -> str:
 def main(pattern: str) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
     chosen = {name: case for name, case in CASES.items() if re.search(pattern, name)}
     if not chosen:
         sys.exit(f"no operator matches {pattern!r}; choose from {', '.join(CASES)}")
