@@ -53,8 +53,10 @@ Complex rootsOfUnity(Val steps, const Sym& period, fft::Direction direction, DTy
 }
 
 Complex withRows(const Complex& z, const Sym& rows) {
-  Val zeros = z.re.builder().full({rows - z.re.size(0), z.re.size(1)}, 0, z.re.dtype());
-  return z.map([&](Val part) { return cat({part, zeros}, 0); });
+  if (z.re.size(0) == rows) return z;
+  // Padding would grow as the rows shrink, and XNNPACK, which takes each size at its largest, would find too many.
+  Val zeros = z.re.builder().full({rows, z.re.size(1)}, 0, z.re.dtype());
+  return z.map([&](Val part) { return zeros.op("slice_scatter", part, 0, 0, part.size(0)); });
 }
 
 Complex transformByChirps(const Complex& z, const Sym& length, fft::Direction direction);
