@@ -91,6 +91,9 @@ int __cxa_guard_acquire(Word* guard) {
 void __cxa_guard_release(Word* guard) { *guard = kSet; }
 void __cxa_guard_abort(Word* guard) { *guard = kUnset; }
 
+/// Only the thread that serves requests has thread-local objects to destroy, and it ends with the module's memory.
+int __cxa_thread_atexit(void (* /*destroy*/)(void*), void* /*object*/, void* /*library*/) { return 0; }
+
 /// Grows by a quarter more than is asked for where it can, since each growth interrupts every thread.
 int emscripten_resize_heap(size_t bytes) {
   constexpr size_t kPage = 1 << 16;
