@@ -1,5 +1,6 @@
 #include "ops/complex_calls.h"
 
+#include <functional>
 #include "ops/fft/fft.h"
 #include "support/complex.h"
 #include "support/math.h"
@@ -133,8 +134,8 @@ constexpr OpDef complexCall(std::string_view schema, std::string_view out, Infer
   return {.schema = schema, .out = out, .traits = KnowsComplex, .infer = infer, .kernel = kernel};
 }
 
-constexpr KernelFn kMultiplyComplex = [](Kernel& k) { combineComplex(k, &productOf); };
-constexpr KernelFn kDivideComplex = [](Kernel& k) { combineComplex(k, &quotientOf); };
+constexpr KernelFn kMultiplyComplex = [](Kernel& k) { combineComplex(k, std::ref(productOf)); };
+constexpr KernelFn kDivideComplex = [](Kernel& k) { combineComplex(k, std::ref(quotientOf)); };
 
 constexpr OpDef kComplexCalls[] = {
     complexCall("aten::_fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor", "_fft_r2c.out",
@@ -171,6 +172,7 @@ const OpTable& complexCallOps() {
 }
 
 const Op& onComplexTensors(const Op& op) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): operators live in tables.
   if (op.has(KnowsComplex) || std::ranges::count(kMovingComplex, op.name) > 0) return op;
   const Op* form = complexCallOps().find(op.name);
   require(form != nullptr, Code::Unsupported,

@@ -53,7 +53,8 @@ TEST_CASE("--min-dim sets the minimum of the dims that it names") {
     std::string_view text = R"(
       symbol a in [2..8] symbol b in [0..8] symbol c in [5..8]
       graph(%x: f32[a, b], %y: f32[2*a + 1], %z: f32[c]) { return %x })";
-    Model model = loadModel(std::array{ModelFile{memorySource("m.ir", Buffer::copyOf(bytesOf(text)))}}, limits);
+    Model model =
+        loadModel(std::array{ModelFile{memorySource("m.ir", Buffer::copyOf(bytesOf(text)))}}, std::move(limits));
     const Values& inputs = model[0].graph->inputs;
     return Dims{inputs[0]->type.size(0).range().min, inputs[0]->type.size(1).range().min,
                 inputs[2]->type.size(0).range().min};

@@ -30,6 +30,7 @@ namespace ptec::fft {
 template <class T, class V>
 class Lines {
  public:
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a single line has no vector, so V may be T.
   static constexpr ptrdiff_t kCount = sizeof(V) / sizeof(T);
 
   Lines(const Job& job, const Job::Side& side, void* part, ptrdiff_t group) : stride_(job.inner * side.step) {

@@ -1,4 +1,5 @@
 // Sorting, and picking elements by their rank. Equal values keep their order.
+#include <functional>
 #include "ops/kernels/families.h"
 #include "ops/kernels/sort_keys.h"
 #include "ops/kernels/words.h"
@@ -133,12 +134,12 @@ constexpr OpDef kSorts[] = {
      .out = "median.dim_values",
      .traits = Moves | HasStockForm,
      .infer = inferRanked,
-     .kernel = [](Kernel& k) { writeChosen(k, &medianEntry); }},
+     .kernel = [](Kernel& k) { writeChosen(k, std::ref(medianEntry)); }},
     {.schema = "aten::nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor, Tensor)",
      .out = "nanmedian.dim_values",
      .traits = Moves | HasStockForm,
      .infer = inferRanked,
-     .kernel = [](Kernel& k) { writeChosen(k, &medianOfNumbers); }},
+     .kernel = [](Kernel& k) { writeChosen(k, std::ref(medianOfNumbers)); }},
     {.schema = "aten::mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor, Tensor)",
      .out = "mode.values",
      .traits = Moves | HasStockForm,

@@ -1,4 +1,5 @@
 // Singular values and symmetric eigenvalues, with or without their vectors. Each vector is a row of its result.
+#include <functional>
 #include "ops/kernels/diagonalize.h"
 #include "ops/kernels/families.h"
 
@@ -78,14 +79,14 @@ Types inferEigenvalues(const Args& a) {
 
 void eigenvalues(Kernel& k) {
   Result<double> values(k);
-  forEachSpectrum(k, {.values = values.data()}, &findEigenvalues);
+  forEachSpectrum(k, {.values = values.data()}, std::ref(findEigenvalues));
 }
 
 Types inferEigh(const Args& a) { return {inferEigenvalues(a)[0], likeSelf(a)[0]}; }
 
 void eigh(Kernel& k) {
   Result<double> values(k), vectors(k, 1);
-  forEachSpectrum(k, {.values = values.data(), .left = firstMatrixOf(vectors, k.out(1))}, &findEigenvalues);
+  forEachSpectrum(k, {.values = values.data(), .left = firstMatrixOf(vectors, k.out(1))}, std::ref(findEigenvalues));
 }
 
 constexpr OpDef kSpectral[] = {
