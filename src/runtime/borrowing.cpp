@@ -13,8 +13,9 @@ class InputNameFinder {
   explicit InputNameFinder(const MethodPlan& plan) : plan_(plan), found_(plan.inputs.size()) {
     for (size_t i = 0; i < plan.inputs.size(); ++i) {
       const TensorPlan* tensor = plan.tensor(plan.inputs[i]);
-      if (!tensor || tensor->arena == 0 || plan.signature.inputs[i].mutated) continue;
-      found_[i].isBorrowable = occupants_.try_emplace(placeOf(*tensor), i).second;
+      if (!takesPlace(tensor)) continue;
+      auto [occupant, isAlone] = occupants_.try_emplace(placeOf(*tensor), i);
+      found_[occupant->second].isBorrowable = isAlone && !plan.signature.inputs[i].mutated;
       inputOf_.try_emplace(plan.inputs[i], i);
     }
   }
@@ -28,6 +29,8 @@ class InputNameFinder {
 
  private:
   using Place = std::pair<uint32_t, uint64_t>;
+  /// An empty tensor may have the offset of one that is in use.
+  static bool takesPlace(const TensorPlan* tensor) { return tensor && tensor->arena != 0 && tensor->bytes() > 0; }
   static Place placeOf(const TensorPlan& tensor) { return {tensor.arena, tensor.offset}; }
 
   /// Empty unless it calls a kernel or a primitive.
@@ -71,7 +74,7 @@ class InputNameFinder {
   InputNames* inputNamedBy(int value) {
     if (auto known = inputOf_.find(value); known != inputOf_.end()) return &found_[known->second];
     const TensorPlan* tensor = plan_.tensor(value);
-    auto occupant = tensor ? occupants_.find(placeOf(*tensor)) : occupants_.end();
+    auto occupant = takesPlace(tensor) ? occupants_.find(placeOf(*tensor)) : occupants_.end();
     if (occupant == occupants_.end()) return nullptr;
     const TensorPlan& whole = *plan_.tensor(plan_.inputs[occupant->second]);
     InputNames& input = found_[occupant->second];
@@ -87,7 +90,7 @@ class InputNameFinder {
 
   void overwrite(int result) {
     if (inputOf_.contains(result)) return needsCopy(result);
-    occupants_.erase(placeOf(*plan_.tensor(result)));
+    if (const TensorPlan* tensor = plan_.tensor(result); takesPlace(tensor)) occupants_.erase(placeOf(*tensor));
   }
 
   void view(int source, int result) {
