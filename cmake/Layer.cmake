@@ -35,6 +35,14 @@ function(ptec_compile_for_size target)
   target_precompile_headers(${target} REUSE_FROM ptec_precompiled)
 endfunction()
 
+# For HOT layers outside the CPU engine. Browsers download them, so there their loops are vectorized but not unrolled,
+# and only small functions are inlined.
+function(ptec_limit_growth target)
+  if(EMSCRIPTEN)
+    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O2;-fno-unroll-loops;-mllvm=-inline-threshold=100>")
+  endif()
+endfunction()
+
 # ptec_layer(NAME [HOT] [FOLDER path] [SOURCES files...] USES targets...)
 # One static library, ptec_NAME, from every source file in a folder. HOT layers touch elements at run time, and are
 # compiled for speed.

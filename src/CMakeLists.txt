@@ -1,12 +1,14 @@
 # Each layer uses only those above it in this file.
 
 ptec_layer(support HOT USES ptec_yyjson ptec_deflate ptec_libm pthreadpool)
+ptec_limit_growth(ptec_support)
 ptec_layer(ops HOT USES ptec_support)
+ptec_limit_growth(ptec_ops)
 # Each of these files holds a copy of pocketfft. The baseline is in WebAssembly too, so it is compiled for size.
 set_source_files_properties(ops/fft/baseline.cpp ops/fft/avx2.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   INCLUDE_DIRECTORIES "${PTEC_POCKETFFT_SOURCE}")
-set_source_files_properties(ops/fft/baseline.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+set_source_files_properties(ops/fft/baseline.cpp PROPERTIES COMPILE_OPTIONS ${ptec_small_code})
 if(NOT EMSCRIPTEN AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(ops/fft/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;$<$<CONFIG:Release>:-O2>")
 endif()
