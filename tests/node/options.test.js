@@ -17,7 +17,11 @@ test("JavaScript's table is current", () => {
 test("every flag that a message advises exists", () => {
   const helpOf = (command) => execFileSync(inRepository("build/native/bin/ptec"), [command, "--help"]).toString();
   const flagsIn = (text) => text.match(/(?<![\w-])--[a-z][a-z\d-]*/g) ?? [];
-  const known = new Set(["--help", "--version", ...["convert", "run", "bench", "verify", "opt"].map(helpOf).flatMap(flagsIn)]);
+  const known = new Set([
+    "--help",
+    "--version",
+    ...["convert", "run", "bench", "verify", "opt"].map(helpOf).flatMap(flagsIn),
+  ]);
   const sources = fs.globSync(inRepository("src/**/*.{cpp,h}"));
   const literals = sources.flatMap((path) => fs.readFileSync(path, "utf8").match(/"(?:[^"\\\n]|\\.)*"/g) ?? []);
   const advised = new Set(literals.flatMap(flagsIn));
