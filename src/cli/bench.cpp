@@ -97,7 +97,7 @@ class BenchCommand final : public Command {
 
     std::string method = methodToRun(session, request_.method);
     std::vector<OwnedTensor> inputs = readInputs(session.signature(method));
-    Timing timing = timeCalls(session, method, viewsOf(inputs), clock, request_.timing);
+    Timing timing = timeCalls(session, method, inputs, clock, request_.timing);
     if (outputFolder_) {
       std::vector<OwnedTensor> last;
       for (const Tensor& output : timing.outputs) last.push_back(OwnedTensor::copyOf(output));

@@ -154,7 +154,7 @@ class RunCommand final : public Command {
 
   static std::span<const Tensor> runCall(Session& session, std::string_view method, const CallInputs& call) {
     try {
-      return session.run(method, viewsOf(call.tensors));
+      return session.runOwned(method, call.tensors);
     } catch (Error& error) {
       if (!call.folder.empty()) error.notes.push_back("in the call " + call.folder);
       if (call.tensors.empty() && call.folder.empty()) error.notes.emplace_back("Give each with --input FILE.npy.");

@@ -103,6 +103,7 @@ StepPtr stepFor(const Uses& uses, const Operation& op, Engine& engine, OperatorL
   if (StepPtr step = LayerMatcher(uses, engine, op.output()).match(activation)) return step;
   if (activation) return makeActivationStep(engine, activation->activation, activation->input, op.output());
   if (uses.isFloat(op)) {
+    if (StepPtr step = matchPreluStep(engine, uses, op)) return step;
     for (MakeSingleStep make : kSingleSteps) {
       if (StepPtr step = make(engine, uses.graph, op)) return step;
     }

@@ -10,7 +10,8 @@ constexpr std::string_view kViewPrimitive = "executorch_prim::et_view.default";
 /// Follows the instructions in order. A tensor in an input's place is a name for it, until a kernel reuses that place.
 class InputNameFinder {
  public:
-  explicit InputNameFinder(const MethodPlan& plan) : plan_(plan), found_(plan.inputs.size()) {
+  InputNameFinder(const MethodPlan& plan, std::span<const size_t> delegateInputCounts)
+      : plan_(plan), delegateInputCounts_(delegateInputCounts), found_(plan.inputs.size()) {
     for (size_t i = 0; i < plan.inputs.size(); ++i) {
       const TensorPlan* tensor = plan.tensor(plan.inputs[i]);
       if (!takesPlace(tensor)) continue;
@@ -50,6 +51,8 @@ class InputNameFinder {
 
   void visit(const InstructionPlan& instruction) {
     const std::vector<int>& args = instruction.args;
+    if (instruction.kind == InstructionPlan::Kind::Delegate)
+      return callDelegate(args, delegateInputCounts_[instruction.target]);
     std::string_view name = operatorOf(instruction);
     if (name == kViewPrimitive) return view(args.front(), args.back());
     bool onlyReadsArguments = !name.empty() && !isInPlace(name) && name != "executorch_prim::et_copy_index.tensor";
@@ -58,6 +61,16 @@ class InputNameFinder {
       forEachTensor(arg, [&](int value) {
         if (InputNames* input = inputNamedBy(value)) input->isBorrowable &= onlyReadsArguments;
       });
+    }
+  }
+
+  void callDelegate(const std::vector<int>& args, size_t inputCount) {
+    for (size_t i = 0; i < args.size(); ++i) {
+      if (i >= inputCount) {
+        overwrite(args[i]);
+      } else if (InputNames* input = inputNamedBy(args[i])) {
+        input->needsSlack = true;
+      }
     }
   }
 
@@ -101,6 +114,7 @@ class InputNameFinder {
   }
 
   const MethodPlan& plan_;
+  std::span<const size_t> delegateInputCounts_;
   std::vector<InputNames> found_;
   /// The inputs that are still in their places, and the input that each known name stands for, by position.
   std::map<Place, size_t> occupants_;
@@ -109,6 +123,8 @@ class InputNameFinder {
 
 }  // namespace
 
-std::vector<InputNames> findInputNames(const MethodPlan& plan) { return InputNameFinder(plan).run(); }
+std::vector<InputNames> findInputNames(const MethodPlan& plan, std::span<const size_t> delegateInputCounts) {
+  return InputNameFinder(plan, delegateInputCounts).run();
+}
 
 }  // namespace ptec

@@ -15,7 +15,9 @@ LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vecto
       outputValues_(plan.outputs),
       outputs_(plan.outputs.size()),
       outputNumbers_(plan.outputs.size()) {
-  for (InputNames& names : findInputNames(plan)) {
+  std::vector<size_t> delegateInputCounts;
+  for (const auto& delegate : delegates_) delegateInputCounts.push_back(delegate->inputCount());
+  for (InputNames& names : findInputNames(plan, delegateInputCounts)) {
     int value = plan.inputs[inputs_.size()];
     if (names.isBorrowable) {
       for (int name : names.aliases) namesAtHome_.emplace_back(&values_.tensor(name), values_.tensor(name));
@@ -63,6 +65,16 @@ LoadedMethod::Instruction LoadedMethod::bind(const MethodPlan& plan, const Instr
 }
 
 std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observer* observer) {
+  return call(inputs, Slack::Unknown, observer);
+}
+
+std::span<const Tensor> LoadedMethod::runOwned(std::span<const OwnedTensor> inputs, Observer* observer) {
+  ownedViews_.clear();
+  for (const OwnedTensor& input : inputs) ownedViews_.push_back(input.view());
+  return call(ownedViews_, Slack::Present, observer);
+}
+
+std::span<const Tensor> LoadedMethod::call(std::span<const Tensor> inputs, Slack slack, Observer* observer) {
   checker_.check(inputs);
   values_.resetNumbers();
   for (const auto& [name, home] : namesAtHome_) *name = home;
@@ -77,7 +89,7 @@ std::span<const Tensor> LoadedMethod::run(std::span<const Tensor> inputs, Observ
       std::memcpy(sources[i], bytes.data(), bytes.size());
     }
   }
-  for (size_t i = 0; i < inputs.size(); ++i) setInput(i, {inputs[i].dtype, inputs[i].sizes, sources[i]});
+  for (size_t i = 0; i < inputs.size(); ++i) setInput(i, {inputs[i].dtype, inputs[i].sizes, sources[i]}, slack);
   try {
     execute(observer);
   } catch (Error& error) {
@@ -105,7 +117,7 @@ std::optional<Tensor> LoadedMethod::state(std::string_view name) const {
   return position < state_.size() ? std::optional(state_[position]) : std::nullopt;
 }
 
-void LoadedMethod::setInput(size_t position, const Tensor& given) {
+void LoadedMethod::setInput(size_t position, const Tensor& given, Slack slack) {
   const auto& [value, home, names] = inputs_[position];
   if (!values_.isTensor(value)) {
     double number = 0;
@@ -120,7 +132,7 @@ void LoadedMethod::setInput(size_t position, const Tensor& given) {
   input.capacity = home.capacity;
   input.isConstant = false;
   input.resize(given.sizes);
-  if (canBorrow(position, given)) {
+  if (canBorrow(position, given, slack)) {
     input.tensor.data = given.data;
     input.capacity = given.bytes().size();
     input.isConstant = true;
@@ -130,8 +142,9 @@ void LoadedMethod::setInput(size_t position, const Tensor& given) {
   }
 }
 
-bool LoadedMethod::canBorrow(size_t position, const Tensor& given) const {
+bool LoadedMethod::canBorrow(size_t position, const Tensor& given, Slack slack) const {
   const auto& [value, home, names] = inputs_[position];
+  if (names.needsSlack && slack != Slack::Present) return false;
   bool fillsAliases = names.aliases.empty() || given.bytes().size() == home.capacity;
   bool isAligned = reinterpret_cast<uintptr_t>(given.data) % elementSize(given.dtype) == 0;
   return names.isBorrowable && given.numel() > 0 && fillsAliases && isAligned && !values_.memory().holds(given.data);

@@ -19,6 +19,8 @@ class LoadedMethod {
   /// The inputs are only read, and only during the call. The outputs last until the next call of any method of the
   /// program.
   std::span<const Tensor> run(std::span<const Tensor> inputs, Observer* observer = nullptr);
+  /// The same for tensors that are known to have `kReadSlack` bytes after them, so that delegates need no copy.
+  std::span<const Tensor> runOwned(std::span<const OwnedTensor> inputs, Observer* observer = nullptr);
   /// What the last call left in an input that the signature marks as mutated.
   const Tensor& mutatedInput(size_t position) const;
   /// The present value of a buffer that the signature lists as state.
@@ -43,11 +45,14 @@ class LoadedMethod {
     uint64_t start, end;
   };
 
+  enum class Slack : uint8_t { Unknown, Present };
+
+  std::span<const Tensor> call(std::span<const Tensor> inputs, Slack slack, Observer* observer);
   void findInputRanges();
   bool overlapsAnInput(Bytes bytes) const;
   Instruction bind(const MethodPlan& plan, const InstructionPlan& instruction, const OpTable& kernels);
-  void setInput(size_t position, const Tensor& given);
-  bool canBorrow(size_t position, const Tensor& given) const;
+  void setInput(size_t position, const Tensor& given, Slack slack);
+  bool canBorrow(size_t position, const Tensor& given, Slack slack) const;
   void execute(Observer* observer);
   bool holds(int condition) const;
   void collectOutput(size_t position);
@@ -60,6 +65,8 @@ class LoadedMethod {
   LoopLimits limits_;
   std::vector<Instruction> instructions_;
   std::vector<Input> inputs_;
+  /// What `runOwned` was given.
+  std::vector<Tensor> ownedViews_;
   /// The inputs' own memory. Both the starts and the ends are in order.
   std::vector<AddressRange> inputRanges_;
   /// The other names of the inputs that can be borrowed, as they were at load.

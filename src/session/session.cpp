@@ -32,6 +32,11 @@ std::span<const Tensor> Session::run(std::string_view method, std::span<const Te
   return program_->method(method).run(inputs, observer);
 }
 
+std::span<const Tensor> Session::runOwned(std::string_view method, std::span<const OwnedTensor> inputs,
+                                          Observer* observer) {
+  return program_->method(method).runOwned(inputs, observer);
+}
+
 std::span<const Tensor> Session::runNamed(std::string_view method, std::span<const NamedTensor> inputs) {
   std::vector<std::string> names;
   for (const NamedTensor& input : inputs) names.push_back(input.name);

@@ -2,7 +2,7 @@
 
 namespace ptec {
 
-Timing timeCalls(Session& session, std::string_view method, std::span<const Tensor> inputs,
+Timing timeCalls(Session& session, std::string_view method, std::span<const OwnedTensor> inputs,
                  const std::function<double()>& clock, const TimingOptions& options) {
   constexpr size_t kMinRuns = 3, kMaxProfiledRuns = 100;
   constexpr double kWarmUpSeconds = 0.3, kMinSeconds = 1;
@@ -14,7 +14,7 @@ Timing timeCalls(Session& session, std::string_view method, std::span<const Tens
     if (hasState) session.resetState();
     if (profile) profile->startCall();
     double start = clock();
-    timing.outputs = session.run(method, inputs, profile);
+    timing.outputs = session.runOwned(method, inputs, profile);
     return clock() - start;
   };
 

@@ -27,7 +27,7 @@ struct Timing {
 };
 
 /// Resets the state before each call. `clock` tells the time in seconds.
-Timing timeCalls(Session& session, std::string_view method, std::span<const Tensor> inputs,
+Timing timeCalls(Session& session, std::string_view method, std::span<const OwnedTensor> inputs,
                  const std::function<double()>& clock, const TimingOptions& options = {});
 
 }  // namespace ptec

@@ -59,6 +59,7 @@ MISSING: dict[str, Case] = {
     "lazy_clone": call(torch._lazy_clone, randn(3)),
     "foreach_add": call(lambda x, y: torch._foreach_add([x, y], 1), randn(3), randn(2)),
     "hash_tensor": call(torch.hash_tensor, randn(3)),
+    "eigvals": call(lambda x: torch.linalg.eigvals(x).abs(), randn(3, 3)),
     "dirichlet_grad": call(lambda x: torch._dirichlet_grad(x, x, x + 1), rand(3)),
 }
 

@@ -96,6 +96,37 @@ def bags() -> Case:
     return once(pool, randint(9, (60,)), torch.tensor([0, 0, 7, 8, 40, 60]), randn(60), table=randn(9, 37))
 
 
+def narrow_integers(m: nn.Module, a: Tensor, b: Tensor) -> list[Tensor]:
+    """Sums and products wrap, and so does a number that the dtype cannot hold."""
+    arithmetic = [a + b, a - b[0], a * b[:, :1], a.add(b, alpha=3), a + 200, 7 - a, a * 2**31, a + -1, -a, a.abs()]
+    logic = [a & b, a | 129, a ^ b, ~a, a > 127, a <= b, a == b[0], a < b.long() + 1, a >= 100.5]
+    choices = [a.maximum(b), a.minimum(b), a.clamp(3, 200), a.relu(), a.where(a < b, b), a.masked_fill(a > b, 255)]
+    return [*arithmetic, *logic, *choices, a.amax(0), a.amin(1), a.max(), a.sum(1)]
+
+
+def whole_range(dtype: torch.dtype) -> Tensor:
+    lowest, highest = torch.iinfo(dtype).min, torch.iinfo(dtype).max
+    x = randint(lowest, highest, (3, 4200), dtype=dtype)
+    x[:, ::11], x[1, ::7] = lowest, highest
+    return x
+
+
+def outer_softmaxes(m: nn.Module, x: Tensor) -> list[Tensor]:
+    parts = [x, x[:, :9], x[:, :7], x.view(3, 3, 300), x.double()]
+    return [softmax(part, -2) for part in parts for softmax in [F.softmax, F.log_softmax]]
+
+
+def masked_scores() -> Tensor:
+    x = 40 * randn(9, 300)
+    x[1:, 0], x[0, 1], x[:, 2], x[4, 3], x[8, 4], x[0, 5] = -inf, -inf, -inf, inf, nan, nan
+    return x
+
+
+def crosses(m: nn.Module, a: Tensor, b: Tensor) -> list[Tensor]:
+    pairs = [(a, b), (a[:, :1], b), (a.int(), b.int()), (a.double(), b[:, :1].double())]
+    return [torch.linalg.cross(*pair, dim=dim) for pair in pairs for dim in [0, -1]]
+
+
 def distances(m: nn.Module, a: Tensor, b: Tensor) -> list[Tensor]:
     pairs = [(a, b), (a, b[:3]), (a[:, :2], b)]
     return [result for p in [0, 1, 2, 3, inf] for result in [F.pdist(b, p), *(torch.cdist(*pair, p) for pair in pairs)]]
@@ -116,6 +147,10 @@ LONG_LANES: Registry = {
     "extremes": lambda: once(extremes, awkward(9, 2100)),
     "short_row_broadcasts": lambda: once(broadcasts, tied(3, 200, 5)),
     "long_row_broadcasts": lambda: once(broadcasts, tied(2, 3, 600)),
+    "bytes": lambda: once(narrow_integers, whole_range(torch.uint8), whole_range(torch.uint8)),
+    "int32": lambda: once(narrow_integers, whole_range(torch.int32), whole_range(torch.int32)),
+    "outer_softmaxes": lambda: once(outer_softmaxes, masked_scores()),
+    "crosses": lambda: once(crosses, tied(3, 50, 3), tied(3, 50, 3)),
     "scatters": lambda: once(scatters, randn(30, 37), randint(30, (50, 37)), randn(50, 37)),
     "searches": lambda: once(searches, awkward(3, 200), awkward(2, 60)),
     "masks": lambda: once(lambda m, x: [(x > 1).nonzero(), x[x < 0], x.masked_select(x[0] > 0)], randn(3, 4, 50)),

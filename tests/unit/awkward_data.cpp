@@ -255,6 +255,16 @@ TEST_CASE("attention that holds only at the largest sizes runs unfused at the ot
   checkClose(convertAndRun(method, "xnnpack", calls), interpret(method, calls));
 }
 
+TEST_CASE("a mean reads planes in place of their transpose only if it averages whole ones") {
+  Dice dice(5);
+  for (const Shape& images : {Shape{2, 9, 11, 5}, Shape{18, 11, 1, 5}, Shape{1, 18, 11, 5}}) {
+    Method method =
+        methodOf({2, 5, 9, 11}, [&](Net&, Val x) { return x.permute({0, 2, 3, 1}).view(images).mean({1, 2}, true); });
+    Calls calls = randomCalls(method, dice, 1);
+    checkClose(convertAndRun(method, "xnnpack", calls), interpret(method, calls));
+  }
+}
+
 TEST_CASE("a mean over a flat megapixel does not drift") {
   Method method = methodOf({1, 3, 1080, 960}, [](Net&, Val x) { return x.mean({2, 3}, false); });
   Calls calls{{floatTensor({1, 3, 1080, 960}, std::vector<float>(size_t{3} * 1080 * 960, 0.7F))}};

@@ -1,6 +1,7 @@
 // What the recorded cases cannot show of the kernels: their accuracy over all floats, and their refusals.
 #include <bit>
 
+#include "ops/kernels/special_functions.h"
 #include "running.h"
 #include "support/math.h"
 #include "testing.h"
@@ -33,8 +34,9 @@ bool isFaithful(float actual, double exact) {
          (nearest != exact && actual == std::nextafter(nearest, exact > nearest ? INFINITY : -INFINITY));
 }
 
-/// Compares `call`, on `%a` and `%b`, with the same call in float64, which musl computes.
-void checkFaithful(std::string_view call, const std::vector<float>& a, const std::vector<float>& b) {
+/// Compares `call`, on `%a` and `%b`, with the same call in float64, which is computed in another way.
+void checkFaithful(std::string_view call, const std::vector<float>& a, const std::vector<float>& b,
+                   double errorNearZero = 0) {
   auto resultIn = [&]<class T>(T) {
     Method method = parseMethod(
         format("graph(%a: {0}[{1}], %b: {0}[{1}]) {{ %y = aten::{2}; return %y }}", dtypeOf<T>(), a.size(), call));
@@ -44,7 +46,7 @@ void checkFaithful(std::string_view call, const std::vector<float>& a, const std
   for (size_t i = 0; i < a.size(); ++i) {
     float y = actual.view().as<float>()[i];
     double wanted = exact.view().as<double>()[i];
-    if (isFaithful(y, wanted)) continue;
+    if (isFaithful(y, wanted) || std::abs(y - wanted) < errorNearZero) continue;
     FAIL_CHECK(format("{} gives {} for {} and {}, not {}", call, y, a[i], b[i], wanted));
     return;
   }
@@ -56,6 +58,16 @@ TEST_CASE("functions of a float32 are less than one unit in the last place off")
        {"acos",  "acosh", "asin", "asinh", "atan",  "atanh", "cos", "cosh", "erf", "erfc", "erfinv",       "exp2",
         "expm1", "gelu",  "log",  "log10", "log1p", "log2",  "sin", "sinh", "tan", "tanh", "special_ndtri"})
     checkFaithful(format("{}(%a)", name), x, x);
+}
+
+TEST_CASE("the gamma and Bessel functions of a float32 are as close, except near the zeros of a wave") {
+  std::vector<float> x = floatsOfEveryKind();
+  for (std::string_view name :
+       {"lgamma", "i0", "special_i0e", "special_i1", "special_i1e", "special_modified_bessel_k0",
+        "special_modified_bessel_k1", "special_scaled_modified_bessel_k0", "special_scaled_modified_bessel_k1"})
+    checkFaithful(format("{}(%a)", name), x, x);
+  for (std::string_view name : {"j0", "j1", "y0", "y1"})
+    checkFaithful(format("special_bessel_{}(%a)", name), x, x, /*errorNearZero=*/3e-8);
 }
 
 TEST_CASE("functions of two float32s are less than one unit in the last place off") {
@@ -72,6 +84,16 @@ TEST_CASE("functions of two float32s are less than one unit in the last place of
   }
   for (std::string_view name : {"atan2", "hypot", "pow.Tensor_Tensor", "fmod.Tensor"})
     checkFaithful(format("{}(%a, %b)", name), a, b);
+}
+
+TEST_CASE("the Bessel functions I and K keep their Wronskian, on both sides of each change of method") {
+  for (int i = -4000; i <= 4000; ++i) {
+    double x = 2 * math::exp(i * std::abs(i) / 40000.0);
+    double products =
+        math::scaledBesselI(0, x) * math::scaledBesselK(1, x) + math::scaledBesselI(1, x) * math::scaledBesselK(0, x);
+    REQUIRE_MESSAGE(std::abs(x * products - 1) < 1e-14, x);
+  }
+  CHECK(math::scaledBesselK(0, math::kInfinity) == 0);
 }
 
 TEST_CASE("bags and scatters refuse positions that are out of range") {

@@ -138,6 +138,21 @@ TEST_CASE("activations are recognised however they are spelled, and only then") 
   compare(bounded.finish({silu(bounded, sums)}, 2), calls, "FullyConnected, Silu");
 }
 
+TEST_CASE("PReLU is recognised from its two clamps, if they meet at zero") {
+  auto prelu = [](float knee) {
+    XnnBuilder b;
+    uint32_t x = b.input({5, 1, 99});
+    uint32_t positive = b.unary(Op::Clamp, x);
+    b.bound(knee, INFINITY);
+    uint32_t negative = b.unary(Op::Clamp, x);
+    b.bound(-INFINITY, 0);
+    return b.finish({b.binary(Op::Add, positive, b.binary(Op::Multiply, negative, b.input({3, 99})))}, 3);
+  };
+  std::vector<Call> calls{randomCall({{5, 1, 99}, {3, 99}})};
+  compare(prelu(0), calls, "Prelu");
+  compare(prelu(0.25), calls, "Clamp, Clamp, Multiply, Add");
+}
+
 TEST_CASE("attention is one step, with its transposes, scale and mask") {
   constexpr int64_t kHeads = 2, kDepth = 10;
   XnnBuilder b;

@@ -35,6 +35,10 @@ def matrices(count: int) -> Inputs:
     return lambda n: [randn(256, 1024 * n) for _ in range(count)]
 
 
+def integers(dtype: torch.dtype) -> Inputs:
+    return lambda n: [randint(256, (256, 1024 * n), dtype=dtype) for _ in range(2)]
+
+
 def distinct(n: int) -> list[Tensor]:
     """No row has equal values, among which PyTorch's choice is not promised."""
     return [rand(256, 1024 * n).argsort().float() / 7 - 50]
@@ -52,16 +56,26 @@ def over_rows(index: Tensor, like: Tensor) -> Tensor:
     return index[:, None].expand_as(like)
 
 
+def nearest_rotation(x: Tensor) -> Tensor:
+    left, _, right = torch.linalg.svd(x)
+    return left @ right
+
+
 # Functions of each element
 add(matrices(1), **named("exp", "exp2", "expm1", "erf", "erfc", "sin", "cos", "tan", "atan", "sinh", "tanh", "asinh"))
 add(matrices(1), **named("sigmoid", "sign", "round", "frac", "nan_to_num", "isfinite", "i0"))
 add(lambda n: [rand(256, 1024 * n) * 0.98 + 0.01], **named("log", "log2", "log1p", "sqrt", "rsqrt", "asin", "acos"))
 add(lambda n: [rand(256, 1024 * n) * 0.98 + 0.01], **named("atanh", "erfinv", "logit", "lgamma", "digamma"))
+add(
+    lambda n: [rand(64, 1024 * n) * 8 + 0.01],
+    **named("i1e", "bessel_j0", "bessel_y1", "modified_bessel_k0", "scaled_modified_bessel_k1", within=torch.special),
+    **named("airy_ai", "erfcx", "log_ndtr", within=torch.special),
+)
 add(lambda n: [rand(256, 1024 * n)], ndtri=torch.special.ndtri, trigamma=lambda x: x.polygamma(1))
 add(lambda n: [rand(256, 1024 * n)], pow=lambda x: x**2.2)
 add(matrices(1), **named("relu", "gelu", "silu", "mish", "softplus", "selu", "hardshrink", "logsigmoid", within=F))
 add(matrices(1), clamp=lambda x: x.clamp(-1, 1), remainder=lambda x: x % 0.3, floor_divide=lambda x: x // 0.3)
-add(matrices(1), threshold=nn.Threshold(0.1, 2.0))
+add(matrices(1), threshold=nn.Threshold(0.1, 2.0), softshrink=F.softshrink)
 add(matrices(1), to_int32=lambda x: x.int(), to_float16=lambda x: x.half(), tril=torch.tril)
 add(matrices(2), **named("add", "div", "maximum", "fmax", "atan2", "hypot", "copysign", "logaddexp", "gt"))
 add(matrices(3), **named("lerp", "addcmul"))
@@ -69,6 +83,10 @@ add(lambda n: [randn(256, 1024 * n), randn(256, 1)], compare_with_column=torch.l
 add(lambda n: [randn(80_000 * n, 3), randn(3)], compare_with_short_row=torch.lt)
 add(lambda n: [rand(256, 1024 * n) < 0.5 for _ in range(2)], logical_and=lambda a, b: a & b)
 add(lambda n: [randint(1, 1000, (256, 1024 * n)) for _ in range(2)], add_int64=torch.add, mod_int64=torch.remainder)
+add(integers(torch.int32), add_int32=torch.add, mul_int32=torch.mul, equal_int32=torch.eq)
+add(integers(torch.uint8), add_uint8=torch.add, xor_uint8=torch.bitwise_xor, maximum_uint8=torch.maximum)
+add(lambda n: integers(torch.uint8)(n)[:1], threshold_uint8=lambda x: x > 127, amax_uint8=lambda x: x.amax(1))
+add(lambda n: integers(torch.int32)(n)[:1], amin_int32=lambda x: x.amin(1), sum_int32=lambda x: x.sum(1))
 add(
     lambda n: [randn(256, 1024 * n), rand(256, 1024 * n) < 0.5],
     where=lambda x, mask: torch.where(mask, x, 0.0),
@@ -131,6 +149,7 @@ add(
     argsort_columns=lambda x: x.argsort(dim=0, stable=True),
     quantile=lambda x: x.quantile(0.9, 1),
     histc=lambda x: x.histc(64, -4, 4),
+    histogram=lambda x: torch.histogram(x, 64, range=(-4.0, 4.0)),
 )
 add(lambda n: [randint(50, (256, 1024 * n))], mode=lambda x: x.mode().values)
 add(
@@ -173,6 +192,11 @@ add(
     index_points=lambda x, rows, columns: x[rows, columns],
     index_put_points=lambda x, rows, columns: x.index_put((rows, columns), torch.tensor(1.0)),
 )
+add(
+    lambda n: [randn(4000 * n, 64), torch.full((400 * n,), 10)],
+    segment_reduce=lambda x, lengths: torch.segment_reduce(x, "max", lengths=lengths),
+)
+add(lambda n: [ids(200_000 * n, 1000)], bincount=torch.bincount)
 add(lambda n: [ids(4000 * n, 10_000)], embedding=nn.Embedding(10_000, 64))
 add(lambda n: [ids(2000 * n, 100)], one_hot=lambda x: F.one_hot(x, 100))
 add(
@@ -206,6 +230,7 @@ add(
     softmax=lambda x: x.softmax(1),
     softmax_columns=lambda x: x.softmax(0),
     log_softmax=lambda x: x.log_softmax(1),
+    log_softmax_columns=lambda x: x.log_softmax(0),
     normalize=F.normalize,
 )
 add(matrices(2), cosine_similarity=F.cosine_similarity, mse_loss=F.mse_loss, smooth_l1_loss=F.smooth_l1_loss)
@@ -225,6 +250,8 @@ add(
     max_pool2d_with_indices=nn.MaxPool2d(2, return_indices=True),
     avg_pool2d=nn.AvgPool2d(3, 2, 1),
     adaptive_avg_pool2d=nn.AdaptiveAvgPool2d(7),
+    global_avg_pool2d=nn.AdaptiveAvgPool2d(1),
+    prelu=nn.PReLU(64),
 )
 add(lambda n: [randn(n, 4, 128, 64) for _ in range(3)], attention=F.scaled_dot_product_attention)
 add(
@@ -237,6 +264,16 @@ add(lambda n: [randn(256 * n, 256), randn(256, 256)], matmul=torch.matmul)
 add(lambda n: [rand(256 * 1024 * n), rand(256 * 1024 * n)], dot=torch.dot)
 add(lambda n: [randn(512 * n, 64), randn(512, 64)], cdist=torch.cdist, cdist_l1=lambda a, b: torch.cdist(a, b, 1))
 add(lambda n: [randn(512, 64 * n)], pdist=F.pdist)
+add(lambda n: [randn(80_000 * n, 3) for _ in range(2)], cross=torch.linalg.cross)
+
+# Linear algebra. Vectors are compared through products, since their signs are free.
+add(
+    lambda n: [randn(4 * n, 64, 64) / 32 + torch.eye(64)],
+    **named("inv", "det", "qr", "svdvals", "pinv", "matrix_exp", within=torch.linalg),
+    cholesky=lambda x: torch.linalg.cholesky(x + x.mT),
+    eigh=lambda x: torch.linalg.eigh(x).eigenvectors.square().sum(-1),
+    svd=nearest_rotation,
+)
 
 # Resizing and Fourier transforms
 add(
@@ -246,4 +283,5 @@ add(
     resize_bicubic=lambda x: F.interpolate(x, (224, 224), mode="bicubic"),
     resize_antialiased=lambda x: F.interpolate(x, (224, 224), mode="bilinear", antialias=True),
 )
-add(lambda n: [randn(256, 1024 * n)], rfft=lambda x: torch.view_as_real(torch.fft.rfft(x)))
+add(matrices(1), rfft=lambda x: torch.view_as_real(torch.fft.rfft(x)))
+add(lambda n: [randn(256 * n, 1009)], rfft_prime=lambda x: torch.view_as_real(torch.fft.rfft(x)))

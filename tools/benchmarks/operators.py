@@ -11,7 +11,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ SLOWEST_RATIO = 3
 # Ten times the work may take this many times the memory or the time, which leaves room for a logarithm.
 STEEPEST_GROWTH = 15
 MIN_RUNS, MAX_RUNS, TIMED_SECONDS = 3, 50, 0.1
+# Other work on the machine only ever adds time, so an operator that misses a limit gets this many tries.
+TRIES = 3
 # A child's peak memory starts from its parent's, so ptec is started by a shell, not by this large process.
 FRESH_PROCESS: Command = ["sh", "-c", '"$@"; exit', "sh"]
 
@@ -127,7 +129,7 @@ def measure(case: OperatorCase, scale: int, idle_bytes: int) -> Comparison:
         eager = export_and_run_eagerly(case, scale, folder)
         planned = convert(folder)
         ours = run_converted(folder, count_runs(eager.milliseconds))
-    return Comparison(Cost(ours.milliseconds, ours.peak_bytes - idle_bytes), eager, planned)
+    return Comparison(Cost(ours.milliseconds, max(ours.peak_bytes - idle_bytes, 0)), eager, planned)
 
 
 def grows_too_fast(usual: Comparison, large: Comparison) -> bool:
@@ -136,6 +138,26 @@ def grows_too_fast(usual: Comparison, large: Comparison) -> bool:
     slows = loses_ground and large.ours.milliseconds > STEEPEST_GROWTH * usual.ours.milliseconds
     swells = large.memory_ratio > max(2 * usual.memory_ratio, SLOWEST_RATIO)
     return slows or swells or large.planned_bytes > STEEPEST_GROWTH * usual.planned_bytes
+
+
+def is_too_slow(pair: list[Comparison]) -> bool:
+    return max(each.time_ratio for each in pair) > SLOWEST_RATIO
+
+
+def with_fastest_times(first: Comparison, second: Comparison) -> Comparison:
+    def fastest(a: Cost, b: Cost) -> Cost:
+        return replace(a, milliseconds=min(a.milliseconds, b.milliseconds))
+
+    return replace(first, ours=fastest(first.ours, second.ours), eager=fastest(first.eager, second.eager))
+
+
+def measure_at_each_scale(case: OperatorCase, idle_bytes: int) -> list[Comparison]:
+    pair = [measure(case, scale, idle_bytes) for scale in SCALES]
+    for _ in range(TRIES - 1):
+        if is_too_slow(pair) or grows_too_fast(*pair):
+            again = [measure(case, scale, idle_bytes) for scale in SCALES]
+            pair = list(map(with_fastest_times, pair, again))
+    return pair
 
 
 def markdown(results: dict[str, list[Comparison]]) -> str:
@@ -152,7 +174,7 @@ def markdown(results: dict[str, list[Comparison]]) -> str:
     columns = ["Eager (ms)", "Time", "Peak memory", "Planned (MB)"]
     header = ["Operator", *(title for column in columns for title in [column, "at 10x"])]
     mean = statistics.geometric_mean(each.time_ratio for pair in results.values() for each in pair)
-    slow = [name for name, pair in results.items() if max(each.time_ratio for each in pair) > SLOWEST_RATIO]
+    slow = [name for name, pair in results.items() if is_too_slow(pair)]
     steep = [name for name, pair in results.items() if grows_too_fast(*pair)]
     remark = (
         "Time and peak memory are ptec's divided by eager PyTorch's, so here a ratio below 1 is better."
@@ -175,7 +197,7 @@ def main(pattern: str) -> None:
     for name, case in chosen.items():
         say(f"Single operators: {name}")
         try:
-            results[name] = [measure(case, scale, idle_bytes) for scale in SCALES]
+            results[name] = measure_at_each_scale(case, idle_bytes)
         except Failure as failure:
             sys.exit(f"{name}: {failure}")
     print(markdown(results))

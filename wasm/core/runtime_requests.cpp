@@ -35,7 +35,7 @@ void run(Json arguments, JsonWriter& reply) {
   std::string method = methodToRun(session(), request.method);
   const MethodMetadata& signature = session().signature(method);
   std::vector<OwnedTensor> inputs = inputsFrom(arguments["inputs"], signature.inputs);
-  std::span<const Tensor> outputs = session().run(method, viewsOf(inputs));
+  std::span<const Tensor> outputs = session().runOwned(method, inputs);
   reply.objects(outputs, [&](const Tensor& output) {
     reply.field("name", signature.outputs[&output - outputs.data()].name);
     giveTensor(reply, output);
@@ -47,7 +47,7 @@ void bench(Json arguments, JsonWriter& reply) {
   readOptions(arguments, optionsOf(request));
   std::string method = methodToRun(session(), request.method);
   std::vector<OwnedTensor> inputs = inputsFrom(arguments["inputs"], session().signature(method).inputs);
-  Timing timing = timeCalls(session(), method, viewsOf(inputs), js::seconds, request.timing);
+  Timing timing = timeCalls(session(), method, inputs, js::seconds, request.timing);
   session().resetState();
   reply.object([&] {
     reply.field("median_ms", 1000 * timing.median());

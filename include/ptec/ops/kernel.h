@@ -78,7 +78,15 @@ void prepareResults(const Args& args, std::span<Slot* const> results);
 void runKernel(const Args& args, std::span<Slot* const> results, KernelContext& context);
 
 /// The three types in which kernels compute, so that no kernel is compiled once for each dtype.
-enum Domain : uint8_t { Floats = 1, Integers = 2, Numbers = Floats | Integers };
+enum Domain : uint8_t {
+  Floats = 1,
+  Integers = 2,
+  Numbers = Floats | Integers,
+  /// These add int32 and uint8 as they are, for pointwise work so cheap that widening it would take most of the time.
+  /// The function must give the same low bits at any width.
+  AnyWidthIntegers = Integers | 4,
+  AnyWidthNumbers = Floats | AnyWidthIntegers,
+};
 
 constexpr DType computeType(DType dtype) {
   if (!isFloat(dtype)) return DType::I64;

@@ -30,6 +30,9 @@ class Session {
 
   /// `observer`, such as a `Profile`, may be null.
   std::span<const Tensor> run(std::string_view method, std::span<const Tensor> inputs, Observer* observer = nullptr);
+  /// The same without a copy of each input that a backend reads, since their memory is ptec's own.
+  std::span<const Tensor> runOwned(std::string_view method, std::span<const OwnedTensor> inputs,
+                                   Observer* observer = nullptr);
   /// The inputs may come in any order.
   std::span<const Tensor> runNamed(std::string_view method, std::span<const NamedTensor> inputs);
   /// What the last call left in an input that the signature marks as mutated.

@@ -69,6 +69,7 @@ constexpr DType dtypeOf() {
   if constexpr (std::is_same_v<T, float>) return DType::F32;
   if constexpr (std::is_same_v<T, double>) return DType::F64;
   if constexpr (std::is_same_v<T, int32_t>) return DType::I32;
+  if constexpr (std::is_same_v<T, uint8_t>) return DType::U8;
   if constexpr (std::is_same_v<T, bool>) return DType::Bool;
   if constexpr (std::is_same_v<T, int64_t>) return DType::I64;
 }

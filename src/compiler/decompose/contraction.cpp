@@ -173,8 +173,14 @@ Vals cross(Call& c) {
   Val b = c["other"];
   int64_t dim = c.has("dim") ? c.dim() : std::ranges::find(a.shape(), Sym(3)) - a.shape().begin();
   sameSize(a.size(dim), 3, "the sizes of a cross product's vectors");
-  auto next = [&](Val x) { return x.op("roll", -1, dim); };
-  return next(a * next(b) - next(a) * b);
+  sameSize(b.size(dim), 3, "the sizes of a cross product's vectors");
+  Shape shape = broadcast(a.shape(), b.shape());
+  return a.expand(shape).op("ptec::cross", b.expand(shape), dim);
+}
+
+Vals crossByRolling(Call& c) {
+  auto next = [&](Val x) { return x.op("roll", -1, c.dim()); };
+  return next(c.input() * next(c["other"]) - next(c.input()) * c["other"]);
 }
 
 Vals chainProduct(Call& c) {
@@ -214,6 +220,7 @@ constexpr OpDef kContractions[] = {
     {.schema = "aten::linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor",
      .traits = RoundsOnce,
      .decompose = [](Call& c) -> Vals { return (c.input() * c["y"]).op("sum.dim_IntList", c.arg("dim")); }},
+    {.schema = "ptec::cross", .decompose = crossByRolling},
     {.schema = "aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor",
      .traits = RoundsOnce,
      .decompose = cross},

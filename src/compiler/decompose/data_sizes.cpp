@@ -20,7 +20,7 @@ Vals bincount(Call& c) {
     sameSize(weights.size(0), values.size(0), "the numbers of weights and values");
     addends = weights.to(weights.dtype() == DType::F32 ? DType::F32 : DType::F64);
   }
-  c.b.assertTrue(values >= 0, "bincount's values are not negative");
+  c.b.assertTrue(~(values < 0).op("any"), "bincount's values are not negative");
   Val lastBin = cat({values, c.b.full({1}, minLength - 1, DType::I64)}, 0).amax({0});
   int64_t guess = std::max(kUsualBins, 2 * std::min<int64_t>(minLength.upperBound(), INT32_MAX));
   Sym bins = resultSizeFrom(c, 0, lastBin + 1, std::max<int64_t>(minLength.range().min, 0), guess);

@@ -73,7 +73,9 @@ Vals oneHot(Call& c) {
   Sym classes = c.sym("num_classes");
   supportOnly(classes != -1, "one_hot cannot take its size from the data; pass num_classes");
   c.b.assertTrue((c.input() >= 0) & (c.input() < classes), "one_hot's classes lie below num_classes");
-  return c.input().unsqueeze(-1).eq(c.b.arange(classes)).to(DType::I64);
+  // Narrower numbers are compared faster.
+  DType dtype = classes.upperBound() <= INT32_MAX ? DType::I32 : DType::I64;
+  return c.input().to(dtype).unsqueeze(-1).eq(c.b.arange(classes, dtype)).to(DType::I64);
 }
 
 constexpr OpDef kFactories[] = {

@@ -52,7 +52,8 @@ Vals binEdges(const Call& c, const Vals& coordinates) {
 }
 
 /// The bin of each value, which lies between the outer edges. Rounding can put the quotient one bin off.
-Val evenBinOf(Val values, Val edges) {
+Vals evenBinOf(Call& c) {
+  Val values = c.input(), edges = c["edges"];
   Sym bins = edges.size(0) - 1;
   Val low = edges.select(0, 0), high = edges.select(0, -1);
   auto bounded = [&](Val bin) { return bin.op("clamp", 0, bins - 1); };
@@ -89,7 +90,7 @@ Val countPoints(const Call& c, const Vals& coordinates, const Vals& edges) {
     Val isInside = (x >= edges[d].select(0, 0)) & (x <= edges[d].select(0, -1));
     weights = where(isInside, weights, 0);
     x = where(isInside, x, edges[d].select(0, 0));
-    Val bin = hasEvenBins(c) ? evenBinOf(x, edges[d]) : searchedBinOf(x, edges[d]);
+    Val bin = hasEvenBins(c) ? x.op("ptec::even_bin", edges[d]) : searchedBinOf(x, edges[d]);
     cells = cells ? cells * shape.back() + bin : bin;
   }
   Val counts = c.b.full({product(shape)}, 0, weights.dtype()).op("scatter_add", 0, cells, weights);
@@ -114,6 +115,7 @@ Vals onlyEdges(Call& c) { return binEdges(c, coordinatesOf(c)); }
 #define PTEC_IN_RANGE "float[]? range=None, " PTEC_WEIGHTED
 
 constexpr OpDef kHistograms[] = {
+    {.schema = "ptec::even_bin", .decompose = evenBinOf},
     {.schema = "aten::histogram.bin_ct(Tensor self, int bins=100, *, " PTEC_IN_RANGE "(Tensor, Tensor)",
      .decompose = countsAndEdges},
     {.schema = "aten::histogram.bins_tensor(Tensor self, Tensor bins, *, " PTEC_WEIGHTED "(Tensor, Tensor)",

@@ -7,6 +7,7 @@
 #include <bit>
 #include <utility>
 
+#include "compiler/import/advice.h"
 #include "compiler/import/complex_rules.h"
 #include "compiler/import/graph_reader.h"
 #include "compiler/import/pt2_archive.h"
@@ -162,7 +163,11 @@ class GraphReader::ComplexCall {
     bool isLazyConjugate = name_ == "_conj";
     op_ = isLazyConjugate ? &ops["aten::conj"] : resolved_.op;
     const ComplexRule* rule = complexRuleFor(isLazyConjugate ? "conj" : name_);
-    require(op_ && rule && op_->find("reduce") < 0, Code::Unsupported,
+    if (!op_) {
+      fail(Code::Unsupported, "the operator {} is not supported; {}", resolved_.name,
+           adviceOnMissingOperator(ops, resolved_.name));
+    }
+    require(rule && op_->find("reduce") < 0, Code::Unsupported,
             "{} is not supported on complex tensors; compute with their real and imaginary parts", resolved_.name);
     switch (rule->form) {
       case Form::Linear: return linear(*rule);

@@ -1,5 +1,6 @@
 // Arithmetic on two tensors that broadcast.
 #include "cpu/steps/steps.h"
+#include "support/math.h"
 
 namespace ptec::cpu {
 namespace {
@@ -94,6 +95,21 @@ StepPtr makeBinaryStep(Engine& engine, const Subgraph& /*graph*/, const Operatio
     if (op.kind == kind) return std::make_unique<BinaryStep>(engine, op, arithmetic);
   }
   return nullptr;
+}
+
+StepPtr matchPreluStep(Engine& engine, const Uses& uses, const Operation& last) {
+  if (last.kind != OpKind::Add) return nullptr;
+  const Operation* positive = uses.floatWriter(last.inputs[0], OpKind::Clamp);
+  const Operation* sloped = uses.fusible(last.inputs[1], OpKind::Multiply);
+  const Operation* negative = sloped ? uses.floatWriter(sloped->inputs[0], OpKind::Clamp) : nullptr;
+  if (!positive || !negative || positive->inputs[0] != negative->inputs[0]) return nullptr;
+  bool splitsAtZero =
+      positive->min == 0 && positive->max == math::kInfinity && negative->min == -math::kInfinity && negative->max == 0;
+  if (!splitsAtZero) return nullptr;
+  Operation prelu = last;
+  prelu.kind = OpKind::Prelu;
+  prelu.inputs = {positive->inputs[0], sloped->inputs[1]};
+  return std::make_unique<BinaryStep>(engine, prelu, Arithmetic::Prelu);
 }
 
 }  // namespace ptec::cpu

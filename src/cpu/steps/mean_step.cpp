@@ -6,22 +6,24 @@ namespace {
 
 class MeanStep final : public Step {
  public:
-  /// `chain` holds the tensors from the input of `op` back to the pixels.
-  MeanStep(Engine& engine, const Operation& op, std::vector<TensorId> chain)
-      : Step("GlobalAveragePool", {chain.back()}, op.outputs),
+  /// `chain` holds the tensors from the input of `op` back to `pixels`, or to their transpose.
+  MeanStep(Engine& engine, const Operation& op, std::vector<TensorId> chain, TensorId pixels)
+      : Step("GlobalAveragePool", {pixels}, op.outputs),
         engine_(engine),
         chain_(std::move(chain)),
         min_(op.min),
         max_(op.max) {}
 
   bool acceptSizes(Tensors tensors) override {
-    int64_t channels = tensors[outputs[0]].sizes.back();
+    const Tensor &input = tensors[inputs[0]], &result = tensors[outputs[0]];
+    if (isPlanar() && result.numel() != input.sizes.product(0, 2)) return false;
+    int64_t channels = result.sizes.back();
     return std::ranges::all_of(chain_, [&](TensorId id) { return tensors[id].sizes.back() == channels; });
   }
 
   void run(Tensors tensors, void* /*scratch*/) override {
     const Tensor &input = tensors[inputs[0]], &result = tensors[outputs[0]];
-    size_t channels = result.sizes.back();
+    size_t channels = isPlanar() ? 1 : result.sizes.back();
     size_t pixels = input.numel() / result.numel();
     size_t strips = divideUp(channels, kStrip);
     engine_.parallelParts(result.numel() / channels * strips, pixels * kStrip, [&](size_t first, size_t count) {
@@ -37,6 +39,9 @@ class MeanStep final : public Step {
  private:
   /// How many channels are averaged together.
   static constexpr size_t kStrip = 16;
+
+  /// Whether it reads the pixels before they are transposed. Each plane is then an image of one channel.
+  bool isPlanar() const { return inputs[0] != chain_.back(); }
 
   void average(const float* first, size_t pixels, size_t channels, std::span<float> means) const {
     // With few channels, several pixels side by side fill the vectors.
@@ -71,7 +76,8 @@ bool onlyRelabels(const Uses& uses, const Operation& op) {
 }  // namespace
 
 StepPtr makeMeanStep(Engine& engine, const Subgraph& /*graph*/, const Operation& op) {
-  return op.kind == OpKind::GlobalAveragePool ? std::make_unique<MeanStep>(engine, op, op.inputs) : nullptr;
+  return op.kind == OpKind::GlobalAveragePool ? std::make_unique<MeanStep>(engine, op, op.inputs, op.inputs[0])
+                                              : nullptr;
 }
 
 StepPtr matchStagedMeanStep(Engine& engine, const Uses& uses, const Operation& last) {
@@ -88,7 +94,10 @@ StepPtr matchStagedMeanStep(Engine& engine, const Uses& uses, const Operation& l
     isStaged |= isStage;
     chain.push_back(writer->inputs[0]);
   }
-  return isStaged ? std::make_unique<MeanStep>(engine, last, chain) : nullptr;
+  const Operation* transpose = uses.fusible(chain.back(), OpKind::Transpose);
+  if (transpose && transpose->sizes == Dims{0, 2, 3, 1})
+    return std::make_unique<MeanStep>(engine, last, chain, transpose->inputs[0]);
+  return isStaged ? std::make_unique<MeanStep>(engine, last, chain, chain.back()) : nullptr;
 }
 
 }  // namespace ptec::cpu

@@ -34,6 +34,8 @@ StepPtr makeColumnsStep(Engine& engine, const Subgraph& graph, const Operation& 
 /// A conversion between float32 and bfloat16; null for any other operation.
 StepPtr makeBFloatStep(Engine& engine, const Subgraph& graph, const Operation& op);
 
+/// The compiler writes PReLU as max(x, 0) + min(x, 0) * slope. This holds at any sizes.
+StepPtr matchPreluStep(Engine& engine, const Uses& uses, const Operation& last);
 StepPtr makeActivationStep(Engine& engine, Activation activation, TensorId input, TensorId output);
 
 /// `OperatorLibrary::makeStep`, with whatever check keeps the library from turning a NaN into a number.

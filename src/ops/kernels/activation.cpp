@@ -26,9 +26,9 @@ double exactGelu(double x) { return 0.5 * x * math::erfc(-x / std::numbers::sqrt
 void clamp(Kernel& k) {
   // A missing bound is the element itself, which needs no largest value for each dtype.
   auto bound = [&](size_t i) { return k.all()[i].isNone() ? k.input() : k.tensorOrNumber(k.all()[i]); };
-  if (k.all()[2].isNone()) return mapElements<Numbers>(k, std::array{k.input(), bound(1)}, kMaximum);
-  mapElements<Numbers>(k, std::array{k.input(), bound(1), bound(2)},
-                       [](auto x, auto low, auto high) { return kMinimum(kMaximum(x, low), high); });
+  if (k.all()[2].isNone()) return mapElements<AnyWidthNumbers>(k, std::array{k.input(), bound(1)}, kMaximum);
+  mapElements<AnyWidthNumbers>(k, std::array{k.input(), bound(1), bound(2)},
+                               [](auto x, auto low, auto high) { return kMinimum(kMaximum(x, low), high); });
 }
 
 Types inferGelu(const Args& a) {
@@ -82,7 +82,7 @@ constexpr OpDef kActivations[] = {
      .out = "relu.out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = unary<Numbers, [](auto x) { return x < 0 ? 0 : x; }>},
+     .kernel = unary<AnyWidthNumbers, [](auto x) { return x < 0 ? 0 : x; }>},
     {.schema = "aten::sigmoid(Tensor self) -> Tensor",
      .out = "sigmoid.out",
      .traits = Pointwise,

@@ -6,9 +6,9 @@
 namespace ptec {
 namespace {
 
-constexpr KernelFn add = ternary<Numbers, [](auto a, auto b, auto alpha) { return a + alpha * b; }>;
-constexpr KernelFn subtract = ternary<Numbers, [](auto a, auto b, auto alpha) { return a - alpha * b; }>;
-constexpr KernelFn multiply = binary<Numbers, [](auto a, auto b) { return a * b; }>;
+constexpr KernelFn add = ternary<AnyWidthNumbers, [](auto a, auto b, auto alpha) { return a + alpha * b; }>;
+constexpr KernelFn subtract = ternary<AnyWidthNumbers, [](auto a, auto b, auto alpha) { return a - alpha * b; }>;
+constexpr KernelFn multiply = binary<AnyWidthNumbers, [](auto a, auto b) { return a * b; }>;
 
 /// These finish a division of `a` by `b`, given what it leaves when it rounds towards zero.
 constexpr auto kTruncatedRest = [](auto /*a*/, auto /*b*/, auto rest) { return rest; };
@@ -109,7 +109,7 @@ constexpr OpDef kArithmetic[] = {
      .out = "rsub.Scalar_out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = ternary<Numbers, [](auto a, auto b, auto alpha) { return b - alpha * a; }>},
+     .kernel = ternary<AnyWidthNumbers, [](auto a, auto b, auto alpha) { return b - alpha * a; }>},
     {.schema = "aten::mul.Tensor(Tensor self, Tensor other) -> Tensor",
      .out = "mul.out",
      .traits = Pointwise,
@@ -189,12 +189,12 @@ constexpr OpDef kArithmetic[] = {
      .out = "minimum.out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = binary<Numbers, kMinimum>},
+     .kernel = binary<AnyWidthNumbers, kMinimum>},
     {.schema = "aten::maximum(Tensor self, Tensor other) -> Tensor",
      .out = "maximum.out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = binary<Numbers, kMaximum>},
+     .kernel = binary<AnyWidthNumbers, kMaximum>},
 };
 
 }  // namespace

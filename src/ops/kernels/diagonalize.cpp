@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "support/math.h"
+#include "support/vectorized.h"
 
 namespace ptec {
 namespace {
@@ -41,16 +42,9 @@ double makeReflector(std::span<double> x) {
   return -length * scale;
 }
 
-/// These two multiply the rows of `a` from `top` on by I - v * v', from the right and from the left. They leave out the
-/// columns before `first`.
+/// Multiplies the rows of `a` from `top` on by I - v * v' from the right, starting at the column `first`.
 void reflectFromRight(Matrix a, int64_t top, int64_t first, const double* v) {
   for (int64_t i = top; i < a.rows; ++i) addMultiple(a.row(i, first), -innerProduct(a.row(i, first), v), v);
-}
-
-void reflectFromLeft(Matrix a, int64_t top, int64_t first, const double* v, double* work) {
-  std::span projection(work, std::fill_n(work, a.columns - first, 0));
-  for (int64_t i = top; i < a.rows; ++i) addMultiple(projection, v[i - top], &a(i, first));
-  for (int64_t i = top; i < a.rows; ++i) addMultiple(a.row(i, first), -v[i - top], work);
 }
 
 /// Sets `basis` to the first rows of the product of the reflections. Each starts `offset` columns after the diagonal.
@@ -63,7 +57,7 @@ void multiplyReflectors(Matrix basis, Matrix reflectors, int64_t offset) {
 
 /// The plane rotation that turns (x, y) into (length, 0).
 struct Givens {
-  Givens(double x, double y) : length(math::hypot(x, y)) {
+  Givens(double x, double y) : length(lengthOf(x, y)) {
     // The quotients of subnormal numbers would be too coarse.
     if (length < std::numeric_limits<double>::min()) return;
     cosine = x / length;
@@ -73,14 +67,13 @@ struct Givens {
   /// Rotates the rows `i` and `i + 1`, if there are any.
   void turn(Matrix vectors, int64_t i) const {
     if (vectors.rows == 0) return;
-    double *upper = &vectors(i, 0), *lower = &vectors(i + 1, 0);
-    // Copies, because the compiler must assume that a write to the rows may change the members.
-    double c = cosine, s = sine;
-    for (int64_t j = 0; j < vectors.columns; ++j) {
-      double x = upper[j], y = lower[j];
-      upper[j] = c * x + s * y;
-      lower[j] = c * y - s * x;
-    }
+    vectorized([upper = vectors.row(i), lower = vectors.row(i + 1), c = cosine, s = sine] {
+      for (size_t j = 0; j < upper.size(); ++j) {
+        double x = upper[j], y = lower[j];
+        upper[j] = c * x + s * y;
+        lower[j] = c * y - s * x;
+      }
+    });
   }
 
   double length, cosine = 1, sine = 0;
@@ -89,7 +82,7 @@ struct Givens {
 /// The eigenvalue of the symmetric matrix (a, b; b, c) that is nearer to c.
 double wilkinsonShift(double a, double b, double c) {
   double half = (a - c) / 2;
-  return c - b * b / (half + std::copysign(math::hypot(half, b), half));
+  return c - b * b / (half + std::copysign(lengthOf(half, b), half));
 }
 
 /// A bidiagonal or symmetric tridiagonal matrix, and the vectors that follow its rotations.
@@ -233,7 +226,7 @@ void findSingularValues(Matrix a, const Spectrum& results, double* work) {
     reflectFromRight(a, i + 1, i, &a(i, i));
     for (int64_t below = i + 1; below < a.rows; ++below) fromLeft(i, below) = a(below, i);
     beside[i] = makeReflector(fromLeft.row(i, i + 1));
-    reflectFromLeft(a, i + 1, i + 1, &fromLeft(i, i + 1), beside + a.rows);
+    a.reflectColumns(i + 1, i + 1, &fromLeft(i, i + 1), 1);
   }
   multiplyReflectors(results.left, fromLeft, 1);
   multiplyReflectors(results.right, a, 0);
@@ -259,7 +252,7 @@ void findEigenvalues(Matrix a, const Spectrum& results, double* work) {
     if (i + 1 == a.rows) break;
     beside[i] = makeReflector(a.row(i, i + 1));
     reflectFromRight(a, i + 1, i + 1, &a(i, i + 1));
-    reflectFromLeft(a, i + 1, i + 1, &a(i, i + 1), beside + a.rows);
+    a.reflectColumns(i + 1, i + 1, &a(i, i + 1), 1);
   }
   multiplyReflectors(results.left, a, 1);
 

@@ -13,7 +13,7 @@ struct Spectrum {
 };
 
 /// How many numbers `work` must hold.
-inline int64_t diagonalizationWork(int64_t rows, int64_t columns) { return (rows + 1) * rows + columns; }
+inline int64_t diagonalizationWork(int64_t rows) { return (rows + 1) * rows; }
 
 /// a = left' * diag(values) * right, with the largest value first. `a` has no more rows than columns, and is
 /// overwritten. Any further rows of `right` complete its basis. If `a` is not finite, every result is NaN.

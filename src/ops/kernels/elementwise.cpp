@@ -1,11 +1,13 @@
 #include "ops/kernels/elementwise.h"
 
+#include <utility>
+
 #include "ops/kernels/words.h"
 
 namespace ptec {
 namespace {
 
-constexpr int64_t kBlock = 512;
+constexpr int64_t kBlockBytes = 4096;
 
 /// The result's dims with each input's strides, after merging the dims that all inputs step through alike.
 /// They are listed from the innermost on, and there are at least two: a plane's columns and rows.
@@ -68,22 +70,29 @@ class BlockReader {
     if (start == heldStart_ && shape.count() <= heldCount_) return elements_.data();
     heldStart_ = start;
     heldCount_ = shape.count();
-    for (int64_t r = 0; r < shape.rows; ++r)
-      convertRow(start + r * rowStride_ * fromWidth_, &elements_[r * shape.columns * toWidth_], shape.columns);
+    if (columnStride_ == 0) {
+      spreadColumn(start, shape);
+    } else {
+      for (int64_t r = 0; r < shape.rows; ++r)
+        convertElements(from_, start + r * rowStride_ * fromWidth_, 1, to_, &elements_[r * shape.columns * toWidth_],
+                        shape.columns);
+    }
     return elements_.data();
   }
 
  private:
-  void convertRow(const void* row, void* converted, int64_t count) const {
-    convertElements(from_, row, 1, to_, converted, columnStride_ == 0 ? 1 : count);
-    if (columnStride_ != 0) return;
+  /// Fills each row with its one element. Those are converted in place, so the last row comes first.
+  void spreadColumn(const void* column, BlockShape shape) {
+    convertElements(from_, column, rowStride_, to_, elements_.data(), shape.rows);
     withWordOf(to_, [&]<class Word>(Word) {
-      auto* words = static_cast<Word*>(converted);
-      std::fill_n(words + 1, count - 1, Word(words[0]));
+      vectorized([words = reinterpret_cast<Word*>(elements_.data()), shape] {
+        for (int64_t r = shape.rows - 1; r >= 0; --r)
+          std::fill_n(words + r * shape.columns, shape.columns, Word(words[r]));
+      });
     });
   }
 
-  alignas(32) std::array<uint8_t, kBlock * sizeof(int64_t)> elements_;
+  alignas(32) std::array<uint8_t, kBlockBytes> elements_;
   const uint8_t *data_ = nullptr, *heldStart_ = nullptr;
   DType from_{}, to_{};
   int64_t fromWidth_ = 0, toWidth_ = 0, rowStride_ = 0, columnStride_ = 0, heldCount_ = 0;
@@ -101,25 +110,35 @@ DType pointwiseComputeType(const Kernel& k) {
   return dtype;
 }
 
+bool holdsArguments(const Kernel& k, DType dtype) {
+  return std::ranges::all_of(k.all(), [&](const Arg& arg) {
+    if (arg.is<Operand*>()) return promote(Kernel::tensorOf(arg).dtype, dtype) == dtype;
+    if (!arg.is<Sym>()) return !arg.is<double>();
+    int64_t number = arg.as<Sym>().fixed();
+    return dtype == DType::U8 ? std::in_range<uint8_t>(number) : std::in_range<int32_t>(number);
+  });
+}
+
 void mapBlocks(const Kernel& k, std::span<const Tensor> inputs, DType compute, DType produced, ElementLoop loop) {
   const Tensor& out = k.out();
   if (out.numel() == 0) return;
   MergedDims dims(inputs, out);
-  constexpr int64_t kShortRow = 64;
+  constexpr int64_t kShortRow = 256;
   int64_t columns = dims.sizes[0], rows = dims.sizes[1];
-  BlockShape whole{.rows = columns < kShortRow ? kBlock / columns : 1, .columns = std::min(columns, kBlock)};
-  int64_t blocksAcross = (columns + kBlock - 1) / kBlock;
+  int64_t blockLength = kBlockBytes / static_cast<int64_t>(elementSize(compute));
+  BlockShape whole{.rows = columns < kShortRow ? blockLength / columns : 1, .columns = std::min(columns, blockLength)};
+  int64_t blocksAcross = (columns + blockLength - 1) / blockLength;
   int64_t blocksInPlane = (rows + whole.rows - 1) / whole.rows * blocksAcross;
   auto outWidth = static_cast<int64_t>(elementSize(out.dtype));
 
   k.forRanges(out.numel() / (rows * columns) * blocksInPlane, whole.count(), [&](int64_t begin, int64_t end) {
     std::array<BlockReader, kMaxElementwiseInputs> readers;
     for (size_t i = 0; i < inputs.size(); ++i) readers[i].open(inputs[i], dims.strides[i], compute);
-    std::array<int64_t, kBlock> results;
+    alignas(32) std::array<uint8_t, kBlockBytes> results;
     std::array<const void*, kMaxElementwiseInputs> blocks{};
     int64_t plane = begin / blocksInPlane;
     int64_t row = begin % blocksInPlane / blocksAcross * whole.rows;
-    int64_t column = begin % blocksAcross * kBlock;
+    int64_t column = begin % blocksAcross * blockLength;
     for (int64_t block = begin; block < end; ++block) {
       BlockShape shape{std::min(whole.rows, rows - row), std::min(whole.columns, columns - column)};
       for (size_t i = 0; i < inputs.size(); ++i)

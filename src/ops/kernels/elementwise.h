@@ -20,14 +20,15 @@ void mapBlocks(const Kernel& k, std::span<const Tensor> inputs, DType compute, D
 /// The dtype in which a pointwise call computes.
 DType pointwiseComputeType(const Kernel& k);
 
-/// Applies `f` to the elements of `inputs`, read as `T`.
-template <class T, size_t N, class F>
+/// Whether `dtype` holds each of the call's arguments exactly.
+bool holdsArguments(const Kernel& k, DType dtype);
+
+/// Applies `f` to the elements of `inputs`, converted to `compute` and read as `T`.
+template <class T, DType compute = dtypeOf<T>(), size_t N, class F>
 void mapElementsAs(const Kernel& k, const std::array<Tensor, N>& inputs, F f) {
-  // Bools are read as bytes, since a file may hold any byte there.
-  constexpr DType kCompute = dtypeOf<std::conditional_t<sizeof(T) == 1, bool, T>>();
   [&]<size_t... I>(std::index_sequence<I...>) {
     using R = std::conditional_t<std::is_same_v<decltype(f((void(I), T{})...)), bool>, bool, T>;
-    mapBlocks(k, inputs, kCompute, dtypeOf<R>(), [&](const void* const* in, void* results, int count) {
+    mapBlocks(k, inputs, compute, dtypeOf<R>(), [&](const void* const* in, void* results, int count) {
       const std::array<const T*, N> x{static_cast<const T*>(in[I])...};
       vectorized([f, x, y = static_cast<R*>(results), count] {
         for (int i = 0; i < count; ++i) y[i] = static_cast<R>(f(x[I][i]...));
@@ -39,7 +40,12 @@ void mapElementsAs(const Kernel& k, const std::array<Tensor, N>& inputs, F f) {
 /// The same, in the call's compute type.
 template <Domain domain, size_t N, class F>
 void mapElements(const Kernel& k, const std::array<Tensor, N>& inputs, F f) {
-  withComputeType<domain>(pointwiseComputeType(k), [&]<class T>(T) { mapElementsAs<T>(k, inputs, f); });
+  DType dtype = pointwiseComputeType(k);
+  if constexpr ((domain & AnyWidthIntegers) == AnyWidthIntegers) {
+    if (dtype == DType::I32 && holdsArguments(k, dtype)) return mapElementsAs<int32_t>(k, inputs, f);
+    if (dtype == DType::U8 && holdsArguments(k, dtype)) return mapElementsAs<uint8_t>(k, inputs, f);
+  }
+  withComputeType<domain>(dtype, [&]<class T>(T) { mapElementsAs<T>(k, inputs, f); });
 }
 
 /// The operator's first `N` arguments, be they tensors or numbers.

@@ -1,10 +1,10 @@
 // Matrix factorizations, which the stock runtime lacks. They compute in float64, and make LAPACK's choices of pivot and
 // sign.
+#include <cmath>
 #include <numeric>
 
 #include "ops/kernels/families.h"
 #include "ops/kernels/matrices.h"
-#include "support/math.h"
 
 namespace ptec {
 namespace {
@@ -31,10 +31,8 @@ void lu(Kernel& k) {
         if (firstZero[number] == 0) firstZero[number] = static_cast<int32_t>(j + 1);
         continue;
       }
-      for (int64_t i = j + 1; i < a.rows; ++i) {
-        a(i, j) /= a(j, j);
-        a.subtractRow(i, j, a(i, j), j + 1);
-      }
+      for (int64_t i = j + 1; i < a.rows; ++i) a(i, j) /= a(j, j);
+      a.eliminateBelow(j);
     }
   });
 }
@@ -75,8 +73,8 @@ void substitute(Kernel& k) {
     for (int64_t step = 0, n = x.rows; step < n; ++step) {
       int64_t i = upper ? n - 1 - step : step;
       const double* row = triangles + (number * n + i) * n;
-      for (int64_t solved = upper ? i + 1 : 0; solved < (upper ? n : i); ++solved)
-        x.subtractRow(i, solved, row[solved]);
+      int64_t firstSolved = upper ? i + 1 : 0;
+      x.subtractRows(x.row(i), firstSolved, std::span(row + firstSolved, step));
       if (unit) continue;
       for (int64_t j = 0; j < x.columns; ++j) x(i, j) /= row[i];
     }
@@ -94,30 +92,30 @@ void cholesky(Kernel& k) {
   forEachMatrix(k, result.data(), [&](Matrix a, int64_t number) {
     int32_t& failed = k.out(1).as<int32_t>()[number];
     failed = 0;
-    for (int64_t i = 0; i < a.rows; ++i) {
-      std::fill(&a(i, i) + 1, &a(i, 0) + a.columns, 0);
-      for (int64_t j = 0; j <= i && failed == 0; ++j) {
-        double rest = a(i, j) - innerProduct(a.row(i).first(j), &a(j, 0));
-        if (j < i) {
-          a(i, j) = rest / a(j, j);
-        } else if (rest > 0) {
-          a(i, i) = std::sqrt(rest);
-        } else {
-          a(i, i) = rest;
-          failed = static_cast<int32_t>(i + 1);
-        }
+    // Each column is worked out as a row of the transpose, which is kept above the diagonal until the end.
+    for (int64_t j = 0; j < a.rows; ++j) {
+      for (int64_t i = j + 1; i < a.rows; ++i) a(j, i) = a(i, j);
+      a.subtractRows(a.row(j, j), 0, a.row(j).first(j));
+      if (!(a(j, j) > 0)) {
+        failed = static_cast<int32_t>(j + 1);
+        break;
+      }
+      a(j, j) = std::sqrt(a(j, j));
+      double inverse = 1 / a(j, j);
+      for (int64_t i = j + 1; i < a.rows; ++i) {
+        a(j, i) *= inverse;
+        a(i, j) = a(j, i);
       }
     }
+    for (int64_t i = 0; i < a.rows; ++i) std::ranges::fill(a.row(i, i + 1), 0);
   });
 }
 
-/// Applies I - tau * v * v' to the columns of `x` from `first` on. v is 1 at row j, and below that column j of `v`.
-/// `work` has room for a row.
-void reflect(Matrix x, int64_t first, Matrix v, int64_t j, double tau, double* work) {
-  std::span projection(work, std::ranges::copy(x.row(j, first), work).out);
-  for (int64_t i = j + 1; i < x.rows; ++i) addMultiple(projection, v(i, j), x.row(i, first).data());
-  addMultiple(x.row(j, first), -tau, work);
-  for (int64_t i = j + 1; i < x.rows; ++i) addMultiple(x.row(i, first), -tau * v(i, j), work);
+/// Copies the reflector `j` to `room`: a 1, and then what lies below the diagonal in that column.
+std::span<double> unpackReflector(Matrix packed, int64_t j, double* room) {
+  room[0] = 1;
+  for (int64_t i = j + 1; i < packed.rows; ++i) room[i - j] = packed(i, j);
+  return {room, room + (packed.rows - j)};
 }
 
 Types inferReflectors(const Args& a) { return {likeSelf(a)[0], a.self().with(diagonalsOf(a.self()))}; }
@@ -126,18 +124,17 @@ Types inferReflectors(const Args& a) { return {likeSelf(a)[0], a.self().with(dia
 void findReflectors(Kernel& k) {
   Result<double> result(k), scales(k, 1);
   double* tau = scales.data();
-  auto* work = k.scratch<double>(k.input().size(-1));
+  auto* work = k.scratch<double>(k.input().size(-2));
   forEachMatrix(k, result.data(), [&](Matrix a, int64_t) {
     for (int64_t j = 0; j < std::min(a.rows, a.columns); ++j, ++tau) {
-      double below = 0;
-      for (int64_t i = j + 1; i < a.rows; ++i) below = math::hypot(below, a(i, j));
+      double below = lengthOf(unpackReflector(a, j, work).subspan(1));
       *tau = 0;
       if (below == 0) continue;
-      double top = -std::copysign(math::hypot(below, a(j, j)), a(j, j));
+      double top = -std::copysign(lengthOf(below, a(j, j)), a(j, j));
       *tau = (top - a(j, j)) / top;
       for (int64_t i = j + 1; i < a.rows; ++i) a(i, j) /= a(j, j) - top;
       a(j, j) = top;
-      reflect(a, j + 1, a, j, *tau, work);
+      a.reflectColumns(j, j + 1, unpackReflector(a, j, work).data(), *tau);
     }
   });
 }
@@ -158,12 +155,12 @@ void applyReflectors(Kernel& k) {
   Tensor vectors = k.converted(k["reflectors"], DType::F64);
   const auto* tau = elements<double>(k, k["tau"]);
   int64_t count = k["tau"].size(-1);
-  auto* work = k.scratch<double>(k.input().size(-1));
+  auto* work = k.scratch<double>(k.input().size(-2));
   forEachMatrix(k, result.data(), [&](Matrix x, int64_t number) {
     Matrix v{vectors.as<double>() + number * x.rows * vectors.size(-1), x.rows, vectors.size(-1)};
     for (int64_t step = 0; step < count; ++step) {
       int64_t j = k.flag("transpose") ? step : count - 1 - step;
-      reflect(x, 0, v, j, tau[number * count + j], work);
+      x.reflectColumns(j, 0, unpackReflector(v, j, work).data(), tau[number * count + j]);
     }
   });
 }

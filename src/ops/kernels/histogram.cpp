@@ -27,6 +27,29 @@ void countInBins(Kernel& k) {
   });
 }
 
+Types inferEvenBin(const Args& a) {
+  const Type& edges = a.type("edges");
+  checkFloat(a.self());
+  check(edges.rank() == 1 && edges.dtype == a.self().dtype && mayBeAtMost(2, edges.size(0)),
+        "{} cannot be the edges of bins for {}", edges, a.self());
+  return {a.self().with(DType::I64)};
+}
+
+/// Rounding can put the quotient one bin off, so the edges have the last word.
+void findEvenBins(Kernel& k) {
+  withComputeType<Floats>(k.input().dtype, [&]<class T>(T) {
+    const T* edges = elements<T>(k, k["edges"]);
+    int64_t bins = k["edges"].numel() - 1;
+    auto* found = k.out().as<int64_t>();
+    for (T x : std::span(elements<T>(k, k.input()), k.input().numel())) {
+      T place = (x - edges[0]) * static_cast<T>(bins) / (edges[bins] - edges[0]);
+      int64_t guess = place > 0 ? std::min(static_cast<int64_t>(std::min(place, static_cast<T>(bins))), bins - 1) : 0;
+      int64_t correction = (x >= edges[guess + 1] ? 1 : 0) - (x < edges[guess] ? 1 : 0);
+      *found++ = std::clamp<int64_t>(guess + correction, 0, bins - 1);
+    }
+  });
+}
+
 Types inferRunStarts(const Args& a) {
   checkRank(a.self(), 1, "a tensor whose runs are wanted");
   return {a.self().with(DType::Bool)};
@@ -60,6 +83,11 @@ constexpr OpDef kHistograms[] = {
      .traits = HasStockForm,
      .infer = inferBins,
      .kernel = countInBins},
+    {.schema = "ptec::even_bin(Tensor self, Tensor edges) -> Tensor",
+     .out = "ptec::even_bin.out",
+     .traits = HasStockForm,
+     .infer = inferEvenBin,
+     .kernel = findEvenBins},
     {.schema = "ptec::run_starts(Tensor self) -> Tensor",
      .out = "ptec::run_starts.out",
      .traits = HasStockForm,

@@ -8,28 +8,29 @@
 namespace ptec {
 namespace {
 
-constexpr KernelFn equal = binary<Numbers, [](auto a, auto b) { return a == b; }>;
-constexpr KernelFn notEqual = binary<Numbers, [](auto a, auto b) { return a != b; }>;
-constexpr KernelFn less = binary<Numbers, [](auto a, auto b) { return a < b; }>;
-constexpr KernelFn lessEqual = binary<Numbers, [](auto a, auto b) { return a <= b; }>;
+constexpr KernelFn equal = binary<AnyWidthNumbers, [](auto a, auto b) { return a == b; }>;
+constexpr KernelFn notEqual = binary<AnyWidthNumbers, [](auto a, auto b) { return a != b; }>;
+constexpr KernelFn less = binary<AnyWidthNumbers, [](auto a, auto b) { return a < b; }>;
+constexpr KernelFn lessEqual = binary<AnyWidthNumbers, [](auto a, auto b) { return a <= b; }>;
 // GCC 12 takes a `>` in a lambda for the end of the template arguments, unless the lambda is in parentheses.
-constexpr KernelFn greater = binary<Numbers, ([](auto a, auto b) { return a > b; })>;
-constexpr KernelFn greaterEqual = binary<Numbers, [](auto a, auto b) { return a >= b; }>;
+constexpr KernelFn greater = binary<AnyWidthNumbers, ([](auto a, auto b) { return a > b; })>;
+constexpr KernelFn greaterEqual = binary<AnyWidthNumbers, [](auto a, auto b) { return a >= b; }>;
 
-/// Applies `f` to the truth of two elements.
+/// Applies `f` to the truth of two elements. Bools are read as bytes, since a file may hold any byte there.
 template <class F>
 void logical(Kernel& k) {
-  mapElementsAs<uint8_t>(k, firstArguments<2>(k), [](uint8_t a, uint8_t b) -> bool { return F()(a != 0, b != 0); });
+  mapElementsAs<uint8_t, DType::Bool>(k, firstArguments<2>(k),
+                                      [](uint8_t a, uint8_t b) -> bool { return F()(a != 0, b != 0); });
 }
 
 void logicalNot(Kernel& k) {
-  mapElementsAs<uint8_t>(k, firstArguments<1>(k), [](uint8_t x) { return x == 0; });
+  mapElementsAs<uint8_t, DType::Bool>(k, firstArguments<1>(k), [](uint8_t x) { return x == 0; });
 }
 
 template <class F>
 void bitwise(Kernel& k) {
   if (k.out().dtype == DType::Bool) return logical<F>(k);
-  mapElements<Integers>(k, firstArguments<2>(k), F());
+  mapElements<AnyWidthIntegers>(k, firstArguments<2>(k), F());
 }
 
 constexpr KernelFn bitwiseAnd = bitwise<std::bit_and<>>;
@@ -42,7 +43,7 @@ void bitwiseNot(Kernel& k) {
   if (k.out().dtype == DType::Bool) {
     logicalNot(k);
   } else {
-    unary<Integers, [](auto x) { return ~x; }>(k);
+    unary<AnyWidthIntegers, [](auto x) { return ~x; }>(k);
   }
 }
 
@@ -196,12 +197,12 @@ constexpr OpDef kLogic[] = {
      .out = "where.self_out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = ternary<Numbers, [](auto condition, auto a, auto b) { return condition != 0 ? a : b; }>},
+     .kernel = ternary<AnyWidthNumbers, [](auto condition, auto a, auto b) { return condition != 0 ? a : b; }>},
     {.schema = "aten::masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor",
      .out = "masked_fill.Scalar_out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = ternary<Numbers, [](auto x, auto mask, auto value) { return mask != 0 ? value : x; }>},
+     .kernel = ternary<AnyWidthNumbers, [](auto x, auto mask, auto value) { return mask != 0 ? value : x; }>},
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Matrix products.
+// Products of matrices and of vectors.
 #include <numeric>
 
 #include "ops/kernels/families.h"
@@ -62,6 +62,29 @@ void dot(Kernel& k) {
   *k.out().as<float>() = static_cast<float>(total);
 }
 
+Types inferCross(const Args& a) {
+  checkOptional(a, "other", a.self());
+  sameSize(a.self().size(a.dim()), 3, "the sizes of a cross product's vectors");
+  return likeSelf(a);
+}
+
+void cross(Kernel& k) {
+  withComputeType<Numbers>(k.out().dtype, [&]<class T>(T) {
+    Axis axis(k.out(), k.dim());
+    Result<T> result(k);
+    const T* a = elements<T>(k, k.input());
+    const T* b = elements<T>(k, k["other"]);
+    for (int64_t outer = 0; outer < axis.outer; ++outer) {
+      for (int64_t inner = 0; inner < axis.inner; ++inner) {
+        int64_t x = outer * 3 * axis.inner + inner, y = x + axis.inner, z = y + axis.inner;
+        result.data()[x] = a[y] * b[z] - a[z] * b[y];
+        result.data()[y] = a[z] * b[x] - a[x] * b[z];
+        result.data()[z] = a[x] * b[y] - a[y] * b[x];
+      }
+    }
+  });
+}
+
 Types inferAddmm(const Args& a) {
   Type result = productType(a.type("mat1"), a.type("mat2"), 2);
   checkBroadcastsTo(a.self().shape, result.shape);
@@ -100,6 +123,11 @@ constexpr OpDef kMatmuls[] = {
      .traits = HasStockForm,
      .infer = inferDot,
      .kernel = dot},
+    {.schema = "ptec::cross(Tensor self, Tensor other, int dim) -> Tensor",
+     .out = "ptec::cross.out",
+     .traits = HasStockForm,
+     .infer = inferCross,
+     .kernel = cross},
     {.schema = "aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
      .out = "addmm.out",
      .infer = inferAddmm,

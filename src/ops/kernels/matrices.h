@@ -9,6 +9,9 @@ namespace ptec {
 void addMultiple(std::span<double> to, double factor, const double* from);
 /// Summed in a fixed order, in several running sums so that the loop vectorizes.
 double innerProduct(std::span<const double> a, const double* b);
+/// `hypot`, but several times quicker wherever the squares neither overflow nor vanish.
+double lengthOf(double x, double y);
+double lengthOf(std::span<const double> x);
 
 struct Matrix {
   double& operator()(int64_t i, int64_t j) const { return data[i * columns + j]; }
@@ -24,6 +27,12 @@ struct Matrix {
   void subtractRow(int64_t to, int64_t from, double factor, int64_t first = 0) const {
     addMultiple(row(to, first), -factor, row(from, first).data());
   }
+  /// Takes `factors[i]` times each row `top + i` off `to`, which stands for the last columns of another row.
+  void subtractRows(std::span<double> to, int64_t top, std::span<const double> factors) const;
+  /// Takes the row `j`, times their element in the column `j`, off the later rows. Only the later columns change.
+  void eliminateBelow(int64_t j) const;
+  /// Multiplies the rows from `top` on by I - tau * v * v' from the left, starting at the column `first`.
+  void reflectColumns(int64_t top, int64_t first, const double* v, double tau) const;
   void swapRows(int64_t a, int64_t b, int64_t first = 0) const;
 
   double* data = nullptr;

@@ -37,12 +37,52 @@ template <bool logarithmic, class T>
   for (size_t i = 0; i < x.size(); ++i) y[i] = logarithmic ? x[i] - top - factor : y[i] * factor;
 }
 
+/// How many neighbouring lanes fill a vector, and how many are worked on together.
+constexpr int64_t kNarrowestStrip = 8, kWidestStrip = 256;
+
+/// The same for `width` lanes that lie side by side, along an outer dim.
+template <bool logarithmic, class T>
+[[gnu::always_inline]] inline void softmaxStrip(const T* x, T* y, Axis axis, int64_t width) {
+  int64_t end = axis.size * axis.inner;
+  std::array<T, kWidestStrip> tops, factors;
+  std::array<double, kWidestStrip> totals{};
+  std::copy_n(x, width, tops.begin());
+  for (int64_t row = 0; row < end; row += axis.inner) {
+    for (int64_t i = 0; i < width; ++i) tops[i] = tops[i] > x[row + i] ? tops[i] : x[row + i];
+  }
+  for (int64_t row = 0; row < end; row += axis.inner) {
+    for (int64_t i = 0; i < width; ++i) y[row + i] = math::exp(x[row + i] - tops[i]);
+    for (int64_t i = 0; i < width; ++i) totals[i] += y[row + i];
+  }
+  for (int64_t i = 0; i < width; ++i) factors[i] = static_cast<T>(logarithmic ? math::log(totals[i]) : 1 / totals[i]);
+  for (int64_t row = 0; row < end; row += axis.inner) {
+    for (int64_t i = 0; i < width; ++i)
+      y[row + i] = logarithmic ? x[row + i] - tops[i] - factors[i] : y[row + i] * factors[i];
+  }
+}
+
+template <bool logarithmic, class T>
+void softmaxByStrips(const Kernel& k, Axis axis) {
+  const T* input = elements<T>(k, k.input());
+  int64_t strips = (axis.inner + kWidestStrip - 1) / kWidestStrip;
+  k.forRanges(axis.outer * strips, 8 * axis.size * std::min(axis.inner, kWidestStrip), [&](int64_t begin, int64_t end) {
+    for (int64_t strip = begin; strip < end; ++strip) {
+      int64_t left = strip % strips * kWidestStrip;
+      int64_t start = strip / strips * axis.size * axis.inner + left;
+      vectorized([=, y = k.out().as<T>()] {
+        softmaxStrip<logarithmic>(input + start, y + start, axis, std::min(kWidestStrip, axis.inner - left));
+      });
+    }
+  });
+}
+
 template <bool logarithmic>
 void softmax(Kernel& k) {
   const Tensor& out = k.out();
   if (out.numel() == 0) return;
   withComputeType<Floats>(out.dtype, [&]<class T>(T) {
     Axis axis(out, k.dim());
+    if (axis.inner >= kNarrowestStrip) return softmaxByStrips<logarithmic, T>(k, axis);
     Lanes<T> lanes(k, k.input(), reducedDims(k));
     T* results = axis.inner == 1 ? out.as<T>() : k.scratch<T>(out.numel());
     k.forRanges(lanes.count, 8 * lanes.length, [&](int64_t begin, int64_t end) {

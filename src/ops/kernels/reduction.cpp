@@ -136,13 +136,21 @@ void multiplyAll(Kernel& k) {
                          [&]<class T>(const T* x) { storeTotals(k, Reducer<T, std::multiplies<>>{1}.reduce(k, x)); });
 }
 
+/// An extreme needs no more bits than the elements have, and widening these would take most of the time.
+template <class Body>
+void withNarrowInput(const Kernel& k, Body body) {
+  if (k.input().dtype == DType::I32) return body(k.input().as<int32_t>());
+  if (k.input().dtype == DType::U8) return body(k.input().as<uint8_t>());
+  withCastInput<Numbers>(k, body);
+}
+
 void lowest(Kernel& k) {
-  withCastInput<Numbers>(
+  withNarrowInput(
       k, [&]<class T>(const T* x) { storeTotals(k, Reducer<T, decltype(kMinimum)>{kHighest<T>}.reduce(k, x)); });
 }
 
 void highest(Kernel& k) {
-  withCastInput<Numbers>(
+  withNarrowInput(
       k, [&]<class T>(const T* x) { storeTotals(k, Reducer<T, decltype(kMaximum)>{kLowest<T>}.reduce(k, x)); });
 }
 

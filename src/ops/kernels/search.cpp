@@ -61,19 +61,26 @@ SortKeys keysOfAll(const Kernel& k, const Tensor& tensor) {
 }
 
 void isIn(Kernel& k) {
+  constexpr size_t kSearchesAbreast = 256;
   SortKeys known = keysOfAll(k, k["candidates"]), asked = keysOfAll(k, k.input());
   SortEntries sorted = scratchEntries(k, known.axis.size);
   known.read(0, 0, sorted);
   sortEntries(sorted, scratchEntries(k, known.axis.size));
   k.forRanges(asked.axis.size, /*cost=*/32, [&](int64_t begin, int64_t end) {
-    std::array<SortEntry, 256> room;
+    std::array<SortEntry, kSearchesAbreast> room;
     for (int64_t first = begin; first < end; first += std::ssize(room)) {
       SortEntries batch = std::span(room).first(std::min<int64_t>(std::ssize(room), end - first));
       asked.read(0, first, batch);
-      for (SortEntry entry : batch) {
-        int64_t place = bisect(std::ssize(sorted), [=](int64_t at) { return sorted[at].key < entry.key; });
-        bool isFound = place < std::ssize(sorted) && sorted[place].key == entry.key;
-        k.out().as<bool>()[entry.index] = isFound && !asked.isNaN(entry);
+      // The searches take each step together, so that they need not wait for memory one after another.
+      std::array<int64_t, kSearchesAbreast> places{}, goesUp{};
+      for (int64_t size = std::ssize(sorted); size > 1; size -= size / 2) {
+        // In one loop, compilers would make this a branch, which is mispredicted half the time.
+        for (size_t i = 0; i < batch.size(); ++i) goesUp[i] = sorted[places[i] + size / 2].key <= batch[i].key ? -1 : 0;
+        for (size_t i = 0; i < batch.size(); ++i) places[i] += size / 2 & goesUp[i];
+      }
+      for (size_t i = 0; i < batch.size(); ++i) {
+        bool isFound = !sorted.empty() && sorted[places[i]].key == batch[i].key;
+        k.out().as<bool>()[batch[i].index] = isFound && !asked.isNaN(batch[i]);
       }
     }
   });

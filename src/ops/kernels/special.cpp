@@ -1,5 +1,6 @@
 // Special functions. The stock runtime has none of them, and arithmetic on tensors cannot give their tails.
 #include "ops/kernels/families.h"
+#include "ops/kernels/quick_special.h"
 #include "ops/kernels/special_functions.h"
 #include "ops/kernels/transcendental.h"
 
@@ -41,6 +42,11 @@ template <int order, bool scaled>
 double besselK(double x) {
   return math::scaledBesselK(order, x) * (scaled || x <= 0 ? 1 : math::exp(-x));
 }
+
+template <int order, bool scaled>
+constexpr KernelFn modifiedBesselI = transcendental<quick::besselI<order, scaled>, besselI<order, scaled>>;
+template <int order, bool scaled>
+constexpr KernelFn modifiedBesselK = transcendental<quick::besselK<order, scaled>, besselK<order, scaled>>;
 
 /// The polynomial of degree `n` in a family that starts with 1 and `first`; `next` takes k and the members k and k - 1.
 double recur(double n, double first, FunctionRef<double(double, double, double)> next) {
@@ -114,7 +120,7 @@ constexpr OpDef kSpecialFunctions[] = {
      .out = "lgamma.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<math::lgamma>},
+     .kernel = transcendental<quick::lgamma, math::lgamma>},
     {.schema = "aten::polygamma(int n, Tensor self) -> Tensor",
      .out = "polygamma.out",
      .traits = kSpecial,
@@ -139,42 +145,42 @@ constexpr OpDef kSpecialFunctions[] = {
      .out = "i0.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<besselI<0, /*scaled=*/false>>},
+     .kernel = modifiedBesselI<0, /*scaled=*/false>},
     {.schema = "aten::special_i0e(Tensor self) -> Tensor",
      .out = "special_i0e.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<besselI<0, /*scaled=*/true>>},
+     .kernel = modifiedBesselI<0, /*scaled=*/true>},
     {.schema = "aten::special_i1(Tensor self) -> Tensor",
      .out = "special_i1.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<besselI<1, /*scaled=*/false>>},
+     .kernel = modifiedBesselI<1, /*scaled=*/false>},
     {.schema = "aten::special_i1e(Tensor self) -> Tensor",
      .out = "special_i1e.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<besselI<1, /*scaled=*/true>>},
+     .kernel = modifiedBesselI<1, /*scaled=*/true>},
     {.schema = "aten::special_modified_bessel_k0(Tensor self) -> Tensor",
      .out = "special_modified_bessel_k0.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<besselK<0, /*scaled=*/false>>},
+     .kernel = modifiedBesselK<0, /*scaled=*/false>},
     {.schema = "aten::special_scaled_modified_bessel_k0(Tensor x) -> Tensor",
      .out = "special_scaled_modified_bessel_k0.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<besselK<0, /*scaled=*/true>>},
+     .kernel = modifiedBesselK<0, /*scaled=*/true>},
     {.schema = "aten::special_modified_bessel_k1(Tensor self) -> Tensor",
      .out = "special_modified_bessel_k1.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<besselK<1, /*scaled=*/false>>},
+     .kernel = modifiedBesselK<1, /*scaled=*/false>},
     {.schema = "aten::special_scaled_modified_bessel_k1(Tensor x) -> Tensor",
      .out = "special_scaled_modified_bessel_k1.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<besselK<1, /*scaled=*/true>>},
+     .kernel = modifiedBesselK<1, /*scaled=*/true>},
     {.schema = "aten::special_airy_ai(Tensor x) -> Tensor",
      .out = "special_airy_ai.out",
      .traits = kSpecial,
@@ -184,22 +190,22 @@ constexpr OpDef kSpecialFunctions[] = {
      .out = "special_bessel_j0.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<oscillating<math::j0>>},
+     .kernel = transcendental<quick::besselJ<0>, oscillating<math::j0>>},
     {.schema = "aten::special_bessel_j1(Tensor self) -> Tensor",
      .out = "special_bessel_j1.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<oscillating<math::j1>>},
+     .kernel = transcendental<quick::besselJ<1>, oscillating<math::j1>>},
     {.schema = "aten::special_bessel_y0(Tensor self) -> Tensor",
      .out = "special_bessel_y0.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<oscillating<math::y0>>},
+     .kernel = transcendental<quick::besselY<0>, oscillating<math::y0>>},
     {.schema = "aten::special_bessel_y1(Tensor self) -> Tensor",
      .out = "special_bessel_y1.out",
      .traits = kSpecial,
      .infer = pointwiseFloat,
-     .kernel = ofOne<oscillating<math::y1>>},
+     .kernel = transcendental<quick::besselY<1>, oscillating<math::y1>>},
     {.schema = "aten::special_chebyshev_polynomial_t(Tensor x, Tensor n) -> Tensor",
      .out = "special_chebyshev_polynomial_t.out",
      .traits = kSpecial,

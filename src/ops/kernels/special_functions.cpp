@@ -2,9 +2,11 @@
 
 #include <array>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 #include "support/math.h"
+#include "support/vectorized.h"
 
 namespace ptec::math {
 namespace {
@@ -22,6 +24,47 @@ double inverseErfc(double q) {
   double x = std::sqrt(-log(q));
   for (int i = 0; i < 8; ++i) x += (log(erfcx(x)) - x * x - log(q)) * erfcx(x) / (2 * inv_sqrtpi);
   return x;
+}
+
+/// exp(x) * K(x) is the integral of exp(x - x cosh t) cosh(order t) over t > 0. With u^2 = x cosh t - x its weight is
+/// a Gaussian, on which the trapezoid rule reaches full precision in a few fixed steps, given an x of about 2 or more.
+/// `coshOfOrder` takes u^2 / x.
+template <class F>
+double integrateForBesselK(double x, F coshOfOrder) {
+  constexpr int kNodes = 20;
+  constexpr double kStep = 0.32;
+  static const std::array<double, kNodes> kWeights = [] {
+    std::array<double, kNodes> weights{kStep};
+    for (int k = 1; k < kNodes; ++k) weights[k] = 2 * kStep * exp(-(k * kStep) * (k * kStep));
+    return weights;
+  }();
+  std::array<double, kNodes> terms;
+  vectorized([=, y = terms.data(), weights = kWeights.data(), inverse = 1 / x] {
+    for (int k = 0; k < kNodes; ++k) {
+      double squareOverX = (k * kStep) * (k * kStep) * inverse;
+      y[k] = weights[k] * coshOfOrder(squareOverX) / std::sqrt(2 + squareOverX);
+    }
+  });
+  return std::accumulate(terms.rbegin(), terms.rend(), 0.0) / std::sqrt(x);
+}
+
+/// The ascending series, whose terms hardly cancel up to an x of 2.
+double besselKNearZero(int order, double x) {
+  constexpr int kTerms = 13;
+  static constexpr auto kInverses = [] {
+    std::array<double, kTerms + 2> inverses{};
+    for (int k = 1; k < kTerms + 2; ++k) inverses[k] = 1.0 / k;
+    return inverses;
+  }();
+  // Each term is weighed by the mean of digamma(k + 1) and digamma(k + order + 1), less the logarithm.
+  double weight = order / 2.0 - std::numbers::egamma - (log(x) - std::numbers::ln2);
+  double term = 1, sum = weight;
+  for (int k = 1; k <= kTerms; ++k) {
+    term *= x * x / 4 * (kInverses[k] * kInverses[k + order]);
+    weight += (kInverses[k] + kInverses[k + order]) / 2;
+    sum += term * weight;
+  }
+  return order == 0 ? sum : 1 / x - x / 2 * sum;
 }
 
 }  // namespace
@@ -143,18 +186,11 @@ double scaledBesselI(int order, double x) {
   return std::copysign(sum / std::sqrt(2 * pi * size), order == 0 ? 1 : x);
 }
 
-/// The trapezoid rule, which converges exponentially here, on the integral of exp(x - x cosh t) cosh(order t).
-double scaledBesselK(double order, double x) {
+double scaledBesselK(int order, double x) {
   if (!(x > 0)) return x == 0 ? kInfinity : kNaN;
-  if (std::isinf(x)) return 0;
-  double step = std::min(0.2, 0.5 / std::sqrt(x));
-  double sum = 0.5;
-  for (int k = 1;; ++k) {
-    double half = sinh(k * step / 2);
-    double decay = 2 * half * (half * x);
-    if (decay > 50) return sum * step;
-    sum += exp(-decay) * cosh(order * k * step);
-  }
+  if (x <= 2) return besselKNearZero(order, x) * exp(x);
+  // cosh t is 1 + u^2 / x.
+  return integrateForBesselK(x, [=](double squareOverX) { return 1 + order * squareOverX; });
 }
 
 /// Maclaurin's series near zero. Where its terms would cancel, a Bessel function or an asymptotic series takes over.
@@ -162,7 +198,15 @@ double airyAi(double x) {
   if (!std::isfinite(x)) return kNaN;
   double root = std::sqrt(std::abs(x));
   double phase = 2 * root * root * root / 3;
-  if (x > 2) return root / (sqrt3 * pi) * exp(-phase) * scaledBesselK(1.0 / 3, phase);
+  if (x > 2) {
+    // Newton's method on cosh t = 4 c^3 - 3 c, from above.
+    auto coshOfThird = [](double squareOverX) {
+      double c = std::min(1 + squareOverX / 9, 2.0);
+      for (int i = 0; i < 6; ++i) c = (8 * c * c * c + 1 + squareOverX) / (12 * c * c - 3);
+      return c;
+    };
+    return root / (sqrt3 * pi) * exp(-phase) * integrateForBesselK(phase, coshOfThird);
+  }
   double sum = 0;
   if (x < -7) {
     double term = inv_sqrtpi / std::sqrt(root);

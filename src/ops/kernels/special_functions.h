@@ -18,9 +18,9 @@ double zeta(double s, double q);
 /// The regularised incomplete gamma function: P(a, x), or Q(a, x) if `upper`.
 double incompleteGamma(double a, double x, bool upper);
 
-/// The modified Bessel functions: exp(-|x|) * I(x) of order 0 or 1, and exp(x) * K(x) of any order between those.
+/// The modified Bessel functions: exp(-|x|) * I(x) and exp(x) * K(x), of order 0 or 1.
 double scaledBesselI(int order, double x);
-double scaledBesselK(double order, double x);
+double scaledBesselK(int order, double x);
 double airyAi(double x);
 
 }  // namespace ptec::math

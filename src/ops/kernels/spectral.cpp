@@ -10,7 +10,7 @@ namespace {
 void forEachSpectrum(const Kernel& k, const Spectrum& first, FunctionRef<void(Matrix, Spectrum, double*)> visit) {
   const Tensor& x = k.input();
   int64_t count = std::min(x.size(-2), x.size(-1));
-  auto* work = k.scratch<double>(diagonalizationWork(count, std::max(x.size(-2), x.size(-1))));
+  auto* work = k.scratch<double>(diagonalizationWork(count));
   forEachMatrix(k, k.scratch<double>(x.numel()), [&](Matrix a, int64_t number) {
     visit(a, {first.values + number * count, first.left.inBatch(number), first.right.inBatch(number)}, work);
   });

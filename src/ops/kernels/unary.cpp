@@ -14,6 +14,14 @@ void rounding(Kernel& k) {
   }
 }
 
+constexpr auto kMagnitude = []<class T>(T x) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::abs(x);
+  } else {
+    return x < 0 ? -x : x;
+  }
+};
+
 constexpr auto kLogit = [](auto x) { return math::log(x / (1 - x)); };
 
 void logit(Kernel& k) {
@@ -139,12 +147,12 @@ constexpr OpDef kUnary[] = {
      .out = "abs.out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = unary<Numbers, [](auto x) { return std::abs(x); }>},
+     .kernel = unary<AnyWidthNumbers, kMagnitude>},
     {.schema = "aten::neg(Tensor self) -> Tensor",
      .out = "neg.out",
      .traits = Pointwise,
      .infer = pointwise,
-     .kernel = unary<Numbers, [](auto x) { return -x; }>},
+     .kernel = unary<AnyWidthNumbers, [](auto x) { return -x; }>},
     {.schema = "aten::ceil(Tensor self) -> Tensor",
      .out = "ceil.out",
      .traits = Pointwise,
