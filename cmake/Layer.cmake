@@ -32,7 +32,9 @@ target_precompile_headers(ptec_precompiled PRIVATE
 
 function(ptec_compile_for_size target)
   target_compile_options(${target} PRIVATE ${ptec_small_code})
-  target_precompile_headers(${target} REUSE_FROM ptec_precompiled)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS) # Or CMake warns for every file.
+    target_precompile_headers(${target} REUSE_FROM ptec_precompiled)
+  endif()
 endfunction()
 
 # For HOT layers outside the CPU engine. Browsers download them, so there their loops are vectorized but not unrolled,
