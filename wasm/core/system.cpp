@@ -1,9 +1,11 @@
 // The little that libc and pthreadpool need of a system. With it the modules need none of Emscripten's JavaScript,
 // and one module serves pages with and without cross-origin isolation: until a thread starts, nothing is shared.
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <deque>
 
 #include "imports.h"
@@ -29,9 +31,8 @@ std::atomic<bool> aThreadTrapped = false;
 int* addressOf(Word& word) { return reinterpret_cast<int*>(&word); }
 
 /// May return early. It wakes now and then so as never to wait forever for a thread that has trapped.
-void waitWhile(int* address, int value) {
-  constexpr int64_t kOneSecond = 1'000'000'000;
-  __builtin_wasm_memory_atomic_wait32(address, value, kOneSecond);
+void waitWhile(int* address, int value, std::chrono::nanoseconds atMost = std::chrono::seconds(1)) {
+  __builtin_wasm_memory_atomic_wait32(address, value, atMost.count());
   if (aThreadTrapped) __builtin_trap();
 }
 
@@ -77,6 +78,13 @@ int ptecFutexWake(int* address, int count) {
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the toolchain chose these names.
+
+/// malloc calls this while another thread holds its lock. Emscripten's version needs its JavaScript.
+int sched_yield() {
+  int neverChanges = 0;
+  waitWhile(&neverChanges, 0, std::chrono::microseconds(1));
+  return 0;
+}
 
 // libc++abi guards the first use of a local static with a mutex, which in this libc does nothing.
 // The compiler's own check reads the lowest bit.

@@ -49,7 +49,7 @@ set(text_internals __lockfile __toread __towrite __uflow floatscan fwrite intsca
 set(process
   __errno_location abort aligned_alloc default_attr emscripten_get_heap_size emscripten_memcpy
   emscripten_memcpy_bulkmem emscripten_memset getpid libc library_pthread_stub pthread_self_stub qsort qsort_nr
-  sched_yield sysconf)
+  sysconf)
 
 # In the order in which Emscripten links them.
 ptec_system_library(libstubs)

@@ -96,6 +96,18 @@ test("several threads give the answer of one", async (t) => {
   }
 });
 
+test("threads may allocate memory at the same time", async (t) => {
+  // The FFT library allocates for every few lines.
+  const spectra = `graph(%x: f32[20000, 14]) {
+  %real, %imaginary = complex::_fft_r2c([%x], [1], 0, True)
+  return %real as "real", %imaginary as "imaginary"
+}`;
+  const signals = Float32Array.from({ length: 20000 * 14 }, (_, i) => (i % 11) - 5);
+  const alone = await (await loadModel(t, spectra, {}, { threads: 1 })).run([signals]);
+  const program = await loadModel(t, spectra, {}, { threads: 4 });
+  for (let call = 0; call < 20; ++call) assert.deepEqual(await program.run([signals]), alone);
+});
+
 test("bench times calls and operators", async () => {
   const program = await runtime.load(digits, { threads: 1 });
   const { runs, medianMs, minMs, profile } = await program.bench([image], { runs: 7 });
