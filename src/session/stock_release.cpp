@@ -24,8 +24,9 @@ constexpr Release kReleases[] = {
      "aten::bitwise_right_shift.Tensor_Scalar_out aten::bitwise_right_shift.Tensor_out aten::grid_sampler_2d.out "
      "XNNPACK::Copy XNNPACK::Cos XNNPACK::Sin"},
     {"1.0",
-     "aten::_upsample_bilinear2d_aa.out dim_order_ops::_clone_dim_order.out executorch_prim::sym_max.Scalar "
-     "executorch_prim::sym_min.Scalar"},
+     // 0.7 has topk, but its Python binding gives kernels none of the temporary memory that topk needs.
+     "aten::_upsample_bilinear2d_aa.out aten::topk.values dim_order_ops::_clone_dim_order.out "
+     "executorch_prim::sym_max.Scalar executorch_prim::sym_min.Scalar"},
 };
 constexpr std::string_view kOldest = "0.7";
 

@@ -130,9 +130,10 @@ def cached_decoding() -> Case:
     return Case(module, calls, {"inputs": ({1: up_to(16)}, {0: up_to(16)})}, decomposes=False)
 
 
-def detr(kind: str, auto_class: str) -> Case:
+def detr(kind: str, shapes: Sequence[Sequence[int]]) -> Case:
     backbone = {"model_type": "resnet", "depths": [1] * 4, "hidden_sizes": [16] * 4, "out_features": ["stage4"]}
-    return sees(kind, ANY_IMAGE, auto_class, backbone_config=backbone, num_queries=10, **SEQ2SEQ)
+    config = SEQ2SEQ | {"decoder_layers": 2}  # Deformable DETR cannot be built with one.
+    return sees(kind, shapes, "AutoModelForObjectDetection", backbone_config=backbone, num_queries=10, **config)
 
 
 class Flow(nn.Module):
@@ -260,8 +261,8 @@ MODELS: Registry = {
     "whisper": whisper,
     "clip": partial(image_and_text, "clip"),
     "siglip": partial(image_and_text, "siglip"),
-    "detr": partial(detr, "detr", "AutoModelForObjectDetection"),
-    "deformable_detr": partial(detr, "deformable_detr", "AutoModel"),
+    "detr": partial(detr, "detr", ANY_IMAGE),
+    "deformable_detr": partial(detr, "deformable_detr", ANY_IMAGE[:1]),  # Its export fixes the feature maps' sizes.
     "dinov2": partial(sees, "dinov2", [(1, 3, 70, 98), (1, 3, 126, 56)], **SMALL),
     "segformer": partial(sees, "segformer", ANY_IMAGE, "AutoModelForSemanticSegmentation", depths=[1, 1, 1, 1]),
     "sam": partial(

@@ -19,6 +19,7 @@ from stock_runtime import StockRuntime
 
 # Besides Failure, what missing or malformed output files raise.
 CASE_ERRORS = (Failure, OSError, ValueError, EOFError)
+REDUCTIONS = {"aten::sum.IntList_out", "aten::mean.out"}
 RANDOM_KERNELS = {"aten::rand.out", "aten::randn.out", "aten::native_dropout.out"}
 
 
@@ -128,6 +129,8 @@ class Runner:
             raise NeedsNewerRelease(f"needs ExecuTorch {release}")
         if self.stock.is_older_than("1.2") and any(x.ndim == 0 for x in load_arrays(calls[0], "input")):
             raise NeedsNewerRelease("the Python binding of this release aborts on an input of rank 0")
+        if self.stock.is_older_than("1.0") and REDUCTIONS.intersection(report["operators"]) and has_empty_input(calls):
+            raise NeedsNewerRelease("this release aborts on a reduction of an empty tensor")
         if missing := set(report["operators_in_file"]) - set(self.stock.facts["operators"]):
             raise Failure(f"neither portable nor primitive in ExecuTorch: {', '.join(sorted(missing))}")
         self.stock.run(program, calls, scratch / "plain")
@@ -140,6 +143,10 @@ class Runner:
             if RANDOM_KERNELS.isdisjoint(report["operators"]):
                 require_equal(load_outputs(scratch / "cached", len(calls)), outputs)
         return outputs
+
+
+def has_empty_input(calls: list[Path]) -> bool:
+    return any(x.size == 0 for call in calls for x in load_arrays(call, "input"))
 
 
 def load_outputs(folder: Path, count: int) -> list[list[np.ndarray]]:

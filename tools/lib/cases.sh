@@ -33,3 +33,14 @@ export_once zoo "$PTEC_TORCH_PYTHON" $scripts/zoo.py $cases/zoo "${models[@]}"
 for registry in pitfalls features faults ${full:+layers more_models}; do
   export_once "$registry" "$PTEC_TORCH_PYTHON" "$scripts/$registry.py" "$cases/$registry"
 done
+
+# What surrounds a backbone in a real model. Fills the folders of `pipelines`.
+export_pipelines() {
+  pipelines=()
+  for registry in vision complex_numbers sizes cliffs halves long_lanes rare_operators ${full:+detectors}; do
+    export_once "$registry" "$PTEC_TORCH_PYTHON" "$scripts/$registry.py" "$cases/$registry"
+    pipelines+=("$cases/$registry")
+  done
+  export_once torchao "$PTEC_STOCK_PYTHON" $scripts/torchao_models.py $cases/torchao
+  pipelines+=("$cases/torchao")
+}
