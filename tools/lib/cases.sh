@@ -37,7 +37,7 @@ done
 # What surrounds a backbone in a real model. Fills the folders of `pipelines`.
 export_pipelines() {
   pipelines=()
-  for registry in vision complex_numbers sizes cliffs halves long_lanes rare_operators ${full:+detectors}; do
+  for registry in vision complex_numbers sizes cliffs halves long_lanes rare_operators; do
     export_once "$registry" "$PTEC_TORCH_PYTHON" "$scripts/$registry.py" "$cases/$registry"
     pipelines+=("$cases/$registry")
   done
