@@ -40,19 +40,25 @@ inline double lgamma(double x) {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
+/// Adding this to a small float leaves the nearest integer in the low bits.
+constexpr float kFloatRounder = 0x1.8p23F;
+
+/// x * 2^n, where `shifted` is n + kFloatRounder. It takes two factors, as n can lie outside the exponent's range.
+[[gnu::always_inline]] inline float timesPowerOfTwo(float x, float shifted) {
+  auto n = static_cast<int32_t>(std::bit_cast<uint32_t>(shifted) - std::bit_cast<uint32_t>(kFloatRounder));
+  auto twoTo = [](int32_t e) { return std::bit_cast<float>(static_cast<uint32_t>(e + 127) << 23); };
+  return x * twoTo(n >> 1) * twoTo(n - (n >> 1));
+}
+
 /// Within 2 units in the last place, and free of branches, so that loops over it vectorize.
 inline float exp(float x) {
-  constexpr float kRounder = 0x1.8p23F;  // Adding this leaves the nearest integer in the low bits.
   float capped = x > 89.0F ? 89.0F : x;
   float bounded = x < -104.0F ? -104.0F : capped;
-  float shifted = bounded * 1.44269504F + kRounder;
-  float n = shifted - kRounder;
+  float shifted = bounded * 1.44269504F + kFloatRounder;
+  float n = shifted - kFloatRounder;
   float r = (bounded - n * 0x1.62e4p-1F) - n * 0x1.7f7d1cp-20F;  // ln 2 in two parts
   float tail = 0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)))));
-  // 2^n in two factors, as n can lie just outside the exponent's range.
-  auto power = static_cast<int32_t>(std::bit_cast<uint32_t>(shifted) - std::bit_cast<uint32_t>(kRounder));
-  auto twoTo = [](int32_t e) { return std::bit_cast<float>(static_cast<uint32_t>(e + 127) << 23); };
-  return (1 + (r + r * r * tail)) * twoTo(power >> 1) * twoTo(power - (power >> 1));
+  return timesPowerOfTwo(1 + (r + r * r * tail), shifted);
 }
 
 }  // namespace ptec::math

@@ -68,15 +68,12 @@ struct Exponential {
 [[gnu::always_inline]] inline float exp2(float x) {
   // (2^r - 1) / r, for r from -0.415 to 0.585.
   constexpr std::array kTerms{0.69314719F, 0.24022664F, 0.055503696F, 0.0096158505F, 0.0013378622F, 0.00016312833F};
-  constexpr float kBeyondFloats = 200, kFloatRounder = 0x1.8p23F;
+  constexpr float kBeyondFloats = 200;
   float bounded = x < -kBeyondFloats ? -kBeyondFloats : atMost(x, kBeyondFloats);
-  float shifted = (bounded - 0.085F) + kFloatRounder;
-  float r = bounded - (shifted - kFloatRounder);
+  float shifted = (bounded - 0.085F) + math::kFloatRounder;
+  float r = bounded - (shifted - math::kFloatRounder);
   float slope = kTerms[0] + r * (kTerms[1] + r * (kTerms[2] + r * (kTerms[3] + r * (kTerms[4] + r * kTerms[5]))));
-  // Two factors, since one power of two cannot reach the subnormal results or the largest.
-  int32_t exponent = std::bit_cast<int32_t>(shifted) - std::bit_cast<int32_t>(kFloatRounder);
-  auto powerOfTwo = [](int32_t n) { return std::bit_cast<float>(static_cast<uint32_t>(n + 127) << 23); };
-  return (1 + r * slope) * powerOfTwo(exponent >> 1) * powerOfTwo(exponent - (exponent >> 1));
+  return math::timesPowerOfTwo(1 + r * slope, shifted);
 }
 
 [[gnu::always_inline]] inline float expm1(float x) { return withSignOf(Exponential(x).lessOne(), x); }
