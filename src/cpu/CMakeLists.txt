@@ -1,10 +1,10 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp patterns/*.cpp steps/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp integer/*.cpp patterns/*.cpp steps/*.cpp)
 ptec_layer(cpu HOT SOURCES ${sources} USES ptec_runtime)
-target_compile_options(ptec_cpu PRIVATE $<$<CONFIG:Release>:-O2>)
+target_compile_options(ptec_cpu PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${EMSCRIPTEN}>,-Os,-O2>>)
 
-# Compiles the vector kernels for one instruction set, as the table `symbol`.
-function(ptec_vector_kernels name symbol)
-  ptec_layer(${name} HOT SOURCES kernels/kernels.cpp)
+# Compiles one of the two files of kernels for one instruction set, as the table `symbol`.
+function(ptec_vector_kernels name source symbol)
+  ptec_layer(${name} HOT SOURCES kernels/${source}.cpp)
   target_compile_definitions(ptec_${name} PRIVATE PTEC_KERNELS=${symbol})
   target_compile_options(ptec_${name} PRIVATE ${ARGN})
   if(NOT EMSCRIPTEN)
@@ -14,15 +14,30 @@ endfunction()
 
 if(EMSCRIPTEN)
   # A WebAssembly module links only one of these, because a browser refuses a module with instructions that it lacks.
-  ptec_vector_kernels(simd kBaselineKernels)
-  ptec_vector_kernels(relaxed_simd kBaselineKernels -mrelaxed-simd)
-else()
-  # These never fold constants, so they may fuse multiplies with adds. In WebAssembly only `madd` does:
-  # clang 21 contracts a * b + c to a relaxed_madd with its operands in the wrong order.
-  set_source_files_properties(kernels/kernels.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
-  ptec_vector_kernels(baseline kBaselineKernels)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    ptec_vector_kernels(avx2 kAvx2Kernels -mavx2 -mfma)
-    ptec_vector_kernels(avx512 kAvx512Kernels -mavx512f -mfma -mprefer-vector-width=512)
-  endif()
+  ptec_vector_kernels(simd kernels kBaselineKernels)
+  ptec_vector_kernels(simd_integers integer_kernels kBaselineIntegerKernels)
+  target_link_libraries(ptec_simd INTERFACE ptec_simd_integers)
+  ptec_vector_kernels(relaxed_simd kernels kBaselineKernels -mrelaxed-simd)
+  ptec_vector_kernels(relaxed_simd_integers integer_kernels kBaselineIntegerKernels -mrelaxed-simd)
+  target_link_libraries(ptec_relaxed_simd INTERFACE ptec_relaxed_simd_integers)
+  return()
+endif()
+
+target_link_libraries(ptec_cpu PRIVATE cpuinfo)
+# These never fold constants, so they may fuse multiplies with adds. In WebAssembly only `madd` does:
+# clang 21 contracts a * b + c to a relaxed_madd with its operands in the wrong order.
+set_source_files_properties(kernels/kernels.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+ptec_vector_kernels(baseline kernels kBaselineKernels)
+ptec_vector_kernels(baseline_integers integer_kernels kBaselineIntegerKernels)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mf16c)
+  set(avx512 ${avx2} -mavx512f -mprefer-vector-width=512)
+  ptec_vector_kernels(avx2 kernels kAvx2Kernels ${avx2})
+  ptec_vector_kernels(avx512 kernels kAvx512Kernels ${avx512})
+  ptec_vector_kernels(avx2_integers integer_kernels kAvx2IntegerKernels ${avx2})
+  ptec_vector_kernels(avx_vnni integer_kernels kAvxVnniIntegerKernels ${avx2} -mavxvnni)
+  ptec_vector_kernels(avx512_vnni integer_kernels kAvx512VnniIntegerKernels ${avx512} -mavx512bw -mavx512vl -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
+  ptec_vector_kernels(neon_dot integer_kernels kNeonDotIntegerKernels -march=armv8.2-a+dotprod)
+  ptec_vector_kernels(neon_i8mm integer_kernels kNeonMatrixIntegerKernels -march=armv8.2-a+dotprod+i8mm)
 endif()

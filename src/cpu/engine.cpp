@@ -4,29 +4,14 @@
 
 namespace ptec::cpu {
 
-std::vector<EngineConfig> supportedConfigs() {
-  EngineConfig ownProducts{.kernels = &kBaselineKernels};
-  EngineConfig libraryProducts{.kernels = &kBaselineKernels, .hasOwnProducts = false};
-#if defined(__x86_64__)
-  std::vector<EngineConfig> configs;
-  if (__builtin_cpu_supports("avx512f")) configs.push_back({.kernels = &kAvx512Kernels});
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) configs.push_back({.kernels = &kAvx2Kernels});
-  configs.push_back(ownProducts);
-  configs.push_back(libraryProducts);
-  return configs;
-#elif defined(__wasm__)
-  return {ownProducts, libraryProducts};
-#else
-  // Our products are tuned for no other processor, and the library's are.
-  return {libraryProducts, ownProducts};
-#endif
-}
-
 Engine::Engine(EngineConfig config, const LoadContext& context)
     : kernels(*config.kernels),
+      integers(*config.integers),
       hasOwnProducts(config.hasOwnProducts),
+      hasOwnIntegerLayers(config.hasOwnIntegerLayers),
       threads(pthreadpool_get_threads_count(context.threads.handle())),
       budget(context.budget),
+      heldConstants(context.constants),
       weightArena(context.budget),
       workspace(context.budget),
       threadPool_(context.threads) {}
@@ -53,27 +38,18 @@ float Engine::peak(const float* x, size_t count) const {
   return largest;
 }
 
-const float* Engine::packed(const TensorInfo& constant, std::string form, uint64_t count,
-                            FunctionRef<void(float*)> fill) {
-  const FileRange& range = constant.contents.value();
-  const float*& known = packed_[{range.source, range.offset, std::move(form) + toString(constant.sizes)}];
-  if (!known) {
-    float* memory = weightArena.allocateFloats(count);
-    fill(memory);
-    known = memory;
-  }
-  return known;
-}
-
 const float* Engine::plain(const TensorInfo& constant) {
   int64_t count = constant.sizes.product();
-  auto copy = [&](float* target) { std::copy_n(ConstantFloats(constant).data(), count, target); };
-  return packed(constant, "plain", count, copy);
+  return shared(constant.contents.value(), format("plain {}", count), [&] {
+    float* copy = weightArena.allocate<float>(count);
+    std::copy_n(ConstantFloats(constant).data(), count, copy);
+    return copy;
+  });
 }
 
 const float* Engine::biasOf(const Subgraph& graph, const Operation& op, size_t channels) {
   if (op.hasBias()) return plain(graph.tensors[op.inputs[2]]);
-  float* zeros = weightArena.allocateFloats(channels);
+  float* zeros = weightArena.allocate<float>(channels);
   std::fill_n(zeros, channels, 0);
   return zeros;
 }

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "cpu/kernels/kernels.h"
+#include "cpu/engine_config.h"
 #include "cpu/memory.h"
 #include "cpu/step.h"
 
@@ -11,16 +11,6 @@ namespace ptec::cpu {
 
 constexpr size_t divideUp(size_t count, size_t size) { return (count + size - 1) / size; }
 constexpr size_t roundUp(size_t count, size_t multiple) { return divideUp(count, multiple) * multiple; }
-
-/// Which instruction set the engine uses, and how much it leaves to the operator library.
-struct EngineConfig {
-  const VectorKernels* kernels;
-  /// If not, the library runs convolutions, matrix products and attention, except where its sums would be too long.
-  bool hasOwnProducts = true;
-};
-
-/// Those that this processor can run, the fastest first. There are at least two.
-std::vector<EngineConfig> supportedConfigs();
 
 class Engine {
  public:
@@ -33,9 +23,13 @@ class Engine {
   /// The largest magnitude among `count` floats, or NaN if there is one.
   float peak(const float* x, size_t count) const;
 
-  /// `count` floats that `fill` makes from a constant, once for each constant and `form`, in all of a program's
-  /// methods.
-  const float* packed(const TensorInfo& constant, std::string form, uint64_t count, FunctionRef<void(float*)> fill);
+  /// What `make` makes from a constant: once for each constant and `form`, in all of a program's methods.
+  template <class Make, class T = std::invoke_result_t<Make>>
+  const T& shared(const FileRange& constant, std::string form, Make make) {
+    std::shared_ptr<const void>& known = shared_[{constant.source, constant.offset, std::move(form)}];
+    if (!known) known = std::make_shared<T>(make());
+    return *static_cast<const T*>(known.get());
+  }
   /// A constant's elements as they are.
   const float* plain(const TensorInfo& constant);
   /// The bias of an operation that has `channels` results, or zeros.
@@ -45,16 +39,18 @@ class Engine {
   size_t padded(size_t count) const { return roundUp(count, kernels.lanes); }
 
   const VectorKernels& kernels;
-  const bool hasOwnProducts;
+  const IntegerKernels& integers;
+  const bool hasOwnProducts, hasOwnIntegerLayers;
   const size_t threads;
   MemoryBudget& budget;
+  const HeldConstants& heldConstants;
   WeightArena weightArena;
   Workspace workspace;
 
  private:
   const ThreadPool& threadPool_;
-  /// By the constant's file and offset, and the form with the constant's sizes.
-  std::map<std::tuple<SourcePtr, uint64_t, std::string>, const float*> packed_;
+  /// By the constant's file and offset, and the form.
+  std::map<std::tuple<SourcePtr, uint64_t, std::string>, std::shared_ptr<const void>> shared_;
 };
 
 /// The elements of a float32 constant, read from its file and held for as long as this lives.

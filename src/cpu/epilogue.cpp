@@ -11,8 +11,9 @@ void EpilogueMatch::checkSizes(Tensors tensors, TensorId sums) const {
         tensors[addend.value_or(output)].sizes);
 }
 
-Epilogue EpilogueMatch::bind(Tensors tensors, const float* bias) const {
-  return {.bias = bias,
+Epilogue EpilogueMatch::bind(Tensors tensors, const float* bias, const float* scales) const {
+  return {.scales = scales,
+          .bias = bias,
           .addend = addend ? tensors[*addend].as<float>() : nullptr,
           .min = min,
           .max = max,
@@ -24,6 +25,7 @@ std::vector<TensorId> EpilogueMatch::inputsWith(TensorId input) const {
 }
 
 Epilogue offsetBy(Epilogue whole, size_t offset, size_t channel) {
+  if (whole.scales) whole.scales += channel;
   if (whole.bias) whole.bias += channel;
   if (whole.addend) whole.addend += offset;
   return whole;

@@ -10,7 +10,7 @@ struct EpilogueMatch {
   /// Refuses an addend that turns out to need broadcasting against the tensor `sums`.
   void checkSizes(Tensors tensors, TensorId sums) const;
   /// The kernels' form of it, for the tensors of one call.
-  Epilogue bind(Tensors tensors, const float* bias) const;
+  Epilogue bind(Tensors tensors, const float* bias, const float* scales = nullptr) const;
   /// `input`, and the addend if there is one.
   std::vector<TensorId> inputsWith(TensorId input) const;
   /// The name of the step that runs `layer` with this, such as "Convolution + Add + Silu".

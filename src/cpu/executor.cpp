@@ -3,6 +3,7 @@
 #include <map>
 #include <ranges>
 
+#include "cpu/integer/quantized_rows.h"
 #include "cpu/selection.h"
 #include "cpu/shapes.h"
 
@@ -33,6 +34,11 @@ bool isWidenedIndex(const TensorInfo& info, const Slot& slot) {
   return info.dtype == DataType::Int32 && slot.type.dtype == DType::I64;
 }
 
+uint64_t bytesInWorkspace(const TensorInfo& info, const Tensor& tensor) {
+  if (info.dtype != DataType::QDInt8) return info.bytes(tensor.sizes);
+  return QuantizedRows(tensor, info.quantization.rowDims).bytes();
+}
+
 }  // namespace
 
 Executor::Executor(Subgraph graph, Engine& engine, OperatorLibrary& library)
@@ -50,7 +56,11 @@ Executor::Executor(Subgraph graph, Engine& engine, OperatorLibrary& library)
   }
   readConstants(graph_.outputs);
   // Without these references, a file that was read into memory can be freed.
-  for (TensorInfo& info : graph_.tensors) info.contents.reset();
+  for (TensorInfo& info : graph_.tensors) {
+    info.contents.reset();
+    info.narrow.reset();
+    info.quantization.scales = {};
+  }
 }
 
 void Executor::assignStorages() {
@@ -137,7 +147,7 @@ void Executor::planMemory() {
     for (TensorId id : entry.step->outputs) {
       Storage& storage = storageOf(id);
       if (storage.argument != TensorInfo::kInternal) continue;
-      storage.offset = memory.take(graph_.tensors[id].bytes(tensors_[id].sizes));
+      storage.offset = memory.take(bytesInWorkspace(graph_.tensors[id], tensors_[id]));
       offsetsByLastReader.emplace(storage.lastReader, storage.offset);
     }
     entry.scratchOffset = memory.take(entry.scratchBytes);

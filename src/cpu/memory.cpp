@@ -4,12 +4,9 @@
 #include <sys/mman.h>
 #endif
 
-#include "support/checked.h"
-
 namespace ptec::cpu {
 namespace {
 
-constexpr uint64_t kCacheLine = 64;
 #ifdef MADV_HUGEPAGE
 constexpr uint64_t kHugePage = 2 << 20;
 #else
@@ -28,9 +25,9 @@ LargeBuffer::LargeBuffer(uint64_t size) : size_(size) {
 #endif
 }
 
-float* WeightArena::allocateFloats(uint64_t count) {
+uint8_t* WeightArena::allocateBytes(uint64_t count) {
   constexpr uint64_t kSmallestBlock = 64 << 10, kLargestBlock = 64 << 20;
-  uint64_t bytes = alignUp(checkedMul<uint64_t>(count, sizeof(float)), kCacheLine);
+  uint64_t bytes = alignUp(count, kCacheLine);
   budget_.spend(bytes, "weights");
   totalBytes_ += bytes;
   if (blocks_.empty() || bytes > blocks_.back().size() - usedOfLastBlock_) {
@@ -41,7 +38,7 @@ float* WeightArena::allocateFloats(uint64_t count) {
   }
   uint8_t* start = blocks_.back().data() + usedOfLastBlock_;
   usedOfLastBlock_ += bytes;
-  return reinterpret_cast<float*>(start);
+  return start;
 }
 
 uint64_t FirstFitAllocator::take(uint64_t bytes) {

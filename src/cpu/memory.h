@@ -4,8 +4,11 @@
 #include <map>
 
 #include "ptec/runtime/delegate.h"
+#include "support/checked.h"
 
 namespace ptec::cpu {
+
+constexpr uint64_t kCacheLine = 64;
 
 /// Memory for something large and long-lived, on huge pages where the system has them.
 class LargeBuffer {
@@ -24,9 +27,20 @@ class LargeBuffer {
 class WeightArena {
  public:
   explicit WeightArena(MemoryBudget& budget) : budget_(budget) {}
-  float* allocateFloats(uint64_t count);
+  template <class T>
+  T* allocate(uint64_t count) {
+    return reinterpret_cast<T*>(allocateBytes(checkedMul<uint64_t>(count, sizeof(T))));
+  }
+  template <class T>
+  const T* copyOf(const std::vector<T>& items) {
+    T* copy = allocate<T>(items.size());
+    std::ranges::copy(items, copy);
+    return copy;
+  }
 
  private:
+  uint8_t* allocateBytes(uint64_t count);
+
   MemoryBudget& budget_;
   std::vector<LargeBuffer> blocks_;
   uint64_t usedOfLastBlock_ = 0;

@@ -1,18 +1,25 @@
 #pragma once
 
-#include "cpu/engine.h"
 #include "cpu/epilogue.h"
+#include "cpu/panels.h"
 
 namespace ptec::cpu {
 
-/// The right side of a product, cut into panels of columns that lie one after another.
+/// The right side of a float32 product, cut into panels of columns that lie one after another.
 struct PackedMatrix {
-  size_t panelCount() const { return divideUp(columns, kernels->panelWidth); }
-  /// In floats.
-  uint64_t size() const { return uint64_t{depth} * roundUp(columns, kernels->lanes); }
+  Panels panels() const { return {columns, kernels->panelWidth, kernels->lanes}; }
+  /// How many 32-bit words a column takes, and all of them.
+  size_t words() const { return divideUp(depth, weightsPerWord(type)); }
+  uint64_t size() const { return uint64_t{words()} * panels().paddedColumns(); }
 
-  /// Writes one panel of the matrix at `source` to its place in the packed matrix at `target`.
+  /// Writes one panel of the matrix at `source` to its place in the packed matrix at `target`. Strides count words.
   void packPanel(size_t panel, const float* source, size_t depthStride, size_t columnStride, float* target) const;
+
+  /// The floats that `piece` needs for `height` rows, and that `multiply` needs.
+  size_t bufferFloats(size_t height) const;
+  size_t bufferFloats() const { return bufferFloats(pieceDepth()); }
+  /// Rows of a panel from `top` on, which starts a word, as floats. Narrow ones are widened into `buffer`.
+  const float* piece(size_t panel, size_t top, size_t height, float* buffer) const;
 
   /// Rows of the left side, A, and of the result, C.
   struct Rows {
@@ -24,12 +31,27 @@ struct PackedMatrix {
     Epilogue epilogue;
   };
   /// Multiplies `rows` by the panels in [first, last).
-  void multiply(const Rows& rows, size_t first, size_t last) const;
-  void multiply(const Rows& rows) const { multiply(rows, 0, panelCount()); }
+  void multiply(const Rows& rows, size_t first, size_t last, float* buffer) const;
+  /// For float32 weights, which need no buffer.
+  void multiply(const Rows& rows) const { multiply(rows, 0, panels().count(), nullptr); }
 
   const VectorKernels* kernels;
   size_t depth, columns;
   const float* data = nullptr;
+  WeightType type = WeightType::F32;
+  /// If not, `data` is the filter as the file has it, and each piece is packed when it is needed.
+  bool isPacked = true;
+  /// A factor for each column, for the epilogue; may be null.
+  const float* scales = nullptr;
+
+ private:
+  size_t pieceDepth() const;
+  const NarrowKernels& narrowKernels() const;
+  /// As `piece`, but of the weights' own type.
+  const float* pieceOfWords(size_t panel, size_t top, size_t height, float* buffer) const;
 };
+
+/// The weights of a fully connected layer, or of a convolution with one group. They stay as narrow as they are stored.
+PackedMatrix packFilter(Engine& engine, const Subgraph& graph, const Operation& op);
 
 }  // namespace ptec::cpu

@@ -46,6 +46,13 @@ uint64_t TensorInfo::bytes(const Dims& actualSizes) const {
   return byteCount(DType::U8, {rows, (actualSizes.back() + 1) / 2});
 }
 
+std::vector<float> channelScales(const TensorInfo& filter, size_t channels) {
+  std::vector<float> scales(channels, filter.quantization.scale);
+  bool hasList = filter.dtype == DataType::QCInt8 || filter.dtype == DataType::QCInt4;
+  if (hasList) std::memcpy(scales.data(), filter.quantization.scales.data(), channels * sizeof(float));
+  return scales;
+}
+
 bool isConvolution(OpKind kind) {
   return kind == OpKind::Convolution || kind == OpKind::DepthwiseConvolution || kind == OpKind::TransposedConvolution;
 }

@@ -28,12 +28,21 @@ struct QuantizationParams {
   int rowDims = 0;
 };
 
+/// A float32 filter that the file holds in 16 bits.
+struct NarrowForm {
+  DataType dtype;
+  FileRange contents;
+  /// A factor for each output channel, or none.
+  std::vector<float> factors;
+};
+
 /// A position in `Subgraph::tensors`.
 using TensorId = int;
 
 /// What is known of a tensor before any call.
 struct TensorInfo {
   static constexpr int kInternal = -1;
+  /// Those of its elements, as a file or a caller holds them.
   uint64_t bytes(const Dims& actualSizes) const;
 
   DataType dtype = DataType::F32;
@@ -42,9 +51,13 @@ struct TensorInfo {
   QuantizationParams quantization;
   /// Where a constant's elements are.
   std::optional<FileRange> contents;
+  std::optional<NarrowForm> narrow;
   /// The position among the call's inputs and outputs.
   int argument = kInternal;
 };
+
+/// The scale of each output channel of a quantized filter; 1 if it has a scale for each block instead.
+std::vector<float> channelScales(const TensorInfo& filter, size_t channels);
 
 /// The kinds of operation, under the names that profiles show. The enum, its names and the decoding of XNNPACK's blob
 /// are all made from this list.
@@ -88,6 +101,8 @@ struct Operation {
   bool isBounded() const { return min != -kUnbounded || max != kUnbounded; }
   /// Whether it only gives its input another name or shape. That needs no step: the two share their bytes.
   bool isAlias() const { return kind == OpKind::Reshape || kind == OpKind::Copy; }
+  /// Whether it is a fully connected layer, or a convolution with one group.
+  bool isOneProduct() const { return kind == OpKind::FullyConnected || (kind == OpKind::Convolution && groups == 1); }
   TensorId output() const { return outputs[0]; }
   /// For a kind that has a filter.
   bool hasBias() const { return inputs.size() > 2; }
@@ -125,6 +140,8 @@ struct Subgraph {
   std::vector<Operation> operations;
   /// The tensors that are arguments of the call, in its order.
   std::vector<TensorId> inputs, outputs;
+  /// Whether a layer with int8 weights may round its float32 input to 16 bits.
+  bool mayRoundInputs = false;
 };
 
 }  // namespace ptec::cpu

@@ -49,17 +49,24 @@ bool ProgramMemory::holds(const void* address) const {
   return reinterpret_cast<uintptr_t>(address) - start < size;
 }
 
-Blob ProgramMemory::read(const FileRange& range, size_t alignment) {
-  Blob& known = read_[{range.source.get(), range.offset}];
+Blob HeldConstants::hold(const FileRange& range, MemoryBudget& budget) {
+  Blob& known = held_[{range.source.get(), range.offset}];
   if (!known.data() || known.size() < range.size) {
-    budget_.spend(range.size, "weights");
+    budget.spend(range.size, "weights");
     known = range.read();
   }
-  return known.slice(0, range.size).aligned(alignment);
+  return known.slice(0, range.size);
+}
+
+const void* HeldConstants::find(const FileRange& range, size_t alignment) const {
+  auto found = held_.find({range.source.get(), range.offset});
+  if (found == held_.end() || found->second.size() < range.size) return nullptr;
+  return reinterpret_cast<uintptr_t>(found->second.data()) % alignment == 0 ? found->second.data() : nullptr;
 }
 
 void* ProgramMemory::locate(size_t method, const TensorPlan& tensor, const NamedData& namedData) {
-  Blob contents = tensor.hasContents() ? read(namedData.contentsOf(tensor), elementSize(tensor.dtype)) : Blob();
+  Blob contents;
+  if (tensor.hasContents()) contents = held_.hold(namedData.contentsOf(tensor), budget_).aligned(elementSize(tensor.dtype));
   if (tensor.hasContents() && !tensor.order.empty()) {
     budget_.spend(contents.size(), "weights");
     Buffer contiguous(contents.size());

@@ -16,6 +16,7 @@ class ProgramMemory {
   uint8_t* allocate(uint64_t bytes, std::string_view purpose);
   /// Whether `address` is in memory that a call might write to.
   bool holds(const void* address) const;
+  const HeldConstants& heldConstants() const { return held_; }
   /// Gives every mutable buffer the value that it had when the program was loaded.
   void resetState();
 
@@ -23,7 +24,6 @@ class ProgramMemory {
   struct Free {
     void operator()(void* memory) const;
   };
-  Blob read(const FileRange& range, size_t alignment);
 
   MemoryBudget& budget_;
   std::vector<std::unique_ptr<void, Free>> allocations_;
@@ -34,8 +34,7 @@ class ProgramMemory {
   /// The arenas that may hold state.
   std::vector<MutableBytes> stateful_;
   std::map<uint8_t*, Blob> initialValues_;
-  /// By source and offset, so that tensors on the same bytes read them once.
-  std::map<std::pair<const Source*, uint64_t>, Blob> read_;
+  HeldConstants held_;
   std::vector<Blob> constants_;
 };
 

@@ -62,13 +62,16 @@ Program::Program(const SourcePtr& source, std::span<const Backend> backends, con
 
 Program::Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options)
     : threads_(options.threads), context_(threads_), budget_(options.memoryLimit), memory_(file, budget_) {
+  // All constants are read first, so that a delegate can share those of any method.
+  std::deque<ValueTable> tables;
+  for (const MethodPlan& plan : file.methods) tables.emplace_back(plan, tables.size(), memory_, file.namedData);
   for (MethodPlan& plan : file.methods) {
     findConstantInputs(plan);
-    ValueTable values(plan, methods_.size(), memory_, file.namedData);
+    ValueTable& values = tables[methods_.size()];
     std::vector<std::unique_ptr<Delegate>> delegates;
     for (const DelegatePlan& delegate : plan.delegates) {
       std::unique_ptr<DelegateLoader>& loader = loaders_[delegate.id];
-      if (!loader) loader = findBackend(backends, delegate.id)->open({threads_, budget_});
+      if (!loader) loader = findBackend(backends, delegate.id)->open({threads_, budget_, memory_.heldConstants()});
       delegates.push_back(loader->load(delegate, file.namedData));
     }
     methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops, *options.kernels);

@@ -104,7 +104,7 @@ void checkOnAwkwardData(const std::string& step, Nearness nearness, const Method
   options.useBackend("xnnpack");
   SourcePtr program = programOf(method, options);
   std::vector<Session> sessions;
-  for (size_t config = 0; config < cpu::supportedConfigs().size(); ++config) {
+  for (const cpu::EngineConfig& config : cpu::supportedConfigs()) {
     sessions.emplace_back(program, LoadOptions{.threads = 2}, std::array{xnnpackBackend(config)});
   }
   StepNames observed;

@@ -37,13 +37,12 @@ Run runOn(Session& session, const Call& call) {
 /// Checks the results of `calls` against XNNPACK's products, and that ours ran as `steps`.
 void compare(const SourcePtr& program, const std::vector<Call>& calls, const std::string& steps) {
   std::vector<cpu::EngineConfig> configs = cpu::supportedConfigs();
-  auto borrowed = std::ranges::find(configs, false, &cpu::EngineConfig::hasOwnProducts) - configs.begin();
-  Session reference(program, {}, std::array{xnnpackBackend(borrowed)});
-  REQUIRE(configs.size() > 1);
-  for (int config = 0; config < std::ssize(configs); ++config) {
-    if (config == borrowed) continue;
+  Session reference(program, {}, std::array{xnnpackBackend(configs.back())});
+  configs.pop_back();
+  REQUIRE(!configs.empty());
+  for (const cpu::EngineConfig& config : configs) {
     for (int threads : {1, 3}) {
-      CAPTURE(config);
+      CAPTURE(config.name);
       CAPTURE(threads);
       Session session(program, {.threads = threads}, std::array{xnnpackBackend(config)});
       for (const Call& call : calls) {

@@ -45,10 +45,24 @@ class MemoryBudget {
   uint64_t limit_, spent_ = 0;
 };
 
+/// The constants that a program keeps in memory for its portable kernels.
+class HeldConstants {
+ public:
+  /// Reads `range` unless it is held already.
+  Blob hold(const FileRange& range, MemoryBudget& budget);
+  /// Null unless it is held, at a multiple of `alignment`.
+  const void* find(const FileRange& range, size_t alignment) const;
+
+ private:
+  /// By source and offset.
+  std::map<std::pair<const Source*, uint64_t>, Blob> held_;
+};
+
 /// These outlive every loader and delegate of a program.
 struct LoadContext {
   const ThreadPool& threads;
   MemoryBudget& budget;
+  const HeldConstants& constants;
 };
 
 /// Loads one program's blobs, and holds what they share. It outlives them, and they never run at the same time.

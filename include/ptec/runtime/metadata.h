@@ -6,6 +6,8 @@
 namespace ptec {
 
 constexpr std::string_view kMetadataKey = "ptec.metadata";
+/// The entry that says how `--quantize` rounded the model, if it did.
+constexpr std::string_view kRecipeKey = "ptec.quantization";
 
 /// The arena that holds mutable buffers, at the same offsets in every method of a program that has metadata.
 constexpr uint32_t kStateArena = 2;

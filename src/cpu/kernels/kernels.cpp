@@ -1,8 +1,9 @@
 #include "cpu/kernels/f32/depthwise.h"
 #include "cpu/kernels/f32/elementwise.h"
-#include "cpu/kernels/f32/product.h"
+#include "cpu/kernels/f32/narrow_weights.h"
 #include "cpu/kernels/f32/reduction.h"
 #include "cpu/kernels/f32/winograd.h"
+#include "cpu/kernels/pack.h"
 
 namespace ptec::cpu {
 
@@ -11,9 +12,12 @@ const VectorKernels PTEC_KERNELS = {
     .panelWidth = kTileVectors * kLanes,
     .tileRows = kTileRows,
     .multiply = multiply,
+    .halves = kNarrow<WeightType::F16>,
+    .bfloats = kNarrow<WeightType::BF16>,
+    .bytes = kNarrow<WeightType::Int8>,
     .pack = pack,
     .depthwise = depthwise,
-    .activate = activate,
+    .activate = activateRows,
     .clamp = clamp,
     .combine = combine,
     .exponentiate = exponentiate,
@@ -23,8 +27,7 @@ const VectorKernels PTEC_KERNELS = {
     .sumColumns = sumColumns,
     .findPeaks = findPeaks,
     .gather = gather,
-    .winograd2 = kWinograd<2>,
-    .winograd4 = kWinograd<4>,
+    .winograd = {transformFilter, transformInput, transformResult},
 };
 
 }  // namespace ptec::cpu

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace ptec::cpu {
 
@@ -18,6 +19,8 @@ struct Activation {
 
 /// What is done to a sum before it is stored, in this order.
 struct Epilogue {
+  /// A factor for each column.
+  const float* scales = nullptr;
   const float* bias = nullptr;
   /// Laid out as the result is.
   const float* addend = nullptr;
@@ -31,6 +34,7 @@ struct PanelProduct {
   size_t aStride;
   /// [depth, `columns` rounded up to whole vectors]
   const float* panel;
+  /// None of them is 0.
   size_t rows, depth, columns;
   float* c;
   size_t cStride;
@@ -39,6 +43,21 @@ struct PanelProduct {
   Epilogue epilogue;
   /// The next panel, to be brought into the cache meanwhile.
   const float* upcoming;
+};
+
+/// How the weights of a float32 product are stored. In a panel, narrow weights that follow each other along the depth
+/// share a 32-bit word, which takes the place of one float.
+enum class WeightType : unsigned char { F32, F16, BF16, Int8 };
+constexpr size_t weightsPerWord(WeightType type) {
+  if (type == WeightType::F32) return 1;
+  return type == WeightType::Int8 ? 4 : 2;
+}
+
+struct NarrowKernels {
+  /// Makes a panel of floats, and rounds its depth up to whole words.
+  void (*widen)(const float* words, size_t depth, size_t width, float* wide);
+  /// Takes the panel as it is, for one row whose depth is whole words.
+  void (*multiplyRow)(const PanelProduct&);
 };
 
 /// One row of an NHWC result.
@@ -88,12 +107,13 @@ struct Patch {
   size_t rowStride, channels;
 };
 
-/// Winograd's F(tile x tile, 3 x 3). Each of the (tile + 2)^2 points of a transform is `pointStride` from the last.
+/// Winograd's F(4 x 4, 3 x 3) turns squares of this side into tiles of the result.
+constexpr size_t kWinogradSide = 6, kWinogradTile = 4, kWinogradPoints = kWinogradSide * kWinogradSide;
+
+/// Each point of a transform is `pointStride` from the last.
 struct WinogradKernels {
-  /// `taps` holds nine runs of `count` floats, which is a whole number of vectors.
-  void (*transformFilter)(const float* taps, size_t count, float* points, size_t pointStride);
-  /// Its inverse. A tap that is lost in the rounding of its neighbours comes back as zero.
-  void (*recoverFilter)(const float* points, size_t pointStride, float* taps, size_t count);
+  /// Makes one row of points, each a run of `count` floats, from nine such runs. `count` is a whole number of vectors.
+  void (*transformFilter)(size_t row, const float* taps, size_t tapStride, size_t count, float* points);
   /// `first` is the pixel at (top, left).
   void (*transformInput)(const float* first, const Patch& patch, float* points, size_t pointStride);
   void (*transformResult)(const float* points, size_t pointStride, float* first, const Patch& patch, const Epilogue&);
@@ -104,11 +124,12 @@ struct VectorKernels {
   size_t lanes, panelWidth, tileRows;
 
   void (*multiply)(const PanelProduct&);
+  NarrowKernels halves, bfloats, bytes;
   /// Makes a panel, quickly if one of the two strides is 1.
   void (*pack)(const float* b, size_t depthStride, size_t columnStride, size_t depth, size_t columns, float* panel);
   /// For square filters of 3, 5 or 7, with strides of 1 or 2.
   void (*depthwise)(const DepthwiseRow&);
-  void (*activate)(Activation activation, const float* x, float* y, size_t count);
+  void (*activate)(Activation activation, const float* x, float* y, size_t rows, size_t stride, size_t count);
   void (*clamp)(const float* x, float* y, size_t count, float min, float max);
   void (*combine)(const BinaryRows&);
   /// Makes y the softmax of x * scale + mask, but for a factor, which it returns. `mask` may be null.
@@ -121,10 +142,10 @@ struct VectorKernels {
   void (*sumColumns)(const float* x, size_t rows, size_t stride, size_t columns, double* sums);
   /// The largest magnitude in each row, or NaN if it has one.
   void (*findPeaks)(const float* x, size_t rows, size_t stride, size_t columns, float* peaks);
-  /// Copies `runs` runs of `count` floats, and may overwrite the vector after each.
-  void (*gather)(const float* source, size_t sourceStride, float* target, size_t targetStride, size_t runs,
+  /// Copies `runs` runs of `count` bytes, and may overwrite the vector after each. These strides count bytes.
+  void (*gather)(const uint8_t* source, size_t sourceStride, uint8_t* target, size_t targetStride, size_t runs,
                  size_t count);
-  WinogradKernels winograd2, winograd4;
+  WinogradKernels winograd;
 };
 
 // Each build defines those that suit its processor.

@@ -5,39 +5,56 @@
 
 #if defined(__wasm_simd128__)
 #include <wasm_simd128.h>
-#elif defined(__AVX512F__)
+#elif defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include "cpu/kernels/kernels.h"
 
 #define PTEC_INLINE inline __attribute__((always_inline))
 #define PTEC_UNROLL _Pragma("GCC unroll 32")
+#define PTEC_KEEP_ROLLED _Pragma("GCC unroll 1")
+// V8 moves all the loads of an unrolled loop to its start, and then runs out of registers.
+#ifdef __wasm__
+#define PTEC_UNROLL_NATIVELY PTEC_KEEP_ROLLED
+#else
+#define PTEC_UNROLL_NATIVELY PTEC_UNROLL
+#endif
 
 namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see above
 
 // A tile of sums, one row of a panel and one broadcast have to fit in the registers.
-#if defined(__AVX512F__)
+// A test defines PTEC_PORTABLE to run AVX-512's shapes on plain arithmetic.
+#if defined(__AVX512F__) || defined(PTEC_PORTABLE)
 constexpr size_t kLanes = 16, kTileRows = 6, kTileVectors = 4;
 #elif defined(__AVX2__)
 constexpr size_t kLanes = 8, kTileRows = 6, kTileVectors = 2;
+#elif defined(__aarch64__)
+constexpr size_t kLanes = 4, kTileRows = 6, kTileVectors = 4;
 #else
 constexpr size_t kLanes = 4, kTileRows = 4, kTileVectors = 2;
 #endif
 
 using Vec = float __attribute__((vector_size(4 * kLanes)));
 using Bits = int __attribute__((vector_size(4 * kLanes)));
+using UnsignedBits = unsigned __attribute__((vector_size(4 * kLanes)));
+/// Sixteen bits for each lane.
+using HalfBits = unsigned short __attribute__((vector_size(2 * kLanes)));
 
 template <class V = Vec>
-PTEC_INLINE V load(const float* source) {
+PTEC_INLINE V load(const void* source) {
   V v;
   __builtin_memcpy(&v, source, sizeof(v));
   return v;
 }
 
 template <class V>
-PTEC_INLINE void store(float* target, V v) {
+PTEC_INLINE void store(void* target, V v) {
   __builtin_memcpy(target, &v, sizeof(v));
 }
 
@@ -73,9 +90,11 @@ PTEC_INLINE Vec atLeast(Vec x, Vec low) { return x < low ? low : x; }
 PTEC_INLINE Vec atMost(Vec x, Vec high) { return high < x ? high : x; }
 
 PTEC_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+PTEC_INLINE size_t vectorsFor(size_t count) { return (count + kLanes - 1) / kLanes; }
 
 PTEC_INLINE Bits bitsOf(Vec x) { return __builtin_bit_cast(Bits, x); }
 PTEC_INLINE Vec fromBits(Bits bits) { return __builtin_bit_cast(Vec, bits); }
+PTEC_INLINE Vec toFloats(Bits integers) { return __builtin_convertvector(integers, Vec); }
 PTEC_INLINE Vec magnitude(Vec x) { return fromBits(bitsOf(x) & 0x7FFFFFFF); }
 
 /// Both keep a NaN in either operand. A comparison that holds sets every bit, which is a NaN.

@@ -25,6 +25,11 @@ const Operation* Uses::fusible(TensorId id, OpKind kind) const {
   return op && !op->isBounded() && readers(id) == 1 ? op : nullptr;
 }
 
+const Operation* Uses::rowQuantizer(TensorId id) const {
+  const Operation* op = writer(id);
+  return op && op->kind == OpKind::Convert && graph.tensors[id].dtype == DataType::QDInt8 ? op : nullptr;
+}
+
 std::optional<float> Uses::number(TensorId id) const {
   const TensorInfo& constant = graph.tensors[id];
   if (!constant.contents || constant.dtype != DataType::F32 || constant.sizes.product() != 1) return std::nullopt;

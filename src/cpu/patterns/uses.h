@@ -15,6 +15,8 @@ class Uses {
   const Operation* floatWriter(TensorId id, OpKind kind) const;
   /// The same, if it also has no bounds and one reader, so that fusing it into that reader saves its work.
   const Operation* fusible(TensorId id, OpKind kind) const;
+  /// The conversion that quantizes each row of another tensor to make this one, or null.
+  const Operation* rowQuantizer(TensorId id) const;
   /// How many operations read it. Being an output counts as one.
   int readers(TensorId id) const { return readers_[id]; }
   /// The value of a float32 constant with one element.

@@ -149,7 +149,7 @@ class AttentionStep final : public Step {
 
   static void pack(PackedMatrix& matrix, const StridedMatrices& source, const Tensor& tensor, size_t head,
                    float* memory) {
-    for (size_t panel = 0; panel < matrix.panelCount(); ++panel) {
+    for (size_t panel = 0; panel < matrix.panels().count(); ++panel) {
       matrix.packPanel(panel, source.row(tensor, head, 0), source.rowStride, source.columnStride, memory);
     }
     matrix.data = memory;

@@ -4,8 +4,6 @@
 namespace ptec::cpu {
 namespace {
 
-constexpr int64_t kLargestKernel = 7;
-
 class DepthwiseStep final : public Step {
  public:
   DepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue)
@@ -30,7 +28,7 @@ class DepthwiseStep final : public Step {
     engine_.parallel(sizes[0] * sizes[1], [&](size_t index, size_t /*thread*/) {
       int64_t picture = static_cast<int64_t>(index) / sizes[1];
       int64_t y = static_cast<int64_t>(index) % sizes[1];
-      std::array<const float*, kLargestKernel> rows{};
+      std::array<const float*, kLargestDepthwiseKernel> rows{};
       for (int64_t ky = 0; ky < h.kernel; ++ky) {
         int64_t row = y * h.stride + ky * h.dilation - h.padBefore;
         if (row < 0 || row >= image.sizes[1]) continue;
@@ -58,12 +56,16 @@ class DepthwiseStep final : public Step {
 
 }  // namespace
 
-StepPtr makeDepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue) {
-  if (op.kind != OpKind::DepthwiseConvolution || op.groupOutputs != 1 || epilogue.addend) return nullptr;
+bool hasDepthwiseKernel(const Operation& op) {
+  if (op.kind != OpKind::DepthwiseConvolution || op.groupOutputs != 1) return false;
   const Window& w = op.columns;
   bool isOddSquare = w.kernel == op.rows.kernel && w.kernel % 2 == 1;
-  bool hasKernel = isOddSquare && w.kernel >= 3 && w.kernel <= kLargestKernel && w.stride <= 2 && w.dilation == 1;
-  return hasKernel ? std::make_unique<DepthwiseStep>(engine, graph, op, epilogue) : nullptr;
+  return isOddSquare && w.kernel >= 3 && w.kernel <= kLargestDepthwiseKernel && w.stride <= 2 && w.dilation == 1;
+}
+
+StepPtr makeDepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue) {
+  if (!hasDepthwiseKernel(op) || epilogue.addend) return nullptr;
+  return std::make_unique<DepthwiseStep>(engine, graph, op, epilogue);
 }
 
 }  // namespace ptec::cpu

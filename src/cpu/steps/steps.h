@@ -20,6 +20,13 @@ StepPtr makeProductStep(Engine& engine, const Subgraph& graph, const Operation& 
 StepPtr makeWinogradStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue);
 StepPtr makeDepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue);
 
+constexpr int64_t kLargestDepthwiseKernel = 7;
+bool hasDepthwiseKernel(const Operation& op);
+
+/// The same for a layer with integer weights. If it gives int8 steps, `epilogue` is what follows those: a sum with other
+/// steps, or a conversion to floats and an epilogue for those.
+StepPtr makeIntegerStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue);
+
 /// The same for any float32 operation.
 using MakeSingleStep = StepPtr (*)(Engine&, const Subgraph&, const Operation&);
 StepPtr makeBinaryStep(Engine& engine, const Subgraph& graph, const Operation& op);
@@ -33,6 +40,9 @@ StepPtr makeColumnsStep(Engine& engine, const Subgraph& graph, const Operation& 
 
 /// A conversion between float32 and bfloat16; null for any other operation.
 StepPtr makeBFloatStep(Engine& engine, const Subgraph& graph, const Operation& op);
+
+/// A conversion from float32 to int8 with a scale for each row; null for any other operation.
+StepPtr makeQuantizeStep(Engine& engine, const Subgraph& graph, const Operation& op);
 
 /// The compiler writes PReLU as max(x, 0) + min(x, 0) * slope. This holds at any sizes.
 StepPtr matchPreluStep(Engine& engine, const Uses& uses, const Operation& last);

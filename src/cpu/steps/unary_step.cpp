@@ -57,7 +57,7 @@ StepPtr makeUnaryStep(Engine& engine, const Subgraph& /*graph*/, const Operation
 
 StepPtr makeActivationStep(Engine& engine, Activation activation, TensorId input, TensorId output) {
   UnaryKernel kernel = [&engine, activation](const float* x, float* y, size_t count) {
-    engine.kernels.activate(activation, x, y, count);
+    engine.kernels.activate(activation, x, y, /*rows=*/1, /*stride=*/0, count);
   };
   return std::make_unique<UnaryStep>(engine, toString(activation), input, output, kernel);
 }

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "cpu/panels.h"
+
 namespace ptec::cpu {
 namespace {
 
@@ -32,14 +34,19 @@ bool looksDesigned(const float* taps, size_t inputs) {
 
 }  // namespace
 
-bool filterSuitsWinograd(const float* filter, size_t outputs, size_t inputs) {
-  for (size_t output = 0; output < outputs; ++output) {
-    if (looksDesigned(filter + output * 9 * inputs, inputs)) return false;
-  }
-  return true;
+bool filterSuitsWinograd(const TensorInfo& filter) {
+  size_t inputs = filter.sizes[3];
+  Panels outputs{.columns = static_cast<size_t>(filter.sizes[0]), .width = 1, .lanes = 1};
+  bool isDesigned = false;
+  outputs.read(filter.contents.value(), 9 * inputs * sizeof(float), [&](size_t, size_t count, const uint8_t* rows) {
+    for (size_t i = 0; i < count; ++i) {
+      isDesigned |= looksDesigned(reinterpret_cast<const float*>(rows) + i * 9 * inputs, inputs);
+    }
+  });
+  return !isDesigned;
 }
 
-bool patchSuitsWinograd(const float* peaks, const Patch& patch, size_t tile) {
+bool patchSuitsWinograd(const float* peaks, const Patch& patch) {
   // Beyond these the transforms could overflow or underflow.
   constexpr float kLargest = 0x1p80F, kSmallest = 0x1p-80F;
   // A window loses precision in proportion to how much larger the other pixels of its tile are.
@@ -58,8 +65,8 @@ bool patchSuitsWinograd(const float* peaks, const Patch& patch, size_t tile) {
   if (lowest * kWidestRatio >= highest) return true;
 
   // A small pixel does no harm if each 3 x 3 window has a large one.
-  for (size_t top = 0; top < std::min(tile, patch.bottom); ++top) {
-    for (size_t left = 0; left < std::min(tile, patch.right); ++left) {
+  for (size_t top = 0; top < std::min(kWinogradTile, patch.bottom); ++top) {
+    for (size_t left = 0; left < std::min(kWinogradTile, patch.right); ++left) {
       float window = 0;
       for (size_t y = std::max(top, patch.top); y < std::min(top + 3, patch.bottom); ++y) {
         for (size_t x = std::max(left, patch.left); x < std::min(left + 3, patch.right); ++x) {

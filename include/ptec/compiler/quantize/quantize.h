@@ -22,8 +22,6 @@ enum class Quantization : uint8_t {
 std::span<const std::string_view> quantizationNames();
 Quantization quantizationNamed(std::string_view name);
 
-constexpr std::string_view kRecipeKey = "ptec.quantization";
-
 /// How a model is quantized. Programs carry it, so that `verify` can round each layer in the same way.
 struct Recipe {
   static Recipe parse(std::string_view json);

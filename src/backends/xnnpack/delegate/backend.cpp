@@ -30,13 +30,19 @@ DelegateOutline outlineBlob(const DelegatePlan& plan) {
   return outline;
 }
 
-}  // namespace
-
-Backend xnnpackBackend(size_t config) {
-  auto open = [config](const LoadContext& context) {
-    return std::make_unique<XnnpackLoader>(context, cpu::supportedConfigs().at(config));
+Backend backendWith(std::function<cpu::EngineConfig()> configOf) {
+  auto open = [configOf = std::move(configOf)](const LoadContext& context) {
+    return std::make_unique<XnnpackLoader>(context, configOf());
   };
   return {.id = "XnnpackBackend", .open = open, .outline = outlineBlob, .isStock = true};
+}
+
+}  // namespace
+
+Backend xnnpackBackend() { return backendWith(cpu::chosenConfig); }
+
+Backend xnnpackBackend(const cpu::EngineConfig& config) {
+  return backendWith([config] { return config; });
 }
 
 }  // namespace ptec

@@ -4,8 +4,13 @@
 
 namespace ptec {
 
-/// Runs the blobs of ExecuTorch's XnnpackBackend on our CPU engine. `config` is a position in
-/// `cpu::supportedConfigs()`. The first is the fastest on this processor, and tests compare the others with it.
-Backend xnnpackBackend(size_t config = 0);
+namespace cpu {
+struct EngineConfig;
+}
+
+/// Runs the blobs of ExecuTorch's XnnpackBackend on our CPU engine.
+Backend xnnpackBackend();
+/// For tests, which compare the instruction sets.
+Backend xnnpackBackend(const cpu::EngineConfig& config);
 
 }  // namespace ptec

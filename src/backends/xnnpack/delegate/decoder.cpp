@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "backends/xnnpack/blob_format.h"
+#include "ptec/runtime/metadata.h"
 #include "runtime/flat.h"
 
 namespace ptec::xnn {
@@ -358,6 +359,8 @@ void bindConstantInputs(cpu::Subgraph& graph, const DelegatePlan& plan, const Na
 
 cpu::Subgraph decode(const DelegatePlan& plan, const NamedData& weights, HalfWidening& halves) {
   cpu::Subgraph graph = Decoder(&weights).run(plan.blob);
+  // Whoever asked for --quantize has accepted far more noise than this adds.
+  graph.mayRoundInputs = weights.contains(kRecipeKey);
   halves.widenBFloats(graph);
   halves.widenFilters(graph, [&](const cpu::TensorInfo& tensor) { return constantInput(tensor, plan, weights); });
   bindConstantInputs(graph, plan, weights);

@@ -123,7 +123,9 @@ TensorId HalfWidening::addWidened(cpu::Subgraph& graph, TensorId constant, const
   SourcePtr& source = widened_[{halves.source, halves.offset, halves.size, narrow.dtype, scaling}];
   DType dtype = narrow.dtype == cpu::DataType::F16 ? DType::F16 : DType::BF16;
   if (!source) source = std::make_shared<WidenedHalves>(halves, dtype, scaling);
-  return addTensor(graph, narrow.sizes, FileRange{source, 0, source->size()});
+  TensorId wide = addTensor(graph, narrow.sizes, FileRange{source, 0, source->size()});
+  graph.tensors[wide].narrow = {narrow.dtype, halves, scaling.factors};
+  return wide;
 }
 
 void HalfWidening::widenBFloats(cpu::Subgraph& graph) {

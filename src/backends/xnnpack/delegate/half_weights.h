@@ -1,4 +1,5 @@
-// The engine computes in float32, so 16-bit tensors are widened when a subgraph is loaded.
+// The engine computes in float32, so 16-bit tensors become float32 ones when a subgraph is decoded. A constant is
+// widened only when it is read, and the steps that can keep it narrow read its `narrow` form instead.
 #pragma once
 
 #include <map>

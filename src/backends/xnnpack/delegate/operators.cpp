@@ -298,6 +298,7 @@ class XnnpackStep final : public cpu::Step {
     for (size_t position = 0; position < op.inputs.size(); ++position) {
       TensorId id = op.inputs[position];
       const std::optional<FileRange>& contents = graph.tensors[id].contents;
+      scales_.push_back(graph.tensors[id].quantization.scales);
       if (contents && isPacked(graph, op, position)) {
         shared.context.budget.spend(contents->size, "weights");
         weights.push_back(contents->read().aligned(sizeof(float)));
@@ -358,6 +359,8 @@ class XnnpackStep final : public cpu::Step {
   }
 
   xnn_runtime_t runtime_ = nullptr;
+  /// The runtime keeps pointers to these.
+  std::vector<Blob> scales_;
   /// The inputs, then the outputs.
   std::vector<xnn_external_value> externals_;
   /// XNNPACK's dynamic convolutions keep a buffer for each image, and overrun that list if the batch changes.

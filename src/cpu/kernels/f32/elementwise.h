@@ -6,10 +6,6 @@
 namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
-inline void activate(Activation activation, const float* x, float* y, size_t count) {
-  activateRows(activation, x, y, /*rows=*/1, /*stride=*/0, count);
-}
-
 inline void clamp(const float* x, float* y, size_t count, float min, float max) {
   for (size_t i = 0; i < count; i += kLanes) {
     storeSome(y + i, atMost(atLeast(load(x + i), splat(min)), splat(max)), count - i);

@@ -1,0 +1,153 @@
+// Products with int8 weights, a tile of registers at a time.
+#pragma once
+
+#include "cpu/kernels/integer/dot.h"
+#include "cpu/kernels/tiles.h"
+
+namespace ptec::cpu {
+namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
+
+using AddDots = Bits (*)(Bits sums, Bits a, Bits b);
+
+/// Adds the products with one word of each row of A.
+template <AddDots addDots, size_t Rows, size_t Vectors>
+PTEC_INLINE void addWords(Bits (&sums)[Rows][Vectors], const Word* a, size_t aStride, const Word* b) {
+  Bits weights[Vectors];
+  PTEC_UNROLL
+  for (size_t v = 0; v < Vectors; ++v) weights[v] = load<Bits>(b + v * kLanes);
+  PTEC_UNROLL
+  for (size_t r = 0; r < Rows; ++r) {
+    Bits steps = splatWord(a[r * aStride]);
+    PTEC_UNROLL
+    for (size_t v = 0; v < Vectors; ++v) sums[r][v] = addDots(sums[r][v], steps, weights[v]);
+  }
+}
+
+template <class V, size_t Rows, size_t Vectors>
+PTEC_INLINE void storeSums(const IntegerProduct& p, size_t row, const V (&sums)[Rows][Vectors]) {
+  PTEC_UNROLL
+  for (size_t r = 0; r < Rows; ++r) {
+    PTEC_UNROLL
+    for (size_t v = 0; v < Vectors; ++v) store(p.sums + (row + r) * p.sumStride + v * kLanes, sums[r][v]);
+  }
+}
+
+/// Each tile asks for its share of the next panel. A single tile leaves that to the processor.
+PTEC_INLINE void prefetchShare([[maybe_unused]] const IntegerProduct& p, [[maybe_unused]] size_t row,
+                               [[maybe_unused]] size_t rows) {
+#ifndef __wasm__
+  constexpr size_t kLineWords = 16, kMostLines = 48;
+  if (p.upcomingWords == 0 || rows == p.rows) return;
+  size_t rowWords = p.upcomingWords / p.rows + 1;
+  size_t first = row * rowWords;
+  for (size_t i = 0; i < smaller(rows * rowWords, kMostLines * kLineWords); i += kLineWords) {
+    __builtin_prefetch(p.upcoming + first + i, /*rw=*/0, /*locality=*/2);
+  }
+#endif
+}
+
+template <AddDots addDots>
+struct WordTiles {
+  template <size_t Rows, size_t Vectors>
+  static void run(const IntegerProduct& product, size_t row, size_t first, size_t last) {
+    const IntegerProduct p = product;
+    for (size_t tile = first; tile < last; ++tile, row += Rows) {
+      prefetchShare(p, row, Rows);
+      Bits sums[Rows][Vectors] = {};
+      if (p.initial) {
+        PTEC_UNROLL
+        for (size_t i = 0; i < Rows * Vectors; ++i) {
+          size_t r = i / Vectors, v = i % Vectors;
+          sums[r][v] = load<Bits>(p.initial + (row + r) * p.initialStride + v * kLanes);
+        }
+      }
+      const Word* a = p.a + row * p.aStride;
+      const Word* const end = a + p.words;
+      const Word* b = p.panel;
+      do {
+        addWords<addDots>(sums, a, p.aStride, b);
+        b += Vectors * kLanes;
+      } while (++a != end);
+      storeSums(p, row, sums);
+    }
+  }
+};
+
+inline void multiplyWideShorts(const IntegerProduct& p) { multiplyInTiles<WordTiles<addShortDots>, kIntegerRows>(p); }
+
+/// One row uses each weight once, so it widens them in registers.
+struct ShortRowTiles {
+  template <size_t /*Rows*/, size_t Vectors>
+  static void run(const IntegerProduct& product, size_t /*row*/, size_t /*first*/, size_t /*last*/) {
+    const IntegerProduct p = product;
+    const Word* b = p.panel;
+    Bits evens[1][Vectors] = {}, odds[Vectors] = {};
+    for (size_t k = 0; k < p.words; k += 2, b += Vectors * kLanes) {
+      PTEC_UNROLL
+      for (size_t v = 0; v < Vectors; ++v) {
+        Bits weights = load<Bits>(b + v * kLanes);
+        evens[0][v] = addShortDots(evens[0][v], splatWord(p.a[k]), as<Bits>(evenSteps(weights)));
+        odds[v] = addShortDots(odds[v], splatWord(p.a[k + 1]), as<Bits>(oddSteps(weights)));
+      }
+    }
+    PTEC_UNROLL
+    for (size_t v = 0; v < Vectors; ++v) evens[0][v] += odds[v];
+    storeSums(p, /*row=*/0, evens);
+  }
+};
+
+inline void multiplyShorts(const IntegerProduct& product, Word* buffer) {
+  IntegerProduct p = product;
+  if (p.rows == 1) return multiplyInTiles<ShortRowTiles, /*MostRows=*/1>(p);
+  size_t width = vectorsFor(p.columns) * kLanes;
+  for (size_t k = 0; k < p.words; k += 2) {
+    for (size_t j = 0; j < width; j += kLanes) {
+      Bits weights = load<Bits>(p.panel + k / 2 * width + j);
+      store(buffer + k * width + j, evenSteps(weights));
+      store(buffer + (k + 1) * width + j, oddSteps(weights));
+    }
+  }
+  p.panel = buffer;
+  multiplyWideShorts(p);
+}
+
+inline void prepareShorts(const int8_t* steps, size_t stride, size_t rows, size_t groups, Word* a, size_t aStride) {
+  for (; rows > 0; --rows, steps += stride, a += aStride) {
+    for (size_t k = 0; k < 2 * groups; k += kLanes) store(a + k, loadAsShorts(steps + 2 * k));
+  }
+}
+
+constexpr ProductKernels kShortProducts{
+    .groupDepth = 4, .groupWords = 2, .shift = 0, .prepareRows = prepareShorts, .multiply = multiplyShorts};
+
+#ifdef PTEC_BYTE_DOTS
+template <size_t GroupWords>
+void prepareBytes(const int8_t* steps, size_t stride, size_t rows, size_t groups, Word* a, size_t aStride) {
+  for (; rows > 0; --rows, steps += stride, a += aStride) {
+    for (size_t k = 0; k < GroupWords * groups; k += kLanes) {
+      store(a + k, load<Bits>(steps + 4 * k) ^ splatWord(kByteShift * 0x01010101U));
+    }
+  }
+}
+
+inline void multiplyBytes(const IntegerProduct& p, Word* /*buffer*/) {
+  multiplyInTiles<WordTiles<addByteDots>, kIntegerRows>(p);
+}
+
+constexpr ProductKernels kByteProducts{
+    .groupDepth = 4, .groupWords = 1, .shift = kByteShift, .prepareRows = prepareBytes<1>, .multiply = multiplyBytes};
+
+inline void multiplyExcess(const Excess* first, const Excess* last, const Word* a, size_t width, int32_t* sums) {
+  for (; first != last; ++first) {
+    const Word* steps = a + first->depth / 4 * width;
+    int32_t* column = sums + first->column * width;
+    Bits weight = splatWord(Word{static_cast<uint8_t>(first->weight)} << (first->depth % 4 * 8));
+    for (size_t r = 0; r < width; r += kLanes) {
+      store(column + r, addByteDots(load<Bits>(column + r), load<Bits>(steps + r), weight));
+    }
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace ptec::cpu
