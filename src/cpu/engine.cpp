@@ -12,6 +12,7 @@ Engine::Engine(EngineConfig config, const LoadContext& context)
       threads(pthreadpool_get_threads_count(context.threads.handle())),
       budget(context.budget),
       heldConstants(context.constants),
+      state(context.state),
       weightArena(context.budget),
       workspace(context.budget),
       threadPool_(context.threads) {}

@@ -40,7 +40,11 @@ std::vector<EngineConfig> supportedConfigs() {
 
 EngineConfig chosenConfig() {
   std::vector<EngineConfig> configs = supportedConfigs();
+#ifdef __wasm__
+  const char* name = nullptr;  // A module has one instruction set, and no environment.
+#else
   const char* name = std::getenv("PTEC_INSTRUCTION_SET");
+#endif
   if (!name || *name == 0) return configs.front();
   auto found = std::ranges::find(configs, name, &EngineConfig::name);
   require(found != configs.end(), Code::Usage, "PTEC_INSTRUCTION_SET is `{}`; unset it, or choose among {}", name,

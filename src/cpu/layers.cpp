@@ -9,7 +9,7 @@ namespace {
 /// For float32 layers. The first that gives a step wins.
 constexpr MakeLayerStep kFloatLayerSteps[] = {makeWinogradStep, makeDepthwiseStep, makeProductStep};
 
-/// Matches backwards from a result: an activation or bounds, then a residual sum, then a layer with constant weights.
+/// Matches backwards from a result: an activation or bounds, then a residual sum or a gate, then a layer with constant weights.
 /// The first two are optional, and become the layer's epilogue.
 class LayerMatcher {
  public:
@@ -38,7 +38,7 @@ class LayerMatcher {
     if (!isFusibleStepSum(graph_, last)) return nullptr;
     for (int side = 0; side < 2; ++side) {
       EpilogueMatch sum{
-          .output = result_, .addend = last.inputs[1 - side], .min = last.min, .max = last.max, .nameSuffix = " + Add"};
+          .output = result_, .operand = last.inputs[1 - side], .min = last.min, .max = last.max, .nameSuffix = " + Add"};
       if (StepPtr step = makeStaticLayerOf(last.inputs[side], sum)) return step;
     }
     return nullptr;
@@ -66,13 +66,14 @@ class LayerMatcher {
   StepPtr matchSum(TensorId id, EpilogueMatch epilogue) const {
     const Operation* op = fusibleWriter(id, epilogue);
     if (!op) return nullptr;
-    if (op->kind != OpKind::Add) return makeStep(*op, epilogue);
+    if (op->kind != OpKind::Add && op->kind != OpKind::Multiply) return makeStep(*op, epilogue);
     if (!uses_.isFloat(*op) || uses_.sizes(op->inputs[0]) != uses_.sizes(op->inputs[1])) return nullptr;
     for (int side = 0; side < 2; ++side) {
       if (uses_.readers(op->inputs[side]) > 1) continue;
       EpilogueMatch withSum = epilogue;
-      withSum.addend = op->inputs[1 - side];
-      withSum.nameSuffix = " + Add" + epilogue.nameSuffix;
+      withSum.operand = op->inputs[1 - side];
+      withSum.isGated = op->kind == OpKind::Multiply;
+      withSum.nameSuffix = format(" + {}{}", toString(op->kind), epilogue.nameSuffix);
       const Operation* layer = fusibleWriter(op->inputs[side], withSum);
       if (!layer) continue;
       if (StepPtr step = makeStep(*layer, withSum)) return step;

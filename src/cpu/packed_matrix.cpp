@@ -46,12 +46,12 @@ void PackedMatrix::packPanel(size_t panel, const float* source, size_t depthStri
 size_t PackedMatrix::bufferFloats(size_t height) const {
   if (type == WeightType::F32) return 0;
   size_t pieceWords = divideUp(height, weightsPerWord(type));
-  return (weightsPerWord(type) + (isPacked ? 0 : 1)) * pieceWords * kernels->panelWidth;
+  return (weightsPerWord(type) + (layout == Layout::ByColumn ? 1 : 0)) * pieceWords * kernels->panelWidth;
 }
 
 /// Each piece of a panel stays in the cache while every row passes over it.
 size_t PackedMatrix::pieceDepth() const {
-  constexpr size_t kMaxDepth = 768;
+  static size_t kMaxDepth = tune("D",768);
   return roundUp(divideUp(depth, divideUp(depth, kMaxDepth)), weightsPerWord(type));
 }
 
@@ -61,9 +61,10 @@ const NarrowKernels& PackedMatrix::narrowKernels() const {
 }
 
 const float* PackedMatrix::pieceOfWords(size_t panel, size_t top, size_t height, float* buffer) const {
+  if (layout == Layout::ByRow) return data + top * rowStride + panels().left(panel);
   size_t parts = weightsPerWord(type);
   const float* first = data + panels().left(panel) * words();
-  if (isPacked) return first + top / parts * panels().widthOf(panel);
+  if (layout == Layout::Panels) return first + top / parts * panels().widthOf(panel);
   // After the room for the widened piece.
   float* packed = buffer + roundUp(height, parts) * kernels->panelWidth;
   kernels->pack(first + top / parts, /*depthStride=*/1, words(), divideUp(height, parts), panels().columnsOf(panel),
@@ -80,18 +81,30 @@ const float* PackedMatrix::piece(size_t panel, size_t top, size_t height, float*
 
 void PackedMatrix::multiply(const Rows& rows, size_t first, size_t last, float* buffer) const {
   const Panels cut = panels();
-  const size_t step = pieceDepth(), parts = weightsPerWord(type);
+  const size_t step = pieceDepth(), parts = weightsPerWord(type), end = std::min(depth, rows.depthLimit);
   bool widensInRegisters = type != WeightType::F32 && rows.count == 1 && depth % parts == 0;
   for (size_t panel = first; panel < last; ++panel) {
     size_t left = cut.left(panel);
     Epilogue epilogue = offsetBy(rows.epilogue, left, left);
-    for (size_t top = 0; top < depth; top += step) {
-      size_t height = std::min(step, depth - top);
-      bool isLastPiece = top + height == depth;
+    if (widensInRegisters && layout == Layout::ByColumn && depth % kUnpackedDepth == 0) {
+      narrowKernels().multiplyRowUnpacked({.a = rows.a,
+                                           .panel = data + left * words(),
+                                           .panelStride = words(),
+                                           .rows = 1,
+                                           .depth = depth,
+                                           .columns = cut.columnsOf(panel),
+                                           .c = rows.c + left,
+                                           .epilogue = epilogue});
+      continue;
+    }
+    for (size_t top = 0; top < end; top += step) {
+      size_t height = std::min(step, end - top);
+      bool isLastPiece = top + height == end;
       PanelProduct product{
           .a = rows.a + top,
           .aStride = rows.aStride,
           .panel = widensInRegisters ? pieceOfWords(panel, top, height, buffer) : piece(panel, top, height, buffer),
+          .panelStride = layout == Layout::ByRow ? rowStride : cut.widthOf(panel),
           .rows = rows.count,
           .depth = height,
           .columns = cut.columnsOf(panel),
@@ -129,7 +142,7 @@ PackedMatrix packFilter(Engine& engine, const Subgraph& graph, const Operation& 
   bool mayShare = matrix.type != WeightType::F32 && matrix.depth % weightsPerWord(matrix.type) == 0;
   if (const void* held = mayShare ? engine.heldConstants.find(contents, sizeof(float)) : nullptr) {
     matrix.data = static_cast<const float*>(held);
-    matrix.isPacked = false;
+    matrix.layout = PackedMatrix::Layout::ByColumn;
     return matrix;
   }
   std::string form = format("rows {} {}", static_cast<int>(matrix.type), filter.sizes);

@@ -29,6 +29,8 @@ struct PackedMatrix {
     float* c;
     size_t cStride;
     Epilogue epilogue;
+    /// Leaves out the later columns of A and rows of B.
+    size_t depthLimit = SIZE_MAX;
   };
   /// Multiplies `rows` by the panels in [first, last).
   void multiply(const Rows& rows, size_t first, size_t last, float* buffer) const;
@@ -39,8 +41,10 @@ struct PackedMatrix {
   size_t depth, columns;
   const float* data = nullptr;
   WeightType type = WeightType::F32;
-  /// If not, `data` is the filter as the file has it, and each piece is packed when it is needed.
-  bool isPacked = true;
+  /// A matrix that is used where it lies is not in panels. Its pieces are packed when they are needed if it lies by
+  /// column, and read as they are if it lies by row, `rowStride` apart.
+  enum class Layout : uint8_t { Panels, ByColumn, ByRow } layout = Layout::Panels;
+  size_t rowStride = 0;
   /// A factor for each column, for the epilogue; may be null.
   const float* scales = nullptr;
 

@@ -5,7 +5,7 @@ namespace ptec::cpu {
 ProductBlocks::ProductBlocks(const Product& product, size_t threads) : panels_(product.panels.count()) {
   constexpr size_t kBlockBytes = 32 << 10;
   constexpr size_t kCachedWeights = 64 << 10;
-  constexpr size_t kFewestRows = 24;
+  constexpr size_t kFewestRows = 24, kFewestCachedRows = 64;
   constexpr size_t kTasksPerThread = 4;
   constexpr size_t kMultipliesWorthSharing = 1 << 17;
   size_t columns = product.panels.columns;
@@ -13,7 +13,7 @@ ProductBlocks::ProductBlocks(const Product& product, size_t threads) : panels_(p
 
   // Each block reads all the weights. If those are large it needs enough rows to hide that, the more so the wider
   // the vectors.
-  size_t fewestRows = weights <= kCachedWeights ? kFewestRows : 64 + 4 * product.panels.width;
+  size_t fewestRows = weights <= kCachedWeights ? kFewestCachedRows : 64 + 4 * product.panels.width;
   size_t fittingRows = std::max(kBlockBytes / (product.rowBytes + sizeof(float) * columns), fewestRows);
   size_t blocks = divideUp(product.rows, fittingRows);
 

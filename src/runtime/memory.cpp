@@ -80,6 +80,10 @@ void* ProgramMemory::locate(size_t method, const TensorPlan& tensor, const Named
     return const_cast<uint8_t*>(contents.data());
   }
   uint8_t* address = arenas_[method][tensor.arena] + tensor.offset;
+  if (arenas_[method][tensor.arena] == stateful_[0].data() && tensor.dtype == DType::F32) {
+    stateWatch.watch({address, narrow<size_t>(tensor.bytes())},
+                     {reinterpret_cast<const float*>(contents.data()), contents.size() / sizeof(float)});
+  }
   if (contents.size() > 0) {
     std::memcpy(address, contents.data(), contents.size());
     initialValues_[address] = contents;
@@ -88,6 +92,7 @@ void* ProgramMemory::locate(size_t method, const TensorPlan& tensor, const Named
 }
 
 void ProgramMemory::resetState() {
+  stateWatch.resetFlags();
   for (MutableBytes arena : stateful_) std::ranges::fill(arena, 0);
   for (const auto& [address, value] : initialValues_) std::memcpy(address, value.data(), value.size());
 }

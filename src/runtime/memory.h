@@ -20,6 +20,8 @@ class ProgramMemory {
   /// Gives every mutable buffer the value that it had when the program was loaded.
   void resetState();
 
+  StateWatch stateWatch;
+
  private:
   struct Free {
     void operator()(void* memory) const;
@@ -31,7 +33,7 @@ class ProgramMemory {
   std::map<uintptr_t, uint64_t> extents_;
   /// By method, then by arena.
   std::vector<std::vector<uint8_t*>> arenas_;
-  /// The arenas that may hold state.
+  /// The arenas that may hold state. The first is the one that all methods share.
   std::vector<MutableBytes> stateful_;
   std::map<uint8_t*, Blob> initialValues_;
   HeldConstants held_;

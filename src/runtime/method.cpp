@@ -3,6 +3,17 @@
 #include "runtime/failed_check.h"
 
 namespace ptec {
+namespace {
+
+/// The values that an instruction puts into a tensor as they are, as it does those of a cache; or null.
+const Variable* valuesPutBy(std::string_view name, std::span<const int> args, const ValueTable& values) {
+  constexpr size_t kValues = 2, kAccumulates = 3;
+  if (name != "aten::index_put_" || !values.isTensor(args[kValues]) || !values.isNumber(args[kAccumulates]))
+    return nullptr;
+  return values.number(args[kAccumulates]).number() == 0 ? &values.tensor(args[kValues]) : nullptr;
+}
+
+}  // namespace
 
 LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
                            KernelContext& context, LoopLimits limits, const OpTable& kernels)
@@ -33,6 +44,10 @@ LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vecto
   instructions_.reserve(plan.instructions.size());
   for (const InstructionPlan& instruction : plan.instructions) {
     instructions_.push_back(locate(instruction.where, [&] { return bind(plan, instruction, kernels); }));
+    ActionPtr& action = instructions_.back().action;
+    if (!action) continue;
+    const Variable* written = valuesPutBy(instructions_.back().name, instruction.args, values_);
+    action = watchWrites(std::move(action), written, values_.memory().stateWatch);
   }
 }
 
@@ -113,6 +128,7 @@ const Tensor& LoadedMethod::mutatedInput(size_t position) const {
 }
 
 std::optional<Tensor> LoadedMethod::state(std::string_view name) const {
+  values_.memory().stateWatch.clearFlags();  // The caller could write to it.
   size_t position = std::ranges::find(signature_.state, name) - signature_.state.begin();
   return position < state_.size() ? std::optional(state_[position]) : std::nullopt;
 }

@@ -36,7 +36,7 @@ class ValueTable {
   /// A tensor that something will write to, with memory of its own if the plan gave it none.
   Variable& output(int index);
   void* temporary(uint64_t bytes) { return memory_.allocate(bytes, "an unplanned tensor"); }
-  const ProgramMemory& memory() const { return memory_; }
+  ProgramMemory& memory() const { return memory_; }
   /// A number that an instruction will compute.
   Arg& computedNumber(int index);
 

@@ -35,7 +35,7 @@ endfunction()
 
 set(math
   atan2f atanf cbrtf ceil ceilf copysignl cosf erf erff exp exp2 exp2f expf expm1f fabs fabsf fabsl floor floorf
-  fmax fmaxf fmin fminf fmod fmodf fmodl frexp frexpf ilogb ldexp ldexpf llrint llround log log2 log2f logf lrint
+  fmax fmaxf fmin fminf fmod fmodf fmodl frexp frexpf ilogb ilogbf ldexp ldexpf llrint llround log log2 log2f logf lrint
   lrintf lround lroundf nearbyint nearbyintf nextafter nextafterf pow powf rint rintf round roundf scalbn scalbnf
   scalbnl sinf sqrt sqrtf tanhf trunc truncf)
 set(math_internals

@@ -58,11 +58,34 @@ class HeldConstants {
   std::map<std::pair<const Source*, uint64_t>, Blob> held_;
 };
 
+/// Spares a delegate from reading all of a cache at each call only to learn that it holds no NaN and nothing huge.
+class StateWatch {
+ public:
+  static bool isModerate(float x) { return x < 0x1p48F && x > -0x1p48F; }
+
+  /// Null unless these are the bytes of a float32 buffer of state. Whoever finds all its numbers moderate may set the
+  /// flag. The runtime clears it when it writes one that may not be.
+  bool* moderateFlag(Bytes buffer);
+
+  /// `initial` is its first value, or empty for zeros.
+  void watch(Bytes buffer, std::span<const float> initial);
+  void clearFlags();
+  /// For when every buffer has its first value again.
+  void resetFlags();
+
+ private:
+  struct Flags {
+    bool now = true, atFirst = true;
+  };
+  std::map<std::pair<const uint8_t*, size_t>, Flags> flags_;
+};
+
 /// These outlive every loader and delegate of a program.
 struct LoadContext {
   const ThreadPool& threads;
   MemoryBudget& budget;
   const HeldConstants& constants;
+  StateWatch& state;
 };
 
 /// Loads one program's blobs, and holds what they share. It outlives them, and they never run at the same time.

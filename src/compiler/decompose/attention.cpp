@@ -27,13 +27,40 @@ Val attendMasked(Val scores, Val mask, Val values) {
   return attended * seesAnyKey.to(scores.dtype());
 }
 
-/// Spells `ptec::attention` in two products and a softmax.
-Vals lowerAttention(Call& c) {
-  Val query = c["query"], key = c["key"], value = c["value"], mask = c["attn_mask"];
-  if (c.flag("enable_gqa")) {
-    key = repeatHeads(key, query.size(-3));
-    value = repeatHeads(value, query.size(-3));
-  }
+/// Grouped keys or values before the model repeated each of their heads, as transformers does; or else `x`.
+Val beforeRepeats(Val x) {
+  const Node* view = x.value()->from("aten::view_copy");
+  const Node* expand = view ? view->input()->from("aten::expand_copy") : nullptr;
+  if (!expand || x.rank() < 3 || expand->input()->type.rank() != x.rank() + 1) return x;
+  Shape single = expand->result()->type.shape;
+  Shape merged = single;
+  single.end()[-3] = 1;
+  merged.end()[-4] *= merged.end()[-3];
+  merged.erase(merged.end() - 3);
+  bool repeatsHeads = single == expand->input()->type.shape && merged == x.shape();
+  return repeatsHeads ? x.builder()[expand->input()].squeeze(-3) : x;
+}
+
+/// Whether each group of heads can get a dim of its own, along which its keys and values are broadcast.
+bool hasPlainGroups(Val query, Val key, Val value) {
+  if (key.rank() != query.rank() || value.rank() != query.rank()) return false;
+  const Sym &heads = query.size(-3), &groups = key.size(-3);
+  return heads.isConstant() && groups.isConstant() && groups == value.size(-3) && groups.fixed() > 1 &&
+         heads.fixed() > groups.fixed() && heads.fixed() % groups.fixed() == 0;
+}
+
+/// Splits the dim of the heads in two. A mask may lack that dim, or broadcast along it.
+Val inGroups(Val x, const Sym& groups) {
+  if (!x || x.rank() < 3) return x;
+  if (x.size(-3) == 1) return x.unsqueeze(-3);
+  Shape shape = x.unsqueeze(-3).shape();
+  shape.end()[-3] = x.size(-3) / groups;
+  shape.end()[-4] = groups;
+  return x.view(shape);
+}
+
+/// Two products and a softmax.
+Val attend(const Call& c, Val query, Val key, Val value, Val mask) {
   Val scores = query.op("matmul", key.transpose(-2, -1));
   if (c.flag("is_causal")) {
     Val positions = c.has("query_positions") ? c["query_positions"] : c.b.arange(query.size(-2));
@@ -44,13 +71,30 @@ Vals lowerAttention(Call& c) {
   return mask ? attendMasked(scores, mask, value) : softmaxOverKeys(scores).op("matmul", value);
 }
 
+Vals lowerAttention(Call& c) {
+  Val query = c["query"], key = c["key"], value = c["value"], mask = c["attn_mask"];
+  if (!c.flag("enable_gqa")) return attend(c, query, key, value, mask);
+  if (!hasPlainGroups(query, key, value))
+    return attend(c, query, repeatHeads(key, query.size(-3)), repeatHeads(value, query.size(-3)), mask);
+  Sym groups = key.size(-3);
+  return attend(c, inGroups(query, groups), key.unsqueeze(-3), value.unsqueeze(-3), inGroups(mask, groups))
+      .flatten(-4, -3);
+}
+
 Val scaledAttention(Call& c) {
   supportOnly(c.number("dropout_p") == 0, "attention with dropout is for training; call model.eval() before exporting");
   // The query is scaled outside, so that the factor folds into the projection before it, whoever runs the attention.
   Val query = c["query"];
   Val scale = c.has("scale") ? c["scale"] : c.b.full({}, query.size(-1), DType::F64).op("rsqrt");
   bool isGrouped = c.has("enable_gqa") && c.flag("enable_gqa");
-  return (query * scale).op("ptec::attention", c["key"], c["value"], c["attn_mask"], c.flag("is_causal"), isGrouped);
+  Val key = c["key"], value = c["value"];
+  if (query.rank() >= 3 && key.rank() >= 3 && value.rank() >= 3 && key.size(-3) == query.size(-3) &&
+      value.size(-3) == query.size(-3)) {
+    key = beforeRepeats(key);
+    value = beforeRepeats(value);
+    isGrouped |= key.size(-3) != query.size(-3) || value.size(-3) != query.size(-3);
+  }
+  return (query * scale).op("ptec::attention", key, value, c["attn_mask"], c.flag("is_causal"), isGrouped);
 }
 
 Vals safeSoftmax(Call& c) {

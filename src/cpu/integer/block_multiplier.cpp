@@ -42,6 +42,10 @@ void BlockMultiplier::multiply(size_t panel, int32_t* sums, size_t stride) const
   const Panels& panels = matrix_.panels;
   const Word* weights = matrix_.panel(panel);
   if (!matrix_.isPacked) {
+    if (rows_ == 1 && matrix_.product == &kernels_.shorts && matrix_.depth % kUnpackedDepth == 0) {
+      const auto* steps = reinterpret_cast<const int8_t*>(weights);
+      return kernels_.multiplyShortRowUnpacked(a_, steps, matrix_.depth, panels.columnsOf(panel), sums);
+    }
     size_t words = matrix_.columnHalfWords / 2;
     transposeWords(kernels_, weights, words, panels.columnsOf(panel), words, spare_);
     weights = spare_;

@@ -112,8 +112,8 @@ IntegerResults::IntegerResults(Engine& engine, const Subgraph& graph, const Oper
              .min = stepOf(op.min, result),
              .max = stepOf(op.max, result),
              .givesFloats = output.dtype == DataType::F32};
-  if (epilogue.addend && !static_->givesFloats)
-    static_->sum = stepSumOf(result, scaleOf(graph.tensors[*epilogue.addend]), scaleOf(output), epilogue);
+  if (epilogue.operand && !static_->givesFloats)
+    static_->sum = stepSumOf(result, scaleOf(graph.tensors[*epilogue.operand]), scaleOf(output), epilogue);
   for (float& scale : scales) scale = input.scale * scale / result.scale;
   scales_ = engine.weightArena.copyOf(scales);
   if (!weightSums) return;
@@ -164,7 +164,7 @@ void IntegerResults::storeStatic(Tensors tensors, const SumBlock& sums, size_t o
                             .first = steps,
                             .stride = stride});
   if (layer.sum) {
-    const int8_t* other = tensors[epilogue_.addend.value()].as<int8_t>() + offset;
+    const int8_t* other = tensors[epilogue_.operand.value()].as<int8_t>() + offset;
     kernels.addSteps(*layer.sum, steps, {other, columns_, sums.rows, sums.columns});
   }
   if (!layer.givesFloats) return;

@@ -14,6 +14,7 @@ extern const IntegerKernels PTEC_KERNELS = {
     .panelWidth = kTileVectors * kLanes,
     .tileRows = kIntegerRows,
     .shorts = kShortProducts,
+    .multiplyShortRowUnpacked = multiplyShortRowUnpacked,
 #if defined(__SSE2__) || defined(__wasm__)
     .shortsBeatFloats = true,
 #endif

@@ -104,7 +104,8 @@ struct FloatRange {
 /// Winograd's F(4 x 4, 3 x 3) in whole numbers. It is exact for any sum below 2^25 in magnitude.
 struct IntegerWinogradKernels {
   /// Makes one row of points from nine panels of `words` int8 words. Each point is a panel of twice as many int16 words.
-  void (*transformFilter)(size_t row, const Word* taps, size_t tapStride, size_t words, size_t width, Word* points);
+  void (*transformFilter)(size_t row, const Word* taps, size_t tapStride, size_t words, size_t width, Word* points,
+ size_t pointStride);
   /// `first` is the pixel at (top, left), and `padding` the step of the pixels that do not exist.
   void (*transformInput)(const int8_t* first, const Patch& patch, int32_t padding, Word* points, size_t pointStride);
   /// The product with a transformed panel.
@@ -119,7 +120,9 @@ struct IntegerKernels {
 
   /// Int8 weights, with both sides widened to int16.
   ProductKernels shorts;
-  /// Whether that is faster than a float32 product.
+  /// The same for one row, with the weights as the file has them.
+  void (*multiplyShortRowUnpacked)(const Word* a, const int8_t* weights, size_t depth, size_t columns, int32_t* sums);
+  /// Whether those are faster than a float32 product.
   bool shortsBeatFloats;
   /// Int8 weights, multiplied as bytes; all null where there is no such instruction. Each column keeps `groupWords`
   /// of its words together in the panel.
@@ -142,7 +145,7 @@ struct IntegerKernels {
   void (*quantizeToShorts)(const float* x, size_t count, float inverseScale, Word* a);
   /// Gives each step less the zero point. It may overwrite the rest of the last vector.
   void (*widenSteps)(const int8_t* steps, size_t count, int32_t zeroPoint, float* wide);
-  /// Applies the addend and the bounds of the epilogue.
+  /// Applies the addend, gate and bounds of the epilogue.
   void (*dequantize)(const StepBlock& steps, ScaleAndZero scale, const Epilogue&, float* result, size_t stride);
   void (*storeFloats)(const SumBlock&, const FloatResults&);
   void (*storeSteps)(const SumBlock&, const StepResults&);

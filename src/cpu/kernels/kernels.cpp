@@ -2,6 +2,7 @@
 #include "cpu/kernels/f32/elementwise.h"
 #include "cpu/kernels/f32/narrow_weights.h"
 #include "cpu/kernels/f32/reduction.h"
+#include "cpu/kernels/f32/transformer.h"
 #include "cpu/kernels/f32/winograd.h"
 #include "cpu/kernels/pack.h"
 
@@ -21,6 +22,10 @@ const VectorKernels PTEC_KERNELS = {
     .clamp = clamp,
     .combine = combine,
     .exponentiate = exponentiate,
+    .scoreKeys = scoreKeys,
+    .lengthAbove = lengthAbove,
+    .normalizeRows = normalizeRows,
+    .rotate = rotate,
     .maxPool = maxPool,
     .averagePool = averagePool,
     .interpolate = interpolate,

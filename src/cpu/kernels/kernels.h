@@ -22,8 +22,8 @@ struct Epilogue {
   /// A factor for each column.
   const float* scales = nullptr;
   const float* bias = nullptr;
-  /// Laid out as the result is.
-  const float* addend = nullptr;
+  /// These two are laid out as the result is. Only products and `dequantize` take a gate, which is a factor.
+  const float *addend = nullptr, *gate = nullptr;
   float min = -__builtin_inff(), max = __builtin_inff();
   Activation activation;
 };
@@ -32,8 +32,9 @@ struct Epilogue {
 struct PanelProduct {
   const float* a;
   size_t aStride;
-  /// [depth, `columns` rounded up to whole vectors]
+  /// Each of its rows is read in whole vectors.
   const float* panel;
+  size_t panelStride;
   /// None of them is 0.
   size_t rows, depth, columns;
   float* c;
@@ -53,11 +54,16 @@ constexpr size_t weightsPerWord(WeightType type) {
   return type == WeightType::Int8 ? 4 : 2;
 }
 
+/// The kernels for weights that are not packed take a depth that is a multiple of this.
+constexpr size_t kUnpackedDepth = 32;
+
 struct NarrowKernels {
   /// Makes a panel of floats, and rounds its depth up to whole words.
   void (*widen)(const float* words, size_t depth, size_t width, float* wide);
   /// Takes the panel as it is, for one row whose depth is whole words.
   void (*multiplyRow)(const PanelProduct&);
+  /// The same for weights that are not packed: those of each column lie together, `panelStride` from the last.
+  void (*multiplyRowUnpacked)(const PanelProduct&);
 };
 
 /// One row of an NHWC result.
@@ -87,6 +93,15 @@ struct BinaryRows {
   float min = -__builtin_inff(), max = __builtin_inff();
 };
 
+/// The product of each of a few queries, which lie one after another, with each key.
+struct KeyScores {
+  const float *queries, *keys;
+  size_t queryCount, keyCount, keyStride, depth;
+  /// Each row is written up to a multiple of four.
+  float* scores;
+  size_t scoreStride;
+};
+
 /// The pixels of an NHWC image that are pooled into one.
 struct PoolArea {
   const float* first;
@@ -113,7 +128,8 @@ constexpr size_t kWinogradSide = 6, kWinogradTile = 4, kWinogradPoints = kWinogr
 /// Each point of a transform is `pointStride` from the last.
 struct WinogradKernels {
   /// Makes one row of points, each a run of `count` floats, from nine such runs. `count` is a whole number of vectors.
-  void (*transformFilter)(size_t row, const float* taps, size_t tapStride, size_t count, float* points);
+  void (*transformFilter)(size_t row, const float* taps, size_t tapStride, size_t count, float* points,
+ size_t pointStride);
   /// `first` is the pixel at (top, left).
   void (*transformInput)(const float* first, const Patch& patch, float* points, size_t pointStride);
   void (*transformResult)(const float* points, size_t pointStride, float* first, const Patch& patch, const Epilogue&);
@@ -134,6 +150,13 @@ struct VectorKernels {
   void (*combine)(const BinaryRows&);
   /// Makes y the softmax of x * scale + mask, but for a factor, which it returns. `mask` may be null.
   float (*exponentiate)(const float* x, float* y, size_t count, float scale, const float* mask);
+  void (*scoreKeys)(const KeyScores&);
+  /// How many floats are left without those at the end that are at most `floor`.
+  size_t (*lengthAbove)(const float* x, size_t count, float floor);
+  /// Divides each row by its root mean square. `gains` may be null.
+  void (*normalizeRows)(const float* x, const float* gains, float epsilon, size_t rows, size_t columns, float* y);
+  /// A rotary embedding of one row, which turns each element of its first half with its twin in the second.
+  void (*rotate)(const float* x, const float* cosines, const float* sines, size_t half, float* y);
   void (*maxPool)(const PoolArea&);
   void (*averagePool)(const PoolArea&);
   /// Makes one row of a resized NHWC image, of `width` pixels.

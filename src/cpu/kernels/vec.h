@@ -92,6 +92,16 @@ PTEC_INLINE Vec atMost(Vec x, Vec high) { return high < x ? high : x; }
 PTEC_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 PTEC_INLINE size_t vectorsFor(size_t count) { return (count + kLanes - 1) / kLanes; }
 
+/// For a loop that reads weights once and in order, `bytes` at a time. The processor's own guess does not reach far
+/// enough ahead to keep up with it.
+PTEC_INLINE void prefetchAhead([[maybe_unused]] const void* position, [[maybe_unused]] size_t bytes) {
+#ifndef __wasm__
+  constexpr size_t kLine = 64, kDistance = 2048;
+  PTEC_UNROLL
+  for (size_t i = 0; i < bytes; i += kLine) __builtin_prefetch(static_cast<const char*>(position) + kDistance + i);
+#endif
+}
+
 PTEC_INLINE Bits bitsOf(Vec x) { return __builtin_bit_cast(Bits, x); }
 PTEC_INLINE Vec fromBits(Bits bits) { return __builtin_bit_cast(Vec, bits); }
 PTEC_INLINE Vec toFloats(Bits integers) { return __builtin_convertvector(integers, Vec); }
@@ -121,6 +131,9 @@ PTEC_INLINE float reduce(Vec v, Combine combine) {
     v = combine(v, swapped);
   }
   return v[0];
+}
+PTEC_INLINE float sumOf(Vec v) {
+  return reduce(v, [](Vec a, Vec b) { return a + b; });
 }
 
 }  // namespace

@@ -30,7 +30,11 @@ class AttentionMatcher {
         matchOperand(keyProduct->inputs[1], {.isTransposed = keyProduct->transposesWeights, .mayScale = true});
     found_.values = matchOperand(valueProduct->inputs[1], {.isTransposed = valueProduct->transposesWeights});
     if (!hasContiguousRows(found_.queries) || !hasContiguousRows(found_.result)) return std::nullopt;
-    if (broadcastsBatch(*keyProduct) || broadcastsBatch(*valueProduct)) return std::nullopt;
+    found_.keyOperands = {keyProduct->inputs[0], keyProduct->inputs[1]};
+    found_.valueOperands = {valueProduct->inputs[0], valueProduct->inputs[1]};
+    for (auto [left, right] : {found_.keyOperands, found_.valueOperands}) {
+      if (!sharesOnlyRightSide(uses_.sizes(left), uses_.sizes(right))) return std::nullopt;
+    }
     return found_;
   }
 
@@ -55,12 +59,6 @@ class AttentionMatcher {
     const Dims& b = uses_.sizes(second);
     return a.size() >= 2 && b.size() >= 2 && a.product() == b.product() && a.back() == b.back() &&
            a[a.size() - 2] == b[b.size() - 2];
-  }
-
-  bool broadcastsBatch(const Operation& product) const {
-    auto matrixCount = [&](TensorId id) { return uses_.sizes(id).product(0, uses_.sizes(id).size() - 2); };
-    int64_t count = matrixCount(product.output());
-    return matrixCount(product.inputs[0]) != count || matrixCount(product.inputs[1]) != count;
   }
 
   static bool hasContiguousRows(const MatrixBatch& batch) {
@@ -172,6 +170,17 @@ class AttentionMatcher {
 };
 
 }  // namespace
+
+bool sharesOnlyRightSide(const Dims& left, const Dims& right) {
+  bool isShared = false;
+  for (int fromEnd = std::max(left.size(), right.size()); fromEnd > 2; --fromEnd) {
+    int64_t own = fromEnd <= left.size() ? left[left.size() - fromEnd] : 1;
+    int64_t other = fromEnd <= right.size() ? right[right.size() - fromEnd] : 1;
+    isShared |= other != own;
+    if (isShared && other != 1) return false;
+  }
+  return true;
+}
 
 std::optional<AttentionMatch> matchAttention(const Uses& uses, TensorId result) {
   return AttentionMatcher(uses, result).match();

@@ -28,9 +28,14 @@ struct AttentionMatch {
   std::optional<Broadcast> mask;
   /// Multiplies each row of the result, which is how a row that is masked throughout becomes zeros.
   std::optional<Broadcast> rowFactor;
+  /// The two sides of each product. One matrix of the right may serve several neighbouring ones of the left.
+  std::pair<TensorId, TensorId> keyOperands, valueOperands;
   /// The tensors between the two products, and those from the second on, whose matrices must keep their shape.
   std::vector<TensorId> scores, products;
 };
+
+/// Whether a product of batches with these sizes broadcasts nothing but the last batch dims of its right side.
+bool sharesOnlyRightSide(const Dims& left, const Dims& right);
 
 std::optional<AttentionMatch> matchAttention(const Uses& uses, TensorId result);
 

@@ -64,7 +64,7 @@ bool hasDepthwiseKernel(const Operation& op) {
 }
 
 StepPtr makeDepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue) {
-  if (!hasDepthwiseKernel(op) || epilogue.addend) return nullptr;
+  if (!hasDepthwiseKernel(op) || epilogue.operand) return nullptr;
   return std::make_unique<DepthwiseStep>(engine, graph, op, epilogue);
 }
 

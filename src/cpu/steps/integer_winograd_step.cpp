@@ -44,9 +44,10 @@ class IntegerWinogradStep final : public Step {
 
   size_t inputStride() const { return pointStride(bandRows_ * tiles_.across * tileWords_); }
   size_t resultStride() const { return pointStride(bandRows_ * tiles_.across * width_); }
+  size_t filterStride() const { return pointStride(2 * kPieceWords * filter_.panels.width); }
   /// Room for a row of the filter's points, or for the sums of a row of tiles.
   size_t threadWords() const {
-    return std::max(kWinogradSide * 2 * kPieceWords * filter_.panels.width,
+    return std::max(kWinogradSide * filterStride(),
                     kWinogradTile * kWinogradTile * tiles_.across * width_);
   }
 
@@ -79,20 +80,22 @@ class IntegerWinogradStep final : public Step {
     size_t width = panels.widthOf(panel);
     for (size_t top = 0; top < tapWords_; top += kPieceWords) {
       size_t words = std::min(kPieceWords, tapWords_ - top);
-      kernels_.transformFilter(row, filter_.panel(panel) + top * width, tapWords_ * width, words, width, buffer);
+      kernels_.transformFilter(row, filter_.panel(panel) + top * width, tapWords_ * width, words, width, buffer, filterStride());
       for (size_t x = 0; x < kWinogradSide; ++x) {
         size_t point = row * kWinogradSide + x;
         int32_t* sums = products + point * resultStride() + panels.left(panel);
         kernels_.multiply({.a = pixels + point * inputStride() + 2 * top,
                            .aStride = tileWords_,
-                           .panel = buffer + x * 2 * words * width,
+                           .panel = buffer + x * filterStride(),
                            .rows = count,
                            .words = 2 * words,
                            .columns = width,
                            .initial = top > 0 ? sums : nullptr,
                            .initialStride = width_,
                            .sums = sums,
-                           .sumStride = width_});
+                           .sumStride = width_,
+                           .upcoming = filter_.panel(panel + 1) + (point * tapWords_ + top) / 4 * width,
+                           .upcomingWords = words / 4 * width});
       }
     }
   }

@@ -11,6 +11,8 @@ namespace ptec::cpu {
 /// Gives one step for a block of operations that ends in `last`, or null.
 using MatchPatternStep = StepPtr (*)(Engine& engine, const Uses& uses, const Operation& last);
 StepPtr matchAttentionStep(Engine& engine, const Uses& uses, const Operation& last);
+StepPtr matchRmsNormStep(Engine& engine, const Uses& uses, const Operation& last);
+StepPtr matchRotaryStep(Engine& engine, const Uses& uses, const Operation& last);
 /// The compiler writes a long mean as a mean of means.
 StepPtr matchStagedMeanStep(Engine& engine, const Uses& uses, const Operation& last);
 

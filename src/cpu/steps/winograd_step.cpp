@@ -25,7 +25,7 @@ class WinogradStep final : public Step {
   uint64_t prepare(Tensors tensors) override {
     uint64_t directBytes = direct_.prepare(tensors);  // It checks the epilogue too.
     // A block's transforms should fit the cache, but each block transforms the filter again.
-    constexpr size_t kBlockFloats = 96 << 10, kFewestTiles = 56;
+    constexpr size_t kBlockFloats = 96 << 10, kFewestTiles = 64;
     tiles_ = WinogradTiles(op_, tensors[op_.output()].sizes);
     size_t perTile = kWinogradPoints * (channels_ + filter_.columns);
     size_t fittingTiles = std::max(kBlockFloats * engine_.threads / perTile, kFewestTiles);
@@ -48,13 +48,14 @@ class WinogradStep final : public Step {
 
  private:
   /// How many input channels of the filter are transformed at once.
-  static constexpr size_t kPieceChannels = 64;
+  static constexpr size_t kPieceChannels = 128;
 
   size_t inputStride() const { return pointStride(blockTiles_ * engine_.padded(channels_)); }
   size_t resultStride() const { return pointStride(blockTiles_ * engine_.padded(filter_.columns)); }
+  size_t filterStride() const { return pointStride(kPieceChannels * engine_.kernels.panelWidth); }
+  size_t tapStride() const { return pointStride(filter_.bufferFloats(kPieceChannels)); }
   /// Room for a row of the filter's points, and for nine taps that have been widened.
-  size_t rowFloats() const { return kWinogradSide * kPieceChannels * engine_.kernels.panelWidth; }
-  size_t threadFloats() const { return rowFloats() + 9 * filter_.bufferFloats(kPieceChannels); }
+  size_t threadFloats() const { return kWinogradSide * filterStride() + 9 * tapStride(); }
 
   void convolveTiles(Tensors tensors, size_t first, size_t count, float* scratch) const {
     const WinogradKernels& transforms = engine_.kernels.winograd;
@@ -92,16 +93,17 @@ class WinogradStep final : public Step {
       size_t floats = height * panels.widthOf(panel);
       std::array<const float*, 9> taps;
       for (size_t tap = 0; tap < taps.size(); ++tap) {
-        float* wide = buffer + rowFloats() + tap * filter_.bufferFloats(kPieceChannels);
+        float* wide = buffer + kWinogradSide * filterStride() + tap * tapStride();
         taps[tap] = filter_.piece(panel, tap * channels_ + top, height, wide);
       }
       for (size_t row = firstRow; row < firstRow + rows; ++row) {
-        kernels.winograd.transformFilter(row, taps[0], taps[1] - taps[0], floats, buffer);
+        kernels.winograd.transformFilter(row, taps[0], taps[1] - taps[0], floats, buffer, filterStride());
         for (size_t x = 0; x < kWinogradSide; ++x) {
           size_t point = row * kWinogradSide + x;
           kernels.multiply({.a = pixels + point * inputStride() + top,
                             .aStride = engine_.padded(channels_),
-                            .panel = buffer + x * floats,
+                            .panel = buffer + x * filterStride(),
+ .panelStride = panels.widthOf(panel),
                             .rows = count,
                             .depth = height,
                             .columns = panels.widthOf(panel),
@@ -163,7 +165,7 @@ class WinogradStep final : public Step {
 StepPtr makeWinogradStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue) {
   const TensorInfo& filter = graph.tensors[op.inputs[1]];
   // Each tap must start a word.
-  if (filter.dtype != DataType::F32 || (filter.narrow && op.groupInputs % 2 != 0)) return nullptr;
+  if (epilogue.isGated || filter.dtype != DataType::F32 || (filter.narrow && op.groupInputs % 2 != 0)) return nullptr;
   if (!gainsFromWinograd(graph, op, /*directCost=*/1) || !filterSuitsWinograd(filter)) return nullptr;
   return std::make_unique<WinogradStep>(engine, graph, op, epilogue);
 }

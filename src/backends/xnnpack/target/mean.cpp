@@ -1,6 +1,6 @@
 // XNNPACK keeps one running float32 sum for a mean, which is a percent off over two million like numbers. So a long
 // mean is written as a mean of short ones.
-#include "backends/xnnpack/target/lowering.h"
+#include "backends/xnnpack/target/convolution.h"
 #include "ptec/ops/infer.h"
 
 namespace ptec::xnn {
@@ -44,7 +44,45 @@ std::vector<int64_t> runsOf(int64_t count) {
   return runs;
 }
 
+/// Whether it is the mean of each row's squares, as in an RMS norm. A norm would otherwise cut a transformer's layer in
+/// three, so this one is written as a fully connected layer. No terms cancel in it.
+bool averagesSquares(const Node& node) {
+  constexpr int64_t kLongestRow = 8192;
+  const Node* product = node.is("aten::mean.dim") ? node.input()->from("aten::mul.Tensor") : nullptr;
+  if (!product || product->input(0) != product->input(1)) return false;
+  const Type& type = node.input()->type;
+  DimSet reduced = reducedDims(node.args());
+  if (type.rank() < 2 || !node.args().flag("keepdim") || reduced.count() != 1 || !reduced[type.rank() - 1]) return false;
+  return type.size(-1).isConstant() && type.size(-1).fixed() <= kLongestRow;
+}
+
+void meanOfSquares(const Node& node, Lowering& l) {
+  Order order = l.orderForLinear(node.input());
+  int64_t count = node.input()->type.size(-1).fixed();
+  Val shares = l.folder().full({1, count}, 1.0 / static_cast<double>(count), DType::F32);
+  LayerTensors tensors{.input = l.get(node.input(), order),
+                       .filter = l.blob.addFilter(shares.value()->constant, {.settings = "mean"}),
+                       .bias = kNoId};
+  l.set(node.result(), addLinear(node, tensors, order, l), order);
+}
+
+/// XNNPACK gives NaN for rsqrt(0), which a norm's epsilon rules out.
+Refusal refusesInverseRoot(const Node& node) {
+  const Node* sum = node.input()->from("aten::add.Tensor");
+  const Node* mean = sum && sum->args().number("alpha") == 1 ? sum->input(0)->producer : nullptr;
+  const Value* epsilon = mean && averagesSquares(*mean) ? sum->input(1) : nullptr;
+  bool isInNorm = epsilon && epsilon->constant && epsilon->constant->number() >= std::numeric_limits<float>::min();
+  return unless(isInNorm, "XNNPACK's inverse square root matches PyTorch's only in an RMS norm");
+}
+
+void inverseRoot(const Node& node, Lowering& l) {
+  Order order = l.orderOf(node.input());
+  Shape dims = inOrder(node.result()->type.shape, order);
+  l.set(node.result(), l.blob.addUnary(Operation::ReciprocalSquareRoot, l.get(node.input()), dims), order);
+}
+
 Refusal refusesMean(const Node& node) {
+  if (averagesSquares(node)) return "";
   Args a = node.args();
   bool averagesImages = a.self().rank() == 4 && reducedDims(a).count() == 2;
   bool canShapeResult = a.flag("keepdim") || isReshapeTarget(node.result()->type.shape);
@@ -89,6 +127,7 @@ Id averageImages(Id x, const Shape& image, Lowering& l) {
 }
 
 void mean(const Node& node, Lowering& l) {
+  if (averagesSquares(node)) return meanOfSquares(node, l);
   Order order = imageOrder(node);
   Shape image = inOrder(node.input()->type.shape, order);
   Id means = averageImages(l.get(node.input(), order), image, l);
@@ -99,7 +138,7 @@ void mean(const Node& node, Lowering& l) {
   }
 }
 
-constexpr Row kMeanRows[] = {{"aten::mean.dim", refusesMean, mean}};
+constexpr Row kMeanRows[] = {{"aten::mean.dim", refusesMean, mean}, {"aten::rsqrt", refusesInverseRoot, inverseRoot}};
 
 }  // namespace
 

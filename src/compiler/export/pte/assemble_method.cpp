@@ -143,8 +143,7 @@ class MethodAssembler {
     const Type& type = node.result()->type;
     bool isStatic = type.isStatic() && node.input()->type.isStatic();
     bool isActivation = code_.tensor(base).allocation.has_value();
-    bool isFixedConstant = isStatic && !code_.tensor(base).stateOffset;
-    if (!isActivation && !isFixedConstant) return false;
+    if (!isActivation && !isStatic) return false;
     Index view = code_.alias(base, type);
     indices_[node.result()] = view;
     if (!isStatic) code_.call("executorch_prim::et_view.default", {base, code_.integers(type.shape), view});

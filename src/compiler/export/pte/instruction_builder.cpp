@@ -53,6 +53,8 @@ Index InstructionBuilder::alias(Index base, const Type& type) {
   TensorValue view = tensor(base);
   view.type = type;
   view.isResized = false;
+  // A buffer of state gets its first value under its own name.
+  if (view.stateOffset) view.data = nullptr;
   // Bounds are worked out dim by dim, so a view's can exceed its base's, and the runtime checks them.
   if (view.allocation) {
     uint64_t& bytes = assembled_.allocations[*view.allocation].bytes;

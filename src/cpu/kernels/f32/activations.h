@@ -66,17 +66,41 @@ PTEC_INLINE Vec tanh(Vec x) {
   return fromBits(bitsOf(magnitude(e / (e + 2))) | (bitsOf(x) & ~0x7FFFFFFF));
 }
 
-/// x times the normal distribution function. erfc is the Chebyshev fit of Numerical Recipes, good to 1.2e-7 of itself.
-PTEC_INLINE Vec gelu(Vec x) {
-  constexpr float kFit[] = {-0.82215223F, 1.48851587F, -1.13520398F, 0.27886807F, -0.18628806F,
-                            0.09678418F,  0.37409196F, 1.00002368F,  -1.26551223F};
-  Vec z = magnitude(x) * 0.70710678F;
-  Vec t = 1 / madd(z, 0.5F, splat(1));
-  Vec sum = splat(0.17087277F);
+/// Evaluates a polynomial, from its highest power down, for several vectors side by side. Each step waits for the one
+/// before it, and that keeps the processor busy meanwhile.
+template <size_t N, size_t Terms>
+PTEC_INLINE void evaluate(const float (&coefficients)[Terms], const Vec (&x)[N], Vec (&y)[N]) {
   PTEC_UNROLL
-  for (float coefficient : kFit) sum = madd(sum, t, coefficient);
-  Vec tail = t * 0.5F * expOrZero(madd(z, -z, sum));
-  return x * (x < 0 ? tail : 1 - tail);
+  for (size_t i = 0; i < N * Terms; ++i) {
+    y[i % N] = i < N ? splat(coefficients[0]) : madd(y[i % N], x[i % N], coefficients[i / N]);
+  }
+}
+
+/// x times the normal distribution function, whose tail is good to 2e-7 of the whole.
+template <size_t N>
+PTEC_INLINE void gelu(Vec (&x)[N]) {
+  // Minimax fits of the tail's logarithm to base 2, which falls all the way to `kFar`, and of 2^r around 0.
+  constexpr float kLogOfTail[] = {-6.89006697e-7F, 1.25814586e-5F, -5.58255124e-5F, -0.000452610053F, 0.00746595021F,
+                                  -0.052758161F,   -0.459131479F,  -1.15111232F,    -1};
+  constexpr float kPowerOfTwo[] = {0.0013264739F, 0.00967151672F, 0.0555073358F, 0.240222424F, 0.693147004F, 1};
+  constexpr float kFar = 16, kRounder = 0x1.8p23F + 127;
+  Vec distance[N], log[N], power[N], series[N];
+  PTEC_UNROLL
+  for (size_t i = 0; i < N; ++i) distance[i] = atMost(magnitude(x[i]), splat(kFar));
+  evaluate(kLogOfTail, distance, log);
+  PTEC_UNROLL
+  for (size_t i = 0; i < N; ++i) {
+    log[i] = atLeast(log[i], splat(-127));  // 2^-127 comes out as 0.
+    Vec rounded = log[i] + kRounder;
+    log[i] -= rounded - kRounder;
+    power[i] = fromBits(bitsOf(rounded) << 23);
+  }
+  evaluate(kPowerOfTwo, log, series);
+  PTEC_UNROLL
+  for (size_t i = 0; i < N; ++i) {
+    Vec tail = series[i] * power[i];
+    x[i] *= x[i] < 0 ? tail : 1 - tail;
+  }
 }
 
 template <ActivationKind kind>
@@ -84,7 +108,11 @@ PTEC_INLINE Vec activated(Vec x, float factor) {
   switch (kind) {
     case ActivationKind::None: return x;
     case ActivationKind::Silu: return x / (1 + expOrZero(-x));
-    case ActivationKind::Gelu: return gelu(x);
+    case ActivationKind::Gelu: {
+      Vec one[] = {x};
+      gelu(one);
+      return one[0];
+    }
     // (1 + tanh(u)) / 2 is sigmoid(2u).
     case ActivationKind::TanhGelu: return x / (1 + expOrZero(x * madd(x * x, -0.0713548163F, splat(-1.59576912F))));
     case ActivationKind::Sigmoid: return 1 / (1 + expOrZero(-x));
@@ -99,13 +127,21 @@ PTEC_INLINE Vec activated(Vec x, float factor) {
 
 template <ActivationKind kind>
 void activateRows(float factor, const float* x, float* y, size_t rows, size_t stride, size_t count) {
+  constexpr size_t kAbreast = kTileVectors;
   for (; rows > 0; --rows, x += stride, y += stride) {
     size_t i = 0;
-    for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-      Vec first = activated<kind>(load(x + i), factor);
-      Vec second = activated<kind>(load(x + i + kLanes), factor);
-      store(y + i, first);
-      store(y + i + kLanes, second);
+    for (; i + kAbreast * kLanes <= count; i += kAbreast * kLanes) {
+      Vec values[kAbreast];
+      PTEC_UNROLL
+      for (size_t v = 0; v < kAbreast; ++v) values[v] = load(x + i + v * kLanes);
+      if constexpr (kind == ActivationKind::Gelu) {
+        gelu(values);
+      } else {
+        PTEC_UNROLL
+        for (Vec& value : values) value = activated<kind>(value, factor);
+      }
+      PTEC_UNROLL
+      for (size_t v = 0; v < kAbreast; ++v) store(y + i + v * kLanes, values[v]);
     }
     for (; i < count; i += kLanes) storeSome(y + i, activated<kind>(load(x + i), factor), count - i);
   }

@@ -57,7 +57,8 @@ struct NarrowRowTiles {
     const float* b = p.panel;
     // A sum for each part, so that no product waits for the one before it.
     Vec parts[kParts][Vectors] = {};
-    for (size_t k = 0; k < p.depth; k += kParts, b += Vectors * kLanes) {
+    for (size_t k = 0; k < p.depth; k += kParts, b += p.panelStride) {
+      prefetchAhead(b, Vectors * sizeof(Vec));
       PTEC_UNROLL
       for (size_t part = 0; part < kParts; ++part) {
         PTEC_UNROLL
@@ -73,14 +74,53 @@ struct NarrowRowTiles {
   }
 };
 
+/// A vector of weights that lie one after another.
 template <WeightType type>
-void multiplyNarrowRow(const PanelProduct& p) {
-  multiplyInTiles<NarrowRowTiles<type>, /*MostRows=*/1>(p);
+PTEC_INLINE Vec loadWeights(const float* words) {
+  using ByteBits = unsigned char __attribute__((vector_size(kLanes)));
+  if constexpr (type == WeightType::Int8) {
+    return widenPart<type>(__builtin_convertvector(load<ByteBits>(words), Bits), 0);
+  } else {
+    return widenPart<type>(__builtin_convertvector(load<HalfBits>(words), Bits), 0);
+  }
+}
+
+template <WeightType type>
+struct UnpackedRowTiles {
+  template <size_t /*Rows*/, size_t Vectors>
+  static void run(const PanelProduct& product, size_t /*row*/, size_t /*first*/, size_t /*last*/) {
+    constexpr size_t kParts = weightsPerWord(type), kAbreast = kUnpackedDepth / kLanes;
+    const PanelProduct p = product;
+    float totals[Vectors * kLanes] = {};
+    for (size_t column = 0; column < p.columns; ++column) {
+      const float* b = p.panel + column * p.panelStride;
+      Vec parts[kAbreast] = {};
+      for (size_t k = 0; k < p.depth; k += kUnpackedDepth, b += kUnpackedDepth / kParts) {
+        prefetchAhead(b, kUnpackedDepth / kParts * sizeof(float));
+        PTEC_UNROLL
+        for (size_t i = 0; i < kAbreast; ++i) {
+          parts[i] = madd(loadWeights<type>(b + i * kLanes / kParts), load(p.a + k + i * kLanes), parts[i]);
+        }
+      }
+      PTEC_UNROLL
+      for (size_t i = 1; i < kAbreast; ++i) parts[0] += parts[i];
+      totals[column] = sumOf(parts[0]);
+    }
+    Vec sums[1][Vectors];
+    __builtin_memcpy(sums, totals, sizeof(totals));
+    storeTile(p, /*row=*/0, sums);
+  }
+};
+
+template <class Tiles>
+void multiplyRow(const PanelProduct& p) {
+  multiplyInTiles<Tiles, /*MostRows=*/1>(p);
   activateRows(p.epilogue.activation, p.c, p.c, /*rows=*/1, p.cStride, p.columns);
 }
 
 template <WeightType type>
-constexpr NarrowKernels kNarrow{widenPanel<type>, multiplyNarrowRow<type>};
+constexpr NarrowKernels kNarrow{widenPanel<type>, multiplyRow<NarrowRowTiles<type>>,
+                                multiplyRow<UnpackedRowTiles<type>>};
 
 }  // namespace
 }  // namespace ptec::cpu

@@ -28,6 +28,10 @@ PTEC_INLINE void storeTile(const PanelProduct& p, size_t row, Vec (&sums)[Rows][
     const float* addend = epilogue.addend + row * cStride;
     forEachSum([&](Vec& sum, size_t start, size_t column) { sum += load(addend + start + column); });
   }
+  if (epilogue.gate) {
+    const float* gate = epilogue.gate + row * cStride;
+    forEachSum([&](Vec& sum, size_t start, size_t column) { sum *= load(gate + start + column); });
+  }
   if (epilogue.min != -__builtin_inff() || epilogue.max != __builtin_inff()) {
     Vec low = splat(epilogue.min), high = splat(epilogue.max);
     forEachSum([&](Vec& sum, size_t, size_t) { sum = atMost(atLeast(sum, low), high); });
@@ -40,7 +44,7 @@ PTEC_INLINE void storeTile(const PanelProduct& p, size_t row, Vec (&sums)[Rows][
 
 template <size_t Rows, size_t Vectors>
 PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]] const float* upcoming) {
-  const size_t aStride = p.aStride;
+  const size_t aStride = p.aStride, bStride = p.panelStride;
   const float* a = p.a + row * aStride;
   const float* const end = a + p.depth;
   const float* b = p.panel;
@@ -60,7 +64,7 @@ PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]
       PTEC_UNROLL
       for (size_t v = 0; v < Vectors; ++v) sums[r][v] = madd(x, weights[v], sums[r][v]);
     }
-    b += Vectors * kLanes;
+    b += bStride;
   } while (++a != end);
   storeTile(p, row, sums);
 }

@@ -24,7 +24,7 @@ inline float exponentiate(const float* x, float* y, size_t count, float scale, c
       storeSome(y + i, power, count - i);
       sum += power;
     }
-    total += reduce(sum, [](Vec a, Vec b) { return a + b; });
+    total += sumOf(sum);
   }
   return 1 / static_cast<float>(total);
 }

@@ -12,13 +12,14 @@ struct Winograd {
   static constexpr float kA = 0.625F, kB = 1.5F, kA2 = kA * kA, kB2 = kB * kB;
   static constexpr float kScaleA = 1 / (2 * kA2 * (kA2 - kB2)), kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
 
+  /// Each point lacks a factor, which `result` applies instead, where it costs less.
   static PTEC_INLINE void filter(const Vec* g, Vec* y) {
     Vec evenA = madd(g[2], kA2, g[0]), evenB = madd(g[2], kB2, g[0]);
-    y[0] = g[0] * (1 / (kA2 * kB2));
-    y[1] = madd(g[1], kA, evenA) * kScaleA;
-    y[2] = madd(g[1], -kA, evenA) * kScaleA;
-    y[3] = madd(g[1], kB, evenB) * kScaleB;
-    y[4] = madd(g[1], -kB, evenB) * kScaleB;
+    y[0] = g[0];
+    y[1] = madd(g[1], kA, evenA);
+    y[2] = madd(g[1], -kA, evenA);
+    y[3] = madd(g[1], kB, evenB);
+    y[4] = madd(g[1], -kB, evenB);
     y[5] = g[2];
   }
   static PTEC_INLINE void input(const Vec* d, Vec* y) {
@@ -33,26 +34,26 @@ struct Winograd {
   }
   static PTEC_INLINE void result(const Vec* m, Vec* y) {
     Vec evenA = m[1] + m[2], oddA = m[1] - m[2], evenB = m[3] + m[4], oddB = m[3] - m[4];
-    y[0] = m[0] + evenA + evenB;
-    y[1] = madd(oddA, kA, oddB * kB);
-    y[2] = madd(evenA, kA2, evenB * kB2);
-    y[3] = madd(oddA, kA2 * kA, madd(oddB, kB2 * kB, m[5]));
+    y[0] = madd(m[0], 1 / (kA2 * kB2), madd(evenA, kScaleA, evenB * kScaleB));
+    y[1] = madd(oddA, kA * kScaleA, oddB * (kB * kScaleB));
+    y[2] = madd(evenA, kA2 * kScaleA, evenB * (kB2 * kScaleB));
+    y[3] = madd(oddA, kA2 * kA * kScaleA, madd(oddB, kB2 * kB * kScaleB, m[5]));
   }
 };
 
 template <size_t Row>
-void transformFilterAt(const float* taps, size_t tapStride, size_t count, float* points) {
+void transformFilterAt(const float* taps, size_t tapStride, size_t count, float* points, size_t pointStride) {
   for (size_t i = 0; i < count; i += kLanes) {
     transformFilterRow<Row, Vec, Winograd::filter>([&](size_t tap) { return load(taps + tap * tapStride + i); },
-                                                   [&](size_t x, Vec v) { store(points + x * count + i, v); });
+                                                   [&](size_t x, Vec v) { store(points + x * pointStride + i, v); });
   }
 }
 
-inline void transformFilter(size_t row, const float* taps, size_t tapStride, size_t count, float* points) {
+inline void transformFilter(size_t row, const float* taps, size_t tapStride, size_t count, float* points, size_t pointStride) {
   constexpr decltype(&transformFilterAt<0>) kByRow[] = {transformFilterAt<0>, transformFilterAt<1>,
                                                         transformFilterAt<2>, transformFilterAt<3>,
                                                         transformFilterAt<4>, transformFilterAt<5>};
-  kByRow[row](taps, tapStride, count, points);
+  kByRow[row](taps, tapStride, count, points, pointStride);
 }
 
 inline void transformInput(const float* first, const Patch& patch, float* points, size_t pointStride) {

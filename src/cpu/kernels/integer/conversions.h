@@ -90,13 +90,14 @@ inline void widenSteps(const int8_t* steps, size_t count, int32_t zeroPoint, flo
   for (size_t i = 0; i < count; i += kLanes) store(wide + i, toFloats(loadSteps(steps + i) - zeroPoint));
 }
 
-/// Adds the addend of `epilogue` to what `valueAt(column)` gives for each vector of a row, bounds that and stores it.
+/// Stores what `valueAt(column)` gives for each vector of a row, after the addend, gate and bounds of `epilogue`.
 template <class ValueAt>
 PTEC_INLINE void storeRowOfFloats(float* first, size_t start, size_t count, const Epilogue& epilogue, ValueAt valueAt) {
   const Vec low = splat(epilogue.min), high = splat(epilogue.max);
   auto resultAt = [&](size_t column) __attribute__((always_inline)) {
     Vec value = valueAt(column);
     if (epilogue.addend) value += load(epilogue.addend + start + column);
+    if (epilogue.gate) value *= load(epilogue.gate + start + column);
     return atMost(atLeast(value, low), high);
   };
   size_t column = 0;

@@ -12,7 +12,7 @@ struct MatrixTiles {
     constexpr size_t kRowPairs = (Rows + 1) / 2, kColumnPairs = 2 * Vectors;
     const IntegerProduct p = product;
     for (size_t tile = first; tile < last; ++tile, row += Rows) {
-      prefetchShare(p, row, Rows);
+      prefetchShare(p, tile);
       const Word* a = p.a + row * p.aStride;
       const Word* b = p.panel;
       int32x4_t squares[kRowPairs][kColumnPairs] = {};

@@ -74,7 +74,7 @@ struct NibbleTiles {
     constexpr size_t kWidth = Vectors * kLanes;
     const IntegerProduct p = product;
     for (size_t tile = first; tile < last; ++tile, row += Rows) {
-      prefetchShare(p, row, Rows);
+      prefetchShare(p, tile);
       const Word* a = p.a + row * p.aStride;
       const Word* const end = a + p.words;
       const Word* b = p.panel;
@@ -110,6 +110,7 @@ struct NibbleRowTiles {
     const Word* b = p.panel;
     Vec sums[1][Vectors] = {};
     for (const Word* a = p.a; a != p.a + p.words; b += kWidth / 2) {
+      prefetchAhead(b, (kNibbleGroupWords * kWidth + kWidth / 2) * sizeof(Word));
       Word start = *a++;
       Bits partials[Vectors];
       PTEC_UNROLL

@@ -32,17 +32,12 @@ PTEC_INLINE void storeSums(const IntegerProduct& p, size_t row, const V (&sums)[
   }
 }
 
-/// Each tile asks for its share of the next panel. A single tile leaves that to the processor.
-PTEC_INLINE void prefetchShare([[maybe_unused]] const IntegerProduct& p, [[maybe_unused]] size_t row,
-                               [[maybe_unused]] size_t rows) {
+/// Each tile asks for its share of what is upcoming.
+PTEC_INLINE void prefetchShare([[maybe_unused]] const IntegerProduct& p, [[maybe_unused]] size_t tile) {
 #ifndef __wasm__
-  constexpr size_t kLineWords = 16, kMostLines = 48;
-  if (p.upcomingWords == 0 || rows == p.rows) return;
-  size_t rowWords = p.upcomingWords / p.rows + 1;
-  size_t first = row * rowWords;
-  for (size_t i = 0; i < smaller(rows * rowWords, kMostLines * kLineWords); i += kLineWords) {
-    __builtin_prefetch(p.upcoming + first + i, /*rw=*/0, /*locality=*/2);
-  }
+  constexpr size_t kLineWords = 16, kShareWords = 16 * kLineWords;
+  size_t end = smaller((tile + 1) * kShareWords, p.upcomingWords);
+  for (size_t i = tile * kShareWords; i < end; i += kLineWords) __builtin_prefetch(p.upcoming + i, /*rw=*/0, /*locality=*/2);
 #endif
 }
 
@@ -52,7 +47,7 @@ struct WordTiles {
   static void run(const IntegerProduct& product, size_t row, size_t first, size_t last) {
     const IntegerProduct p = product;
     for (size_t tile = first; tile < last; ++tile, row += Rows) {
-      prefetchShare(p, row, Rows);
+      prefetchShare(p, tile);
       Bits sums[Rows][Vectors] = {};
       if (p.initial) {
         PTEC_UNROLL
@@ -65,6 +60,7 @@ struct WordTiles {
       const Word* const end = a + p.words;
       const Word* b = p.panel;
       do {
+        if constexpr (Rows == 1) prefetchAhead(b, Vectors * sizeof(Bits));
         addWords<addDots>(sums, a, p.aStride, b);
         b += Vectors * kLanes;
       } while (++a != end);
@@ -83,6 +79,7 @@ struct ShortRowTiles {
     const Word* b = p.panel;
     Bits evens[1][Vectors] = {}, odds[Vectors] = {};
     for (size_t k = 0; k < p.words; k += 2, b += Vectors * kLanes) {
+      prefetchAhead(b, Vectors * sizeof(Bits));
       PTEC_UNROLL
       for (size_t v = 0; v < Vectors; ++v) {
         Bits weights = load<Bits>(b + v * kLanes);
@@ -109,6 +106,21 @@ inline void multiplyShorts(const IntegerProduct& product, Word* buffer) {
   }
   p.panel = buffer;
   multiplyWideShorts(p);
+}
+
+inline void multiplyShortRowUnpacked(const Word* a, const int8_t* weights, size_t depth, size_t columns, int32_t* sums) {
+  for (size_t column = 0; column < columns; ++column) {
+    Bits sum{};
+    for (size_t k = 0; k < depth; k += kUnpackedDepth, weights += kUnpackedDepth) {
+      prefetchAhead(weights, kUnpackedDepth);
+      PTEC_UNROLL
+      for (size_t i = 0; i < kUnpackedDepth; i += 2 * kLanes) {
+        sum = addShortDots(sum, load<Bits>(a + (k + i) / 2), as<Bits>(loadAsShorts(weights + i)));
+      }
+    }
+    float total = reduce(fromBits(sum), [](Vec x, Vec y) { return fromBits(bitsOf(x) + bitsOf(y)); });
+    sums[column] = __builtin_bit_cast(int32_t, total);
+  }
 }
 
 inline void prepareShorts(const int8_t* steps, size_t stride, size_t rows, size_t groups, Word* a, size_t aStride) {

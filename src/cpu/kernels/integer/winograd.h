@@ -45,27 +45,29 @@ struct IntegerWinograd {
 };
 
 template <size_t Row>
-void transformStepFilterAt(const Word* taps, size_t tapStride, size_t words, size_t width, Word* points) {
-  size_t pointStride = 2 * words * width;
+void transformStepFilterAt(const Word* taps, size_t tapStride, size_t words, size_t width, Word* points,
+                           size_t pointStride) {
   for (size_t k = 0; k < words; ++k, taps += width, points += 2 * width) {
     for (size_t j = 0; j < width; j += kLanes) {
-      auto transform = [&](Shorts (*stepsOf)(Bits), Word* first) __attribute__((always_inline)) {
-        transformFilterRow<Row, Shorts, IntegerWinograd::filter>(
-            [&](size_t tap) { return stepsOf(load<Bits>(taps + tap * tapStride + j)); },
-            [&](size_t x, Shorts v) { store(first + x * pointStride + j, v); });
-      };
-      transform(evenSteps, points);
-      transform(oddSteps, points + width);
+      Bits steps[9];
+      PTEC_UNROLL
+      for (size_t tap = 0; tap < 9; ++tap) steps[tap] = load<Bits>(taps + tap * tapStride + j);
+      transformFilterRow<Row, Shorts, IntegerWinograd::filter>(
+          [&](size_t tap) { return evenSteps(steps[tap]); },
+          [&](size_t x, Shorts v) { store(points + x * pointStride + j, v); });
+      transformFilterRow<Row, Shorts, IntegerWinograd::filter>(
+          [&](size_t tap) { return oddSteps(steps[tap]); },
+          [&](size_t x, Shorts v) { store(points + x * pointStride + width + j, v); });
     }
   }
 }
 
 inline void transformStepFilter(size_t row, const Word* taps, size_t tapStride, size_t words, size_t width,
-                                Word* points) {
+                                Word* points, size_t pointStride) {
   constexpr decltype(&transformStepFilterAt<0>) kByRow[] = {transformStepFilterAt<0>, transformStepFilterAt<1>,
                                                             transformStepFilterAt<2>, transformStepFilterAt<3>,
                                                             transformStepFilterAt<4>, transformStepFilterAt<5>};
-  kByRow[row](taps, tapStride, words, width, points);
+  kByRow[row](taps, tapStride, words, width, points, pointStride);
 }
 
 inline void transformStepInput(const int8_t* first, const Patch& patch, int32_t padding, Word* points,
