@@ -9,6 +9,9 @@ include("${CMAKE_CURRENT_LIST_DIR}/XnnpackBatch.cmake")
 set(xnnpack_src "${PTEC_XNNPACK_SOURCE}/src")
 set(xnnpack_batches "${PROJECT_BINARY_DIR}/xnnpack")
 
+set(spin_header "${CMAKE_CURRENT_LIST_DIR}/pthreadpool_spin.h")
+target_compile_options(pthreadpool PRIVATE "-I${PTEC_PTHREADPOOL_SOURCE}/src" "-include${spin_header}")
+
 # A switch that is not named is off.
 add_library(XNNPACK_options INTERFACE)
 target_compile_definitions(XNNPACK_options INTERFACE

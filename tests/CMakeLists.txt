@@ -16,7 +16,12 @@ set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS PTEC
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(ptec_tests ${sources})
-target_link_libraries(ptec_tests PRIVATE ptec_testing ptec_fuzz_targets)
+# The integer kernels once more, in plain arithmetic and with the shapes that they have under AVX-512.
+add_library(ptec_portable_kernels OBJECT ../src/cpu/kernels/integer_kernels.cpp)
+target_link_libraries(ptec_portable_kernels PRIVATE ptec_options)
+target_compile_definitions(ptec_portable_kernels PRIVATE PTEC_PORTABLE PTEC_KERNELS=kPortableIntegerKernels)
+target_compile_options(ptec_portable_kernels PRIVATE -O1 -Wno-psabi)
+target_link_libraries(ptec_tests PRIVATE ptec_testing ptec_fuzz_targets ptec_portable_kernels)
 add_dependencies(ptec_tests neuralnetworks)
 set_source_files_properties(unit/nnapi_driver.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_NNAPI_HOST="$<TARGET_FILE:neuralnetworks>")
 add_test(NAME unit COMMAND ptec_tests)

@@ -16,6 +16,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -85,20 +86,23 @@ def minilm(_: Path) -> Case:
     return Case(module, calls, ({1: Dim("length", min=2, max=256)},))
 
 
-def gpt2(_: Path) -> Case:
+def language_model(name: str, _: Path) -> Case:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     def surprise(model, ids):
         return nn.functional.cross_entropy(model(ids, use_cache=False)[0][0, :-1], ids[0, 1:], reduction="none")
 
-    name = "openai-community/gpt2"
     ids = AutoTokenizer.from_pretrained(name)(novel()[:12000], return_tensors="pt")["input_ids"]
-    module = Wrapped(AutoModelForCausalLM.from_pretrained(name), surprise).eval()
+    module = Wrapped(AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32), surprise).eval()
     return Case(module, [(window.clone(),) for window in ids.split(256, 1)[:8]])
 
 
 def mean_cosine(got, wanted) -> float:
     return np.mean((got * wanted).sum(-1) / np.linalg.norm(got, axis=-1) / np.linalg.norm(wanted, axis=-1))
+
+
+def perplexity_ratio(got, wanted) -> float:
+    return np.exp(got.mean() - wanted.mean())
 
 
 @dataclass
@@ -117,8 +121,12 @@ TRIALS = {
         lambda got, wanted: np.mean(got.argmax(-1) == wanted.argmax(-1)), lambda score: score >= 0.9,
     ),
     "gpt2": Trial(
-        gpt2, ["int4", "fp16"], "perplexity ratio",
-        lambda got, wanted: np.exp(got.mean() - wanted.mean()), lambda score: score <= 1.15,
+        partial(language_model, "openai-community/gpt2"), ["int4", "int8-dynamic", "fp16"], "perplexity ratio",
+        perplexity_ratio, lambda score: score <= 1.06,
+    ),
+    "smollm2": Trial(
+        partial(language_model, "HuggingFaceTB/SmolLM2-135M-Instruct"), ["int4", "int8-dynamic"], "perplexity ratio",
+        perplexity_ratio, lambda score: score <= 1.12,
     ),
 }  # fmt: skip
 

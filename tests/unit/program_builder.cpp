@@ -156,6 +156,12 @@ uint32_t XnnBuilder::constant(const OwnedTensor& tensor) {
   return next() - 1;
 }
 
+uint32_t XnnBuilder::setForm(uint32_t value, Form form, const std::optional<Dims>& sizes) {
+  values_[value].form = std::move(form);
+  if (sizes) values_[value].dims.assign(sizes->begin(), sizes->end());
+  return value;
+}
+
 uint32_t XnnBuilder::add(xnn::Operation kind, flatbuffers::Offset<void> table) {
   nodes_.push_back({kind, table});
   values_.emplace_back();
@@ -180,11 +186,20 @@ uint32_t XnnBuilder::convolve(uint32_t x, uint32_t in, uint32_t out, Window rows
   bool isDepthwise = out == 0;
   uint32_t filter = weights({isDepthwise ? 1 : out, rows.kernel, columns.kernel, in});
   uint32_t bias = hasBias ? weights({isDepthwise ? in : out}) : kNoValue;
+  return layer({x, filter, bias, rows, columns, isDepthwise});
+}
+
+uint32_t XnnBuilder::layer(const Layer& layer) {
+  const auto& [x, filter, bias, rows, columns, isDepthwise] = layer;
+  std::vector<uint32_t> sizes = values_[filter].dims;
+  if (sizes.size() == 2)
+    return add(xnn::Operation::FullyConnected, xnn::CreateFullyConnected(out_, x, filter, bias, next()).Union());
+  uint32_t in = sizes.back();
   return add(
       isDepthwise ? xnn::Operation::DepthwiseConvolution : xnn::Operation::Convolution,
       xnn::CreateConvolution(out_, rows.before, columns.after, rows.after, columns.before, rows.kernel, columns.kernel,
                              rows.stride, columns.stride, rows.dilation, columns.dilation, isDepthwise ? 1 : in,
-                             isDepthwise ? 1 : out, isDepthwise ? in : 1, 0, 0, x, filter, bias, next())
+                             sizes[0], isDepthwise ? in : 1, 0, 0, x, filter, bias, next())
           .Union());
 }
 
@@ -197,6 +212,26 @@ uint32_t XnnBuilder::reshape(uint32_t x, const std::vector<uint32_t>& sizes) {
   return add(xnn::Operation::Reshape, xnn::CreateReshapeDirect(out_, sizes.size(), &sizes, x, next()).Union());
 }
 
+flatbuffers::Offset<xnn::BlobValue> XnnBuilder::valueOf(const Form& form, flatbuffers::Offset<xnn::BlobTensor> tensor) {
+  auto quantized = [&](xnn::Quantization kind, auto table) {
+    auto content = xnn::CreateQuantizedTensor(out_, tensor, kind, table.Union());
+    return xnn::CreateBlobValue(out_, xnn::Content::QuantizedTensor, content.Union());
+  };
+  switch (form.dtype) {
+    case xnn::DataType::QInt8:
+    case xnn::DataType::QInt32:
+      return quantized(xnn::Quantization::PerTensor, xnn::CreatePerTensor(out_, form.scales[0], form.zeroPoint));
+    case xnn::DataType::QCInt8:
+    case xnn::DataType::QCInt4:
+    case xnn::DataType::QCInt32:
+      return quantized(xnn::Quantization::PerChannel, xnn::CreatePerChannelDirect(out_, &form.scales, form.channelDim));
+    case xnn::DataType::QBInt4:
+      return quantized(xnn::Quantization::PerGroup, xnn::CreatePerGroupDirect(out_, &form.scales, 0, form.groupSize));
+    case xnn::DataType::QDInt8: return quantized(xnn::Quantization::PerToken, xnn::CreatePerToken(out_, form.rowDims));
+    default: return xnn::CreateBlobValue(out_, xnn::Content::Tensor, tensor.Union());
+  }
+}
+
 std::vector<uint8_t> XnnBuilder::blob(const std::vector<uint32_t>& outputs) {
   std::vector<uint32_t> arguments = inputs_;
   arguments.insert(arguments.end(), outputs.begin(), outputs.end());
@@ -205,9 +240,9 @@ std::vector<uint8_t> XnnBuilder::blob(const std::vector<uint32_t>& outputs) {
     uint32_t argument = std::ranges::find(arguments, id) - arguments.begin();
     uint32_t flags = 0;
     if (argument < arguments.size()) flags = argument < inputs_.size() ? 1 : 2;
-    auto tensor = xnn::CreateBlobTensorDirect(out_, xnn::DataType::F32, values_[id].dims.size(), &values_[id].dims,
+    auto tensor = xnn::CreateBlobTensorDirect(out_, values_[id].form.dtype, values_[id].dims.size(), &values_[id].dims,
                                               values_[id].constant, flags != 0 ? argument : kNoValue, flags, id);
-    values.push_back(xnn::CreateBlobValue(out_, xnn::Content::Tensor, tensor.Union()));
+    values.push_back(valueOf(values_[id].form, tensor));
   }
   std::vector<flatbuffers::Offset<xnn::BlobNode>> nodes;
   for (const auto& [kind, table, bounds] : nodes_) {

@@ -66,15 +66,30 @@ class ProgramBuilder {
   } current_;
 };
 
-/// One XNNPACK graph of float32 values, as a program of one delegate call.
+/// One XNNPACK graph, whose inputs and outputs are float32, as a program of one delegate call.
 class XnnBuilder {
  public:
   struct Window {
     uint32_t kernel = 1, stride = 1, before = 0, after = 0, dilation = 1;
   };
 
+  /// How a value that is not float32 is held. One scale is for the whole tensor, unless it has channels or groups.
+  struct Form {
+    xnn::DataType dtype = xnn::DataType::F32;
+    std::vector<float> scales;
+    int zeroPoint = 0, channelDim = 0, groupSize = 0, rowDims = 0;
+  };
+  /// The sizes of a layer's filter are [out, in], or [out, rows, columns, in]. A depthwise one has 1 for `out`.
+  struct Layer {
+    uint32_t input, filter, bias;
+    Window rows, columns;
+    bool isDepthwise = false;
+  };
+
   uint32_t input(const Dims& sizes);
   uint32_t constant(const OwnedTensor& tensor);
+  /// Gives `value` back. Its sizes are needed if they are not those of its bytes, or if it has a scale for each row.
+  uint32_t setForm(uint32_t value, Form form, const std::optional<Dims>& sizes = {});
   uint32_t number(float value) { return constant(floatTensor({1}, {value})); }
   uint32_t weights(const Dims& sizes) { return constant(randomTensor(sizes, values_.size())); }
 
@@ -83,6 +98,7 @@ class XnnBuilder {
   uint32_t linear(uint32_t x, int64_t in, int64_t out, bool transposed = false);
   /// Depthwise if `out` is 0.
   uint32_t convolve(uint32_t x, uint32_t in, uint32_t out, Window rows, Window columns, bool hasBias = true);
+  uint32_t layer(const Layer& layer);
   uint32_t transpose(uint32_t x, const std::vector<uint32_t>& permutation);
   uint32_t reshape(uint32_t x, const std::vector<uint32_t>& sizes);
   /// Bounds the last node.
@@ -95,6 +111,7 @@ class XnnBuilder {
   struct Value {
     std::vector<uint32_t> dims;
     uint32_t constant = 0;
+    Form form;
   };
   struct Node {
     xnn::Operation kind;
@@ -103,6 +120,7 @@ class XnnBuilder {
   };
   uint32_t next() const { return values_.size(); }
   uint32_t add(xnn::Operation kind, flatbuffers::Offset<void> table);
+  flatbuffers::Offset<xnn::BlobValue> valueOf(const Form& form, flatbuffers::Offset<xnn::BlobTensor> tensor);
   std::vector<uint8_t> blob(const std::vector<uint32_t>& outputs);
 
   flatbuffers::FlatBufferBuilder out_;

@@ -13,18 +13,29 @@ Val repeatHeads(Val x, const Sym& heads) {
   return x.unsqueeze(-3).expand(shape).flatten(-4, -3);
 }
 
+/// Splits the dim of the heads into `groups` and the heads of each, unless there is only one group. A mask may lack that
+/// dim, or broadcast along it.
+Val inGroups(Val x, int64_t groups) {
+  if (groups == 1 || x.rank() < 3) return x;
+  if (x.size(-3) == 1) return x.unsqueeze(-3);
+  Shape shape = x.unsqueeze(-3).shape();
+  shape.end()[-3] = x.size(-3) / groups;
+  shape.end()[-4] = groups;
+  return x.view(shape);
+}
+
 Val softmaxOverKeys(Val scores) { return scores.op("_softmax", -1, /*half_to_float=*/false); }
 
 /// Softmax over `scores` plus a mask. As in PyTorch, a row that is masked throughout gives zeros rather than NaN.
 /// All of that is worked out on the mask alone, which layers share and which is often constant.
-Val attendMasked(Val scores, Val mask, Val values) {
+Val attendMasked(Val scores, Val mask, Val values, int64_t groups) {
   bool isBoolean = mask.dtype() == DType::Bool;
   Val visible = isBoolean ? mask : mask.ne(-math::kInfinity);
   Val seesAnyKey = visible.op("any.dim", -1, /*keepdim=*/true);
   Val zero = scores.builder().full({}, 0, scores.dtype());
   Val bias = isBoolean ? where(visible | ~seesAnyKey, zero, -math::kInfinity) : where(seesAnyKey, mask, zero);
-  Val attended = softmaxOverKeys(scores + bias.to(scores.dtype())).op("matmul", values);
-  return attended * seesAnyKey.to(scores.dtype());
+  Val attended = softmaxOverKeys(scores + inGroups(bias.to(scores.dtype()), groups)).op("matmul", values);
+  return attended * inGroups(seesAnyKey.to(scores.dtype()), groups);
 }
 
 /// Grouped keys or values before the model repeated each of their heads, as transformers does; or else `x`.
@@ -49,36 +60,25 @@ bool hasPlainGroups(Val query, Val key, Val value) {
          heads.fixed() > groups.fixed() && heads.fixed() % groups.fixed() == 0;
 }
 
-/// Splits the dim of the heads in two. A mask may lack that dim, or broadcast along it.
-Val inGroups(Val x, const Sym& groups) {
-  if (!x || x.rank() < 3) return x;
-  if (x.size(-3) == 1) return x.unsqueeze(-3);
-  Shape shape = x.unsqueeze(-3).shape();
-  shape.end()[-3] = x.size(-3) / groups;
-  shape.end()[-4] = groups;
-  return x.view(shape);
-}
-
 /// Two products and a softmax.
-Val attend(const Call& c, Val query, Val key, Val value, Val mask) {
-  Val scores = query.op("matmul", key.transpose(-2, -1));
+Val attend(const Call& c, Val key, Val value, int64_t groups) {
+  Val query = c["query"], mask = c["attn_mask"];
+  Val scores = inGroups(query, groups).op("matmul", key.transpose(-2, -1));
   if (c.flag("is_causal")) {
     Val positions = c.has("query_positions") ? c["query_positions"] : c.b.arange(query.size(-2));
     Val past = positions.unsqueeze(1) >= c.b.arange(key.size(-2));
     scores = scores + where(past, c.b.full({}, 0, scores.dtype()), -math::kInfinity);
     if (mask) mask = mask.dtype() == DType::Bool ? mask & past : where(past, mask, -math::kInfinity);
   }
-  return mask ? attendMasked(scores, mask, value) : softmaxOverKeys(scores).op("matmul", value);
+  return mask ? attendMasked(scores, mask, value, groups) : softmaxOverKeys(scores).op("matmul", value);
 }
 
 Vals lowerAttention(Call& c) {
-  Val query = c["query"], key = c["key"], value = c["value"], mask = c["attn_mask"];
-  if (!c.flag("enable_gqa")) return attend(c, query, key, value, mask);
+  Val query = c["query"], key = c["key"], value = c["value"];
+  if (!c.flag("enable_gqa")) return attend(c, key, value, /*groups=*/1);
   if (!hasPlainGroups(query, key, value))
-    return attend(c, query, repeatHeads(key, query.size(-3)), repeatHeads(value, query.size(-3)), mask);
-  Sym groups = key.size(-3);
-  return attend(c, inGroups(query, groups), key.unsqueeze(-3), value.unsqueeze(-3), inGroups(mask, groups))
-      .flatten(-4, -3);
+    return attend(c, repeatHeads(key, query.size(-3)), repeatHeads(value, query.size(-3)), /*groups=*/1);
+  return attend(c, key.unsqueeze(-3), value.unsqueeze(-3), key.size(-3).fixed()).flatten(-4, -3);
 }
 
 Val scaledAttention(Call& c) {

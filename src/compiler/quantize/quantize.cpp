@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/ir/quantized.h"
+#include "compiler/quantize/boosts.h"
 #include "compiler/quantize/selection.h"
 #include "compiler/quantize/weights.h"
 #include "ptec/compiler/passes/replay.h"
@@ -13,6 +14,8 @@ namespace {
 class Quantizer final : public Replay {
  public:
   Quantizer(const Method& method, const Recipe& recipe) : mode_(recipe.mode), selection_(method, recipe) {
+    // A fixed grid is calibrated on the input as it is, and float16 weights each have a scale of their own.
+    if (mode_ == Quantization::Int8Dynamic || mode_ == Quantization::Int4) boosts_ = Boosts(*method.graph, selection_);
     if (auto found = recipe.ranges.find(method.name); found != recipe.ranges.end()) ranges_ = found->second;
     require(ranges_.size() == 2 * selection_.rounded.size(), Code::Mismatch, "`{}` was calibrated on a different model",
             method.name);
@@ -48,15 +51,32 @@ class Quantizer final : public Replay {
                      gridOf(asValue(args[1].as<Operand*>()));
     if (isLayer || addsGrids) computedOnGrids_.insert(node.result());
     if (isLayer || addsGrids || followsLayer) isRoundedAtSource_.insert(node.result());
-    return builder().append(*node.op, std::move(args));
+    Vals results = builder().append(*node.op, std::move(args));
+    return isLayer && node.is("aten::embedding") ? Vals(unboosted(results[0], node)) : results;
+  }
+
+  Val constantOf(std::span<const float> numbers) {
+    Buffer bytes = Buffer::copyOf({reinterpret_cast<const uint8_t*>(numbers.data()), numbers.size_bytes()});
+    return builder().constant(Constant::of({DType::F32, {std::ssize(numbers)}, std::move(bytes)}));
+  }
+
+  /// Takes the boosts of a layer's weight out of its input or, for an embedding, its result.
+  Val unboosted(Val x, const Node& layer) {
+    std::vector<float> boosts = boosts_.of(layer);
+    if (boosts.empty()) return x;
+    // Layers with one input still share it, and so round it once.
+    Val& known = unboosted_[{x.value(), boosts}];
+    if (!known) known = x * (1 / constantOf(boosts));
+    return known;
   }
 
   void narrow(const Node& node, std::vector<Arg>& args) {
     std::vector<float> smallestScales;
+    if (selection_.isHead(node)) args[0] = unboosted(read(node.input()), node);
     if (!node.is("aten::embedding") && !selection_.isHead(node) && mode_ != Quantization::Float16) {
       int roundedDims = node.is("ptec::linear") ? 1 : 3;
       Val input = mode_ == Quantization::Int8 ? roundedInput(node.input())
-                                              : read(node.input()).op(kRoundToOwnGrid, roundedDims);
+                                              : unboosted(read(node.input()), node).op(kRoundToOwnGrid, roundedDims);
       if (std::optional<QuantizationGrid> grid = gridOf(input.value()); grid && node.input("bias"))
         smallestScales = scalesThatFit(*node.input("bias")->constant, *grid);
       args[0] = input;
@@ -92,28 +112,32 @@ class Quantizer final : public Replay {
 
   const NarrowWeight& narrowWeight(const Node& node, std::vector<float> smallestScales) {
     const Value* weight = node.input("weight");
-    // A table stays int8, which loses less and lets a tied output layer share its bytes.
-    bool isInt4 = mode_ == Quantization::Int4 && node.is("ptec::linear") && !selection_.isHead(node) &&
-                  !selection_.isEmbeddingTable(weight) && weight->type.size(1) % kInt4GroupSize == 0;
+    bool isInt4 = selection_.hasInt4Weight(node);
     // A weight whose scales depend on its layer's bias is not shared.
     std::string key =
         smallestScales.empty() ? format("{} {}", weight->constant->identity(), isInt4) : format("{}", shared_.size());
     NarrowWeight& narrow = shared_[key];
     if (narrow.steps) return narrow;
 
+    std::vector<float> boosts = boosts_.of(node);
+    ConstantPtr exact = weight->constant;
+    if (!boosts.empty()) exact = withBoostedColumns(exact, boosts);
     if (mode_ == Quantization::Float16) {
-      narrow = {.steps = roundToFloat16(weight->constant), .bits = 16};
+      narrow = {.steps = roundToFloat16(exact), .bits = 16};
     } else if (isInt4) {
-      narrow = roundToInt4(weight->constant);
+      // A boost only makes up for part of how large its channel is.
+      narrow = roundToInt4(exact, /*emphasis=*/boosts);
       narrow.bits = 4;
     } else {
-      narrow = roundToInt8(weight->constant, std::move(smallestScales));
+      narrow = roundToInt8(exact, std::move(smallestScales));
     }
     return narrow;
   }
 
   Quantization mode_;
   Selection selection_;
+  Boosts boosts_;
+  std::map<std::pair<const Value*, std::vector<float>>, Val> unboosted_;
   std::span<const float> ranges_;
   std::unordered_map<const Node*, std::vector<float>> inputMeans_;
   std::unordered_set<const Value*> computedOnGrids_, isRoundedAtSource_;

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "compiler/ir/quantized.h"
+#include "compiler/quantize/weights.h"
 
 namespace ptec {
 namespace {
@@ -19,6 +20,7 @@ Selection::Selection(const Method& method, const Recipe& recipe) : recipe_(recip
       [&](const Node& node) { node.forEachInput([&](const Value* input) { readers_[input] = &node; }); });
   findHeads(*method.graph);
   method.graph->forEachNode([&](const Node& node) { visit(node); });
+  if (recipe.mode == Quantization::Int4) chooseInt4Layers(*method.graph);
 }
 
 bool Selection::isExcluded(const Node& node) const {
@@ -81,6 +83,44 @@ void Selection::visit(const Node& node) {
   round(clamp ? clamp->result() : node.result());
   if (addsGrids && clamp && clampBounds(*clamp)->first >= 0 && node.args().number("alpha") == 1)
     rectifiedSums.push_back(&node);
+}
+
+/// A few layers cause far more than their share of the loss: the first, the last, and small ones such as those that make
+/// the keys and values of grouped queries. They stay int8, as long as that adds little to the whole.
+void Selection::chooseInt4Layers(const Graph& graph) {
+  constexpr int64_t kEndsShare = 8, kSmallShare = 14;
+  auto sizeOf = [](const Node* layer) { return layer->input("weight")->type.numel().fixed(); };
+  std::vector<const Node*> layers;
+  std::map<int64_t, int64_t> totalsBySize;
+  int64_t total = 0;
+  graph.forEachNode([&](const Node& node) {
+    if (!node.is("ptec::linear") || !hasNarrowWeight(node) || isHead(node)) return;
+    // A table stays int8, which loses less and lets a tied output layer share its bytes.
+    const Value* weight = node.input("weight");
+    if (tables_.contains(weight) || weight->type.size(1) % kInt4GroupSize != 0) return;
+    layers.push_back(&node);
+    totalsBySize[sizeOf(&node)] += sizeOf(&node);
+    total += sizeOf(&node);
+  });
+
+  int64_t largestSmall = 0, smallTotal = 0;
+  for (auto [size, ofThatSize] : totalsBySize) {
+    smallTotal += ofThatSize;
+    if (smallTotal <= total / kSmallShare) largestSmall = size;
+  }
+  // A weight that several layers share is stored once, in the narrower form that any of them allows.
+  std::unordered_set<std::string_view> int4Weights;
+  auto weightOf = [](const Node* layer) -> std::string_view { return layer->input("weight")->constant->identity(); };
+  int64_t before = 0;
+  for (const Node* layer : layers) {
+    int64_t size = sizeOf(layer);
+    bool isAtAnEnd = before + size <= total / kEndsShare || total - before <= total / kEndsShare;
+    if (!isAtAnEnd && size > largestSmall) int4Weights.insert(weightOf(layer));
+    before += size;
+  }
+  for (const Node* layer : layers) {
+    if (int4Weights.contains(weightOf(layer))) int4Layers_.insert(layer);
+  }
 }
 
 void checkExclusions(const Model& model, const Recipe& recipe) {

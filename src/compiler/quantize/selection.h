@@ -15,7 +15,8 @@ class Selection {
   /// A linear layer that no other layer follows gives the model's scores. Rounding those makes ties, and the
   /// features before them often hold outliers, so only its weight is narrowed, and only to int8.
   bool isHead(const Node& node) const { return heads_.contains(&node); }
-  bool isEmbeddingTable(const Value* weight) const { return tables_.contains(weight); }
+  /// In `Int4`, the other layers are int8.
+  bool hasInt4Weight(const Node& node) const { return int4Layers_.contains(&node); }
   /// The position of `value` in `rounded`.
   std::optional<size_t> positionOf(const Value* value) const {
     auto found = positions_.find(value);
@@ -36,9 +37,10 @@ class Selection {
   void round(Value* value);
   const Node* clampAfter(const Node& node) const;
   void visit(const Node& node);
+  void chooseInt4Layers(const Graph& graph);
 
   const Recipe& recipe_;
-  std::unordered_set<const Node*> layers_, heads_;
+  std::unordered_set<const Node*> layers_, heads_, int4Layers_;
   std::unordered_set<const Value*> tables_;
   std::unordered_map<const Value*, const Node*> readers_;
   std::unordered_map<const Value*, size_t> positions_;

@@ -35,17 +35,18 @@ float largestMagnitude(Floats values) {
 }
 
 /// With so few steps it pays to clip the largest weight a little, so several scales are tried.
-float bestInt4Scale(Floats group) {
-  constexpr std::array<float, 8> kDivisors{6.5F, 7, 7.25F, 7.5F, 7.75F, 8, 8.5F, 9};
+float bestInt4Scale(Floats group, Floats emphasis) {
+  constexpr std::array<float, 12> kDivisors{6.5F, 6.75F, 7, 7.2F, 7.4F, 7.6F, 7.8F, 8, 8.25F, 8.5F, 8.75F, 9.25F};
   std::array<float, kDivisors.size()> scales{}, inverses{}, errors{};
   float largest = largestMagnitude(group);
   for (size_t i = 0; i < scales.size(); ++i) {
     scales[i] = static_cast<float>(BFloat16(std::max(largest / kDivisors[i], kSmallestScale)));
     inverses[i] = 1 / scales[i];
   }
-  for (float value : group) {
+  for (size_t k = 0; k < group.size(); ++k) {
+    float factor = emphasis.empty() ? 1 : emphasis[k];
     for (size_t i = 0; i < scales.size(); ++i) {
-      float error = value - kInt4.round(value, inverses[i]) * scales[i];
+      float error = (group[k] - kInt4.round(group[k], inverses[i]) * scales[i]) * factor;
       errors[i] += error * error;
     }
   }
@@ -114,8 +115,22 @@ NarrowWeight roundToInt8(const ConstantPtr& weight, std::vector<float> smallestS
   });
 }
 
-NarrowWeight roundToInt4(const ConstantPtr& weight) {
-  return roundInGroups(weight, kInt4GroupSize, kInt4, [](Floats group, size_t) { return bestInt4Scale(group); });
+NarrowWeight roundToInt4(const ConstantPtr& weight, std::vector<float> emphasis) {
+  return roundInGroups(weight, kInt4GroupSize, kInt4, [columns = std::move(emphasis)](Floats group, size_t position) {
+    if (columns.empty()) return bestInt4Scale(group, {});
+    return bestInt4Scale(group, Floats(columns).subspan(position % (columns.size() / group.size()) * group.size()));
+  });
+}
+
+ConstantPtr withBoostedColumns(const ConstantPtr& weight, std::vector<float> boosts) {
+  return Constant::stored(DType::F32, fixedDims(weight->type().shape), [weight, factors = std::move(boosts)]() -> Blob {
+    Buffer boosted = Buffer::copyOf(weight->load().data.bytes());
+    std::span values(reinterpret_cast<float*>(boosted.data()), boosted.size() / sizeof(float));
+    for (size_t row = 0; row < values.size(); row += factors.size()) {
+      for (size_t i = 0; i < factors.size(); ++i) values[row + i] *= factors[i];
+    }
+    return boosted;
+  });
 }
 
 ConstantPtr roundToFloat16(const ConstantPtr& weight) {
