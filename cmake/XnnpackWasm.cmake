@@ -15,6 +15,10 @@ include("${CMAKE_CURRENT_LIST_DIR}/Xnnpack.cmake")
 # Some of its WebAssembly code uses math.h without including it.
 target_compile_options(XNNPACK_options INTERFACE -include math.h)
 
+# Browsers download these loops, and seldom run them.
+target_compile_options(XNNPACK_reference PRIVATE -fno-unroll-loops -fno-vectorize)
+set_source_files_properties("${xnnpack_src}/reference/packing.cc" PROPERTIES COMPILE_OPTIONS -Oz)
+
 ptec_xnnpack_library(XNNPACK_configs OBJECT "${xnnpack_batches}/configs.c")
 ptec_xnnpack_library(XNNPACK_relaxed_configs OBJECT "${xnnpack_batches}/configs.c")
 target_compile_options(XNNPACK_relaxed_configs PRIVATE -mrelaxed-simd)

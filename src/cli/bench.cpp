@@ -8,7 +8,12 @@ namespace {
 
 double milliseconds(double seconds) { return 1000 * seconds; }
 
-std::string timingAsJson(const Timing& timing, double load, int threads, Host& host) {
+struct Loading {
+  double seconds;
+  std::optional<uint64_t> peakMemory;
+};
+
+std::string timingAsJson(const Timing& timing, const Loading& load, int threads, Host& host) {
   JsonWriter out;
   out.object([&] {
     out.field("median_ms", milliseconds(timing.median()));
@@ -16,7 +21,8 @@ std::string timingAsJson(const Timing& timing, double load, int threads, Host& h
     out.field("max_ms", milliseconds(timing.times.back()));
     out.field("runs", timing.times.size());
     out.field("threads", threads);
-    out.field("load_ms", milliseconds(load));
+    out.field("load_ms", milliseconds(load.seconds));
+    if (load.peakMemory) out.field("load_memory_bytes", *load.peakMemory);
     out.field("first_call_ms", milliseconds(timing.firstCall));
     if (std::optional<uint64_t> peak = host.peakMemory()) out.field("peak_memory_bytes", *peak);
     if (timing.profile.empty()) return;
@@ -57,13 +63,13 @@ void printProfile(std::vector<Profile::Entry> entries, Host& host) {
   }
 }
 
-void printTiming(const Timing& timing, double load, int threads, Host& host) {
+void printTiming(const Timing& timing, const Loading& load, int threads, Host& host) {
   print(host, "{:.3f} ms a call: the median of {}, on {} thread{} (from {:.3f} to {:.3f} ms)",
         milliseconds(timing.median()), timing.times.size(), threads, threads == 1 ? "" : "s",
         milliseconds(timing.times.front()), milliseconds(timing.times.back()));
   std::optional<uint64_t> peak = host.peakMemory();
   std::string memory = peak ? format(", {} of memory at the peak", formatBytes(*peak)) : "";
-  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(load), milliseconds(timing.firstCall),
+  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(load.seconds), milliseconds(timing.firstCall),
         memory);
   if (!timing.profile.empty()) printProfile(timing.profile, host);
 }
@@ -93,7 +99,7 @@ class BenchCommand final : public Command {
     auto clock = [this] { return host_.seconds(); };
     double start = clock();
     Session session = loadSession(operands[0], load_, allowsNativeCode_, host_);
-    double loadSeconds = clock() - start;
+    Loading loading{clock() - start, host_.peakMemory()};
 
     std::string method = methodToRun(session, request_.method);
     std::vector<OwnedTensor> inputs = readInputs(session.signature(method));
@@ -103,8 +109,8 @@ class BenchCommand final : public Command {
       for (const Tensor& output : timing.outputs) last.push_back(OwnedTensor::copyOf(output));
       saveOutputs(host_, *outputFolder_, {last});
     }
-    if (printsJson_) return print(host_, "{}", timingAsJson(timing, loadSeconds, load_.threads, host_));
-    printTiming(timing, loadSeconds, load_.threads, host_);
+    if (printsJson_) return print(host_, "{}", timingAsJson(timing, loading, load_.threads, host_));
+    printTiming(timing, loading, load_.threads, host_);
   }
 
  private:

@@ -12,11 +12,6 @@ namespace ptec::cpu {
 constexpr size_t divideUp(size_t count, size_t size) { return (count + size - 1) / size; }
 constexpr size_t roundUp(size_t count, size_t multiple) { return divideUp(count, multiple) * multiple; }
 
-#ifdef __wasm__
-inline size_t tune(const char*, size_t d) { return d; }
-#else
-inline size_t tune(const char* n, size_t d) { const char* v = getenv(n); return v ? atoi(v) : d; }
-#endif
 class Engine {
  public:
   Engine(EngineConfig config, const LoadContext& context);

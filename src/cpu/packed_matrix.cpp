@@ -51,7 +51,7 @@ size_t PackedMatrix::bufferFloats(size_t height) const {
 
 /// Each piece of a panel stays in the cache while every row passes over it.
 size_t PackedMatrix::pieceDepth() const {
-  static size_t kMaxDepth = tune("D",768);
+  constexpr size_t kMaxDepth = 768;
   return roundUp(divideUp(depth, divideUp(depth, kMaxDepth)), weightsPerWord(type));
 }
 
@@ -77,6 +77,11 @@ const float* PackedMatrix::piece(size_t panel, size_t top, size_t height, float*
   if (type == WeightType::F32) return stored;
   narrowKernels().widen(stored, height, panels().widthOf(panel), buffer);
   return buffer;
+}
+
+PackedMatrix PackedMatrix::widened(float* memory) const {
+  for (size_t panel = 0; panel < panels().count(); ++panel) piece(panel, 0, depth, memory + panels().left(panel) * depth);
+  return {.kernels = kernels, .depth = depth, .columns = columns, .data = memory, .scales = scales};
 }
 
 void PackedMatrix::multiply(const Rows& rows, size_t first, size_t last, float* buffer) const {

@@ -20,6 +20,8 @@ struct PackedMatrix {
   size_t bufferFloats() const { return bufferFloats(pieceDepth()); }
   /// Rows of a panel from `top` on, which starts a word, as floats. Narrow ones are widened into `buffer`.
   const float* piece(size_t panel, size_t top, size_t height, float* buffer) const;
+  /// All the panels as floats in `memory`, which has room for whole words of them.
+  PackedMatrix widened(float* memory) const;
 
   /// Rows of the left side, A, and of the result, C.
   struct Rows {

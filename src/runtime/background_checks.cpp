@@ -15,13 +15,18 @@ BackgroundChecks::BackgroundChecks() {
 }
 
 void BackgroundChecks::add(Check check) {
-  if (!thread_.joinable()) {
-    allHeld_ &= check();
+  // Each waiting check keeps its bytes in memory, so the caller lends a hand when the thread falls behind.
+  constexpr size_t kMostWaiting = 2;
+  std::unique_lock lock(mutex_);
+  if (thread_.joinable() && waiting_.size() < kMostWaiting) {
+    waiting_.push_back(std::move(check));
+    changed_.notify_one();
     return;
   }
-  std::scoped_lock lock(mutex_);
-  waiting_.push_back(std::move(check));
-  changed_.notify_one();
+  lock.unlock();
+  bool held = check();
+  lock.lock();
+  allHeld_ &= held;
 }
 
 void BackgroundChecks::work() {

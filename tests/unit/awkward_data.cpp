@@ -188,7 +188,7 @@ TEST_CASE("awkward data: convolutions") {
   Shape image{2, 18, 13, 14};
   checkOnAwkwardData("Winograd", Nearness::Sum, methodOf(image, [](Net& n, Val x) { return n.convolve(x, 21, 3); }));
   checkOnAwkwardData("Winograd", Nearness::Sum,
-                     methodOf({1, 32, 7, 8}, [](Net& n, Val x) { return n.convolve(x, 32, 3); }));
+                     methodOf({1, 16, 6, 7}, [](Net& n, Val x) { return n.convolve(x, 16, 3); }));
   checkOnAwkwardData("Winograd + Add", Nearness::Rounded, methodOf(image, [](Net& n, Val x) {
                        return (n.convolve(x, 18, 3, 1, n.weight({18})) + x).op("relu");
                      }));

@@ -94,7 +94,7 @@ TEST_CASE("convolutions with strides, dilations and uneven padding") {
 }
 
 TEST_CASE("3 x 3 convolutions use Winograd's algorithm") {
-  for (int64_t side : {7, 45}) {
+  for (int64_t side : {6, 45}) {
     for (auto [before, after] : {std::pair{1U, 1U}, {0U, 2U}, {2U, 0U}}) {
       XnnBuilder b;
       uint32_t x = b.input({2, side, side + 1, 19});

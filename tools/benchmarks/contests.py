@@ -25,13 +25,15 @@ from processes import (
     ROOT,
     Command,
     execute,
+    processor_has,
     stock_python,
     torch_python,
 )
 
 THREAD_COUNTS = [1, 2]
 SYSTEM_COMPILER: Command = ["env", "CXX=g++"]
-MODES = ["int8", "int8-dynamic", "int4", "fp16"]
+INTEGER_MODES = ["int8", "int8-dynamic", "int4"]
+MODES = [*INTEGER_MODES, "fp16"]
 
 # Random weights bear rounding far worse than trained ones; this only shows that the program computes the model.
 compare_quantized = partial(compare_noise, min_snr=3)
@@ -143,17 +145,33 @@ def native_contest(threads: int) -> Contest:
         "ExecuTorch": inference(peer, lambda model: model.executorch_program, threads),
         "ExecuTorch on ptec's file": inference(peer, ours, threads),
         "ONNX Runtime": inference(peer, onnx, threads),
+        "OpenVINO": inference(stock_python(HERE / "openvino_peer.py"), onnx, threads),
     }
-    ratios = [("ptec", "ExecuTorch"), ("ptec", "ONNX Runtime"), ("ExecuTorch on ptec's file", "ExecuTorch")]
+    ratios = [("ptec", name) for name in ["ExecuTorch", "ONNX Runtime", "OpenVINO"]]
+    ratios.append(("ExecuTorch on ptec's file", "ExecuTorch"))
     return Contest(f"Native inference, {threads_text(threads)}", contestants, ratios)
 
 
+def quantized_contest(place: str, runtime: Command, peer: tuple[str, Command] | None = None) -> Contest:
+    """Each mode against our own float32 and, if there is a peer, against its conversion to that mode."""
+    contestants = {"fp32": inference(runtime, ours, 1)}
+    for mode in MODES:
+        contestants[mode] = inference(runtime, partial(Model.ptec_program, mode=mode), 1, compare_quantized)
+    ratios = [(mode, "fp32") for mode in MODES]
+    if peer:
+        name, command = peer
+        for mode in INTEGER_MODES:
+            program = partial(Model.quantized_onnx, mode=mode)
+            contestants[f"{name} {mode}"] = inference(command, program, 1, compare_quantized)
+            ratios.append((mode, f"{name} {mode}"))
+    return Contest(f"Quantized inference {place}, 1 thread", contestants, ratios)
+
+
 def quantized_contests() -> Iterator[Contest]:
-    for place, runtime in [("natively", PTEC_NATIVE), ("in Node", PTEC_NODE)]:
-        contestants = {"fp32": inference(runtime, ours, 1)}
-        for mode in MODES:
-            contestants[mode] = inference(runtime, partial(Model.ptec_program, mode=mode), 1, compare_quantized)
-        yield Contest(f"Quantized inference {place}, 1 thread", contestants, [(mode, "fp32") for mode in MODES])
+    yield quantized_contest("natively", PTEC_NATIVE, ("ONNX Runtime", stock_python(HERE / "native_peer.py")))
+    if processor_has("avx512f") or processor_has("avx_vnni"):
+        yield quantized_contest("with AVX2 alone", ["env", "PTEC_INSTRUCTION_SET=avx2", *PTEC_NATIVE])
+    yield quantized_contest("in Node", PTEC_NODE, ("onnxruntime-web", ONNXRUNTIME_WEB))
 
 
 def conversions() -> Iterator[Contest]:

@@ -13,7 +13,7 @@ from contests import SUITES, Contest, conversion_contest, native_contest, node_c
 from models import HEADLINE_MODELS, MODELS, Model
 from processes import say
 from report import Measurement, Result, machine, markdown, write_page, write_readme
-from surveys import SURVEYS, operators, size
+from surveys import SURVEYS, loaded_size, operators, size
 
 DEFAULT_MODELS = ["mobilenet_v2", "resnet18", "minilm"]
 ALL_SUITES = [*SUITES, *SURVEYS, "operators"]
@@ -74,13 +74,14 @@ def run_suites(args: argparse.Namespace) -> Iterator[Measurement]:
 
 
 def run_headline(models: list[Model], rounds: int) -> Iterator[Measurement]:
-    """What users choose by. The slow contests get one round, which keeps the whole run short."""
+    """What users choose by. Conversion gets one round, which keeps the whole run short."""
     yield hold(native_contest(threads=1), models, rounds)
     yield hold(node_contest(threads=1), models, rounds)
     yield hold(conversion_contest(), models, rounds=1)
     yield size(models, rounds)
+    yield loaded_size(models, rounds)
     for contest in quantized_contests():
-        yield hold(contest, models, rounds=1)
+        yield hold(contest, models, rounds)
 
 
 def main() -> None:

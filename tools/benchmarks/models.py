@@ -69,5 +69,9 @@ class Model:
         path = Path(self.group, self.name, "model.onnx")
         return cached(path, lambda out: stock_python(HERE / "export_onnx.py", self.archive, out / path))
 
+    def quantized_onnx(self, mode: str) -> Path:
+        path = Path(self.group, self.name, f"{mode}.onnx")
+        return cached(path, lambda out: stock_python(HERE / "quantize_onnx.py", self.onnx, self.call, mode, out / path))
+
     def ptec_program(self, mode: str = "none") -> Path:
         return converted(self.folder, mode)

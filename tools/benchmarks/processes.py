@@ -32,6 +32,10 @@ def stock_python(*words: str | Path) -> Command:
     return [os.environ["PTEC_STOCK_PYTHON"], *words]
 
 
+def processor_has(flag: str) -> bool:
+    return flag in Path("/proc/cpuinfo").read_text().split()
+
+
 def say(progress: str) -> None:
     print(f"==> {progress}", file=sys.stderr, flush=True)
 

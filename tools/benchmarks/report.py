@@ -12,18 +12,21 @@ from html import escape
 from pathlib import Path
 
 from contests import Contest
-from processes import HERE, ROOT, execute, stock_python
+from processes import HERE, ROOT, execute, processor_has, stock_python
 
 PAGE = ROOT / "docs/performance.md"
 README = ROOT / "README.md"
 START, END = "<!-- tools/bench --write -->", "<!-- end -->"
 MEAN = "**Geometric mean**"
-PYTHON_PEERS = ["torch", "executorch", "onnxruntime"]
+PYTHON_PEERS = ["torch", "executorch", "onnxruntime", "openvino"]
 
 
 def processor() -> str:
-    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{name[1] if name else 'an unnamed processor'} ({platform.machine()})"
+    facts = dict(re.findall(r"(.*?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    # A virtual machine's name for its processor may leave out the generation.
+    parts = [platform.machine(), *(f"{key} {facts[key]}" for key in ["cpu family", "model"] if key in facts)]
+    parts += [flag for flag in ["avx2", "avx_vnni", "avx512f", "avx512_vnni"] if processor_has(flag)]
+    return f"{facts.get('model name', 'an unnamed processor')} ({', '.join(parts)})"
 
 
 def machine() -> str:

@@ -68,6 +68,23 @@ def size(models: list[Model], _: int) -> str:
     return section("File size", ["Model", "fp32", *MODES], rows, "The whole `.pte`, in megabytes.")
 
 
+def loaded_size(models: list[Model], _: int) -> str:
+    def bytes_after_loading(program: Path) -> int:
+        report = execute([*PTEC_NATIVE, "bench", program, "--threads", "1", "--runs", "1", "--json"])
+        return int(json.loads(report)["load_memory_bytes"])
+
+    with tempfile.TemporaryDirectory() as scratch:
+        execute([*PTEC_NATIVE, "convert", ROOT / "examples/digits/model.pt2", "-o", Path(scratch, "tiny.pte")])
+        idle = bytes_after_loading(Path(scratch, "tiny.pte"))
+
+    def ratio(program: Path) -> str:
+        return f"{(bytes_after_loading(program) - idle) / program.stat().st_size:.2f}x"
+
+    rows = [[model.name, *(ratio(model.ptec_program(mode)) for mode in ["none", *MODES])] for model in models]
+    remark = "The most that the native process holds until it has loaded a program, beyond a tiny one, over the file's size."
+    return section("Memory for weights", ["Model", "fp32", *MODES], rows, remark)
+
+
 # What is chosen, the model with that choice, and its twin without.
 CHOICES = [
     ("`Dim` with no minimum, against `min=1`", "batch_from_0", "batch_from_1"),
@@ -148,6 +165,7 @@ def operators(pattern: str) -> str:
 
 SURVEYS = {
     "size": size,
+    "loaded-size": loaded_size,
     "page": page,
     "scaling": scaling,
     "memory": memory,

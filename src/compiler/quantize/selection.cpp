@@ -89,6 +89,7 @@ void Selection::visit(const Node& node) {
 /// the keys and values of grouped queries. They stay int8, as long as that adds little to the whole.
 void Selection::chooseInt4Layers(const Graph& graph) {
   constexpr int64_t kEndsShare = 8, kSmallShare = 14;
+  constexpr size_t kMostAtEachEnd = 14;
   auto sizeOf = [](const Node* layer) { return layer->input("weight")->type.numel().fixed(); };
   std::vector<const Node*> layers;
   std::map<int64_t, int64_t> totalsBySize;
@@ -112,10 +113,11 @@ void Selection::chooseInt4Layers(const Graph& graph) {
   std::unordered_set<std::string_view> int4Weights;
   auto weightOf = [](const Node* layer) -> std::string_view { return layer->input("weight")->constant->identity(); };
   int64_t before = 0;
-  for (const Node* layer : layers) {
-    int64_t size = sizeOf(layer);
-    bool isAtAnEnd = before + size <= total / kEndsShare || total - before <= total / kEndsShare;
-    if (!isAtAnEnd && size > largestSmall) int4Weights.insert(weightOf(layer));
+  for (size_t i = 0; i < layers.size(); ++i) {
+    int64_t size = sizeOf(layers[i]);
+    bool isFirst = i < kMostAtEachEnd && before + size <= total / kEndsShare;
+    bool isLast = layers.size() - i <= kMostAtEachEnd && total - before <= total / kEndsShare;
+    if (!isFirst && !isLast && size > largestSmall) int4Weights.insert(weightOf(layers[i]));
     before += size;
   }
   for (const Node* layer : layers) {

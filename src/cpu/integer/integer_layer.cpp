@@ -7,8 +7,8 @@
 namespace ptec::cpu {
 namespace {
 
-/// Beyond this an int32 may not hold a sum.
-constexpr int64_t kLargestDepth = UINT16_MAX;
+/// The longer a sum of 16-bit steps, the fewer of their bits fit an int32.
+constexpr int64_t kLongestSumOfShorts = 8192;
 /// Kernels read whole runs of steps, which may end this far past the last column.
 constexpr size_t kSpareColumns = 16;
 
@@ -65,7 +65,7 @@ bool isFusibleStepSum(const Subgraph& graph, const Operation& sum) {
 std::optional<LayerInput> integerLayerInput(const Subgraph& graph, const Operation& op) {
   const TensorInfo &input = graph.tensors[op.inputs[0]], &filter = graph.tensors[op.inputs[1]];
   const TensorInfo& result = graph.tensors[op.output()];
-  if (op.transposesWeights || filter.sizes.product() / result.sizes.back() > kLargestDepth) return std::nullopt;
+  if (op.transposesWeights) return std::nullopt;
   bool hasInt8Filter = isInt8Filter(filter, op.kind == OpKind::DepthwiseConvolution ? 3 : 0);
   auto biasIs = [&](DataType dtype) { return !op.hasBias() || graph.tensors[op.inputs[2]].dtype == dtype; };
 
@@ -74,7 +74,8 @@ std::optional<LayerInput> integerLayerInput(const Subgraph& graph, const Operati
   }
   if (result.dtype != DataType::F32 || !biasIs(DataType::F32) || !op.isOneProduct()) return std::nullopt;
   bool isLinear = op.kind == OpKind::FullyConnected;
-  if (input.dtype == DataType::F32 && isLinear && hasInt8Filter && graph.mayRoundInputs) return LayerInput::Float;
+  if (input.dtype == DataType::F32 && isLinear && hasInt8Filter && graph.mayRoundInputs)
+    return input.sizes.back() <= kLongestSumOfShorts ? std::optional(LayerInput::Float) : std::nullopt;
   bool scalesWholeRows = isLinear ? input.quantization.rowDims >= 1 : input.quantization.rowDims == 3;
   bool isDynamic = input.dtype == DataType::QDInt8 && scalesWholeRows && (hasInt8Filter || isInt4Filter(filter));
   return isDynamic ? std::optional(LayerInput::Dynamic) : std::nullopt;

@@ -17,7 +17,7 @@ bool pairFits(Steps weights, size_t k) { return std::abs(weights[k] + weights[k 
 /// Whether so few pairs have an excess that multiplying bytes is still the faster way. It looks at the first columns.
 bool excessIsRare(const FileRange& filter, size_t depth) {
   constexpr size_t kShallowest = 64, kSampleBytes = 32 << 10, kPairsForEachExcess = 24;
-  if (depth < kShallowest) return false;
+  if (depth < kShallowest || depth > std::numeric_limits<decltype(Excess::depth)>::max()) return false;
   Blob sample = subrange(filter, 0, std::min<uint64_t>(filter.size, kSampleBytes)).read();
   Steps weights(reinterpret_cast<const int8_t*>(sample.data()), sample.size());
   size_t excesses = 0;
@@ -98,7 +98,8 @@ class ColumnPacker {
   }
 
   void measure(size_t column) {
-    int32_t sum = 0, norm = 0;
+    int32_t sum = 0;
+    uint32_t norm = 0;
     for (int weight : steps()) {
       sum += weight;
       norm += std::abs(weight);

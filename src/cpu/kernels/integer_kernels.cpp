@@ -30,7 +30,7 @@ extern const IntegerKernels PTEC_KERNELS = {
     .multiplyExcess = multiplyExcess,
 #endif
     .pack = pack,
-    .winograd = {transformStepFilter, transformStepInput, multiplyWideShorts, transformSums},
+    .winograd = {transformStepFilter<>, transformStepInput, multiplyWideShorts, transformSums},
     .findRange = findRange,
     .quantize = quantize,
     .quantizeToShorts = quantizeToShorts,

@@ -101,6 +101,8 @@ struct FloatRange {
   float low, high;
 };
 
+constexpr size_t kWinogradTile = 4, kWinogradSide = kWinogradTile + 2, kWinogradPoints = kWinogradSide * kWinogradSide;
+
 /// Winograd's F(4 x 4, 3 x 3) in whole numbers. It is exact for any sum below 2^25 in magnitude.
 struct IntegerWinogradKernels {
   /// Makes one row of points from nine panels of `words` int8 words. Each point is a panel of twice as many int16 words.

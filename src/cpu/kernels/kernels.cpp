@@ -32,7 +32,8 @@ const VectorKernels PTEC_KERNELS = {
     .sumColumns = sumColumns,
     .findPeaks = findPeaks,
     .gather = gather,
-    .winograd = {transformFilter, transformInput, transformResult},
+    .winograd2 = kWinograd<2>,
+    .winograd4 = kWinograd<4>,
 };
 
 }  // namespace ptec::cpu

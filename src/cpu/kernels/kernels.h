@@ -122,14 +122,14 @@ struct Patch {
   size_t rowStride, channels;
 };
 
-/// Winograd's F(4 x 4, 3 x 3) turns squares of this side into tiles of the result.
-constexpr size_t kWinogradSide = 6, kWinogradTile = 4, kWinogradPoints = kWinogradSide * kWinogradSide;
-
-/// Each point of a transform is `pointStride` from the last.
+/// Winograd's F(tile x tile, 3 x 3). Each of the (tile + 2)^2 points of a transform is `pointStride` from the last.
 struct WinogradKernels {
   /// Makes one row of points, each a run of `count` floats, from nine such runs. `count` is a whole number of vectors.
   void (*transformFilter)(size_t row, const float* taps, size_t tapStride, size_t count, float* points,
  size_t pointStride);
+  /// The inverse of all its rows, which gives the nine runs one after another. A tap that is lost in the rounding of its
+  /// neighbours comes back as zero.
+  void (*recoverFilter)(const float* points, size_t pointStride, float* taps, size_t count);
   /// `first` is the pixel at (top, left).
   void (*transformInput)(const float* first, const Patch& patch, float* points, size_t pointStride);
   void (*transformResult)(const float* points, size_t pointStride, float* first, const Patch& patch, const Epilogue&);
@@ -168,7 +168,7 @@ struct VectorKernels {
   /// Copies `runs` runs of `count` bytes, and may overwrite the vector after each. These strides count bytes.
   void (*gather)(const uint8_t* source, size_t sourceStride, uint8_t* target, size_t targetStride, size_t runs,
                  size_t count);
-  WinogradKernels winograd;
+  WinogradKernels winograd2, winograd4;
 };
 
 // Each build defines those that suit its processor.

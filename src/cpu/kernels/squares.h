@@ -27,9 +27,9 @@ PTEC_INLINE void transformSquare(Read read, Write write) {
 }
 
 /// One row of the transform of a 3 x 3 filter, for `write(x, value)`. The compiler drops the work for the other rows.
-template <size_t Row, class V, void (*transform)(const V*, V*), class Read, class Write>
+template <size_t Side, size_t Row, class V, void (*transform)(const V*, V*), class Read, class Write>
 PTEC_INLINE void transformFilterRow(Read read, Write write) {
-  V half[3], points[kWinogradSide];
+  V half[3], points[Side];
   PTEC_UNROLL
   for (size_t x = 0; x < 3; ++x) {
     V column[] = {read(x), read(3 + x), read(6 + x)};
@@ -38,12 +38,10 @@ PTEC_INLINE void transformFilterRow(Read read, Write write) {
   }
   transform(half, points);
   PTEC_UNROLL
-  for (size_t x = 0; x < kWinogradSide; ++x) write(x, points[x]);
+  for (size_t x = 0; x < Side; ++x) write(x, points[x]);
 }
 
-PTEC_INLINE bool isWhole(const Patch& p) {
-  return p.bottom - p.top == kWinogradSide && p.right - p.left == kWinogradSide;
-}
+PTEC_INLINE bool isWhole(const Patch& p, size_t side) { return p.bottom - p.top == side && p.right - p.left == side; }
 PTEC_INLINE bool holds(const Patch& p, size_t y, size_t x) {
   return y >= p.top && y < p.bottom && x >= p.left && x < p.right;
 }

@@ -25,7 +25,7 @@ class IntegerWinogradStep final : public Step {
     // A band's transforms should fit the cache, but each band transforms the filter again.
     constexpr size_t kBandWords = 80 << 10, kFewestTiles = 56;
     epilogue_.checkSizes(tensors, op_.output());
-    tiles_ = WinogradTiles(op_, tensors[op_.output()].sizes);
+    tiles_ = WinogradTiles(op_, tensors[op_.output()].sizes, kWinogradTile);
     size_t fittingTiles = std::max(kBandWords * engine_.threads / kWinogradPoints / (tileWords_ + width_), kFewestTiles);
     bandRows_ = divideUp(tiles_.rows, divideUp(tiles_.rows, divideUp(fittingTiles, tiles_.across)));
     uint64_t transforms = kWinogradPoints * (uint64_t{inputStride()} + resultStride());
@@ -129,7 +129,8 @@ bool gainsFromIntegerWinograd(const Engine& engine, const Subgraph& graph, const
   // The algorithm multiplies int16s, where a direct convolution may multiply bytes. Each tap must start a word.
   float directCost = 1;
   if (kernels.bytes.multiply) directCost = kernels.bytesSaturate ? 0.75F : 0.5F;
-  return kernels.shortsBeatFloats && op.groupInputs % sizeof(Word) == 0 && gainsFromWinograd(graph, op, directCost);
+  return kernels.shortsBeatFloats && suitsWinograd(op) && op.groupInputs % sizeof(Word) == 0 &&
+         gainsWithNarrowFilter(op, graph.tensors[op.output()].sizes, directCost);
 }
 
 StepPtr makeIntegerWinogradStep(Engine& engine, const Subgraph& graph, const Operation& op,

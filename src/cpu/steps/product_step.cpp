@@ -4,9 +4,9 @@
 
 namespace ptec::cpu {
 
-ProductStep::ProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue)
+ProductStep::ProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue, PackedMatrix weights)
     : Step(epilogue.stepName(toString(op.kind)), epilogue.inputsWith(op.inputs[0]), {epilogue.output}),
-      weights(packFilter(engine, graph, op)),
+      weights(weights),
       engine_(engine),
       sums_(op.output()),
       epilogue_(epilogue),
@@ -25,15 +25,22 @@ uint64_t ProductStep::prepare(Tensors tensors) {
                           engine_.threads);
   uint64_t windowBytes = windows_.isNeeded() ? uint64_t{blocks_.mostRows()} * windows_.stride() : 0;
   threadBytes_ = narrow<size_t>(alignUp(weights.bufferFloats() * sizeof(float) + windowBytes, kCacheLine));
-  return checkedMul<uint64_t>(threadBytes_, engine_.threads);
+  // Each block would widen the same few weights again.
+  constexpr uint64_t kCachedFloats = 96 << 10;
+  uint64_t floats = weights.size() * weightsPerWord(weights.type);
+  bool widensOnce = weights.type != WeightType::F32 && blocks_.mostRows() < rows_ && floats <= kCachedFloats;
+  wideFloats_ = widensOnce && weights.layout == PackedMatrix::Layout::Panels ? alignUp(floats, kCacheLine) : 0;
+  return wideFloats_ * sizeof(float) + checkedMul<uint64_t>(threadBytes_, engine_.threads);
 }
 
 void ProductStep::runRows(Tensors tensors, void* scratch, size_t first, size_t end) const {
   const Tensor& input = tensors[inputs[0]];
   Epilogue epilogue = epilogue_.bind(tensors, bias_, weights.scales);
   size_t depth = weights.depth, columns = weights.columns;
+  PackedMatrix matrix = wideFloats_ > 0 ? weights.widened(static_cast<float*>(scratch)) : weights;
+  auto* buffers = static_cast<uint8_t*>(scratch) + wideFloats_ * sizeof(float);
   blocks_.forEach(engine_, first, end, [&](const ProductBlocks::Block& block, size_t thread) {
-    auto* buffer = reinterpret_cast<float*>(static_cast<uint8_t*>(scratch) + thread * threadBytes_);
+    auto* buffer = reinterpret_cast<float*>(buffers + thread * threadBytes_);
     PackedMatrix::Rows rows{.a = input.as<float>(),
                             .aStride = depth,
                             .count = block.rows,
@@ -49,12 +56,12 @@ void ProductStep::runRows(Tensors tensors, void* scratch, size_t first, size_t e
     } else {
       rows.a += block.top * depth;
     }
-    weights.multiply(rows, block.firstPanel, block.endPanel, buffer);
+    matrix.multiply(rows, block.firstPanel, block.endPanel, buffer);
   });
 }
 
 StepPtr makeProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue) {
-  return op.isOneProduct() ? std::make_unique<ProductStep>(engine, graph, op, epilogue) : nullptr;
+  return op.isOneProduct() ? std::make_unique<ProductStep>(engine, graph, op, epilogue, packFilter(engine, graph, op)) : nullptr;
 }
 
 }  // namespace ptec::cpu

@@ -10,14 +10,15 @@ namespace ptec::cpu {
 /// first, a block at a time.
 class ProductStep final : public Step {
  public:
-  ProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue);
+  ProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue,
+ PackedMatrix weights);
 
   uint64_t prepare(Tensors tensors) override;
   void run(Tensors tensors, void* scratch) override { runRows(tensors, scratch, 0, rows_); }
   /// Makes only the rows, or pixels, in [first, end).
   void runRows(Tensors tensors, void* scratch, size_t first, size_t end) const;
 
-  const PackedMatrix weights;
+  PackedMatrix weights;
 
  private:
   Engine& engine_;
@@ -27,7 +28,7 @@ class ProductStep final : public Step {
   const float* bias_;
   WindowRows windows_;
   ProductBlocks blocks_;
-  size_t rows_ = 0, threadBytes_ = 0;
+  size_t rows_ = 0, threadBytes_ = 0, wideFloats_ = 0;
 };
 
 }  // namespace ptec::cpu

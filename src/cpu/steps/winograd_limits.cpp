@@ -46,7 +46,7 @@ bool filterSuitsWinograd(const TensorInfo& filter) {
   return !isDesigned;
 }
 
-bool patchSuitsWinograd(const float* peaks, const Patch& patch) {
+bool patchSuitsWinograd(const float* peaks, const Patch& patch, size_t tile) {
   // Beyond these the transforms could overflow or underflow.
   constexpr float kLargest = 0x1p80F, kSmallest = 0x1p-80F;
   // A window loses precision in proportion to how much larger the other pixels of its tile are.
@@ -65,8 +65,8 @@ bool patchSuitsWinograd(const float* peaks, const Patch& patch) {
   if (lowest * kWidestRatio >= highest) return true;
 
   // A small pixel does no harm if each 3 x 3 window has a large one.
-  for (size_t top = 0; top < std::min(kWinogradTile, patch.bottom); ++top) {
-    for (size_t left = 0; left < std::min(kWinogradTile, patch.right); ++left) {
+  for (size_t top = 0; top < std::min(tile, patch.bottom); ++top) {
+    for (size_t left = 0; left < std::min(tile, patch.right); ++left) {
       float window = 0;
       for (size_t y = std::max(top, patch.top); y < std::min(top + 3, patch.bottom); ++y) {
         for (size_t x = std::max(left, patch.left); x < std::min(left + 3, patch.right); ++x) {

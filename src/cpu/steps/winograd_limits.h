@@ -12,6 +12,6 @@ bool filterSuitsWinograd(const TensorInfo& filter);
 
 /// Whether the pixels under a tile are finite, and no window of them is dwarfed by the others. `peaks` holds the
 /// largest magnitude in each pixel, from the patch's (top, left) on.
-bool patchSuitsWinograd(const float* peaks, const Patch& patch);
+bool patchSuitsWinograd(const float* peaks, const Patch& patch, size_t tile);
 
 }  // namespace ptec::cpu

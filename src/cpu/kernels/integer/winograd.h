@@ -44,30 +44,25 @@ struct IntegerWinograd {
   }
 };
 
-template <size_t Row>
-void transformStepFilterAt(const Word* taps, size_t tapStride, size_t words, size_t width, Word* points,
+template <size_t Row = kWinogradSide - 1>
+void transformStepFilter(size_t row, const Word* taps, size_t tapStride, size_t words, size_t width, Word* points,
                            size_t pointStride) {
+  if constexpr (Row > 0) {
+    if (row < Row) return transformStepFilter<Row - 1>(row, taps, tapStride, words, width, points, pointStride);
+  }
   for (size_t k = 0; k < words; ++k, taps += width, points += 2 * width) {
     for (size_t j = 0; j < width; j += kLanes) {
       Bits steps[9];
       PTEC_UNROLL
       for (size_t tap = 0; tap < 9; ++tap) steps[tap] = load<Bits>(taps + tap * tapStride + j);
-      transformFilterRow<Row, Shorts, IntegerWinograd::filter>(
+      transformFilterRow<kWinogradSide, Row, Shorts, IntegerWinograd::filter>(
           [&](size_t tap) { return evenSteps(steps[tap]); },
           [&](size_t x, Shorts v) { store(points + x * pointStride + j, v); });
-      transformFilterRow<Row, Shorts, IntegerWinograd::filter>(
+      transformFilterRow<kWinogradSide, Row, Shorts, IntegerWinograd::filter>(
           [&](size_t tap) { return oddSteps(steps[tap]); },
           [&](size_t x, Shorts v) { store(points + x * pointStride + width + j, v); });
     }
   }
-}
-
-inline void transformStepFilter(size_t row, const Word* taps, size_t tapStride, size_t words, size_t width,
-                                Word* points, size_t pointStride) {
-  constexpr decltype(&transformStepFilterAt<0>) kByRow[] = {transformStepFilterAt<0>, transformStepFilterAt<1>,
-                                                            transformStepFilterAt<2>, transformStepFilterAt<3>,
-                                                            transformStepFilterAt<4>, transformStepFilterAt<5>};
-  kByRow[row](taps, tapStride, words, width, points, pointStride);
 }
 
 inline void transformStepInput(const int8_t* first, const Patch& patch, int32_t padding, Word* points,
@@ -79,7 +74,7 @@ inline void transformStepInput(const int8_t* first, const Patch& patch, int32_t 
     auto write = [&](size_t y, size_t x, Shorts v) { store(points + (y * kSide + x) * pointStride + c / 2, v); };
     auto read = [&](size_t y, size_t x) { return loadAsShorts(first + y * p.rowStride + x * p.channels + c); };
     auto readOrPad = [&](size_t y, size_t x) { return holds(p, y, x) ? read(y - p.top, x - p.left) : outside; };
-    if (isWhole(p)) {
+    if (isWhole(p, kSide)) {
       transformSquare<kSide, kSide, Shorts, IntegerWinograd::input>(read, write);
     } else {
       transformSquare<kSide, kSide, Shorts, IntegerWinograd::input>(readOrPad, write);
