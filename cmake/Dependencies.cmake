@@ -18,6 +18,10 @@ target_include_directories(ptec_headers INTERFACE
 add_library(ptec_yyjson STATIC "${PTEC_YYJSON_SOURCE}/src/yyjson.c")
 target_include_directories(ptec_yyjson SYSTEM PUBLIC "${PTEC_YYJSON_SOURCE}/src")
 target_compile_definitions(ptec_yyjson PUBLIC YYJSON_DISABLE_UTILS YYJSON_DISABLE_WRITER)
+if(EMSCRIPTEN)
+  # It would inline its string and number readers into each of its loops, which browsers would download.
+  target_compile_definitions(ptec_yyjson PRIVATE yyjson_inline=inline)
+endif()
 
 set(deflate_sources crc32.c deflate_decompress.c utils.c arm/cpu_features.c x86/cpu_features.c)
 list(TRANSFORM deflate_sources PREPEND "${PTEC_LIBDEFLATE_SOURCE}/lib/")

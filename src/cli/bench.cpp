@@ -69,8 +69,8 @@ void printTiming(const Timing& timing, const Loading& load, int threads, Host& h
         milliseconds(timing.times.front()), milliseconds(timing.times.back()));
   std::optional<uint64_t> peak = host.peakMemory();
   std::string memory = peak ? format(", {} of memory at the peak", formatBytes(*peak)) : "";
-  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(load.seconds), milliseconds(timing.firstCall),
-        memory);
+  print(host, "{:.1f} ms to load, {:.1f} ms for the first call{}", milliseconds(load.seconds),
+        milliseconds(timing.firstCall), memory);
   if (!timing.profile.empty()) printProfile(timing.profile, host);
 }
 

@@ -7,8 +7,7 @@ namespace ptec::cpu {
 Engine::Engine(EngineConfig config, const LoadContext& context)
     : kernels(*config.kernels),
       integers(*config.integers),
-      hasOwnProducts(config.hasOwnProducts),
-      hasOwnIntegerLayers(config.hasOwnIntegerLayers),
+      own(config.own),
       threads(pthreadpool_get_threads_count(context.threads.handle())),
       budget(context.budget),
       heldConstants(context.constants),

@@ -40,7 +40,7 @@ class Engine {
 
   const VectorKernels& kernels;
   const IntegerKernels& integers;
-  const bool hasOwnProducts, hasOwnIntegerLayers;
+  const OwnLayers own;
   const size_t threads;
   MemoryBudget& budget;
   const HeldConstants& heldConstants;

@@ -12,7 +12,11 @@
 
 namespace ptec::cpu {
 
-std::vector<EngineConfig> supportedConfigs() {
+namespace {
+
+constexpr OwnLayers kNoLayers{.plainFloats = false, .otherFloats = false, .int8 = false, .int4 = false};
+
+std::vector<EngineConfig> ownConfigs() {
   std::vector<EngineConfig> configs;
 #if defined(__x86_64__)
   if (cpuinfo_initialize() && cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c()) {
@@ -24,17 +28,30 @@ std::vector<EngineConfig> supportedConfigs() {
     configs.push_back({"avx2", &kAvx2Kernels, &kAvx2IntegerKernels});
   }
 #elif defined(__aarch64__)
-  if (cpuinfo_initialize() && cpuinfo_has_arm_neon_dot()) {
-    if (cpuinfo_has_arm_i8mm()) configs.push_back({"neon-i8mm", &kBaselineKernels, &kNeonMatrixIntegerKernels});
-    configs.push_back({"neon-dot", &kBaselineKernels, &kNeonDotIntegerKernels});
-  }
+  // XNNPACK has assembly for each kind of core, so it keeps the layers at which ours are not clearly ahead.
+  bool hasDots = cpuinfo_initialize() && cpuinfo_has_arm_neon_dot();
+  bool hasMatrices = hasDots && cpuinfo_has_arm_i8mm();
+  configs.push_back({.name = "neon",
+                     .kernels = &kBaselineKernels,
+                     .integers = hasMatrices ? &kNeonMatrixIntegerKernels : &kBaselineIntegerKernels,
+                     .own = {.plainFloats = false, .int8 = hasMatrices, .int4 = false}});
+  if (hasMatrices) configs.push_back({"neon-i8mm", &kBaselineKernels, &kNeonMatrixIntegerKernels});
+  if (hasDots) configs.push_back({"neon-dot", &kBaselineKernels, &kNeonDotIntegerKernels});
 #endif
   configs.push_back({"baseline", &kBaselineKernels, &kBaselineIntegerKernels});
-  configs.push_back({.name = "xnnpack",
-                     .kernels = &kBaselineKernels,
-                     .integers = &kBaselineIntegerKernels,
-                     .hasOwnProducts = false,
-                     .hasOwnIntegerLayers = false});
+  return configs;
+}
+
+}  // namespace
+
+std::vector<EngineConfig> supportedConfigs() {
+  std::vector<EngineConfig> configs = ownConfigs();
+  EngineConfig library{"xnnpack", &kBaselineKernels, &kBaselineIntegerKernels, kNoLayers};
+#if !defined(__x86_64__) && !defined(__aarch64__) && !defined(__wasm__)
+  // Our products are tuned for no other processor, and the library's are.
+  configs.insert(configs.begin(), library);
+#endif
+  configs.push_back(library);
   return configs;
 }
 

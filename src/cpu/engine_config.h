@@ -8,15 +8,21 @@
 
 namespace ptec::cpu {
 
+/// The layers that run on our kernels. The library runs the others, except where its sums would be too long.
+struct OwnLayers {
+  /// Convolutions and fully connected layers in plain float32.
+  bool plainFloats = true;
+  /// Those for which we have a shorter way or need less memory: Winograd's algorithm, attention and narrow weights.
+  bool otherFloats = true;
+  bool int8 = true, int4 = true;
+};
+
 struct EngineConfig {
   /// What the environment variable PTEC_INSTRUCTION_SET calls it.
   std::string_view name;
   const VectorKernels* kernels;
   const IntegerKernels* integers;
-  /// If not, the library runs convolutions, matrix products and attention, except where its sums would be too long.
-  bool hasOwnProducts = true;
-  /// If not, the library runs the quantized layers.
-  bool hasOwnIntegerLayers = true;
+  OwnLayers own;
 };
 
 /// Those that this processor can run, the fastest first. The last, "xnnpack", leaves all that it can to the library.

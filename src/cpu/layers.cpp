@@ -6,11 +6,11 @@
 namespace ptec::cpu {
 namespace {
 
-/// For float32 layers. The first that gives a step wins.
-constexpr MakeLayerStep kFloatLayerSteps[] = {makeWinogradStep, makeDepthwiseStep, makeProductStep};
+/// For the float32 layers that Winograd's algorithm does not take. The first that gives a step wins.
+constexpr MakeLayerStep kFloatLayerSteps[] = {makeDepthwiseStep, makeProductStep};
 
-/// Matches backwards from a result: an activation or bounds, then a residual sum or a gate, then a layer with constant weights.
-/// The first two are optional, and become the layer's epilogue.
+/// Matches backwards from a result: an activation or bounds, then a residual sum or a gate, then a layer with constant
+/// weights. The first two are optional, and become the layer's epilogue.
 class LayerMatcher {
  public:
   LayerMatcher(const Uses& uses, Engine& engine, TensorId result)
@@ -37,8 +37,11 @@ class LayerMatcher {
     if (last.kind != OpKind::Add) return makeIntegerLayer(last, {.output = result_});
     if (!isFusibleStepSum(graph_, last)) return nullptr;
     for (int side = 0; side < 2; ++side) {
-      EpilogueMatch sum{
-          .output = result_, .operand = last.inputs[1 - side], .min = last.min, .max = last.max, .nameSuffix = " + Add"};
+      EpilogueMatch sum{.output = result_,
+                        .operand = last.inputs[1 - side],
+                        .min = last.min,
+                        .max = last.max,
+                        .nameSuffix = " + Add"};
       if (StepPtr step = makeStaticLayerOf(last.inputs[side], sum)) return step;
     }
     return nullptr;
@@ -91,9 +94,14 @@ class LayerMatcher {
     if (StepPtr step = makeIntegerLayer(op, epilogue)) return step;
     if (widensInt8Weights(op)) return makeProductStep(engine_, graph_, op, epilogue);
     if (!uses_.isFloat(op)) return nullptr;
+    if (engine_.own.otherFloats) {
+      if (StepPtr step = makeWinogradStep(engine_, graph_, op, epilogue)) return step;
+    }
     // XNNPACK keeps one running sum for each result, which drifts on flat data.
     constexpr int64_t kLongestRunningSum = 16 << 10;
-    if (!engine_.hasOwnProducts && uses_.sizes(op.inputs[0]).back() <= kLongestRunningSum) return nullptr;
+    bool staysNarrow = engine_.own.otherFloats && op.isOneProduct() && graph_.tensors[op.inputs[1]].narrow;
+    if (!engine_.own.plainFloats && !staysNarrow && uses_.sizes(op.inputs[0]).back() <= kLongestRunningSum)
+      return nullptr;
     for (MakeLayerStep make : kFloatLayerSteps) {
       if (StepPtr step = make(engine_, graph_, op, epilogue)) return step;
     }
@@ -105,9 +113,11 @@ class LayerMatcher {
   /// Whether only the weights of a fully connected layer are quantized.
   bool widensInt8Weights(const Operation& op) const {
     const TensorInfo& filter = graph_.tensors[op.inputs[1]];
-    bool takesFloats = typeOf(op.inputs[0]) == DataType::F32 && (!op.hasBias() || typeOf(op.inputs[2]) == DataType::F32);
-    bool hasRowScales = filter.dtype == DataType::QCInt8 && filter.quantization.channelDim == 0 && !op.transposesWeights;
-    return engine_.hasOwnProducts && op.kind == OpKind::FullyConnected && takesFloats && hasRowScales;
+    bool takesFloats =
+        typeOf(op.inputs[0]) == DataType::F32 && (!op.hasBias() || typeOf(op.inputs[2]) == DataType::F32);
+    bool hasRowScales =
+        filter.dtype == DataType::QCInt8 && filter.quantization.channelDim == 0 && !op.transposesWeights;
+    return engine_.own.otherFloats && op.kind == OpKind::FullyConnected && takesFloats && hasRowScales;
   }
 
   /// For the layer that writes `steps`, if nothing but the epilogue needs those.
@@ -117,7 +127,9 @@ class LayerMatcher {
   }
 
   StepPtr makeIntegerLayer(const Operation& op, const EpilogueMatch& epilogue) const {
-    if (!engine_.hasOwnIntegerLayers || !isLayer(op)) return nullptr;
+    if (!isLayer(op)) return nullptr;
+    bool isInt4 = typeOf(op.inputs[1]) == DataType::QBInt4 || typeOf(op.inputs[1]) == DataType::QCInt4;
+    if (!(isInt4 ? engine_.own.int4 : engine_.own.int8)) return nullptr;
     // Only our own step leaves the scales of rows where a layer looks for them.
     const Operation* quantizer = uses_.rowQuantizer(op.inputs[0]);
     bool hasScales = quantizer && typeOf(quantizer->inputs[0]) == DataType::F32;

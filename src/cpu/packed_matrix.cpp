@@ -80,7 +80,8 @@ const float* PackedMatrix::piece(size_t panel, size_t top, size_t height, float*
 }
 
 PackedMatrix PackedMatrix::widened(float* memory) const {
-  for (size_t panel = 0; panel < panels().count(); ++panel) piece(panel, 0, depth, memory + panels().left(panel) * depth);
+  for (size_t panel = 0; panel < panels().count(); ++panel)
+    piece(panel, 0, depth, memory + panels().left(panel) * depth);
   return {.kernels = kernels, .depth = depth, .columns = columns, .data = memory, .scales = scales};
 }
 

@@ -11,7 +11,8 @@ namespace {
 // A new step goes into one of these two lists, or into that of layers.cpp. In each, the first that gives a step wins.
 
 /// Blocks of operations, which may not hold at all sizes.
-constexpr MatchPatternStep kPatternSteps[] = {matchStagedMeanStep, matchAttentionStep, matchRmsNormStep, matchRotaryStep};
+constexpr MatchPatternStep kPatternSteps[] = {matchStagedMeanStep, matchAttentionStep, matchRmsNormStep,
+                                              matchRotaryStep};
 /// Single float32 operations.
 constexpr MakeSingleStep kSingleSteps[] = {makeBinaryStep, makeUnaryStep,  makeSoftmaxStep,      makePoolStep,
                                            makeMeanStep,   makeResizeStep, makeBatchProductStep, makeColumnsStep};

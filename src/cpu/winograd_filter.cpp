@@ -14,7 +14,8 @@ class StoredFilter final : public WinogradFilter {
         first_{&engine.kernels, narrow<size_t>(filter.sizes[3]), narrow<size_t>(filter.sizes[0])},
         stride_(narrow<size_t>(pointStride(first_.size()))) {
     const FileRange& contents = filter.contents.value();
-    first_.data = engine.shared(contents, format("winograd {} {}", tile, filter.sizes), [&] { return transform(contents); });
+    first_.data =
+        engine.shared(contents, format("winograd {} {}", tile, filter.sizes), [&] { return transform(contents); });
   }
 
   void multiply(const Tiles& tiles, float* /*scratch*/) const override {

@@ -28,7 +28,9 @@ WinogradTiles::PlacedPatch WinogradTiles::locate(const Dims& image, size_t tile,
   int64_t y = static_cast<int64_t>(tile / across % down_ * side_) - up;
   int64_t x = static_cast<int64_t>(tile % across * side_) - left;
   int64_t top = static_cast<int64_t>(imageOf(tile)) * height + std::max<int64_t>(y, 0);
-  auto inside = [&](int64_t position) { return static_cast<size_t>(std::clamp<int64_t>(position, 0, static_cast<int64_t>(side))); };
+  auto inside = [&](int64_t position) {
+    return static_cast<size_t>(std::clamp<int64_t>(position, 0, static_cast<int64_t>(side)));
+  };
   return {.offset = static_cast<size_t>((top * width + std::max<int64_t>(x, 0)) * channels),
           .patch = {.top = inside(-y),
                     .bottom = inside(height - y),

@@ -29,8 +29,8 @@ ActionPtr makePrimitiveCall(std::string_view name, std::span<const int> args, Va
 /// Which of its arguments a primitive writes to.
 size_t primitiveResultPosition(std::string_view name);
 
-/// `action`, and whatever keeps `state` informed if it writes there. `written` holds all the numbers that it writes, or is
-/// null if those are not known beforehand.
+/// `action`, and whatever keeps `state` informed if it writes there. `written` holds all the numbers that it writes, or
+/// is null if those are not known beforehand.
 ActionPtr watchWrites(ActionPtr action, const Variable* written, StateWatch& state);
 
 ActionPtr makeMove(int from, int to, ValueTable& values);

@@ -66,7 +66,8 @@ const void* HeldConstants::find(const FileRange& range, size_t alignment) const 
 
 void* ProgramMemory::locate(size_t method, const TensorPlan& tensor, const NamedData& namedData) {
   Blob contents;
-  if (tensor.hasContents()) contents = held_.hold(namedData.contentsOf(tensor), budget_).aligned(elementSize(tensor.dtype));
+  if (tensor.hasContents())
+    contents = held_.hold(namedData.contentsOf(tensor), budget_).aligned(elementSize(tensor.dtype));
   if (tensor.hasContents() && !tensor.order.empty()) {
     budget_.spend(contents.size(), "weights");
     Buffer contiguous(contents.size());

@@ -71,7 +71,9 @@ Program::Program(ProgramFile file, std::span<const Backend> backends, const Load
     std::vector<std::unique_ptr<Delegate>> delegates;
     for (const DelegatePlan& delegate : plan.delegates) {
       std::unique_ptr<DelegateLoader>& loader = loaders_[delegate.id];
-      if (!loader) loader = findBackend(backends, delegate.id)->open({threads_, budget_, memory_.heldConstants(), memory_.stateWatch});
+      if (!loader)
+        loader =
+            findBackend(backends, delegate.id)->open({threads_, budget_, memory_.heldConstants(), memory_.stateWatch});
       delegates.push_back(loader->load(delegate, file.namedData));
     }
     methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops, *options.kernels);

@@ -17,11 +17,11 @@ extern const IntegerKernels kPortableIntegerKernels;
 
 namespace {
 
-/// The portable kernels first, and every layer on ours.
+/// Those that run every layer on our kernels, the portable ones first.
 std::vector<cpu::EngineConfig> ownConfigs() {
   std::vector<cpu::EngineConfig> configs{{"portable", &cpu::kBaselineKernels, &cpu::kPortableIntegerKernels}};
   for (const cpu::EngineConfig& config : cpu::supportedConfigs()) {
-    if (config.name != "xnnpack") configs.push_back({config.name, config.kernels, config.integers});
+    if (config.own.plainFloats) configs.push_back(config);
   }
   return configs;
 }
@@ -55,7 +55,7 @@ void saveTrial(const KernelTrial& trial, const std::vector<OwnedTensor>& portabl
   static int count = 0;
   const char* parent = std::getenv("PTEC_KERNEL_TRIALS");
   if (!parent) return;
-  std::filesystem::path folder = std::filesystem::path(parent) / format("{}", count++);
+  std::filesystem::path folder = std::filesystem::path(parent) / format("trial_{}", count++);
   writeFile(folder / "program.pte", trial.program->readAll().bytes());
   writeFile(folder / "tolerance", bytesOf(format("{}", trial.isExactAcrossKernels ? 0 : trial.tolerance)));
   for (size_t call = 0; call < trial.calls.size(); ++call) {

@@ -29,7 +29,8 @@ OwnedTensor packed(DType dtype, const Dims& sizes, const std::vector<T>& items) 
   return {dtype, sizes, Buffer::copyOf({reinterpret_cast<const uint8_t*>(items.data()), items.size() * sizeof(T)})};
 }
 
-/// One layer as a program, and what it should give. All scales are powers of two, so that nothing is rounded on the way in.
+/// One layer as a program, and what it should give. All scales are powers of two, so that nothing is rounded on the way
+/// in.
 class LayerTrial {
  public:
   explicit LayerTrial(const LayerSpec& spec)
@@ -44,8 +45,10 @@ class LayerTrial {
     bool isFloat = spec.scheme == Scheme::Float16 || spec.scheme == Scheme::BFloat16;
     // Some of the float16 weights are subnormal.
     int lowestPower = isFloat ? -24 : -9, highestPower = isFloat ? -10 : -7;
-    for (int64_t i = 0; i < scaleCount; ++i) scales_.push_back(std::ldexp(1.0F, int(dice_.roll(lowestPower, highestPower))));
-    for (int64_t i = 0; i < columns_ * depth_; ++i) weights_.push_back(int8_t(stepOf(spec.weights) >> (isInt4 ? 4 : 0)));
+    for (int64_t i = 0; i < scaleCount; ++i)
+      scales_.push_back(std::ldexp(1.0F, int(dice_.roll(lowestPower, highestPower))));
+    for (int64_t i = 0; i < columns_ * depth_; ++i)
+      weights_.push_back(int8_t(stepOf(spec.weights) >> (isInt4 ? 4 : 0)));
     for (int64_t i = 0; i < columns_; ++i) bias_.push_back(int32_t(dice_.roll(-3000, 3000)));
   }
 
@@ -104,7 +107,9 @@ class LayerTrial {
     return {sizes[0], along(sizes[1], spec_.rows), along(sizes[2], spec_.columns), columns_};
   }
 
-  int64_t indexOf(int64_t column, int64_t k) const { return isDepthwise_ ? k * columns_ + column : column * depth_ + k; }
+  int64_t indexOf(int64_t column, int64_t k) const {
+    return isDepthwise_ ? k * columns_ + column : column * depth_ + k;
+  }
   double weightAt(int64_t column, int64_t k) const {
     int64_t scale = spec_.scheme == Scheme::Int4Groups ? indexOf(column, k) / spec_.groupSize : column;
     return double{scales_[scale]} * weights_[indexOf(column, k)];
@@ -122,7 +127,8 @@ class LayerTrial {
       int64_t x = pixel % out[2] * w.stride + tap % w.kernel * w.dilation - w.before;
       if (y < 0 || y >= in[1] || x < 0 || x >= in[2]) continue;
       const float* values = input.as<float>() + ((pixel / out[2] / out[1] * in[1] + y) * in[2] + x) * channels_;
-      for (int64_t c = 0; c < tapDepth; ++c) sum += values[isDepthwise_ ? column : c] * weightAt(column, tap * tapDepth + c);
+      for (int64_t c = 0; c < tapDepth; ++c)
+        sum += values[isDepthwise_ ? column : c] * weightAt(column, tap * tapDepth + c);
     }
     return sum;
   }
@@ -234,7 +240,8 @@ TEST_CASE("kernels: fully connected layers with narrow weights, of every ragged 
     bool hasResidual = false;
     for (auto [in, out] : {std::pair{2, 1}, {7, 19}, {33, 70}, {64, 8}, {130, 45}, {803, 131}}) {
       int depth = scheme == Int4Groups ? (in + 31) / 32 * 32 : in;
-      LayerSpec spec{.scheme = scheme, .input = {in > 100 ? 37 : 150, depth}, .outputs = out, .hasResidual = hasResidual};
+      LayerSpec spec{
+          .scheme = scheme, .input = {in > 100 ? 37 : 150, depth}, .outputs = out, .hasResidual = hasResidual};
       if (depth == 64) spec.groupSize = 64;
       LayerTrial(spec).check(stepFor(spec, "FullyConnected"), {spec.input[0], 1, 2, 3, 5, 13});
       hasResidual = !hasResidual;

@@ -195,12 +195,11 @@ uint32_t XnnBuilder::layer(const Layer& layer) {
   if (sizes.size() == 2)
     return add(xnn::Operation::FullyConnected, xnn::CreateFullyConnected(out_, x, filter, bias, next()).Union());
   uint32_t in = sizes.back();
-  return add(
-      isDepthwise ? xnn::Operation::DepthwiseConvolution : xnn::Operation::Convolution,
-      xnn::CreateConvolution(out_, rows.before, columns.after, rows.after, columns.before, rows.kernel, columns.kernel,
-                             rows.stride, columns.stride, rows.dilation, columns.dilation, isDepthwise ? 1 : in,
-                             sizes[0], isDepthwise ? in : 1, 0, 0, x, filter, bias, next())
-          .Union());
+  return add(isDepthwise ? xnn::Operation::DepthwiseConvolution : xnn::Operation::Convolution,
+             xnn::CreateConvolution(out_, rows.before, columns.after, rows.after, columns.before, rows.kernel,
+                                    columns.kernel, rows.stride, columns.stride, rows.dilation, columns.dilation,
+                                    isDepthwise ? 1 : in, sizes[0], isDepthwise ? in : 1, 0, 0, x, filter, bias, next())
+                 .Union());
 }
 
 uint32_t XnnBuilder::transpose(uint32_t x, const std::vector<uint32_t>& permutation) {

@@ -40,7 +40,9 @@ TEST_CASE("kernels: RMS norms, rotary embeddings and gates") {
     checkOnRandomCalls(format(R"(graph(%x: f32[2, 5, {0}], %gains: f32[{0}]) {{
       %y = aten::rms_norm(%x, [{0}], %gains, 1e-5)
       return %y
-    }})", width), "RmsNorm");
+    }})",
+                              width),
+                       "RmsNorm");
     checkOnRandomCalls(format(R"(graph(%x: f32[2, 3, 5, {0}], %cos: f32[2, 1, 5, {0}], %sin: f32[5, {0}]) {{
       %first = aten::slice.Tensor(%x, 3, 0, {1})
       %second = aten::slice.Tensor(%x, 3, {1}, {0})
@@ -50,14 +52,17 @@ TEST_CASE("kernels: RMS norms, rotary embeddings and gates") {
       %b = aten::mul.Tensor(%turned, %sin)
       %y = aten::add.Tensor(%a, %b)
       return %y
-    }})", width, width / 2), "Rotary");
+    }})",
+                              width, width / 2),
+                       "Rotary");
   }
   checkOnRandomCalls(R"(graph(%x: f32[7, 2], %gate: f32[7, 3]) {
     %w: f32[3, 2] = constant [0.3, -0.7, 1.1, 0.9, -2, 0.1]
     %up = aten::linear(%x, %w)
     %y = aten::mul.Tensor(%gate, %up)
     return %y
-  })", "FullyConnected + Multiply");
+  })",
+                     "FullyConnected + Multiply");
 }
 
 TEST_CASE("kernels: an RMS norm of zeros, of huge numbers and of a NaN") {
@@ -65,7 +70,8 @@ TEST_CASE("kernels: an RMS norm of zeros, of huge numbers and of a NaN") {
     %y = aten::rms_norm(%x, [3], None, 1e-6)
     return %y
   })");
-  checkAgainstInterpreter(method, {{floatTensor({4, 3}, {0, 0, 0, 1e30, 1, -2, NAN, 1, 2, INFINITY, 1, 2})}}, "RmsNorm");
+  checkAgainstInterpreter(method, {{floatTensor({4, 3}, {0, 0, 0, 1e30, 1, -2, NAN, 1, 2, INFINITY, 1, 2})}},
+                          "RmsNorm");
 }
 
 TEST_CASE("kernels: grouped queries share their keys, with any mask") {
@@ -75,7 +81,9 @@ TEST_CASE("kernels: grouped queries share their keys, with any mask") {
                                          %each: bool[6, {0}, 75], %all: f32[2, 1, {0}, 75]) {{
         %y = aten::scaled_dot_product_attention(%q, %k, %v, {1}, None, True)
         return %y
-      }})", queries, mask), "Attention");
+      }})",
+                                queries, mask),
+                         "Attention");
     }
   }
 }
@@ -111,7 +119,8 @@ Method cachedAttention() {
 
 std::vector<OwnedTensor> tokenAt(int64_t position, std::optional<float> key = {}) {
   OwnedTensor index{DType::I64, {1}, Buffer::copyOf({reinterpret_cast<const uint8_t*>(&position), sizeof(position)})};
-  OwnedTensor keys = key ? floatTensor({1, 2, 1, 4}, std::vector<float>(8, *key)) : randomTensor({1, 2, 1, 4}, position);
+  OwnedTensor keys =
+      key ? floatTensor({1, 2, 1, 4}, std::vector<float>(8, *key)) : randomTensor({1, 2, 1, 4}, position);
   return {randomTensor({1, 6, 1, 4}, position + 1), keys, index};
 }
 
@@ -119,7 +128,8 @@ TEST_CASE("a cache is neither repeated nor copied") {
   struct Largest final : Observer {
     void finishedStep(std::string_view, const Dims& sizes) override { note(sizes); }
     void finishedInstruction(size_t, std::string_view name, const Loc&, std::span<Slot* const> results) override {
-      for (const Slot* result : name == "aten::index_put_" ? std::span<Slot* const>() : results) note(result->tensor.sizes);
+      for (const Slot* result : name == "aten::index_put_" ? std::span<Slot* const>() : results)
+        note(result->tensor.sizes);
     }
     void note(const Dims& sizes) { count = std::max(count, sizes.product()); }
     int64_t count = 0;
@@ -130,7 +140,8 @@ TEST_CASE("a cache is neither repeated nor copied") {
 }
 
 TEST_CASE("kernels: a NaN that is left in the hidden part of a cache shows, until it is overwritten") {
-  Calls calls{tokenAt(0), tokenAt(1), tokenAt(400, NAN), tokenAt(2), tokenAt(400), tokenAt(3), tokenAt(9, INFINITY), tokenAt(4)};
+  Calls calls{tokenAt(0),   tokenAt(1), tokenAt(400, NAN),    tokenAt(2),
+              tokenAt(400), tokenAt(3), tokenAt(9, INFINITY), tokenAt(4)};
   Calls expected = interpret(cachedAttention(), calls);
   REQUIRE(std::isnan(expected[3][0].view().as<float>()[0]));
   REQUIRE(std::isfinite(expected[5][0].view().as<float>()[0]));
@@ -160,18 +171,23 @@ TEST_CASE("kernels: an output layer multiplies by the embedding table where that
         %sum = aten::add.Tensor(%rows, %x)
         %y = aten::linear(%sum, %table)
         return %y
-      }})", width));
+      }})",
+                                         width));
       // Whole numbers up to 127 in every row and column, which neither mode changes.
       std::vector<float> table(size_t{1001} * width);
       Dice dice(2);
-      for (size_t i = 0; i < table.size(); ++i) table[i] = i % width == i / width % width ? 127 : float(dice.roll(-127, 127));
+      for (size_t i = 0; i < table.size(); ++i)
+        table[i] = i % width == i / width % width ? 127 : float(dice.roll(-127, 127));
       method.inputs[0].data = Constant::of(floatTensor({1001, width}, table));
       KernelTrial trial{.program = programOf(method, onXnnpack(mode)), .tolerance = 1e-4, .step = "FullyConnected"};
-      for (int64_t rows : {1, 9}) trial.calls.push_back({dice.tensor(DType::I64, {rows}), dice.tensor(DType::F32, {rows, width})});
-      for (const std::vector<OwnedTensor>& results : interpret(method, trial.calls)) trial.expected.push_back(results[0]);
+      for (int64_t rows : {1, 9})
+        trial.calls.push_back({dice.tensor(DType::I64, {rows}), dice.tensor(DType::F32, {rows, width})});
+      for (const std::vector<OwnedTensor>& results : interpret(method, trial.calls))
+        trial.expected.push_back(results[0]);
       checkOnEveryKernel(trial);
       // There is no room for a second copy.
-      CHECK(errorOf([&] { Session(trial.program, {.memoryLimit = trial.program->size() * 3 / 2 + 40000}); }) == "no error");
+      CHECK(errorOf([&] { Session(trial.program, {.memoryLimit = trial.program->size() * 3 / 2 + 40000}); }) ==
+            "no error");
     }
   }
 }

@@ -41,6 +41,7 @@ void compare(const SourcePtr& program, const std::vector<Call>& calls, const std
   configs.pop_back();
   REQUIRE(!configs.empty());
   for (const cpu::EngineConfig& config : configs) {
+    if (!config.own.plainFloats) continue;
     for (int threads : {1, 3}) {
       CAPTURE(config.name);
       CAPTURE(threads);

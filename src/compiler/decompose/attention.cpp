@@ -13,8 +13,8 @@ Val repeatHeads(Val x, const Sym& heads) {
   return x.unsqueeze(-3).expand(shape).flatten(-4, -3);
 }
 
-/// Splits the dim of the heads into `groups` and the heads of each, unless there is only one group. A mask may lack that
-/// dim, or broadcast along it.
+/// Splits the dim of the heads into `groups` and the heads of each, unless there is only one group. A mask may lack
+/// that dim, or broadcast along it.
 Val inGroups(Val x, int64_t groups) {
   if (groups == 1 || x.rank() < 3) return x;
   if (x.size(-3) == 1) return x.unsqueeze(-3);

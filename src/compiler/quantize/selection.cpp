@@ -85,8 +85,8 @@ void Selection::visit(const Node& node) {
     rectifiedSums.push_back(&node);
 }
 
-/// A few layers cause far more than their share of the loss: the first, the last, and small ones such as those that make
-/// the keys and values of grouped queries. They stay int8, as long as that adds little to the whole.
+/// A few layers cause far more than their share of the loss: the first, the last, and small ones such as those that
+/// make the keys and values of grouped queries. They stay int8, as long as that adds little to the whole.
 void Selection::chooseInt4Layers(const Graph& graph) {
   constexpr int64_t kEndsShare = 8, kSmallShare = 14;
   constexpr size_t kMostAtEachEnd = 14;

@@ -6,7 +6,8 @@ namespace {
 /// `target[k][j] = source[j][k]`, with each row of the target padded to whole vectors.
 void transposeWords(const IntegerKernels& kernels, const void* source, size_t stride, size_t rows, size_t columns,
                     void* target) {
-  kernels.pack(static_cast<const float*>(source), /*depthStride=*/1, stride, columns, rows, static_cast<float*>(target));
+  kernels.pack(static_cast<const float*>(source), /*depthStride=*/1, stride, columns, rows,
+               static_cast<float*>(target));
 }
 
 uint64_t widenedWords(const IntegerMatrix& matrix) { return uint64_t{matrix.rowWords()} * matrix.panels.width; }

@@ -114,7 +114,8 @@ class ColumnPacker {
     for (size_t k = 0; k < weights.size(); k += 2) {
       if (pairFits(weights, k)) continue;
       // The two have the same sign, so taking one out is enough.
-      matrix_.excess.push_back({static_cast<uint16_t>(k), static_cast<uint8_t>(column % kernels_.panelWidth), weights[k]});
+      matrix_.excess.push_back(
+          {static_cast<uint16_t>(k), static_cast<uint8_t>(column % kernels_.panelWidth), weights[k]});
       weights[k] = 0;
     }
   }

@@ -105,9 +105,10 @@ constexpr size_t kWinogradTile = 4, kWinogradSide = kWinogradTile + 2, kWinograd
 
 /// Winograd's F(4 x 4, 3 x 3) in whole numbers. It is exact for any sum below 2^25 in magnitude.
 struct IntegerWinogradKernels {
-  /// Makes one row of points from nine panels of `words` int8 words. Each point is a panel of twice as many int16 words.
+  /// Makes one row of points from nine panels of `words` int8 words. Each point is a panel of twice as many int16
+  /// words.
   void (*transformFilter)(size_t row, const Word* taps, size_t tapStride, size_t words, size_t width, Word* points,
- size_t pointStride);
+                          size_t pointStride);
   /// `first` is the pixel at (top, left), and `padding` the step of the pixels that do not exist.
   void (*transformInput)(const int8_t* first, const Patch& patch, int32_t padding, Word* points, size_t pointStride);
   /// The product with a transformed panel.

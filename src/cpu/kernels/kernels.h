@@ -126,9 +126,9 @@ struct Patch {
 struct WinogradKernels {
   /// Makes one row of points, each a run of `count` floats, from nine such runs. `count` is a whole number of vectors.
   void (*transformFilter)(size_t row, const float* taps, size_t tapStride, size_t count, float* points,
- size_t pointStride);
-  /// The inverse of all its rows, which gives the nine runs one after another. A tap that is lost in the rounding of its
-  /// neighbours comes back as zero.
+                          size_t pointStride);
+  /// The inverse of all its rows, which gives the nine runs one after another. A tap that is lost in the rounding of
+  /// its neighbours comes back as zero.
   void (*recoverFilter)(const float* points, size_t pointStride, float* taps, size_t count);
   /// `first` is the pixel at (top, left).
   void (*transformInput)(const float* first, const Patch& patch, float* points, size_t pointStride);

@@ -35,7 +35,7 @@ constexpr size_t kLanes = 16, kTileRows = 6, kTileVectors = 4;
 #elif defined(__AVX2__)
 constexpr size_t kLanes = 8, kTileRows = 6, kTileVectors = 2;
 #elif defined(__aarch64__)
-constexpr size_t kLanes = 4, kTileRows = 6, kTileVectors = 4;
+constexpr size_t kLanes = 4, kTileRows = 5, kTileVectors = 4;
 #else
 constexpr size_t kLanes = 4, kTileRows = 4, kTileVectors = 2;
 #endif
@@ -91,6 +91,13 @@ PTEC_INLINE Vec atMost(Vec x, Vec high) { return high < x ? high : x; }
 
 PTEC_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 PTEC_INLINE size_t vectorsFor(size_t count) { return (count + kLanes - 1) / kLanes; }
+
+/// Into the second level of the cache. WebAssembly has no way to prefetch.
+PTEC_INLINE void prefetchForLater([[maybe_unused]] const void* address) {
+#ifndef __wasm__
+  __builtin_prefetch(address, /*rw=*/0, /*locality=*/2);
+#endif
+}
 
 /// For a loop that reads weights once and in order, `bytes` at a time. The processor's own guess does not reach far
 /// enough ahead to keep up with it.

@@ -71,7 +71,8 @@ class AttentionStep final : public Step {
   }
 
   void run(Tensors tensors, void* scratch) override {
-    if (match_.mask) visible_.find(tensors[match_.mask->id], tensors[match_.keys.stored], tensors[match_.values.stored]);
+    if (match_.mask)
+      visible_.find(tensors[match_.mask->id], tensors[match_.keys.stored], tensors[match_.values.stored]);
     size_t parts = divideUp(groupRows_, partRows_);
     engine_.parallel(keys_.count() * parts, [&](size_t task, size_t thread) {
       size_t top = task % parts * partRows_;
@@ -242,7 +243,7 @@ class AttentionStep final : public Step {
 }  // namespace
 
 StepPtr matchAttentionStep(Engine& engine, const Uses& uses, const Operation& last) {
-  if (!engine.hasOwnProducts) return nullptr;
+  if (!engine.own.otherFloats) return nullptr;
   std::optional<AttentionMatch> match = matchAttention(uses, last.output());
   return match ? std::make_unique<AttentionStep>(engine, *match) : nullptr;
 }

@@ -1,5 +1,5 @@
-// Depthwise convolutions of int8 images. Their sums are small enough to be exact as floats, and no instruction set has
-// a quicker way to multiply single bytes, so they run on the float32 kernel, a row at a time.
+// Depthwise convolutions of int8 images. Their sums are small enough to be exact as floats, and x86 and WebAssembly
+// have no quicker way to multiply single bytes, so they run on the float32 kernel, a row at a time.
 #include "cpu/steps/integer_steps.h"
 
 namespace ptec::cpu {
@@ -33,7 +33,8 @@ class IntegerDepthwiseStep final : public Step {
 
   void run(Tensors tensors, void* scratch) override {
     auto* filter = static_cast<float*>(scratch);
-    engine_.integers.widenSteps(reinterpret_cast<const int8_t*>(filter_.data()), filter_.size(), /*zeroPoint=*/0, filter);
+    engine_.integers.widenSteps(reinterpret_cast<const int8_t*>(filter_.data()), filter_.size(), /*zeroPoint=*/0,
+                                filter);
     const Dims& result = tensors[op_.output()].sizes;
     size_t height = result[1], bands = divideUp(height, bandRows_);
     engine_.parallel(result[0] * bands, [&](size_t task, size_t thread) {
@@ -98,7 +99,7 @@ class IntegerDepthwiseStep final : public Step {
 
 StepPtr makeIntegerDepthwiseStep(Engine& engine, const Subgraph& graph, const Operation& op,
                                  const EpilogueMatch& epilogue) {
-  if (!hasDepthwiseKernel(op) || op.rows.dilation != 1) return nullptr;
+  if (!engine.own.plainFloats || !hasDepthwiseKernel(op) || op.rows.dilation != 1) return nullptr;
   return std::make_unique<IntegerDepthwiseStep>(engine, graph, op, epilogue);
 }
 

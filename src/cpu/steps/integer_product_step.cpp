@@ -36,10 +36,12 @@ class IntegerProductStep final : public Step {
                              .copiesRows = true},
                             engine_.threads);
     uint64_t rows = blocks_.mostRows();
-    stripPanels_ = std::min(divideUp(std::max<size_t>(kCachedSums / rows, kFewestColumns), panels.width), panels.count());
+    stripPanels_ =
+        std::min(divideUp(std::max<size_t>(kCachedSums / rows, kFewestColumns), panels.width), panels.count());
     multiplierWords_ = narrow<size_t>(BlockMultiplier::scratchWords(weights_, rows));
     // The windows, or the scales of floats, come after the sums.
-    uint64_t rowBytes = sumStride() * sizeof(int32_t) + (windows_.isNeeded() ? windows_.stride() : sizeof(ScaleAndZero));
+    uint64_t rowBytes =
+        sumStride() * sizeof(int32_t) + (windows_.isNeeded() ? windows_.stride() : sizeof(ScaleAndZero));
     threadBytes_ = narrow<size_t>(alignUp(multiplierWords_ * sizeof(Word) + rows * rowBytes + kReadSlack, kCacheLine));
     return checkedMul<uint64_t>(threadBytes_, engine_.threads);
   }

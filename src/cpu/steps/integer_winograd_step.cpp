@@ -26,7 +26,8 @@ class IntegerWinogradStep final : public Step {
     constexpr size_t kBandWords = 80 << 10, kFewestTiles = 56;
     epilogue_.checkSizes(tensors, op_.output());
     tiles_ = WinogradTiles(op_, tensors[op_.output()].sizes, kWinogradTile);
-    size_t fittingTiles = std::max(kBandWords * engine_.threads / kWinogradPoints / (tileWords_ + width_), kFewestTiles);
+    size_t fittingTiles =
+        std::max(kBandWords * engine_.threads / kWinogradPoints / (tileWords_ + width_), kFewestTiles);
     bandRows_ = divideUp(tiles_.rows, divideUp(tiles_.rows, divideUp(fittingTiles, tiles_.across)));
     uint64_t transforms = kWinogradPoints * (uint64_t{inputStride()} + resultStride());
     return sizeof(Word) * (transforms + engine_.threads * uint64_t{threadWords()});
@@ -47,8 +48,7 @@ class IntegerWinogradStep final : public Step {
   size_t filterStride() const { return pointStride(2 * kPieceWords * filter_.panels.width); }
   /// Room for a row of the filter's points, or for the sums of a row of tiles.
   size_t threadWords() const {
-    return std::max(kWinogradSide * filterStride(),
-                    kWinogradTile * kWinogradTile * tiles_.across * width_);
+    return std::max(kWinogradSide * filterStride(), kWinogradTile * kWinogradTile * tiles_.across * width_);
   }
 
   /// Makes `rows` rows of tiles from `firstRow` on.
@@ -75,12 +75,14 @@ class IntegerWinogradStep final : public Step {
   }
 
   /// Makes one panel of the products of `count` tiles, at one row of points.
-  void multiplyPanel(size_t panel, size_t row, const Word* pixels, size_t count, int32_t* products, Word* buffer) const {
+  void multiplyPanel(size_t panel, size_t row, const Word* pixels, size_t count, int32_t* products,
+                     Word* buffer) const {
     const Panels& panels = filter_.panels;
     size_t width = panels.widthOf(panel);
     for (size_t top = 0; top < tapWords_; top += kPieceWords) {
       size_t words = std::min(kPieceWords, tapWords_ - top);
-      kernels_.transformFilter(row, filter_.panel(panel) + top * width, tapWords_ * width, words, width, buffer, filterStride());
+      kernels_.transformFilter(row, filter_.panel(panel) + top * width, tapWords_ * width, words, width, buffer,
+                               filterStride());
       for (size_t x = 0; x < kWinogradSide; ++x) {
         size_t point = row * kWinogradSide + x;
         int32_t* sums = products + point * resultStride() + panels.left(panel);

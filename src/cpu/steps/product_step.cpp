@@ -4,7 +4,8 @@
 
 namespace ptec::cpu {
 
-ProductStep::ProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue, PackedMatrix weights)
+ProductStep::ProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue,
+                         PackedMatrix weights)
     : Step(epilogue.stepName(toString(op.kind)), epilogue.inputsWith(op.inputs[0]), {epilogue.output}),
       weights(weights),
       engine_(engine),
@@ -61,7 +62,8 @@ void ProductStep::runRows(Tensors tensors, void* scratch, size_t first, size_t e
 }
 
 StepPtr makeProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue) {
-  return op.isOneProduct() ? std::make_unique<ProductStep>(engine, graph, op, epilogue, packFilter(engine, graph, op)) : nullptr;
+  return op.isOneProduct() ? std::make_unique<ProductStep>(engine, graph, op, epilogue, packFilter(engine, graph, op))
+                           : nullptr;
 }
 
 }  // namespace ptec::cpu

@@ -11,7 +11,7 @@ namespace ptec::cpu {
 class ProductStep final : public Step {
  public:
   ProductStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue,
- PackedMatrix weights);
+              PackedMatrix weights);
 
   uint64_t prepare(Tensors tensors) override;
   void run(Tensors tensors, void* scratch) override { runRows(tensors, scratch, 0, rows_); }

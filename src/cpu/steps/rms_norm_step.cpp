@@ -49,7 +49,8 @@ bool isMeanOfSquares(const Uses& uses, TensorId mean, TensorId input) {
   if (!square || square->inputs[0] != input || square->inputs[1] != input || !filter.contents) return false;
   int64_t count = filter.sizes.product();
   ConstantFloats weights(filter);
-  return std::count(weights.data(), weights.data() + count, static_cast<float>(1.0 / static_cast<double>(count))) == count;
+  return std::count(weights.data(), weights.data() + count, static_cast<float>(1.0 / static_cast<double>(count))) ==
+         count;
 }
 
 /// The norm without its gains.

@@ -25,8 +25,8 @@ StepPtr makeDepthwiseStep(Engine& engine, const Subgraph& graph, const Operation
 constexpr int64_t kLargestDepthwiseKernel = 7;
 bool hasDepthwiseKernel(const Operation& op);
 
-/// The same for a layer with integer weights. If it gives int8 steps, `epilogue` is what follows those: a sum with other
-/// steps, or a conversion to floats and an epilogue for those.
+/// The same for a layer with integer weights. If it gives int8 steps, `epilogue` is what follows those: a sum with
+/// other steps, or a conversion to floats and an epilogue for those.
 StepPtr makeIntegerStep(Engine& engine, const Subgraph& graph, const Operation& op, const EpilogueMatch& epilogue);
 
 /// The same for any float32 operation.

@@ -62,7 +62,8 @@ class WinogradStep final : public Step {
     float* products = pixels + points_ * inputStride();
     engine_.parallel(count, [&](size_t i, size_t /*thread*/) {
       auto [offset, patch] = tiles_.inputPatch(image.sizes, first + i);
-      transforms_.transformInput(image.as<float>() + offset, patch, pixels + i * engine_.padded(channels_), inputStride());
+      transforms_.transformInput(image.as<float>() + offset, patch, pixels + i * engine_.padded(channels_),
+                                 inputStride());
     });
     filter_->multiply({count, pixels, inputStride(), products, resultStride()}, products + points_ * resultStride());
     engine_.parallel(count, [&](size_t i, size_t /*thread*/) {

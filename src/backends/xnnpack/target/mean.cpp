@@ -52,7 +52,8 @@ bool averagesSquares(const Node& node) {
   if (!product || product->input(0) != product->input(1)) return false;
   const Type& type = node.input()->type;
   DimSet reduced = reducedDims(node.args());
-  if (type.rank() < 2 || !node.args().flag("keepdim") || reduced.count() != 1 || !reduced[type.rank() - 1]) return false;
+  if (type.rank() < 2 || !node.args().flag("keepdim") || reduced.count() != 1 || !reduced[type.rank() - 1])
+    return false;
   return type.size(-1).isConstant() && type.size(-1).fixed() <= kLongestRow;
 }
 

@@ -80,8 +80,9 @@ PTEC_INLINE void evaluate(const float (&coefficients)[Terms], const Vec (&x)[N],
 template <size_t N>
 PTEC_INLINE void gelu(Vec (&x)[N]) {
   // Minimax fits of the tail's logarithm to base 2, which falls all the way to `kFar`, and of 2^r around 0.
-  constexpr float kLogOfTail[] = {-6.89006697e-7F, 1.25814586e-5F, -5.58255124e-5F, -0.000452610053F, 0.00746595021F,
-                                  -0.052758161F,   -0.459131479F,  -1.15111232F,    -1};
+  constexpr float kLogOfTail[] = {-6.89006697e-7F,  1.25814586e-5F, -5.58255124e-5F,
+                                  -0.000452610053F, 0.00746595021F, -0.052758161F,
+                                  -0.459131479F,    -1.15111232F,   -1};
   constexpr float kPowerOfTwo[] = {0.0013264739F, 0.00967151672F, 0.0555073358F, 0.240222424F, 0.693147004F, 1};
   constexpr float kFar = 16, kRounder = 0x1.8p23F + 127;
   Vec distance[N], log[N], power[N], series[N];

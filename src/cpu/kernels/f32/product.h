@@ -42,30 +42,15 @@ PTEC_INLINE void storeTile(const PanelProduct& p, size_t row, Vec (&sums)[Rows][
   });
 }
 
-template <size_t Rows, size_t Vectors>
-PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, [[maybe_unused]] const float* upcoming) {
-  const size_t aStride = p.aStride, bStride = p.panelStride;
-  const float* a = p.a + row * aStride;
-  const float* const end = a + p.depth;
-  const float* b = p.panel;
+PTEC_INLINE Vec addProduct(Vec a, Vec b, Vec sum) { return madd(a, b, sum); }
 
+template <size_t Rows, size_t Vectors>
+PTEC_INLINE void multiplyTile(const PanelProduct& p, size_t row, const float* upcoming) {
   Vec sums[Rows][Vectors] = {};
-  do {
-#ifndef __wasm__
-    __builtin_prefetch(upcoming, /*rw=*/0, /*locality=*/2);
-    upcoming += kLanes;
-#endif
-    Vec weights[Vectors];
-    PTEC_UNROLL
-    for (size_t v = 0; v < Vectors; ++v) weights[v] = load(b + v * kLanes);
-    PTEC_UNROLL
-    for (size_t r = 0; r < Rows; ++r) {
-      Vec x = splat(a[r * aStride]);
-      PTEC_UNROLL
-      for (size_t v = 0; v < Vectors; ++v) sums[r][v] = madd(x, weights[v], sums[r][v]);
-    }
-    b += bStride;
-  } while (++a != end);
+  accumulate<addProduct>(sums, p.a + row * p.aStride, p.aStride, p.depth, p.panel, p.panelStride, [&](size_t count) {
+    prefetchForLater(upcoming);
+    upcoming += count * kLanes;
+  });
   storeTile(p, row, sums);
 }
 

@@ -120,7 +120,7 @@ void transformInput(const float* first, const Patch& patch, float* points, size_
 
 template <size_t Tile>
 void transformResult(const float* points, size_t pointStride, float* first, const Patch& patch,
-                            const Epilogue& epilogue) {
+                     const Epilogue& epilogue) {
   const Patch p = patch;
   const Vec low = splat(epilogue.min), high = splat(epilogue.max);
   const float* addend = epilogue.addend;

@@ -105,7 +105,8 @@ PTEC_INLINE void storeRowOfFloats(float* first, size_t start, size_t count, cons
   if (column < count) storeSome(first + start + column, resultAt(column), count - column);
 }
 
-inline void dequantize(const StepBlock& block, ScaleAndZero scale, const Epilogue& after, float* result, size_t stride) {
+inline void dequantize(const StepBlock& block, ScaleAndZero scale, const Epilogue& after, float* result,
+                       size_t stride) {
   const StepBlock p = block;
   const Epilogue epilogue = after;
   for (size_t row = 0; row < p.rows; ++row) {

@@ -42,7 +42,7 @@ struct MatrixTiles {
 };
 
 inline void multiplyMatrices(const IntegerProduct& p, Word* /*buffer*/) {
-  multiplyInTiles<MatrixTiles, kIntegerRows>(p);
+  multiplyInTiles<MatrixTiles, /*MostRows=*/6>(p);
 }
 
 constexpr ProductKernels kMatrixProducts{

@@ -12,7 +12,7 @@ namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 constexpr size_t kNibbleWordDepth = 4;
 PTEC_INLINE Bits firstPartial(Word /*start*/) { return Bits{}; }
 /// Each int16 gets 16 products of at most 15 x 128, which it can hold.
-PTEC_INLINE Bits addNibbleDots(Bits partial, Bits steps, Bits weights) {
+PTEC_INLINE Bits addNibbleDots(Bits steps, Bits weights, Bits partial) {
   return as<Bits>(as<Shorts>(partial) + pairDots(weights, steps));
 }
 PTEC_INLINE Bits totalOf(Bits partial, Word start) { return addHalves(splatWord(start), as<Shorts>(partial)); }
@@ -21,10 +21,13 @@ PTEC_INLINE Bits firstPartial(Word start) { return splatWord(start); }
 PTEC_INLINE Bits totalOf(Bits partial, Word /*start*/) { return partial; }
 #ifdef PTEC_BYTE_DOTS
 constexpr size_t kNibbleWordDepth = 4;
-PTEC_INLINE Bits addNibbleDots(Bits partial, Bits steps, Bits weights) { return addByteDots(partial, weights, steps); }
+PTEC_INLINE Bits addNibbleDots(Bits steps, Bits weights, Bits partial) {
+  // The steps are signed, so they cannot be an unsigned side.
+  return kByteShift == 0 ? addByteDots(steps, weights, partial) : addByteDots(weights, steps, partial);
+}
 #else
 constexpr size_t kNibbleWordDepth = 2;
-PTEC_INLINE Bits addNibbleDots(Bits partial, Bits steps, Bits weights) { return addShortDots(partial, steps, weights); }
+PTEC_INLINE Bits addNibbleDots(Bits steps, Bits weights, Bits partial) { return addShortDots(steps, weights, partial); }
 #endif
 #endif
 
@@ -86,10 +89,9 @@ struct NibbleTiles {
         for (size_t i = 0; i < Rows * Vectors; ++i) {
           partials[i / Vectors][i % Vectors] = firstPartial(starts[i / Vectors * p.aStride]);
         }
-        PTEC_KEEP_ROLLED
-        for (b += kWidth; a != starts + 1 + kGroupSteps; ++a, b += kWidth) {
-          addWords<addNibbleDots>(partials, a, p.aStride, b);
-        }
+        accumulate<addNibbleDots>(partials, a, p.aStride, kGroupSteps, b + kWidth, kWidth, [](size_t) {});
+        a += kGroupSteps;
+        b += (1 + kGroupSteps) * kWidth;
         PTEC_UNROLL
         for (size_t i = 0; i < Rows * Vectors; ++i) {
           size_t r = i / Vectors, v = i % Vectors;
@@ -120,7 +122,7 @@ struct NibbleRowTiles {
         PTEC_UNROLL
         for (size_t i = 0; i < kNibbleParts * Vectors; ++i) {
           size_t part = i / Vectors, v = i % Vectors;
-          partials[v] = addNibbleDots(partials[v], splatWord(a[part]), nibblePart(load<Bits>(b + v * kLanes), part));
+          partials[v] = addNibbleDots(splatWord(a[part]), nibblePart(load<Bits>(b + v * kLanes), part), partials[v]);
         }
       }
       PTEC_UNROLL

@@ -7,21 +7,7 @@
 namespace ptec::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): see vec.h
 
-using AddDots = Bits (*)(Bits sums, Bits a, Bits b);
-
-/// Adds the products with one word of each row of A.
-template <AddDots addDots, size_t Rows, size_t Vectors>
-PTEC_INLINE void addWords(Bits (&sums)[Rows][Vectors], const Word* a, size_t aStride, const Word* b) {
-  Bits weights[Vectors];
-  PTEC_UNROLL
-  for (size_t v = 0; v < Vectors; ++v) weights[v] = load<Bits>(b + v * kLanes);
-  PTEC_UNROLL
-  for (size_t r = 0; r < Rows; ++r) {
-    Bits steps = splatWord(a[r * aStride]);
-    PTEC_UNROLL
-    for (size_t v = 0; v < Vectors; ++v) sums[r][v] = addDots(sums[r][v], steps, weights[v]);
-  }
-}
+using AddDots = Bits (*)(Bits a, Bits b, Bits sums);
 
 template <class V, size_t Rows, size_t Vectors>
 PTEC_INLINE void storeSums(const IntegerProduct& p, size_t row, const V (&sums)[Rows][Vectors]) {
@@ -33,12 +19,10 @@ PTEC_INLINE void storeSums(const IntegerProduct& p, size_t row, const V (&sums)[
 }
 
 /// Each tile asks for its share of what is upcoming.
-PTEC_INLINE void prefetchShare([[maybe_unused]] const IntegerProduct& p, [[maybe_unused]] size_t tile) {
-#ifndef __wasm__
+PTEC_INLINE void prefetchShare(const IntegerProduct& p, size_t tile) {
   constexpr size_t kLineWords = 16, kShareWords = 16 * kLineWords;
   size_t end = smaller((tile + 1) * kShareWords, p.upcomingWords);
-  for (size_t i = tile * kShareWords; i < end; i += kLineWords) __builtin_prefetch(p.upcoming + i, /*rw=*/0, /*locality=*/2);
-#endif
+  for (size_t i = tile * kShareWords; i < end; i += kLineWords) prefetchForLater(p.upcoming + i);
 }
 
 template <AddDots addDots>
@@ -56,14 +40,12 @@ struct WordTiles {
           sums[r][v] = load<Bits>(p.initial + (row + r) * p.initialStride + v * kLanes);
         }
       }
-      const Word* a = p.a + row * p.aStride;
-      const Word* const end = a + p.words;
-      const Word* b = p.panel;
-      do {
-        if constexpr (Rows == 1) prefetchAhead(b, Vectors * sizeof(Bits));
-        addWords<addDots>(sums, a, p.aStride, b);
-        b += Vectors * kLanes;
-      } while (++a != end);
+      const Word* next = p.panel;
+      accumulate<addDots>(sums, p.a + row * p.aStride, p.aStride, p.words, p.panel, Vectors * kLanes,
+                          [&](size_t count) {
+                            if constexpr (Rows == 1) prefetchAhead(next, count * Vectors * sizeof(Bits));
+                            next += count * Vectors * kLanes;
+                          });
       storeSums(p, row, sums);
     }
   }
@@ -83,8 +65,8 @@ struct ShortRowTiles {
       PTEC_UNROLL
       for (size_t v = 0; v < Vectors; ++v) {
         Bits weights = load<Bits>(b + v * kLanes);
-        evens[0][v] = addShortDots(evens[0][v], splatWord(p.a[k]), as<Bits>(evenSteps(weights)));
-        odds[v] = addShortDots(odds[v], splatWord(p.a[k + 1]), as<Bits>(oddSteps(weights)));
+        evens[0][v] = addShortDots(splatWord(p.a[k]), as<Bits>(evenSteps(weights)), evens[0][v]);
+        odds[v] = addShortDots(splatWord(p.a[k + 1]), as<Bits>(oddSteps(weights)), odds[v]);
       }
     }
     PTEC_UNROLL
@@ -108,14 +90,15 @@ inline void multiplyShorts(const IntegerProduct& product, Word* buffer) {
   multiplyWideShorts(p);
 }
 
-inline void multiplyShortRowUnpacked(const Word* a, const int8_t* weights, size_t depth, size_t columns, int32_t* sums) {
+inline void multiplyShortRowUnpacked(const Word* a, const int8_t* weights, size_t depth, size_t columns,
+                                     int32_t* sums) {
   for (size_t column = 0; column < columns; ++column) {
     Bits sum{};
     for (size_t k = 0; k < depth; k += kUnpackedDepth, weights += kUnpackedDepth) {
       prefetchAhead(weights, kUnpackedDepth);
       PTEC_UNROLL
       for (size_t i = 0; i < kUnpackedDepth; i += 2 * kLanes) {
-        sum = addShortDots(sum, load<Bits>(a + (k + i) / 2), as<Bits>(loadAsShorts(weights + i)));
+        sum = addShortDots(load<Bits>(a + (k + i) / 2), as<Bits>(loadAsShorts(weights + i)), sum);
       }
     }
     float total = reduce(fromBits(sum), [](Vec x, Vec y) { return fromBits(bitsOf(x) + bitsOf(y)); });
@@ -155,7 +138,7 @@ inline void multiplyExcess(const Excess* first, const Excess* last, const Word* 
     int32_t* column = sums + first->column * width;
     Bits weight = splatWord(Word{static_cast<uint8_t>(first->weight)} << (first->depth % 4 * 8));
     for (size_t r = 0; r < width; r += kLanes) {
-      store(column + r, addByteDots(load<Bits>(column + r), load<Bits>(steps + r), weight));
+      store(column + r, addByteDots(load<Bits>(steps + r), weight, load<Bits>(column + r)));
     }
   }
 }

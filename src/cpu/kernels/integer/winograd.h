@@ -46,7 +46,7 @@ struct IntegerWinograd {
 
 template <size_t Row = kWinogradSide - 1>
 void transformStepFilter(size_t row, const Word* taps, size_t tapStride, size_t words, size_t width, Word* points,
-                           size_t pointStride) {
+                         size_t pointStride) {
   if constexpr (Row > 0) {
     if (row < Row) return transformStepFilter<Row - 1>(row, taps, tapStride, words, width, points, pointStride);
   }
