@@ -137,7 +137,7 @@ TEST_CASE("bench and inspect report in JSON") {
   JsonDocument bench(box.output.c_str(), "bench");
   CHECK(bench.root()["runs"].integer() == 4);
   CHECK(bench.root()["median_ms"].number() >= bench.root()["min_ms"].number());
-  CHECK(bench.root()["profile"].items().at(0)["name"].string() == "FullyConnected");
+  CHECK(bench.root()["profile"].items().at(1)["name"].string() == "FullyConnected");
 
   REQUIRE(box.run({"inspect", fixture("varying_sizes/program.pte"), "--json"}) == 0);
   JsonDocument inspect(box.output.c_str(), "inspect");
