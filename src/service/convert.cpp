@@ -179,6 +179,7 @@ Conversion lower(Model& model, const ConvertOptions& options) {
   for (Method& method : model)
     excludeCostlyEmptyInputs(method, options.targets, [&](Method& trial) { expandOnTrial(trial, options); });
   functionalizeAll(model, options.passManager);
+  widenCaches(model);
   conversion.guessedBounds = guessedBoundsOf(model);
   for (const Target* target : options.targets) target->checkOptions(model);
   std::set<std::string> ownOperators;

@@ -124,7 +124,8 @@ std::vector<OwnedTensor> tokenAt(int64_t position, std::optional<float> key = {}
   return {randomTensor({1, 6, 1, 4}, position + 1), keys, index};
 }
 
-TEST_CASE("a cache is neither repeated nor copied") {
+/// The most elements that a token makes at once, the writes to the cache aside.
+int64_t largestResultOf(const SourcePtr& program) {
   struct Largest final : Observer {
     void finishedStep(std::string_view, const Dims& sizes) override { note(sizes); }
     void finishedInstruction(size_t, std::string_view name, const Loc&, std::span<Slot* const> results) override {
@@ -134,9 +135,36 @@ TEST_CASE("a cache is neither repeated nor copied") {
     void note(const Dims& sizes) { count = std::max(count, sizes.product()); }
     int64_t count = 0;
   } largest;
-  Session(programOf(cachedAttention(), onXnnpack())).run("forward", viewsOf(tokenAt(3)), &largest);
-  CHECK(largest.count == 500);
+  Session(program).run("forward", viewsOf(tokenAt(3)), &largest);
+  return largest.count;
+}
+
+TEST_CASE("a cache is neither repeated nor copied") {
+  CHECK(largestResultOf(programOf(cachedAttention(), onXnnpack())) == 500);
   CHECK(join(stepsOf(cachedAttention(), {tokenAt(3)})) == "Attention");
+}
+
+TEST_CASE("a large 16-bit cache is kept in float32, so that no token widens it whole") {
+  Method method = parseMethod(R"(graph(state %cache: bf16[1, 2, 5000, 4] = ..., %q: f32[1, 6, 1, 4],
+                                       %k: f32[1, 2, 1, 4], %position: i64[1]) {
+    %narrowQ = aten::to.dtype(%q, bf16); %narrowK = aten::to.dtype(%k, bf16)
+    %written = inplace aten::index_copy(%cache, 2, %position, %narrowK)
+    %single = aten::unsqueeze(%written, 2)
+    %repeated = aten::expand(%single, [1, 2, 3, 5000, 4])
+    %keys = aten::reshape(%repeated, [1, 6, 5000, 4])
+    %places = aten::arange(5000)
+    %past = aten::le.Tensor(%places, %position)
+    %mask = aten::view(%past, [1, 1, 1, 5000])
+    %attended = aten::scaled_dot_product_attention(%narrowQ, %keys, %keys, %mask)
+    %y = aten::to.dtype(%attended, f32)
+    return %y
+  })");
+  method.inputs[0].data = Constant::of(Dice(1).tensor(DType::BF16, {1, 2, 5000, 4}));
+  SourcePtr program = programOf(method, onXnnpack());
+  CHECK(largestResultOf(program) == 5000);
+  Calls calls{tokenAt(0), tokenAt(1), tokenAt(7), tokenAt(2)};
+  Calls actual = runProgram(program, calls), expected = interpret(method, calls);
+  for (size_t i = 0; i < calls.size(); ++i) CHECK(relativeError(actual[i][0].view(), expected[i][0].view()) < 0x1p-7);
 }
 
 TEST_CASE("kernels: a NaN that is left in the hidden part of a cache shows, until it is overwritten") {

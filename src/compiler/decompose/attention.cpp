@@ -40,6 +40,11 @@ Val attendMasked(Val scores, Val mask, Val values, int64_t groups) {
 
 /// Grouped keys or values before the model repeated each of their heads, as transformers does; or else `x`.
 Val beforeRepeats(Val x) {
+  // Those of a 16-bit model have been widened since.
+  if (const Node* cast = x.value()->from("aten::_to_copy")) {
+    Val single = beforeRepeats(x.builder()[cast->input()]);
+    return single.value() == cast->input() ? x : single.to(x.dtype());
+  }
   const Node* view = x.value()->from("aten::view_copy");
   const Node* expand = view ? view->input()->from("aten::expand_copy") : nullptr;
   if (!expand || x.rank() < 3 || expand->input()->type.rank() != x.rank() + 1) return x;

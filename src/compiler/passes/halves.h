@@ -8,6 +8,8 @@ namespace ptec {
 /// Drops the roundings between 16-bit operators, except those that are part of the answer. It tells operators from
 /// casts by their locations, so it must come straight after `functionalize`.
 void widenHalves(Method& method);
+/// Keeps large 16-bit key-value caches in float32. It takes functional methods, and comes before `widenHalves`.
+void widenCaches(Model& model);
 
 /// Has a program widen the large constants that folding has widened, or the rows of them that it looks up. The weights
 /// of layers are left for the backends.

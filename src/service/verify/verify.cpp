@@ -126,6 +126,13 @@ class Verifier {
     const std::string& name = method_.inputs[input].name;
     std::optional<Tensor> actual = session_.state(method_.name, name);
     const OwnedTensor& expected = reference_->writtenTo(input);
+    // A program may keep a 16-bit cache in float32.
+    Buffer rounded;
+    if (actual && actual->dtype == DType::F32 && isHalf(expected.dtype)) {
+      rounded = Buffer(byteCount(expected.dtype, actual->sizes));
+      convertElements(DType::F32, actual->data, 1, expected.dtype, rounded.data(), actual->numel());
+      actual = Tensor{expected.dtype, actual->sizes, rounded.data()};
+    }
     add({.kind = Kind::State, .name = name}, actual.value_or(expected.view()), expected, tolerances_.inputs[input]);
     if (!actual) report_.results.back().difference.problem = "the program does not keep this buffer between calls";
   }
