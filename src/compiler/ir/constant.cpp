@@ -89,6 +89,12 @@ ConstantPtr Constant::keptNarrow(const ConstantPtr& constant) {
   return copy;
 }
 
+ConstantPtr Constant::knownAsGroupScales(const ConstantPtr& constant) {
+  auto copy = std::make_shared<Constant>(*constant);
+  copy->knownAsGroupScales_ = true;
+  return copy;
+}
+
 std::vector<ConstantPtr> Constant::fold(const Op& op, std::vector<Arg> args, const Types& results, const Loc& loc,
                                         FunctionRef<ConstantPtr(Operand*)> constantOf) {
   auto folding = std::make_shared<Folding>(&op, std::move(args), loc);
@@ -117,6 +123,8 @@ std::vector<ConstantPtr> Constant::fold(const Op& op, std::vector<Arg> args, con
     constant.depth_ = depth;
     constant.narrowest_ = folding->narrowestOf(results[i].dtype);
     constant.keptNarrow_ = op.has(Moves) && !folding->inputs.empty() && folding->inputs[0]->constant->keptNarrow_;
+    if (op.name == "aten::_to_copy" && constant.dtype_ == DType::F32 && isHalf(folding->inputs[0]->type.dtype))
+      constant.widenedFrom_ = folding->inputs[0]->constant;
     constant.compute_ = [folding, i](Loaded& loaded) { return folding->run(loaded)[i].data; };
     constants.push_back(std::make_shared<Constant>(std::move(constant)));
   }

@@ -14,11 +14,13 @@ void packSteps(const int8_t* steps, int64_t count, int64_t bits, uint8_t* bytes)
     std::transform(steps, steps + count, bytes, [&](int8_t step) { return step + offset; });
     return;
   }
+  int usedBits = 0;
   for (int64_t i = 0; i < count; i += 2) {
     int low = steps[i] + offset, high = steps[i + 1] + offset;
-    if (((low | high) & ~0xF) != 0) fail(Code::Format, "a 4-bit weight lies outside its range of -8 to 7");
+    usedBits |= low | high;
     bytes[i / 2] = low | (high << 4);
   }
+  if ((usedBits & ~0xF) != 0) fail(Code::Format, "a 4-bit weight lies outside its range of -8 to 7");
 }
 
 /// Rounds `count` floats to `dtype`, and gives them as floats again.
@@ -84,14 +86,15 @@ bool isExactIn(const Constant& constant, DType dtype) {
 
 bool suitsFloat16(const Constant& weight) {
   if (weight.narrowestDType() != DType::BF16) return weight.narrowestDType() == DType::F16;
-  OwnedTensor tensor = weight.load();
+  OwnedTensor tensor = weight.loadUnwidened();
   const Dims& sizes = tensor.sizes;
   int64_t taps = sizes.product(2, sizes.size());
   int64_t rowLength = sizes[1] * taps;
   std::vector<ChannelRounding> columns(sizes[1]);
+  std::vector<float> values(rowLength);
   for (int64_t first = 0; first < sizes.product(); first += rowLength) {
-    const float* values = tensor.view().as<float>() + first;
-    std::vector<float> rounded = roundedTo(DType::F16, values, rowLength);
+    convertElements(tensor.dtype, tensor.view().at(first), 1, DType::F32, values.data(), rowLength);
+    std::vector<float> rounded = roundedTo(DType::F16, values.data(), rowLength);
     ChannelRounding row;
     int64_t i = 0;
     for (ChannelRounding& column : columns) {
@@ -108,6 +111,7 @@ bool suitsFloat16(const Constant& weight) {
 std::string refusesGroups(const Constant& scales, int64_t groupSize, int64_t bits) {
   constexpr int64_t kGroupMultiple = 32;
   if (bits != 4 || groupSize % kGroupMultiple != 0) return "XNNPACK's groups are multiples of 32 int4 weights";
+  if (scales.isKnownAsGroupScales()) return "";
   if (!isExactIn(scales, DType::BF16))
     return "XNNPACK would round the scales to bfloat16; in torchao, set weight_scale_dtype=torch.bfloat16";
   OwnedTensor tensor = scales.load();

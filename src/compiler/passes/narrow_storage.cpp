@@ -76,7 +76,8 @@ void shareTiedTables(Graph& graph) {
   Builder b(graph);
   for (Node* node : std::exchange(graph.nodes, {})) {
     graph.nodes.push_back(node);
-    if (!node->is("aten::embedding") || !node->input()->constant || node->input()->type.dtype != DType::BF16) continue;
+    if (!node->is("aten::embedding") || !node->input()->constant) continue;
+    if (node->input()->constant->narrowestDType() != DType::BF16) continue;
     Val table = b[node->input()].to(DType::F32);
     auto hasItsShape = [&](const Value* weight) { return weight->type == table.type(); };
     if (!table.value()->constant || std::ranges::none_of(weights, hasItsShape)) continue;
@@ -86,7 +87,7 @@ void shareTiedTables(Graph& graph) {
     Val rows = keptNarrow(table.to(DType::F16)).op("embedding", node->input("indices"));
     // The node becomes the cast back, and so keeps its readers.
     node->op = &graph.ops()["aten::_to_copy"];
-    node->arguments = {rows, DType::BF16};
+    node->arguments = {rows, node->result()->type.dtype};
     node->op->complete(node->arguments);
     graph.nodes.push_back(node);
   }

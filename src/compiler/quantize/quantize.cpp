@@ -119,17 +119,12 @@ class Quantizer final : public Replay {
     NarrowWeight& narrow = shared_[key];
     if (narrow.steps) return narrow;
 
-    std::vector<float> boosts = boosts_.of(node);
-    ConstantPtr exact = weight->constant;
-    if (!boosts.empty()) exact = withBoostedColumns(exact, boosts);
     if (mode_ == Quantization::Float16) {
-      narrow = {.steps = roundToFloat16(exact), .bits = 16};
+      narrow = {.steps = roundToFloat16(weight->constant), .bits = 16};
     } else if (isInt4) {
-      // A boost only makes up for part of how large its channel is.
-      narrow = roundToInt4(exact, /*emphasis=*/boosts);
-      narrow.bits = 4;
+      narrow = roundToInt4(weight->constant, boosts_.of(node));
     } else {
-      narrow = roundToInt8(exact, std::move(smallestScales));
+      narrow = roundToInt8(weight->constant, boosts_.of(node), std::move(smallestScales));
     }
     return narrow;
   }

@@ -1,6 +1,9 @@
 #include "compiler/quantize/weights.h"
 
 #include <cmath>
+#include <utility>
+
+#include "support/vectorized.h"
 
 namespace ptec {
 namespace {
@@ -11,13 +14,15 @@ using Floats = std::span<const float>;
 constexpr float kSmallestScale = 0x1p-30F;
 constexpr const char* kAdvice = "leave that layer out with --quantize-exclude";
 
-struct IntegerRange {
-  float min, max;
+/// Adding and subtracting this rounds to the nearest integer, in a way that vectorizes everywhere.
+constexpr float kRounder = 0x1.8p23F;
 
-  /// Adding and subtracting 1.5 * 2^23 rounds to the nearest integer, in a way that vectorizes everywhere.
+struct IntegerRange {
   float round(float value, float inverseScale) const {
-    return (std::clamp(value * inverseScale, min, max) + 0x1.8p23F) - 0x1.8p23F;
+    return (std::clamp(value * inverseScale, min, max) + kRounder) - kRounder;
   }
+
+  float min, max;
 };
 constexpr IntegerRange kInt8{-127, 127}, kInt4{-8, 7};
 
@@ -34,23 +39,41 @@ float largestMagnitude(Floats values) {
   return std::bit_cast<float>(largest);
 }
 
+/// For finite numbers. Unlike `BFloat16`, it vectorizes.
+float nearestBFloat16(float value) {
+  auto bits = std::bit_cast<uint32_t>(value);
+  return std::bit_cast<float>((bits + 0x7FFF + ((bits >> 16) & 1)) & 0xFFFF0000);
+}
+
+/// The sum of the squared errors of rounding a group, each after it has been multiplied by its `emphasis`.
+[[gnu::always_inline]] inline float int4Error(const float* group, const float* emphasis, float scale) {
+  // Fixed partial sums give the same bits whatever vectors the processor has.
+  constexpr size_t kLanes = 8;
+  using Lanes [[gnu::vector_size(kLanes * sizeof(float))]] = float;
+  Lanes sums{}, weights, factors;
+  for (size_t first = 0; first < kInt4GroupSize; first += kLanes) {
+    std::memcpy(&weights, group + first, sizeof weights);
+    std::memcpy(&factors, emphasis + first, sizeof factors);
+    Lanes steps = weights * (1 / scale);
+    steps = steps < kInt4.min ? Lanes{} + kInt4.min : steps;
+    steps = steps > kInt4.max ? Lanes{} + kInt4.max : steps;
+    Lanes errors = (weights - ((steps + kRounder) - kRounder) * scale) * factors;
+    sums += errors * errors;
+  }
+  return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+}
+
 /// With so few steps it pays to clip the largest weight a little, so several scales are tried.
-float bestInt4Scale(Floats group, Floats emphasis) {
-  constexpr std::array<float, 12> kDivisors{6.5F, 6.75F, 7, 7.2F, 7.4F, 7.6F, 7.8F, 8, 8.25F, 8.5F, 8.75F, 9.25F};
-  std::array<float, kDivisors.size()> scales{}, inverses{}, errors{};
+float bestInt4Scale(Floats group, const float* emphasis) {
+  static constexpr std::array kDivisors{6.5F, 6.75F, 7.F, 7.2F, 7.4F, 7.6F, 7.8F, 8.F, 8.25F, 8.5F, 8.75F, 9.25F};
   float largest = largestMagnitude(group);
-  for (size_t i = 0; i < scales.size(); ++i) {
-    scales[i] = static_cast<float>(BFloat16(std::max(largest / kDivisors[i], kSmallestScale)));
-    inverses[i] = 1 / scales[i];
-  }
-  for (size_t k = 0; k < group.size(); ++k) {
-    float factor = emphasis.empty() ? 1 : emphasis[k];
-    for (size_t i = 0; i < scales.size(); ++i) {
-      float error = (group[k] - kInt4.round(group[k], inverses[i]) * scales[i]) * factor;
-      errors[i] += error * error;
-    }
-  }
-  return scales[std::ranges::min_element(errors) - errors.begin()];
+  return vectorized([=] {
+    std::array<float, kDivisors.size()> scales{}, errors{};
+    for (size_t i = 0; i < scales.size(); ++i)
+      scales[i] = nearestBFloat16(std::max(largest / kDivisors[i], kSmallestScale));
+    for (size_t i = 0; i < scales.size(); ++i) errors[i] = int4Error(group.data(), emphasis, scales[i]);
+    return scales[std::ranges::min_element(errors) - errors.begin()];
+  });
 }
 
 /// The taps of a convolution see neighbouring pixels, which are alike, so it is the sum of their errors that reaches
@@ -69,68 +92,85 @@ void balanceTaps(Floats taps, float inverseScale, IntegerRange range, int8_t* ro
   }
 }
 
-NarrowWeight roundInGroups(const ConstantPtr& weight, size_t groupSize, IntegerRange range,
-                           std::function<float(Floats, size_t)> chooseScale) {
-  Dims sizes = fixedDims(weight->type().shape);
-  size_t groups = sizes.product() / groupSize;
-  size_t taps = sizes.product() / (sizes[0] * sizes[1]);
-  // The steps and the scales are loaded separately. Whichever is loaded first keeps the scales for the other.
-  auto scalesOf = [=, chooseScale = std::move(chooseScale),
-                   known = std::make_shared<std::optional<Blob>>()](const OwnedTensor* loaded) {
-    if (*known) return **known;
-    OwnedTensor tensor = loaded ? *loaded : weight->load();
-    Buffer scales(groups * sizeof(float));
-    auto* out = reinterpret_cast<float*>(scales.data());
-    for (size_t group = 0; group < groups; ++group)
-      out[group] = chooseScale(widenedFloats(tensor).subspan(group * groupSize, groupSize), group);
-    return known->emplace(std::move(scales));
+/// Rounds a weight row by row, so that no float32 copy of it is ever whole.
+struct GroupRounding {
+  /// Gives the scales, and writes the steps unless those are null.
+  Blob run(int8_t* steps) const {
+    OwnedTensor stored = weight->loadUnwidened();
+    size_t rows = stored.sizes[0], rowLength = stored.sizes.product() / rows, taps = rowLength / stored.sizes[1];
+    Buffer scales(rows * (rowLength / groupSize) * sizeof(float));
+    auto* scale = reinterpret_cast<float*>(scales.data());
+    std::vector<float> values(rowLength);
+    for (size_t row = 0; row < rows; ++row) {
+      convertElements(stored.dtype, stored.view().at(row * rowLength), 1, DType::F32, values.data(), rowLength);
+      for (size_t i = 0; i < boosts.size(); ++i) values[i] *= boosts[i];
+      for (size_t column = 0; column < rowLength; column += groupSize, ++scale) {
+        Floats group = Floats(values).subspan(column, groupSize);
+        *scale = chooseScale(group, row, column);
+        if (steps) round(group, 1 / *scale, taps, steps + row * rowLength + column);
+      }
+    }
+    return scales;
+  }
+
+  void round(Floats group, float inverseScale, size_t taps, int8_t* steps) const {
+    vectorized([=, limits = range] {
+      for (size_t i = 0; i < group.size(); ++i) steps[i] = static_cast<int8_t>(limits.round(group[i], inverseScale));
+    });
+    if (taps <= 1) return;
+    for (size_t i = 0; i < group.size(); i += taps) balanceTaps(group.subspan(i, taps), inverseScale, range, steps + i);
+  }
+
+  ConstantPtr weight;
+  std::vector<float> boosts;
+  size_t groupSize;
+  IntegerRange range;
+  std::function<float(Floats group, size_t row, size_t column)> chooseScale;
+};
+
+NarrowWeight roundInGroups(GroupRounding rounding) {
+  struct Job {
+    GroupRounding rounding;
+    std::optional<Blob> scales;
+  };
+  Dims sizes = fixedDims(rounding.weight->type().shape);
+  auto groupsInRow = static_cast<int64_t>(sizes.product() / sizes[0] / rounding.groupSize);
+  auto job = std::make_shared<Job>(std::move(rounding));
+  // The scales are loaded right after the steps. Only the latest are kept, or memory would grow with the model.
+  auto run = [job](int8_t* steps) {
+    thread_local std::weak_ptr<Job> latest;
+    if (auto previous = std::exchange(latest, job).lock()) previous->scales.reset();
+    return job->scales.emplace(job->rounding.run(steps));
   };
   auto stepsOf = [=]() -> Blob {
-    OwnedTensor tensor = weight->load();
-    Blob scales = scalesOf(&tensor);
-    Floats values = widenedFloats(tensor);
-    Buffer rounded(values.size());
-    auto* out = reinterpret_cast<int8_t*>(rounded.data());
-    for (size_t group = 0; group < groups; ++group) {
-      float inverse = 1 / reinterpret_cast<const float*>(scales.data())[group];
-      size_t begin = group * groupSize;
-      size_t end = begin + groupSize;
-      for (size_t i = begin; i < end; ++i) out[i] = static_cast<int8_t>(range.round(values[i], inverse));
-      if (taps <= 1) continue;
-      for (size_t i = begin; i < end; i += taps) balanceTaps(values.subspan(i, taps), inverse, range, out + i);
-    }
-    return rounded;
+    Buffer steps(sizes.product());
+    run(reinterpret_cast<int8_t*>(steps.data()));
+    return steps;
   };
+  auto scalesOf = [=] { return job->scales ? *job->scales : run(nullptr); };
   return {Constant::keptNarrow(Constant::stored(DType::I8, sizes, stepsOf)),
-          Constant::stored(DType::F32, {sizes[0], static_cast<int64_t>(groups) / sizes[0]},
-                           [=] { return scalesOf(nullptr); })};
+          Constant::stored(DType::F32, {sizes[0], groupsInRow}, scalesOf)};
 }
 
 }  // namespace
 
-NarrowWeight roundToInt8(const ConstantPtr& weight, std::vector<float> smallestScales) {
+NarrowWeight roundToInt8(const ConstantPtr& weight, std::vector<float> boosts, std::vector<float> smallestScales) {
   auto rowLength = static_cast<size_t>((weight->type().numel() / weight->type().size(0)).fixed());
-  return roundInGroups(weight, rowLength, kInt8, [floors = std::move(smallestScales)](Floats row, size_t position) {
-    return std::max({largestMagnitude(row) / kInt8.max, kSmallestScale, floors.empty() ? 0 : floors[position]});
-  });
+  auto chooseScale = [floors = std::move(smallestScales)](Floats values, size_t row, size_t /*column*/) {
+    return std::max({largestMagnitude(values) / kInt8.max, kSmallestScale, floors.empty() ? 0 : floors[row]});
+  };
+  return roundInGroups({weight, std::move(boosts), rowLength, kInt8, std::move(chooseScale)});
 }
 
-NarrowWeight roundToInt4(const ConstantPtr& weight, std::vector<float> emphasis) {
-  return roundInGroups(weight, kInt4GroupSize, kInt4, [columns = std::move(emphasis)](Floats group, size_t position) {
-    if (columns.empty()) return bestInt4Scale(group, {});
-    return bestInt4Scale(group, Floats(columns).subspan(position % (columns.size() / group.size()) * group.size()));
-  });
-}
-
-ConstantPtr withBoostedColumns(const ConstantPtr& weight, std::vector<float> boosts) {
-  return Constant::stored(DType::F32, fixedDims(weight->type().shape), [weight, factors = std::move(boosts)]() -> Blob {
-    Buffer boosted = Buffer::copyOf(weight->load().data.bytes());
-    std::span values(reinterpret_cast<float*>(boosted.data()), boosted.size() / sizeof(float));
-    for (size_t row = 0; row < values.size(); row += factors.size()) {
-      for (size_t i = 0; i < factors.size(); ++i) values[row + i] *= factors[i];
-    }
-    return boosted;
-  });
+NarrowWeight roundToInt4(const ConstantPtr& weight, std::vector<float> boosts) {
+  // A boost only makes up for part of how large its channel is, so an error there still counts that many times.
+  std::vector<float> emphasis = boosts;
+  emphasis.resize(weight->type().size(1).fixed(), 1);
+  auto chooseScale = [columns = std::move(emphasis)](Floats group, size_t /*row*/, size_t column) {
+    return bestInt4Scale(group, &columns[column]);
+  };
+  NarrowWeight narrow = roundInGroups({weight, std::move(boosts), kInt4GroupSize, kInt4, std::move(chooseScale)});
+  return {narrow.steps, Constant::knownAsGroupScales(narrow.scales), /*bits=*/4};
 }
 
 ConstantPtr roundToFloat16(const ConstantPtr& weight) {

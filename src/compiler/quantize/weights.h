@@ -16,13 +16,14 @@ struct NarrowWeight {
   int bits = 8;
 };
 
+// These two first multiply each column of a matrix by its entry of `boosts`, if there are any.
+
 /// One scale for each row (dim 0), which is at least that row's entry of `smallestScales`, if there is one.
-NarrowWeight roundToInt8(const ConstantPtr& weight, std::vector<float> smallestScales = {});
-/// `weight` is a matrix whose rows are whole groups. The scales are exact in bfloat16. An error in a column counts as
-/// many times as its entry of `emphasis` says, if there is one.
-NarrowWeight roundToInt4(const ConstantPtr& weight, std::vector<float> emphasis = {});
-/// Each column of a matrix times its boost.
-ConstantPtr withBoostedColumns(const ConstantPtr& weight, std::vector<float> boosts);
+NarrowWeight roundToInt8(const ConstantPtr& weight, std::vector<float> boosts = {},
+                         std::vector<float> smallestScales = {});
+/// `weight` is a matrix whose rows are whole groups. The scales are exact in bfloat16.
+NarrowWeight roundToInt4(const ConstantPtr& weight, std::vector<float> boosts = {});
+
 ConstantPtr roundToFloat16(const ConstantPtr& weight);
 
 /// `bias`, which may be null, plus what rounding `weight` to `narrow` takes from each result on average.
