@@ -12,7 +12,7 @@ function(ptec_sdk_target name)
   target_compile_features(ptec_sdk_${name} INTERFACE cxx_std_20)
 endfunction()
 
-ptec_sdk_target(runtime ptec_session ptec_files)
+ptec_sdk_target(runtime ptec_generation ptec_files)
 ptec_sdk_target(compiler ptec_service ptec_files)
 if(PTEC_LIBTORCH)
   ptec_sdk_target(libtorch ptec_recorder ptec_service ptec_files)

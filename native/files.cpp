@@ -1,5 +1,6 @@
 #include "ptec/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -156,6 +157,18 @@ class AtomicFile final : public OutputFile {
 
 void requireIo(bool succeeded, std::string_view action, const std::string& path) {
   if (!succeeded) fail(Code::Io, "cannot {} {}: {}", action, path, std::strerror(errno));
+}
+
+Folder openFolder(const std::string& path) {
+  std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(path.c_str()), closedir);
+  requireIo(entries != nullptr, "list", path);
+  Folder folder{.name = path, .open = [path](const std::string& file) { return openFile(path + '/' + file); }};
+  while (const dirent* entry = readdir(entries.get())) {
+    std::string_view name = entry->d_name;
+    if (name != "." && name != "..") folder.files.emplace_back(name);
+  }
+  std::ranges::sort(folder.files);
+  return folder;
 }
 
 SourcePtr openFile(const std::string& path) {

@@ -1,6 +1,5 @@
 #include "native_host.h"
 
-#include <dirent.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -8,6 +7,7 @@
 
 #include <cstdio>
 #include <ctime>
+#include <fstream>
 
 #include "aot/compiler.h"
 #include "ptec/files.h"
@@ -33,16 +33,7 @@ std::string NativeHost::identityOf(const std::string& path) {
   return format("{}:{}/{}", status.st_dev, status.st_ino, path.substr(nameStart));
 }
 
-std::vector<std::string> NativeHost::list(const std::string& folder) {
-  std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
-  requireIo(entries != nullptr, "list", folder);
-  std::vector<std::string> names;
-  while (const dirent* entry = readdir(entries.get())) {
-    std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
-  return names;
-}
+std::vector<std::string> NativeHost::list(const std::string& folder) { return openFolder(folder).files; }
 
 void NativeHost::makeFolder(const std::string& path) {
   if (entryAt(path) == Entry::Folder) return;
@@ -77,13 +68,18 @@ int NativeHost::coreCount() {
 
 std::optional<uint64_t> NativeHost::peakMemory() {
 #ifdef __APPLE__
-  constexpr uint64_t kUnit = 1;
-#else
-  constexpr uint64_t kUnit = 1024;
-#endif
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * kUnit;
+  return usage.ru_maxrss;
+#else
+  // Linux's `getrusage` would also count the memory that the parent process had when it started this one.
+  std::ifstream status("/proc/self/status");
+  uint64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
+  }
+  return std::nullopt;
+#endif
 }
 
 Blob NativeHost::compileLibrary(std::string_view source, const Compiler& compiler) {

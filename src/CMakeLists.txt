@@ -19,6 +19,7 @@ ptec_layer(option_rows FOLDER options USES ptec_support)
 add_subdirectory(backends)
 
 ptec_layer(session USES ptec_delegates ptec_option_rows)
-ptec_layer(service USES ptec_decompose ptec_export ptec_quantize ptec_targets ptec_aot_target ptec_session)
+add_subdirectory(llm)
+ptec_layer(service USES ptec_checkpoint ptec_quantize ptec_targets ptec_aot_target ptec_generation)
 ptec_layer(cli USES ptec_service ptec_aot_delegate)
 target_compile_definitions(ptec_cli PRIVATE PTEC_VERSION="${PROJECT_VERSION}")

@@ -37,7 +37,7 @@ if(PTEC_CUDA_TOOLKIT)
   add_subdirectory(codegen)
 endif()
 
-add_executable(generate ../examples/gpt2/generate.cpp)
+add_executable(generate ../examples/language-model/generate.cpp)
 target_link_libraries(generate PRIVATE ptec::runtime ptec_native)
 
 add_executable(bare_xnnpack EXCLUDE_FROM_ALL

@@ -12,4 +12,5 @@
 #include "ptec/compiler/passes/interpret.h"
 #include "ptec/compiler/passes/replay.h"
 #include "ptec/compiler/passes/rewrite.h"
+#include "ptec/llm/checkpoint.h"
 #include "ptec/service/convert.h"

@@ -1,12 +1,14 @@
 // POSIX files as the core's sources and sinks.
 #pragma once
 
+#include "ptec/support/folder.h"
 #include "ptec/support/output_file.h"
 
 namespace ptec {
 
 /// Large ranges are mapped, not copied, and leave memory again with the last blob that refers to them.
 SourcePtr openFile(const std::string& path);
+Folder openFolder(const std::string& path);
 std::unique_ptr<OutputFile> createFile(const std::string& path);
 
 /// Fails with "cannot ACTION PATH" and the cause in `errno`, unless `succeeded`.

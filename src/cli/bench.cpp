@@ -1,6 +1,7 @@
 #include "cli/calls.h"
 #include "cli/commands.h"
 #include "cli/output_folder.h"
+#include "llm/generation/token_rates.h"
 #include "support/json.h"
 
 namespace ptec {
@@ -74,6 +75,17 @@ void printTiming(const Timing& timing, const Loading& load, int threads, Host& h
   if (!timing.profile.empty()) printProfile(timing.profile, host);
 }
 
+std::string ratesAsJson(const TokenRates& rates, int threads, Host& host) {
+  JsonWriter out;
+  out.object([&] {
+    if (rates.prefill) out.field("prefill_tokens_per_s", *rates.prefill);
+    if (rates.decode) out.field("decode_tokens_per_s", *rates.decode);
+    out.field("threads", threads);
+    if (std::optional<uint64_t> peak = host.peakMemory()) out.field("peak_memory_bytes", *peak);
+  });
+  return out.text();
+}
+
 class BenchCommand final : public Command {
  public:
   using Command::Command;
@@ -90,6 +102,18 @@ class BenchCommand final : public Command {
          .field = &outputFolder_,
          .placeholder = "OUT",
          .help = "write the last call's outputs as OUT/call_0/output_I.npy"},
+        {.name = "prefill",
+         .field = &tokens_.prefill,
+         .placeholder = "N",
+         .help = "for a language model: time reading a prompt of N tokens"},
+        {.name = "decode",
+         .field = &tokens_.decode,
+         .placeholder = "N",
+         .help = "for a language model: time N tokens, one by one"},
+        {.name = "depth",
+         .field = &tokens_.depth,
+         .placeholder = "N",
+         .help = "start --prefill and --decode with N tokens in the cache (default: 0)"},
         {.name = "json", .field = &printsJson_, .help = "print JSON"},
     };
     return joined({own, optionsOf(request_), optionsOf(load_), {nativeCodeOption(allowsNativeCode_)}});
@@ -100,6 +124,8 @@ class BenchCommand final : public Command {
     double start = clock();
     Session session = loadSession(operands[0], load_, allowsNativeCode_, host_);
     Loading loading{clock() - start, host_.peakMemory()};
+    if (tokens_.prefill > 0 || tokens_.decode > 0) return timeTokens(session, clock);
+    require(tokens_.depth == 0, Code::Usage, "--depth needs --prefill or --decode");
 
     std::string method = methodToRun(session, request_.method);
     std::vector<OwnedTensor> inputs = readInputs(session.signature(method));
@@ -114,6 +140,18 @@ class BenchCommand final : public Command {
   }
 
  private:
+  void timeTokens(Session& session, const std::function<double()>& clock) {
+    constexpr int kUsualRuns = 5;
+    require(calls_.empty() && !outputFolder_ && !request_.timing.profiles && request_.method.empty(), Code::Usage,
+            "--prefill and --decode take no --input, --call, --output-dir, --profile or --method");
+    LanguageModel model(session);
+    TokenRates rates =
+        measureTokenRates(model, tokens_, request_.timing.runs > 0 ? request_.timing.runs : kUsualRuns, clock);
+    if (printsJson_) return print(host_, "{}", ratesAsJson(rates, load_.threads, host_));
+    if (rates.prefill) print(host_, "{:8.1f} tokens a second in a prompt of {}", *rates.prefill, tokens_.prefill);
+    if (rates.decode) print(host_, "{:8.1f} tokens a second over {}, one by one", *rates.decode, tokens_.decode);
+  }
+
   std::vector<OwnedTensor> readInputs(const MethodMetadata& signature) {
     if (calls_.empty()) return largestZeroInputs(signature);
     std::vector<CallInputs> calls = readCalls(signature, calls_, host_);
@@ -125,6 +163,7 @@ class BenchCommand final : public Command {
   LoadOptions load_{.threads = defaultThreadCount(host_)};
   bool allowsNativeCode_ = false;
   CallFiles calls_;
+  TokenCounts tokens_;
   std::optional<std::string> outputFolder_;
   bool printsJson_ = false;
 };

@@ -12,7 +12,7 @@ namespace {
 
 /// In the order of the help.
 std::vector<CommandInfo> allCommands() {
-  return {convertCommand(), runCommand(), verifyCommand(),    benchCommand(),
+  return {convertCommand(), runCommand(), generateCommand(),  verifyCommand(), benchCommand(),
           inspectCommand(), optCommand(), operatorsCommand(), optionsCommand()};
 }
 

@@ -7,6 +7,7 @@ namespace ptec {
 
 CommandInfo benchCommand();
 CommandInfo convertCommand();
+CommandInfo generateCommand();
 CommandInfo inspectCommand();
 CommandInfo operatorsCommand();
 CommandInfo optCommand();

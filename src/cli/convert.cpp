@@ -100,6 +100,10 @@ class ConvertCommand final : public Command {
          .field = &calibrationFolders_,
          .placeholder = "DIR",
          .help = "a call folder with typical inputs, or a folder of them"},
+        {.name = "tokenizer",
+         .field = &tokenizerFolder_,
+         .placeholder = "DIR",
+         .help = "for a language model's .pt2: the folder with its tokenizer.json and generation_config.json"},
     };
     return joined({files, optionsOf(request_), exampleOptions(examples_), log_.options()});
   }
@@ -123,14 +127,21 @@ class ConvertCommand final : public Command {
       };
     }
     if (writesPackage()) writeAsPackage(request_, package_, host_);
-    for (const std::string& operand : operands) request_.model.files.push_back(openModel(operand, examples_, host_));
+    for (const std::string& operand : operands) addModel(request_.model, operand, examples_, host_);
+    if (tokenizerFolder_) request_.tokenizer = openFolder(*tokenizerFolder_, host_);
 
-    Conversion conversion = serve(request_).conversion;
+    ConvertReply reply = serve(request_);
+    const Conversion& conversion = reply.conversion;
     print(host_, "Wrote {} ({}) in {:.0f} ms", *programPath_, formatBytes(conversion.programBytes),
           1000 * (host_.seconds() - start));
     if (!weightsPath_.empty())
       print(host_, "  weights    {} ({})", weightsPath_, formatBytes(conversion.externalBytes));
     if (!package_.compiledPath) printPlan(conversion, request_.options.targets, host_);
+    if (reply.generation) {
+      print(host_, "  generates  up to {} tokens, {}", reply.generation->maxContext,
+            reply.generation->hasTokenizer ? "with its tokenizer"
+                                           : "as ids only, since the folder has no tokenizer.json");
+    }
     print(host_, "  runtime    {}", runtimeFor(conversion));
   }
 
@@ -145,7 +156,7 @@ class ConvertCommand final : public Command {
 
   PackageSettings package_;
   ConvertRequest request_;
-  std::optional<std::string> programPath_;
+  std::optional<std::string> programPath_, tokenizerFolder_;
   std::string weightsPath_;
   std::vector<std::string> calibrationFolders_;
   CallFiles examples_;
@@ -155,7 +166,8 @@ class ConvertCommand final : public Command {
 }  // namespace
 
 CommandInfo convertCommand() {
-  return {"convert", "[METHOD=]MODEL...", "Convert .pt2 archives to a .pte program", makeCommand<ConvertCommand>};
+  return {"convert", "[METHOD=]MODEL...", "Convert .pt2 archives, or a language model's folder, to a .pte program",
+          makeCommand<ConvertCommand>};
 }
 
 }  // namespace ptec

@@ -31,6 +31,9 @@ class GuardedHost final : public Host {
                          std::vector<Recording>& recordings) override {
     return host_.recordTorchScript(file, method, examples, recordings);
   }
+  std::unique_ptr<Tokenizer> loadTokenizer(const std::map<std::string, Blob>& files) override {
+    return host_.loadTokenizer(files);
+  }
   Blob compileLibrary(std::string_view source, const Compiler& compiler) override {
     return host_.compileLibrary(source, compiler);
   }

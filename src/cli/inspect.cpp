@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/models.h"
 #include "service/option_table.h"
 
 namespace ptec {
@@ -14,7 +15,11 @@ class InspectCommand final : public Command {
   }
 
   void run(std::span<const std::string> operands) override {
-    request_.model.files = {{host_.open(operands[0])}};
+    if (host_.entryAt(operands[0]) == Host::Entry::Folder) {
+      request_.model.checkpoint = openFolder(operands[0], host_);
+    } else {
+      request_.model.files = {{host_.open(operands[0])}};
+    }
     InspectReply reply = serve(request_);
     print(host_, "{}", printsJson_ ? reply.json() : reply.text());
   }

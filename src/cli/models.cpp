@@ -46,6 +46,20 @@ ModelFile openModel(const std::string& operand, const CallFiles& examples, Host&
   return {source, method, capture};
 }
 
+Folder openFolder(const std::string& path, Host& host) {
+  require(host.entryAt(path) == Host::Entry::Folder, Code::Io, "{} is not a folder", path);
+  std::vector<std::string> files = host.list(path);
+  std::ranges::sort(files);
+  std::string prefix = path.ends_with('/') ? path : path + '/';
+  return {path, std::move(files), [prefix, &host](const std::string& file) { return host.open(prefix + file); }};
+}
+
+void addModel(ModelRequest& request, const std::string& operand, const CallFiles& examples, Host& host) {
+  if (host.entryAt(operand) != Host::Entry::Folder) return request.files.push_back(openModel(operand, examples, host));
+  require(!request.checkpoint, Code::Usage, "{} is a folder, so it must be the only model", operand);
+  request.checkpoint = openFolder(operand, host);
+}
+
 Options PassLog::options() {
   return {
       {.name = "print-after",

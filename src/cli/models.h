@@ -3,7 +3,7 @@
 
 #include "cli/calls.h"
 #include "ptec/compiler/passes/passes.h"
-#include "ptec/service/load_model.h"
+#include "service/requests.h"
 
 namespace ptec {
 
@@ -12,6 +12,10 @@ Options exampleOptions(CallFiles& examples);
 
 /// Opens "PATH" or "METHOD=PATH". `examples` must outlive the result.
 ModelFile openModel(const std::string& operand, const CallFiles& examples, Host& host);
+
+Folder openFolder(const std::string& path, Host& host);
+/// Adds a model's file as `openModel` opens it, or a checkpoint's folder.
+void addModel(ModelRequest& request, const std::string& operand, const CallFiles& examples, Host& host);
 
 /// What to write to standard error after each pass.
 struct PassLog {

@@ -30,7 +30,7 @@ class OptCommand final : public Command {
 
   void run(std::span<const std::string> operands) override {
     request_.files = {openModel(operands[0], examples_, host_)};
-    Model model = request_.load();
+    Model model = loadModel(request_.files, request_.dimLimits);
     PassManager manager = log_.manager(host_);
     manager.verifiesTypes = true;
     for (Method& method : model) {

@@ -94,7 +94,7 @@ class VerifyCommand final : public Command {
 
   void run(std::span<const std::string> operands) override {
     const std::string& programPath = operands[1];
-    request_.model.files = {openModel(operands[0], calls_, host_)};
+    addModel(request_.model, operands[0], calls_, host_);
     request_.loadProgram = [&] {
       Session session = loadSession(programPath, request_.load, allowsNativeCode_, host_);
       return std::pair(std::move(session), programIn(host_.open(programPath)));

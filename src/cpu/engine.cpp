@@ -1,27 +1,18 @@
 #include "cpu/engine.h"
 
-#include <pthreadpool.h>
-
 namespace ptec::cpu {
 
 Engine::Engine(EngineConfig config, const LoadContext& context)
     : kernels(*config.kernels),
       integers(*config.integers),
       own(config.own),
-      threads(pthreadpool_get_threads_count(context.threads.handle())),
+      threadPool(context.threads),
+      threads(context.threads.count()),
       budget(context.budget),
       heldConstants(context.constants),
       state(context.state),
       weightArena(context.budget),
-      workspace(context.budget),
-      threadPool_(context.threads) {}
-
-void Engine::parallel(size_t count, FunctionRef<void(size_t, size_t)> task) const {
-  auto call = [](void* context, size_t thread, size_t index) {
-    (*static_cast<decltype(task)*>(context))(index, thread);
-  };
-  pthreadpool_parallelize_1d_with_thread(threadPool_.handle(), call, &task, count, /*flags=*/0);
-}
+      workspace(context.budget) {}
 
 void Engine::parallelParts(size_t count, size_t floats, FunctionRef<void(size_t, size_t)> task) const {
   constexpr size_t kPartFloats = 8 << 10;

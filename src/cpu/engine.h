@@ -17,7 +17,7 @@ class Engine {
   Engine(EngineConfig config, const LoadContext& context);
 
   /// Calls `task(index, thread)`, which must not throw, for each index below `count`.
-  void parallel(size_t count, FunctionRef<void(size_t, size_t)> task) const;
+  void parallel(size_t count, FunctionRef<void(size_t, size_t)> task) const { threadPool.forEach(count, task); }
   /// Cuts `count` items of `floats` elements each into parts that are worth a task, and calls `task(first, count)`.
   void parallelParts(size_t count, size_t floats, FunctionRef<void(size_t, size_t)> task) const;
   /// The largest magnitude among `count` floats, or NaN if there is one.
@@ -41,6 +41,7 @@ class Engine {
   const VectorKernels& kernels;
   const IntegerKernels& integers;
   const OwnLayers own;
+  const ThreadPool& threadPool;
   const size_t threads;
   MemoryBudget& budget;
   const HeldConstants& heldConstants;
@@ -49,7 +50,6 @@ class Engine {
   Workspace workspace;
 
  private:
-  const ThreadPool& threadPool_;
   /// By the constant's file and offset, and the form.
   std::map<std::tuple<SourcePtr, uint64_t, std::string>, std::shared_ptr<const void>> shared_;
 };

@@ -29,8 +29,9 @@ struct StridedMatrices {
   bool hasShape(size_t matrices, size_t height, size_t width) const {
     return count() == matrices && rows == height && columns == width;
   }
+  size_t offsetOf(size_t matrix, size_t row) const { return offsets[matrix] + row * rowStride; }
   float* row(const Tensor& tensor, size_t matrix, size_t index) const {
-    return tensor.as<float>() + offsets[matrix] + index * rowStride;
+    return tensor.as<float>() + offsetOf(matrix, index);
   }
 
   /// Of each matrix's first element.

@@ -4,6 +4,9 @@
 
 namespace ptec::cpu {
 
+/// The length of one row of a mask, without the keys that it hides at its end.
+size_t countVisible(const VectorKernels& kernels, const float* mask, size_t length);
+
 /// How many keys each row of attention has to look at. A mask often hides the last ones: those in the future, or in the
 /// unused part of a cache.
 class VisibleKeys {

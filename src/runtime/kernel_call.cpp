@@ -153,8 +153,9 @@ bool holdsComplex(int index, const ValueTable& values) {
 }  // namespace
 
 const Op* findKernel(const std::string& name, const OpTable& kernels) {
-  // These two kernels may be given their first argument as their result.
-  if (name == "aten::copy_" || name == "aten::index_put_") return kernels.find(name.substr(0, name.size() - 1));
+  // These kernels may be given their first argument as their result.
+  if (name == "aten::copy_" || name == "aten::index_put_" || name == "ptec::update_cache_")
+    return kernels.find(name.substr(0, name.size() - 1));
   const Op* op = kernels.findKernel(name);
   return op ? op : complexCallOps().findKernel(name);
 }

@@ -16,7 +16,7 @@ const Variable* valuesPutBy(std::string_view name, std::span<const int> args, co
 }  // namespace
 
 LoadedMethod::LoadedMethod(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
-                           KernelContext& context, LoopLimits limits, const OpTable& kernels)
+                           KernelContext& context, LoopLimits limits, KernelLookup kernels)
     : signature_(plan.signature),
       checker_(plan.signature.inputs),
       values_(std::move(values)),
@@ -62,13 +62,13 @@ void LoadedMethod::findInputRanges() {
 }
 
 LoadedMethod::Instruction LoadedMethod::bind(const MethodPlan& plan, const InstructionPlan& instruction,
-                                             const OpTable& kernels) {
+                                             KernelLookup kernels) {
   const auto& [kind, target, args, where] = instruction;
   switch (kind) {
     case InstructionPlan::Kind::Kernel: {
       const std::string& name = plan.operators[target];
       if (isPrimitive(name)) return {name, where, makePrimitiveCall(name, args, values_)};
-      return {name, where, makeKernelCall(name, args, values_, kernels)};
+      return {name, where, makeKernelCall(name, args, values_, kernels(name))};
     }
     case InstructionPlan::Kind::Delegate:
       return {plan.delegates[target].id, where, makeDelegateCall(*delegates_[target], args, values_)};

@@ -7,12 +7,15 @@
 
 namespace ptec {
 
+/// Gives the table in which to find the kernel of this name.
+using KernelLookup = FunctionRef<const OpTable&(const std::string&)>;
+
 /// One method of a loaded program. After the first call with some shapes, further ones allocate nothing.
 class LoadedMethod {
  public:
   /// `delegates` has one entry for each of the plan's.
   LoadedMethod(const MethodPlan& plan, ValueTable values, std::vector<std::unique_ptr<Delegate>> delegates,
-               KernelContext& context, LoopLimits limits, const OpTable& kernels);
+               KernelContext& context, LoopLimits limits, KernelLookup kernels);
   LoadedMethod(const LoadedMethod&) = delete;
 
   const MethodMetadata& signature() const { return signature_; }
@@ -50,7 +53,7 @@ class LoadedMethod {
   std::span<const Tensor> call(std::span<const Tensor> inputs, Slack slack, Observer* observer);
   void findInputRanges();
   bool overlapsAnInput(Bytes bytes) const;
-  Instruction bind(const MethodPlan& plan, const InstructionPlan& instruction, const OpTable& kernels);
+  Instruction bind(const MethodPlan& plan, const InstructionPlan& instruction, KernelLookup kernels);
   void setInput(size_t position, const Tensor& given, Slack slack);
   bool canBorrow(size_t position, const Tensor& given, Slack slack) const;
   void execute(Observer* observer);

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "runtime/cache_updates.h"
+
 namespace ptec {
 namespace {
 
@@ -17,6 +19,7 @@ ProgramFile runnableFile(const SourcePtr& source, std::span<const Backend> backe
     throw error;
   }
   for (const SourcePtr& data : options.data) file.addTensorDataFile(data);
+  for (MethodPlan& method : file.methods) makeCacheUpdatesInPlace(method);
   file.checkInBackground();
   return file;
 }
@@ -48,7 +51,7 @@ std::vector<std::string> missingParts(const ProgramFile& file, std::span<const B
   std::set<std::string> missing;
   for (const MethodPlan& method : file.methods) {
     for (const std::string& name : method.operators) {
-      if (!isPrimitive(name) && !findKernel(name, kernels)) missing.insert(name);
+      if (!isPrimitive(name) && !isCacheUpdate(name) && !findKernel(name, kernels)) missing.insert(name);
     }
     for (const DelegatePlan& delegate : method.delegates) {
       if (!findBackend(backends, delegate.id)) missing.insert("the delegate " + delegate.id);
@@ -65,6 +68,11 @@ Program::Program(ProgramFile file, std::span<const Backend> backends, const Load
   // All constants are read first, so that a delegate can share those of any method.
   std::deque<ValueTable> tables;
   for (const MethodPlan& plan : file.methods) tables.emplace_back(plan, tables.size(), memory_, file.namedData);
+  auto kernelsFor = [&](const std::string& name) -> const OpTable& {
+    auto isFaster = [&](const Backend& backend) { return backend.kernels && backend.kernels->findKernel(name); };
+    auto found = std::ranges::find_if(backends, isFaster);
+    return found == backends.end() ? *options.kernels : *found->kernels;
+  };
   for (MethodPlan& plan : file.methods) {
     findConstantInputs(plan);
     ValueTable& values = tables[methods_.size()];
@@ -76,7 +84,10 @@ Program::Program(ProgramFile file, std::span<const Backend> backends, const Load
             findBackend(backends, delegate.id)->open({threads_, budget_, memory_.heldConstants(), memory_.stateWatch});
       delegates.push_back(loader->load(delegate, file.namedData));
     }
-    methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops, *options.kernels);
+    methods_.emplace_back(plan, std::move(values), std::move(delegates), context_, options.loops, kernelsFor);
+  }
+  for (std::string_view name : kTextFiles) {
+    if (file.namedData.contains(textFileKey(name))) textFiles.emplace(name, file.namedData[textFileKey(name)]);
   }
   file.finishChecks();
 }

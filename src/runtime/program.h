@@ -16,6 +16,9 @@ class Program {
   /// Gives every mutable buffer the value that it had when the program was loaded.
   void resetState() { memory_.resetState(); }
 
+  /// Those of `kTextFiles` that the program holds, by name.
+  std::map<std::string, FileRange> textFiles;
+
  private:
   Program(ProgramFile file, std::span<const Backend> backends, const LoadOptions& options);
 

@@ -1,3 +1,4 @@
+#include "llm/generation/generation_options.h"
 #include "service/option_table.h"
 
 namespace ptec {
@@ -47,6 +48,7 @@ std::string describeOptions() {
       writeOptionsOf<LoadOptions>(out.key("load"));
       writeOptionsOf<RunRequest>(out.key("run"));
       writeOptionsOf<BenchRequest>(out.key("bench"));
+      writeOptionsOf<GenerateOptions>(out.key("generate"));
     });
     out.key("backends").objects(backends.offered(), [&](const auto& backend) { writeBackend(out, backend); });
   });

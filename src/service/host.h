@@ -1,13 +1,14 @@
 // Everything that the portable command line needs from the outside.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "ptec/support/output_file.h"
+#include "service/tokenizer.h"
 
 namespace ptec {
 
-struct OwnedTensor;
 struct Recording;
 
 struct Compiler {
@@ -52,6 +53,9 @@ class Host {
                                  std::vector<Recording>& /*recordings*/) {
     return false;
   }
+
+  /// Takes a program's `textFiles`. Null if the host has no tokenizer library.
+  virtual std::unique_ptr<Tokenizer> loadTokenizer(const std::map<std::string, Blob>& /*files*/) { return nullptr; }
 
   /// Builds a shared library from generated kernels, the runtime and AOTInductor's interface.
   virtual Blob compileLibrary(std::string_view /*source*/, const Compiler& /*compiler*/) {

@@ -1,5 +1,6 @@
 // The option table. The command line takes its flags and help from these rows, and JavaScript its options and types.
-// Those of loading and running are in session/run_requests.cpp, and a backend's in its target/definition.cpp.
+// Those of loading and running are in session/run_requests.cpp, those of generating in
+// llm/generation/generation_options.cpp, and a backend's in its target/definition.cpp.
 //
 // To add an option, add a row. Its `field` is the address of what it sets, or a setter, and that type decides what
 // callers may give (see options/option.h). Then build, and run `node wasm/write-option-table.ts` for JavaScript.
@@ -35,6 +36,12 @@ Options optionsOf(LoweringRequest& request) {
       {.name = "require-stock",
        .field = &request.options.requireStock,
        .help = "refuse a model that the stock ExecuTorch runtime could not run"},
+      {.name = "max-context",
+       .field = &request.maxContext,
+       .placeholder = "N",
+       .min = 2,
+       .max = 1 << 20,
+       .help = "the most tokens that a language model's conversation can hold (default: 2048)"},
   };
   return joined({own, optionsOf(request.model), request.backend.backendOptions()});
 }

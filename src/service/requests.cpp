@@ -1,5 +1,6 @@
 #include "service/requests.h"
 
+#include "service/verify/verify_checkpoint.h"
 #include "service/verify/verify_model.h"
 #include "session/describe.h"
 #include "session/run_requests.h"
@@ -31,18 +32,51 @@ std::vector<DimLimit> minimaOf(const Session& session, const Model& model) {
   return limits;
 }
 
+struct LoadedModel {
+  Model model;
+  CacheLimits cache;
+};
+
+/// The request's targets must have been chosen.
+LoadedModel modelOf(const LoweringRequest& request) {
+  const auto& [files, checkpoint, dimLimits] = request.model;
+  if (!checkpoint) return {loadModel(files, dimLimits), {request.maxContext}};
+  require(files.empty(), Code::Usage, "{} is a folder, so it must be the only model", checkpoint->name);
+  require(dimLimits.empty(), Code::Usage, "a checkpoint takes --max-context, and no --max-dim or --min-dim");
+  const ConvertOptions& options = request.options;
+  bool isForCpu = !options.targets.empty() && std::ranges::all_of(options.targets, &Target::isStock);
+  TracedCheckpoint traced = traceCheckpoint(
+      *checkpoint, {.maxContext = request.maxContext, .usesLlmKernels = isForCpu && !options.requireStock});
+  LoadedModel loaded{.cache = traced.cache};
+  loaded.model.push_back(std::move(traced.method));
+  return loaded;
+}
+
+std::optional<GenerationSupport> addGeneration(const LoadedModel& loaded, ConvertRequest& request) {
+  const std::optional<Folder>& folder = request.tokenizer ? request.tokenizer : request.model.checkpoint;
+  require(folder || request.maxContext == 0, Code::Usage,
+          "only a checkpoint, or a model with --tokenizer, takes --max-context");
+  if (!folder) return std::nullopt;
+  require(!request.tokenizer || folder->has("tokenizer.json"), Code::Io,
+          "{} has no tokenizer.json; `tokenizer.save_pretrained(FOLDER)` writes one", folder->name);
+  auto forward = std::ranges::find(loaded.model, Method().name, &Method::name);
+  require(forward != loaded.model.end(), Code::Usage, "with --tokenizer, one method must be called `forward`");
+  return prepareForGeneration(*forward, loaded.cache, *folder, request.options);
+}
+
 }  // namespace
 
 std::string InspectReply::json() const { return model ? model->json() : describeProgramAsJson(file); }
 
-std::string InspectReply::text() const { return model ? model->text(file->name()) : describeProgram(file); }
+std::string InspectReply::text() const { return model ? model->text(name) : describeProgram(file); }
 
 InspectReply serve(InspectRequest& request) {
-  const SourcePtr& file = request.model.files.at(0).source;
-  if (isProgram(file)) return {file};
+  const std::optional<Folder>& checkpoint = request.model.checkpoint;
+  SourcePtr file = checkpoint ? nullptr : request.model.files.at(0).source;
+  if (file && isProgram(file)) return {file->name(), file};
   request.backend.applyTo(request.options);
-  Model model = request.model.load();
-  return {file, describeModel(model, request.options)};
+  Model model = modelOf(request).model;
+  return {checkpoint ? checkpoint->name : file->name(), file, describeModel(model, request.options)};
 }
 
 ConvertReply serve(ConvertRequest& request) {
@@ -51,10 +85,11 @@ ConvertReply serve(ConvertRequest& request) {
   require(!request.readCalibration || options.quantization == Quantization::Int8, Code::Usage,
           "only --quantize int8 uses --calibration");
 
-  Model model = request.model.load();
+  LoadedModel loaded = modelOf(request);
+  Model& model = loaded.model;
   if (request.readCalibration) options.calibration = request.readCalibration(model);
   options.takeExamples(request.model.files, model);
-  ConvertReply reply;
+  ConvertReply reply{.generation = addGeneration(loaded, request)};
   if (request.describes) reply.description.emplace(model);
 
   std::unique_ptr<OutputFile> program = request.createProgram();
@@ -71,8 +106,9 @@ ConvertReply serve(ConvertRequest& request) {
 }
 
 Verification serve(const VerifyRequest& request) {
+  if (request.model.checkpoint) return verifyCheckpoint(*request.model.checkpoint, request);
   const ModelFile& file = request.model.files.at(0);
-  Model model = request.model.load();
+  Model model = loadModel(request.model.files, request.model.dimLimits);
   auto [session, program] = request.loadProgram();
   // The reference, too, takes shortcuts that hold only within the ranges of its sizes.
   if (std::vector<DimLimit> limits = minimaOf(session, model); !limits.empty()) {

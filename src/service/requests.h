@@ -2,6 +2,7 @@
 // rows of option_table.h, and calls `serve`. session/run_requests.h has the requests that need no compiler.
 #pragma once
 
+#include "ptec/llm/checkpoint.h"
 #include "service/backend_choice.h"
 #include "service/describe_model.h"
 #include "service/host.h"
@@ -10,9 +11,9 @@
 namespace ptec {
 
 struct ModelRequest {
-  Model load() const { return loadModel(files, dimLimits); }
-
+  /// Either these, or a checkpoint.
   std::vector<ModelFile> files;
+  std::optional<Folder> checkpoint;
   std::vector<DimLimit> dimLimits;
 };
 
@@ -21,6 +22,8 @@ struct LoweringRequest {
   ModelRequest model;
   BackendChoice backend;
   ConvertOptions options;
+  /// 0 if it is not given.
+  int64_t maxContext = 0;
 };
 
 /// Its one file is a model or a program.
@@ -30,12 +33,16 @@ struct InspectReply {
   std::string json() const;
   std::string text() const;
 
+  std::string name;
+  /// Null for a checkpoint.
   SourcePtr file;
   /// Empty for a program.
   std::optional<ModelDescription> model;
 };
 
 struct ConvertRequest : LoweringRequest {
+  /// For a language model that is no checkpoint: the folder with its tokenizer and its stop tokens.
+  std::optional<Folder> tokenizer;
   /// Gives typical inputs, by method. It is empty if the caller has none.
   std::function<std::map<std::string, std::vector<Sample>>(const Model&)> readCalibration;
   /// Called once the inputs have been read. `createWeights` is empty if the weights stay in the program.
@@ -48,6 +55,8 @@ struct ConvertRequest : LoweringRequest {
 
 struct ConvertReply {
   Conversion conversion;
+  /// For a language model.
+  std::optional<GenerationSupport> generation;
   std::optional<ModelDescription> description;
 };
 

@@ -235,6 +235,16 @@ std::string countsText(const Counts& counts) {
   return join(sorted, "", [](const auto& entry) { return format("    {:5}  {}\n", entry.second, entry.first); });
 }
 
+/// Empty unless the method takes nothing, does nothing and returns numbers.
+std::string constantMethodText(const MethodPlan& plan) {
+  auto isTensor = [&](int value) { return plan.tensor(value) != nullptr; };
+  if (!plan.inputs.empty() || !plan.instructions.empty() || std::ranges::any_of(plan.outputs, isTensor)) return "";
+  auto spell = [&](int value) {
+    return toString(std::get<Arg>(plan.values[value]), [](const Operand&) { return std::string(); });
+  };
+  return format("  {}: {}\n", plan.signature.name, join(plan.outputs, ", ", spell));
+}
+
 std::string methodText(const MethodFacts& method) {
   const MethodMetadata& signature = method.plan.signature;
   std::string text = format("\nMethod {}\n", signature.name);
@@ -284,7 +294,13 @@ std::string describeProgram(const SourcePtr& source, std::span<const Backend> ba
   } else {
     text += format("Runs on ptec's runtime and on {}\n", facts.oldestRelease().describe());
   }
-  for (const MethodFacts& method : facts.methods) text += methodText(method);
+  std::string constants;
+  for (const MethodFacts& method : facts.methods) {
+    std::string line = constantMethodText(method.plan);
+    constants += line;
+    if (line.empty()) text += methodText(method);
+  }
+  if (!constants.empty()) text += "\nMethods that only return numbers\n" + constants;
   text.pop_back();
   return text;
 }

@@ -55,6 +55,12 @@ std::optional<Tensor> Session::state(std::string_view method, std::string_view n
 
 void Session::resetState() { program_->resetState(); }
 
+std::map<std::string, Blob> Session::textFiles() const {
+  std::map<std::string, Blob> files;
+  for (const auto& [name, range] : program_->textFiles) files[name] = range.read();
+  return files;
+}
+
 std::vector<size_t> matchInputNames(const MethodMetadata& signature, std::span<const std::string> names) {
   std::string wanted = join(signature.inputs, ", ", [](const Port& port) { return port.name; });
   for (const std::string& name : names) {

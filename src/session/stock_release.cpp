@@ -33,7 +33,8 @@ constexpr std::string_view kOldest = "0.7";
 }  // namespace
 
 std::string StockRelease::describe() const {
-  return format("ExecuTorch {} or later{}", version, causes.empty() ? "" : format(" (for {})", join(causes)));
+  return format("ExecuTorch {} or later{}{}", version, causes.empty() ? "" : format(" (for {})", join(causes)),
+                needsLlmKernels ? ", with its LLM kernels" : "");
 }
 
 StockRelease oldestStockRelease(std::span<const std::string> kernels, std::span<const DelegatePlan> delegates) {
@@ -43,14 +44,16 @@ StockRelease oldestStockRelease(std::span<const std::string> kernels, std::span<
     if (delegate.id != xnnpack.id) continue;
     for (const std::string& node : xnnpack.outline(delegate).operators) needed.insert("XNNPACK::" + node);
   }
+  bool needsLlmKernels =
+      std::ranges::any_of(kernels, [](const std::string& name) { return name.starts_with("llama::"); });
   for (const auto& [version, additions] : kReleases) {
-    StockRelease release{version};
+    StockRelease release{.version = version, .needsLlmKernels = needsLlmKernels};
     for (std::string_view name : split(additions, " ")) {
       if (needed.contains(name)) release.causes.emplace_back(name);
     }
     if (!release.causes.empty()) return release;
   }
-  return {kOldest};
+  return {.version = kOldest, .needsLlmKernels = needsLlmKernels};
 }
 
 }  // namespace ptec

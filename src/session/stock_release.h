@@ -13,6 +13,8 @@ struct StockRelease {
   std::string_view version;
   /// What the release before it lacks; empty for the oldest one that ptec writes for.
   std::vector<std::string> causes;
+  /// Whether it must be built with the `llama::` operators, as its packages for language models are.
+  bool needsLlmKernels = false;
 };
 
 /// The oldest release that has these kernels and all that is inside these delegates, if any release has.

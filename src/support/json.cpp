@@ -27,6 +27,8 @@ Json Json::operator[](std::string_view key) const {
 }
 
 bool Json::isString() const { return yyjson_is_str(value_); }
+bool Json::isBoolean() const { return yyjson_is_bool(value_); }
+bool Json::isArray() const { return yyjson_is_arr(value_); }
 
 std::string_view Json::string() const {
   expect(isString(), "a string");

@@ -26,6 +26,8 @@ class Json {
   std::string_view key() const { return key_; }
 
   bool isString() const;
+  bool isBoolean() const;
+  bool isArray() const;
   std::string_view string() const;
   int64_t integer() const;
   double number() const;

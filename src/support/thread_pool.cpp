@@ -30,4 +30,13 @@ void ThreadPool::forRanges(int64_t count, int64_t cost, FunctionRef<void(int64_t
   pthreadpool_parallelize_1d_tile_1d(pool_, task, &body, count, chunk, /*flags=*/0);
 }
 
+void ThreadPool::forEach(size_t count, FunctionRef<void(size_t, size_t)> task) const {
+  auto call = [](void* context, size_t thread, size_t index) {
+    (*static_cast<decltype(task)*>(context))(index, thread);
+  };
+  pthreadpool_parallelize_1d_with_thread(pool_, call, &task, count, /*flags=*/0);
+}
+
+size_t ThreadPool::count() const { return pthreadpool_get_threads_count(pool_); }
+
 }  // namespace ptec

@@ -1,4 +1,4 @@
-// Programs that ExecuTorch's exporter wrote: see tests/conformance/executorch_fixtures.py.
+// Programs that ExecuTorch's exporter wrote: see tests/conformance/executorch_fixtures.py and export_llm_files.py.
 #include <atomic>
 
 #include "cli/calls.h"
@@ -107,8 +107,9 @@ TEST_CASE("external weights must be given") {
 #ifdef PTEC_COUNTS_ALLOCATIONS
 TEST_CASE("a call at a steady shape allocates nothing") {
   for (const Fixture& fixture : allFixtures()) {
-    if (fixture.name == "control_flow") continue;  // Its loop changes an argument at each turn.
-    if (fixture.name == "fourier") continue;       // pocketfft allocates its own work space.
+    if (fixture.name == "control_flow") continue;        // Its loop changes an argument at each turn.
+    if (fixture.name == "fourier") continue;             // pocketfft allocates its own work space.
+    if (fixture.name.starts_with("int4_llm")) continue;  // Its attention is laid out anew, as it grows with each call.
     CAPTURE(fixture.name);
     int64_t atStart = allocations;
     Session session(fixture.program, {.threads = 2, .data = fixture.data});

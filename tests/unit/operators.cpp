@@ -97,7 +97,9 @@ TEST_CASE("every operator has a case") {
     // No call in PyTorch stands for control flow, or for what only ptec's quantizer introduces.
     bool isQuantizers = op.name.starts_with("ptec::round_to_") || op.name.starts_with("ptec::quantized_") ||
                         op.name == "ptec::dequantize" || op.name == "ptec::on_chosen_grid";
-    bool isExempt = isQuantizers || (!op.kernel && !op.decompose);
+    // Nor for these two, which the files from ExecuTorch's export_llm cover, with its runtime's answers.
+    bool isExecuTorchs = op.name == "llama::custom_sdpa" || op.name == "ptec::update_cache";
+    bool isExempt = isQuantizers || isExecuTorchs || (!op.kernel && !op.decompose);
     CHECK_MESSAGE((isExempt || covered.contains(&op)), format("run tests/operators/record.py to cover {}", op.name));
   }
 }

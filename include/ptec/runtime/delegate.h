@@ -109,6 +109,8 @@ struct Backend {
   DelegateOutline (*outline)(const DelegatePlan&) = nullptr;
   /// Whether ExecuTorch's usual builds have it too.
   bool isStock = false;
+  /// Null, or faster forms of some portable kernels, which then run in their place.
+  const OpTable* kernels = nullptr;
 };
 
 }  // namespace ptec

@@ -9,6 +9,11 @@ constexpr std::string_view kMetadataKey = "ptec.metadata";
 /// The entry that says how `--quantize` rounded the model, if it did.
 constexpr std::string_view kRecipeKey = "ptec.quantization";
 
+/// The files of a language model's tokenizer. A program holds each under its `textFileKey`, as it was.
+constexpr std::string_view kTextFiles[] = {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
+                                           "chat_template.jinja"};
+inline std::string textFileKey(std::string_view name) { return format("ptec.text.{}", name); }
+
 /// The arena that holds mutable buffers, at the same offsets in every method of a program that has metadata.
 constexpr uint32_t kStateArena = 2;
 

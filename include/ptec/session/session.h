@@ -43,6 +43,9 @@ class Session {
   /// Gives every mutable buffer the value that it had when the program was loaded.
   void resetState();
 
+  /// Reads the files of a language model's tokenizer, by name, such as "tokenizer.json". There may be none.
+  std::map<std::string, Blob> textFiles() const;
+
  private:
   std::unique_ptr<Program> program_;
 };

@@ -32,7 +32,12 @@ std::string_view explain(FileKind kind) {
       return "is a TorchScript file, which takes the native `ptec` and its LibTorch plugin. Install LibTorch 2.13 and "
              "build ptec with -DPTEC_LIBTORCH=FOLDER (see docs/libtorch.md), or export the original module";
     case FileKind::Safetensors:
-      return "is a safetensors file: it has weights but no graph. Load it into your model, then export that";
+      return "is a safetensors file: it has weights but no graph. For a language model, give the folder that holds it "
+             "and config.json. Otherwise load it into your model, then export that";
+    case FileKind::Gguf:
+      return "is a GGUF file, which ptec does not read. Give the folder of the original checkpoint, with config.json "
+             "and .safetensors files, and use --quantize";
+    case FileKind::ModelConfig: return "describes a model but has no weights. For a language model, give its folder";
     case FileKind::Onnx: return "is an ONNX model. Export the PyTorch model that it was made from";
     case FileKind::Npy: return "is a NumPy array, not a model; give it to `ptec run` with --input";
     case FileKind::LfsPointer: return "is a Git LFS pointer, not the file that it points to; run `git lfs pull`";
@@ -47,8 +52,8 @@ std::string_view explain(FileKind kind) {
 
 Error refusalOf(const Source& source, FileKind kind) {
   Error error(Code::Format, format("{} {}", source.name(), explain(kind)));
-  constexpr FileKind kNeedNoExport[] = {FileKind::Pte, FileKind::Npy, FileKind::LfsPointer, FileKind::Html,
-                                        FileKind::Empty};
+  constexpr FileKind kNeedNoExport[] = {FileKind::Pte,  FileKind::Npy,   FileKind::LfsPointer,
+                                        FileKind::Html, FileKind::Empty, FileKind::Gguf};
   if (std::ranges::count(kNeedNoExport, kind) == 0) {
     error.notes = {"To make a .pt2 in Python:", "  program = torch.export.export(model.eval(), (example_input,))",
                    "  torch.export.save(program, \"model.pt2\")"};
@@ -67,6 +72,7 @@ FileKind identify(const SourcePtr& source) {
   std::string_view text = trim(bytes);
   if (bytes.size() > 8 && bytes.substr(4, 2) == "ET" && std::isdigit(static_cast<unsigned char>(bytes[6])))
     return FileKind::Pte;
+  if (bytes.starts_with("GGUF")) return FileKind::Gguf;
   if (bytes.starts_with("\x93NUMPY")) return FileKind::Npy;
   if (bytes.size() > 10 && bytes.substr(8, 2) == "{\"" && readScalar<uint64_t>(start.bytes(), 0) < source->size())
     return FileKind::Safetensors;
@@ -76,6 +82,7 @@ FileKind identify(const SourcePtr& source) {
       contains("\x12\x1a\x22\x28\x32\x3a\x42", bytes.substr(2, 1))) {
     return FileKind::Onnx;
   }
+  if (text.starts_with('{') && contains(text, "\"model_type\"")) return FileKind::ModelConfig;
   if (text.starts_with("version https://git-lfs")) return FileKind::LfsPointer;
   if (text.starts_with('<') && (contains(text, "html") || contains(text, "HTML"))) return FileKind::Html;
   if (text.starts_with("graph") || text.starts_with("symbol ") || text.starts_with("//")) return FileKind::TextIr;

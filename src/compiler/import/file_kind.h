@@ -13,6 +13,8 @@ enum class FileKind : uint8_t {
   PickledModule,
   TorchScript,
   Safetensors,
+  Gguf,
+  ModelConfig,
   Onnx,
   Npy,
   LfsPointer,

@@ -152,13 +152,17 @@ TracedTree Tracer::inputs(const std::string& name, const Tree<Type>& types) {
 }
 
 Traced Tracer::parameter(const std::string& name, OwnedTensor data) {
-  ConstantPtr constant = Constant::of(std::move(data));
-  return addInput({name, Role::Parameter, constant}, constant->type());
+  return parameter(name, Constant::of(std::move(data)));
 }
 
-Traced Tracer::buffer(const std::string& name, OwnedTensor data) {
-  ConstantPtr constant = Constant::of(std::move(data));
-  return addInput({name, Role::Buffer, constant}, constant->type());
+Traced Tracer::parameter(const std::string& name, const ConstantPtr& data) {
+  return addInput({name, Role::Parameter, data}, data->type());
+}
+
+Traced Tracer::buffer(const std::string& name, OwnedTensor data) { return buffer(name, Constant::of(std::move(data))); }
+
+Traced Tracer::buffer(const std::string& name, const ConstantPtr& data) {
+  return addInput({name, Role::Buffer, data}, data->type());
 }
 
 Traced Tracer::constant(OwnedTensor data) {

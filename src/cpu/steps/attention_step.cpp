@@ -1,10 +1,7 @@
-// Attention, computed a few rows of queries at a time so that the scores never leave the cache.
-#include <cmath>
-
-#include "cpu/packed_matrix.h"
+// Attention that the engine has found among the operations of a subgraph.
+#include "cpu/attention.h"
 #include "cpu/patterns/attention.h"
 #include "cpu/steps/steps.h"
-#include "cpu/strided_matrices.h"
 #include "cpu/visible_keys.h"
 
 namespace ptec::cpu {
@@ -35,76 +32,50 @@ std::vector<TensorId> inputsOf(const AttentionMatch& match) {
   return inputs;
 }
 
-/// The heads of a group share their keys and values, so their queries are taken together: a group's row r is row
-/// r / groupHeads of its head r % groupHeads.
 class AttentionStep final : public Step {
  public:
   AttentionStep(Engine& engine, const AttentionMatch& match)
       : Step("Attention", inputsOf(match), {match.result.stored}), engine_(engine), match_(match), visible_(engine) {}
 
   bool acceptSizes(Tensors tensors) override {
-    queries_ = matricesOf(match_.queries, tensors);
-    keys_ = matricesOf(match_.keys, tensors);
-    values_ = matricesOf(match_.values, tensors);
-    result_ = matricesOf(match_.result, tensors);
+    layout_ = {.queries = matricesOf(match_.queries, tensors),
+               .keys = matricesOf(match_.keys, tensors),
+               .values = matricesOf(match_.values, tensors),
+               .result = matricesOf(match_.result, tensors),
+               .scale = match_.scale};
     if (!patternHolds(tensors)) return false;
-    if (match_.mask) mask_ = matricesOf(*match_.mask, tensors);
-    if (match_.rowFactor) rowFactors_ = matricesOf(*match_.rowFactor, tensors);
+    if (match_.mask) layout_.mask = matricesOf(*match_.mask, tensors);
+    if (match_.rowFactor) layout_.rowFactors = matricesOf(*match_.rowFactor, tensors);
     return true;
   }
 
   uint64_t prepare(Tensors tensors) override {
-    constexpr size_t kMostRowsInPlace = 8;
     if (match_.mask) visible_.prepare(tensors[match_.mask->id]);
-    size_t groups = keys_.count();
-    groupHeads_ = queries_.count() / groups;
-    groupRows_ = groupHeads_ * queries_.rows;
-    packs_ = groupRows_ > kMostRowsInPlace || keys_.rowStride != 1 || values_.columnStride != 1;
-    // Each part packs its group's keys and values again, so groups are cut up only if the threads need that.
-    size_t parts = groups % engine_.threads == 0 ? 1 : divideUp(4 * engine_.threads, groups);
-    partRows_ = roundUp(divideUp(groupRows_, parts), kBlockRows);
-    scoreStride_ = engine_.padded(keys_.columns);
-    uint64_t blockFloats = uint64_t{kBlockRows} * (scoreStride_ + engine_.padded(keys_.rows) + resultStride());
-    uint64_t packedFloats = uint64_t{keys_.rows} * scoreStride_ + uint64_t{values_.rows} * resultStride();
-    threadFloats_ = narrow<size_t>(blockFloats + (packs_ ? packedFloats : 0));
-    return checkedMul<uint64_t>(threadFloats_, engine_.threads * sizeof(float));
+    attention_ = std::make_unique<Attention>(engine_.kernels, engine_.threadPool, layout_);
+    return attention_->scratchBytes();
   }
 
   void run(Tensors tensors, void* scratch) override {
-    if (match_.mask)
-      visible_.find(tensors[match_.mask->id], tensors[match_.keys.stored], tensors[match_.values.stored]);
-    size_t parts = divideUp(groupRows_, partRows_);
-    engine_.parallel(keys_.count() * parts, [&](size_t task, size_t thread) {
-      size_t top = task % parts * partRows_;
-      Rows part{.group = task / parts, .top = top, .count = std::min(partRows_, groupRows_ - top)};
-      attendPart(tensors, part, static_cast<float*>(scratch) + thread * threadFloats_);
-    });
+    const Tensor &keys = tensors[match_.keys.stored], &values = tensors[match_.values.stored];
+    if (match_.mask) visible_.find(tensors[match_.mask->id], keys, values);
+    auto visibleKeys = [&](size_t head, size_t row) {
+      return match_.mask ? visible_.countFor(layout_.mask.offsetOf(head, row)) : layout_.keys.columns;
+    };
+    attention_->run({.queries = tensors[match_.queries.stored].as<float>(),
+                     .keys = keys.as<float>(),
+                     .values = values.as<float>(),
+                     .mask = match_.mask ? tensors[match_.mask->id].as<float>() : nullptr,
+                     .rowFactors = match_.rowFactor ? tensors[match_.rowFactor->id].as<float>() : nullptr,
+                     .result = tensors[match_.result.stored].as<float>(),
+                     .visibleKeys = visibleKeys},
+                    scratch);
   }
 
  private:
-  static constexpr size_t kBlockRows = 24;
-
-  struct Rows {
-    size_t group, top, count;
-  };
-  /// What the blocks of one part share.
-  struct Part {
-    PackedMatrix keys, values;
-    /// Room for a block of each.
-    float *queries, *scores, *results;
-  };
-
-  size_t resultStride() const { return engine_.padded(values_.columns); }
-  /// Where row `i` of `rows` starts in a tensor that has a matrix for each head.
-  size_t offsetOf(const StridedMatrices& matrices, const Rows& rows, size_t i) const {
-    size_t row = rows.top + i;
-    return matrices.offsets[rows.group * groupHeads_ + row % groupHeads_] + row / groupHeads_ * matrices.rowStride;
-  }
-
   /// Whether the operations that were matched are still attention at the present sizes.
   bool patternHolds(Tensors tensors) const {
-    size_t heads = queries_.count(), rows = queries_.rows, depth = queries_.columns;
-    size_t groups = keys_.count(), length = keys_.columns, width = values_.columns;
+    size_t heads = layout_.queries.count(), rows = layout_.queries.rows, depth = layout_.queries.columns;
+    size_t groups = layout_.keys.count(), length = layout_.keys.columns, width = layout_.values.columns;
     auto allHoldMatrices = [&](std::span<const TensorId> chain, size_t columns) {
       return std::ranges::all_of(chain, [&](TensorId id) {
         const Tensor& tensor = tensors[id];
@@ -118,126 +89,17 @@ class AttentionStep final : public Step {
       if (!sharesOnlyRightSide(tensors[left].sizes, shared) || shared.product(0, shared.size() - 2) != groups)
         return false;
     }
-    if (!keys_.hasShape(groups, depth, length) || !values_.hasShape(groups, length, width)) return false;
-    if (!result_.hasShape(heads, rows, width)) return false;
+    if (!layout_.keys.hasShape(groups, depth, length) || !layout_.values.hasShape(groups, length, width)) return false;
+    if (!layout_.result.hasShape(heads, rows, width)) return false;
     if (!allHoldMatrices(match_.scores, length) || !allHoldMatrices(match_.products, width)) return false;
     return !match_.mask || tensors[match_.mask->id].size(-1) == length;
-  }
-
-  size_t visibleKeys(const Rows& rows) const {
-    if (!match_.mask) return keys_.columns;
-    size_t most = 0;
-    for (size_t i = 0; i < rows.count; ++i) most = std::max(most, visible_.countFor(offsetOf(mask_, rows, i)));
-    return most;
-  }
-
-  void attendPart(Tensors tensors, const Rows& rows, float* memory) const {
-    size_t visible = visibleKeys(rows);
-    Part part{.keys = {.kernels = &engine_.kernels,
-                       .depth = keys_.rows,
-                       .columns = visible,
-                       .data = keys_.row(tensors[match_.keys.stored], rows.group, 0)},
-              .values = {.kernels = &engine_.kernels,
-                         .depth = visible,
-                         .columns = values_.columns,
-                         .data = values_.row(tensors[match_.values.stored], rows.group, 0),
-                         .layout = PackedMatrix::Layout::ByRow,
-                         .rowStride = values_.rowStride},
-              .queries = memory};
-    part.results = part.queries + kBlockRows * engine_.padded(keys_.rows);
-    part.scores = part.results + kBlockRows * resultStride();
-    if (packs_) {
-      float* packed = part.scores + kBlockRows * scoreStride_;
-      pack(part.keys, keys_, packed);
-      pack(part.values, values_, packed + part.keys.size());
-    }
-    for (size_t top = 0; top < rows.count; top += kBlockRows) {
-      attendBlock(tensors, {rows.group, rows.top + top, std::min(kBlockRows, rows.count - top)}, part);
-    }
-  }
-
-  static void pack(PackedMatrix& matrix, const StridedMatrices& source, float* memory) {
-    for (size_t panel = 0; panel < matrix.panels().count(); ++panel) {
-      matrix.packPanel(panel, matrix.data, source.rowStride, source.columnStride, memory);
-    }
-    matrix.data = memory;
-    matrix.layout = PackedMatrix::Layout::Panels;
-  }
-
-  void score(Tensors tensors, const Rows& rows, const Part& part, size_t visible) const {
-    size_t depth = keys_.rows;
-    for (size_t i = 0; i < rows.count; ++i) {
-      const float* query = tensors[match_.queries.stored].as<float>() + offsetOf(queries_, rows, i);
-      std::copy_n(query, depth, part.queries + i * depth);
-    }
-    if (packs_) {
-      part.keys.multiply(
-          {.a = part.queries, .aStride = depth, .count = rows.count, .c = part.scores, .cStride = scoreStride_},
-          /*first=*/0, divideUp(visible, engine_.kernels.panelWidth), /*buffer=*/nullptr);
-      return;
-    }
-    engine_.kernels.scoreKeys({.queries = part.queries,
-                               .keys = part.keys.data,
-                               .queryCount = rows.count,
-                               .keyCount = visible,
-                               .keyStride = keys_.columnStride,
-                               .depth = depth,
-                               .scores = part.scores,
-                               .scoreStride = scoreStride_});
-  }
-
-  void attendBlock(Tensors tensors, const Rows& rows, const Part& part) const {
-    size_t visible = visibleKeys(rows), width = values_.columns;
-    score(tensors, rows, part, visible);
-    std::array<float, kBlockRows> normalizers;
-    for (size_t i = 0; i < rows.count; ++i) {
-      const float* mask = match_.mask ? tensors[match_.mask->id].as<float>() + offsetOf(mask_, rows, i) : nullptr;
-      float* row = part.scores + i * scoreStride_;
-      normalizers[i] = engine_.kernels.exponentiate(row, row, visible, match_.scale, mask);
-    }
-    auto weighValues = [&](size_t first, size_t count) {
-      part.values.multiply({.a = part.scores + first * scoreStride_,
-                            .aStride = scoreStride_,
-                            .count = count,
-                            .c = part.results + first * resultStride(),
-                            .cStride = resultStride(),
-                            .depthLimit = visible});
-    };
-    weighValues(0, rows.count);
-
-    std::array<float, kBlockRows> peaks;
-    engine_.kernels.findPeaks(part.results, rows.count, resultStride(), width, peaks.data());
-    for (size_t i = 0; i < rows.count; ++i) {
-      if (!std::isfinite(peaks[i])) {
-        // Scaling the weights instead takes longer, but overflows only where the unfused operations would.
-        float* weights = part.scores + i * scoreStride_;
-        scale(weights, weights, visible, std::exchange(normalizers[i], 1));
-        weighValues(i, 1);
-      }
-      float* result = tensors[match_.result.stored].as<float>() + offsetOf(result_, rows, i);
-      scale(part.results + i * resultStride(), result, width, normalizers[i]);
-      if (!match_.rowFactor) continue;
-      float factor = tensors[match_.rowFactor->id].as<float>()[offsetOf(rowFactors_, rows, i)];
-      if (factor != 1) scale(result, result, width, factor);
-    }
-  }
-
-  void scale(const float* x, float* y, size_t count, float factor) const {
-    engine_.kernels.combine({.arithmetic = Arithmetic::Multiply,
-                             .left = {.first = x, .columnStride = 1},
-                             .right = {.first = &factor},
-                             .result = y,
-                             .rows = 1,
-                             .columns = count});
   }
 
   Engine& engine_;
   AttentionMatch match_;
   VisibleKeys visible_;
-  StridedMatrices queries_, keys_, values_, result_, mask_, rowFactors_;
-  /// A few queries read the keys and values where they lie.
-  bool packs_ = false;
-  size_t groupHeads_ = 0, groupRows_ = 0, partRows_ = 0, scoreStride_ = 0, threadFloats_ = 0;
+  Attention::Layout layout_;
+  std::unique_ptr<Attention> attention_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@ void addKernels(OpTable& table) {
   table.add(advancedIndexKernels());
   table.add(arithmeticKernels());
   table.add(bagKernels());
+  table.add(cachedAttentionKernels());
   table.add(channelNormKernels());
   table.add(complexKernels());
   table.add(convolutionKernels());

@@ -9,6 +9,7 @@ std::span<const OpDef> activationKernels();
 std::span<const OpDef> advancedIndexKernels();
 std::span<const OpDef> arithmeticKernels();
 std::span<const OpDef> bagKernels();
+std::span<const OpDef> cachedAttentionKernels();
 std::span<const OpDef> channelNormKernels();
 std::span<const OpDef> complexKernels();
 std::span<const OpDef> convolutionKernels();

@@ -67,6 +67,9 @@ class Tracer {
   Traced parameter(const std::string& name, OwnedTensor data);
   /// If it is updated, it keeps its value from one call of the program to the next.
   Traced buffer(const std::string& name, OwnedTensor data);
+  /// The same, for elements that are read only when they are needed.
+  Traced parameter(const std::string& name, const ConstantPtr& data);
+  Traced buffer(const std::string& name, const ConstantPtr& data);
   Traced constant(OwnedTensor data);
 
   /// The first result of a call. "aten::" may be left out of `name`.

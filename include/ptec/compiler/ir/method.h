@@ -20,6 +20,8 @@ struct Input {
   Role role = Role::User;
   /// The value, or initial value, of anything but a user's input.
   ConstantPtr data;
+  /// For state of which no element is read before it has been written, so that a file need not hold `data`.
+  bool startsUnread = false;
 };
 
 struct Output {

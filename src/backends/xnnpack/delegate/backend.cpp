@@ -4,6 +4,7 @@
 #include "backends/xnnpack/delegate/decoder.h"
 #include "backends/xnnpack/delegate/operators.h"
 #include "cpu/executor.h"
+#include "cpu/faster_kernels.h"
 
 namespace ptec {
 namespace {
@@ -34,7 +35,8 @@ Backend backendWith(std::function<cpu::EngineConfig()> configOf) {
   auto open = [configOf = std::move(configOf)](const LoadContext& context) {
     return std::make_unique<XnnpackLoader>(context, configOf());
   };
-  return {.id = "XnnpackBackend", .open = open, .outline = outlineBlob, .isStock = true};
+  return {
+      .id = "XnnpackBackend", .open = open, .outline = outlineBlob, .isStock = true, .kernels = &cpu::fasterKernels()};
 }
 
 }  // namespace

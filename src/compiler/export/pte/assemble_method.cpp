@@ -43,6 +43,11 @@ class MethodAssembler {
         updates.push_back(results[i]);
         continue;
       }
+      // ExecuTorch's runners read their settings from methods without inputs, and take only plain numbers.
+      if (const Value* output = graph.outputs[i]; inputs.empty() && output->constant && output->type.weak) {
+        assembled_.outputs.push_back(addNumber(*output->constant));
+        continue;
+      }
       // Runtimes hand out an output's bytes, which must not be those of a weight, of state or of an input.
       bool isOwn = code_.tensor(results[i]).allocation && !sharesBytesWithAny(results[i], inputs);
       assembled_.outputs.push_back(isOwn ? results[i] : copyOf(results[i]));
@@ -57,12 +62,22 @@ class MethodAssembler {
 
  private:
   Index addInput(const Input& input, const Type& type, StateArena& state) {
-    if (input.role != Role::User) return code_.add(TensorValue{type, std::nullopt, state.offsetOf(input), input.data});
+    if (input.role != Role::User) {
+      return code_.add(
+          TensorValue{type, std::nullopt, state.offsetOf(input), input.startsUnread ? nullptr : input.data});
+    }
     Index index = code_.allocate(type);
     assembled_.inputs.push_back(index);
     code_.keepAlive(index);
     code_.learnSizes(index);
     return index;
+  }
+
+  Index addNumber(const Constant& constant) {
+    OwnedTensor number = constant.load();
+    if (number.dtype == DType::Bool) return code_.add(*number.view().as<bool>());
+    if (number.dtype == DType::I64) return code_.add(*number.view().as<int64_t>());
+    return code_.add(constant.number().value());
   }
 
   Index indexOf(const Value* value) {

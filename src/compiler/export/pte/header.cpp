@@ -214,7 +214,10 @@ class ProgramSerializer {
         pte::CreateChainDirect(builder_, &assembled.inputs, &assembled.outputs, &instructions)};
     std::vector<int64_t> arenas{0, narrow<int64_t>(assembled.arenaBytes)};
     bool hasState = std::ranges::count(assembled.method->inputs, Role::State, &Input::role) > 0;
-    if (hasState || contents_.state.bytes() > 0)
+    // Stock runtimes would allocate the state again for each method that only returns a number.
+    bool hasTensors = std::ranges::any_of(
+        assembled.values, [](const ValueEntry& value) { return std::holds_alternative<TensorValue>(value); });
+    if (hasState || (hasTensors && contents_.state.bytes() > 0))
       arenas.push_back(narrow<int64_t>(contents_.state.bytes() + kReadSlack));
     auto nesting = pte::CreateNestingDirect(builder_, assembled.method->inputNesting.c_str(),
                                             assembled.method->outputNesting.c_str());

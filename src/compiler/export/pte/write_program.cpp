@@ -3,6 +3,7 @@
 #include "ptec/compiler/export/pte/write_program.h"
 
 #include "compiler/export/pte/header.h"
+#include "ptec/compiler/ir/builder.h"
 #include "ptec/runtime/metadata.h"
 #include "runtime/checksums.h"
 #include "support/checked.h"
@@ -45,6 +46,16 @@ int64_t directKernelCalls(const AssembledMethod& assembled) {
   return calls;
 }
 
+Method methodReturning(std::span<const Arg> numbers, const std::string& name) {
+  Method method{.name = name, .graph = std::make_unique<Graph>(kernelOps())};
+  Builder b(*method.graph);
+  for (const Arg& number : numbers) {
+    method.graph->outputs.push_back(b.number(number).value());
+    method.outputs.push_back({format("output_{}", method.outputs.size())});
+  }
+  return method;
+}
+
 class ProgramWriter {
  public:
   ProgramWriter(Sink& sink, const WriteOptions& options) : sink_(sink), options_(options) {
@@ -52,8 +63,15 @@ class ProgramWriter {
   }
 
   WrittenProgram run(const Model& model, Targets targets) {
-    for (const Method& method : model)
-      contents_.assembledMethods.push_back(assembleMethod(method, targets, contents_.state));
+    Model constantMethods;
+    for (const auto& [name, numbers] : options_.constantMethods) {
+      if (std::ranges::count(model, name, &Method::name) == 0)
+        constantMethods.push_back(methodReturning(numbers, name));
+    }
+    for (const Model* methods : {&model, &std::as_const(constantMethods)}) {
+      for (const Method& method : *methods)
+        contents_.assembledMethods.push_back(assembleMethod(method, targets, contents_.state));
+    }
     collectWeights();
     contents_.blobs.resize(summarize().delegateCalls);
     // Empty extents stand in for the attachments until they are written.

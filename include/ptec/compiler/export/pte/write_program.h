@@ -13,6 +13,8 @@ struct WriteOptions {
   Sink* externalWeights = nullptr;
   /// Further named data, which runtimes ignore.
   std::map<std::string, std::string> attachments;
+  /// Further methods, which take nothing and return these numbers.
+  std::map<std::string, std::vector<Arg>> constantMethods;
   /// Called with the bytes of weights done so far, and their total. It may throw to stop.
   std::function<void(uint64_t, uint64_t)> progress;
 };

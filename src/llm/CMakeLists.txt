@@ -1,0 +1,2 @@
+ptec_layer(generation USES ptec_session)
+ptec_layer(checkpoint USES ptec_export)

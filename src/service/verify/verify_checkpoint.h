@@ -1,0 +1,10 @@
+#pragma once
+
+#include "service/requests.h"
+
+namespace ptec {
+
+/// Without calls of the request's own, it reads a short prompt and then two single tokens.
+Verification verifyCheckpoint(const Folder& checkpoint, const VerifyRequest& request);
+
+}  // namespace ptec
