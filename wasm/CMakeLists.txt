@@ -13,10 +13,17 @@ endfunction()
 
 ptec_layer(drivers SOURCES core/no_drivers.cpp)
 ptec_objects(ptec_wasm_base SOURCES core/files.cpp core/requests.cpp core/runtime_requests.cpp core/system.cpp
-  USES ptec_session)
+  USES ptec_generation)
 ptec_objects(ptec_wasm_full SOURCES core/command_line.cpp core/compiler_requests.cpp core/graph_requests.cpp
-  core/script.cpp USES ptec_cli)
+  core/js_tokenizer.cpp core/script.cpp USES ptec_cli)
 ptec_objects(ptec_wasm_runtime SOURCES core/no_compiler.cpp USES ptec_session)
+
+execute_process(COMMAND "${EMSCRIPTEN_ROOT_PATH}/em-config" BINARYEN_ROOT
+  OUTPUT_VARIABLE binaryen OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_program(PTEC_WASM_OPT wasm-opt HINTS "${binaryen}/bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+set(features simd relaxed-simd threads exception-handling bulk-memory sign-ext nontrapping-float-to-int
+  mutable-globals multivalue reference-types)
+list(TRANSFORM features PREPEND --enable-)
 
 function(ptec_module name objects xnnpack)
   add_executable(${name})
@@ -32,6 +39,12 @@ function(ptec_module name objects xnnpack)
     # With the stack below the data, an overflow traps instead of overwriting.
     -sSTACK_SIZE=4MB -Wl,--stack-first
     $<$<CONFIG:Release>:-Wl,--strip-all,--compress-relocations>)
+  if(CMAKE_BUILD_TYPE STREQUAL Release)
+    # Templates leave many functions that are the same, which the linker cannot merge. The level makes the pass repeat.
+    add_custom_command(TARGET ${name} POST_BUILD
+      COMMAND ${PTEC_WASM_OPT} ${features} --optimize-level=3 --duplicate-function-elimination
+        $<TARGET_FILE:${name}> -o $<TARGET_FILE:${name}>)
+  endif()
 endfunction()
 
 ptec_module(ptec-simd ptec_wasm_full XNNPACK)
@@ -40,14 +53,24 @@ ptec_module(runtime-simd ptec_wasm_runtime XNNPACK)
 ptec_module(runtime-relaxed-simd ptec_wasm_runtime XNNPACK_relaxed)
 
 find_program(PTEC_TSC tsc HINTS "${PROJECT_SOURCE_DIR}/node_modules/.bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+set(libraries "${PROJECT_SOURCE_DIR}/node_modules/@huggingface")
 file(GLOB_RECURSE typescript CONFIGURE_DEPENDS src/*.ts)
 add_custom_command(OUTPUT "${package}/lib/engine/engine.js"
   COMMAND ${CMAKE_COMMAND} -E rm -rf "${package}/lib"
   COMMAND ${PTEC_TSC} --project "${CMAKE_CURRENT_SOURCE_DIR}" --outDir "${package}/lib" --noEmitOnError
-  DEPENDS ${typescript} tsconfig.json ../tsconfig.json
+  COMMAND ${CMAKE_COMMAND} -E make_directory "${package}/lib/text/libraries"
+  COMMAND ${CMAKE_COMMAND} -E copy "${libraries}/tokenizers/dist/tokenizers.mjs" "${package}/lib/text/libraries/tokenizers.js"
+  COMMAND ${CMAKE_COMMAND} -E copy "${libraries}/jinja/dist/index.js" "${package}/lib/text/libraries/jinja.js"
+  DEPENDS ${typescript} tsconfig.json ../tsconfig.json ../package-lock.json
   COMMENT "Compiling the package's TypeScript")
 add_custom_target(ptec_package ALL DEPENDS "${package}/lib/engine/engine.js")
 configure_file(../LICENSE "${package}/LICENSE" COPYONLY)
-configure_file("${PROJECT_BINARY_DIR}/NOTICES.txt" "${package}/NOTICES.txt" COPYONLY)
+file(READ "${PROJECT_BINARY_DIR}/NOTICES.txt" notices)
+string(REPEAT "=" 80 rule)
+foreach(library tokenizers jinja)
+  file(READ "${libraries}/${library}/LICENSE" license)
+  string(APPEND notices "\n${rule}\n@huggingface/${library}\n${rule}\n\n${license}")
+endforeach()
+file(WRITE "${package}/NOTICES.txt" "${notices}")
 configure_file(package.json "${package}/package.json" COPYONLY)
 configure_file(bin/ptec.js "${package}/bin/ptec.js" COPYONLY)

@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { load } from "../../build/wasm/package/lib/node/runtime.js";
 import { build, createServer } from "../../web/node_modules/vite/dist/node/index.js";
+import { checkpointFiles } from "../node/checkpoint.js";
 import { assertSameBytes, DIGITS, DIGITS_INPUT, install, nativeProgram, packed } from "../node/package/support.js";
 import { host, visit } from "./support.js";
 
@@ -17,15 +19,25 @@ writeFileSync(
   `import { convert } from "ptec";
 import { load, readNpy } from "ptec/runtime";
 const program = await load((await convert("model.pt2")).bytes);
+const chat = await load((await convert("checkpoint/")).bytes);
+const reply = await chat.generate([{ role: "user", content: "Hi" }], { maxTokens: 3 }).result();
+document.title = reply.ids.join();
 const [{ data }] = await program.run([await readNpy("input.npy")]);
 document.body.append(Object.assign(document.createElement("output"), { value: data.indexOf(Math.max(...data)) }));`,
 );
+mkdirSync(join(root, "public/checkpoint"));
+for (const [name, contents] of Object.entries(checkpointFiles())) {
+  writeFileSync(join(root, "public/checkpoint", name), contents);
+}
+const chat = await load(nativeProgram(join(root, "public/checkpoint")), { threads: 1 });
+const reply = await chat.generate([{ role: "user", content: "Hi" }], { maxTokens: 3 }).result();
 const config = { root, configFile: false, logLevel: "warn" };
 
 test("a built Vite app converts and runs a model", async (t) => {
   await build(config);
   const page = await visit(t, await host(t, join(root, "dist"), true));
   assert.equal(await page.textContent("output"), "7");
+  assert.equal(await page.title(), reply.ids.join());
 });
 
 test("so does Vite's development server", async (t) => {
@@ -33,6 +45,7 @@ test("so does Vite's development server", async (t) => {
   t.after(() => server.close());
   const page = await visit(t, server.resolvedUrls.local[0]);
   assert.equal(await page.textContent("output"), "7");
+  assert.equal(await page.title(), reply.ids.join());
 });
 
 test("without a bundler, a program is streamed to a private file, which a failure leaves whole", async (t) => {

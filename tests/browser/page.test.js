@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { CONFIG, checkpointFiles } from "../node/checkpoint.js";
 import {
   assertSameBytes,
   DIGITS,
   DIGITS_INPUT,
   digitsWith,
+  emptyFolder,
   fileWith,
   MODELS,
   nativeProgram,
@@ -167,4 +169,29 @@ test("a dropped .pte is inspected, and runs on an .npy file and on an image, at 
   assert.equal(await run(page), "#0");
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
   await assertAccessible(page);
+});
+
+test("a language model's folder converts, and a family that is unknown is refused", async (t) => {
+  const folder = join(emptyFolder(), "tiny-1.5");
+  mkdirSync(join(folder, "onnx"), { recursive: true });
+  writeFileSync(join(folder, "onnx/config.json"), "not this one");
+  for (const [name, contents] of Object.entries(checkpointFiles())) writeFileSync(join(folder, name), contents);
+  const page = await openPage(t);
+  await page.setInputFiles("#folder", folder);
+  assertSameBytes(await downloaded(page), nativeProgram(folder));
+  assert.match(await page.textContent("#verdict p"), /^Matches/);
+  assert.match(await page.textContent("#summary"), /Up to 400 tokens, with its tokenizer/);
+
+  await page.fill("#max-context", "64");
+  await page.press("#max-context", "Tab");
+  assertSameBytes(await downloaded(page), nativeProgram(folder, "--max-context", "64"));
+  assert.equal(await page.textContent("#command"), "ptec convert tiny-1.5 -o tiny-1.5.pte --max-context 64");
+  await assertAccessible(page);
+
+  const other = Object.entries(checkpointFiles({ "config.json": { ...CONFIG, model_type: "falcon" } }));
+  await page.setInputFiles(
+    "#file",
+    other.map(([name, buffer]) => ({ name, buffer, mimeType: "application/octet-stream" })),
+  );
+  assert.match(await page.textContent("#status [role=alert]"), /model_type `falcon`/);
 });

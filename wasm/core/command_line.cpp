@@ -2,6 +2,7 @@
 
 #include "files.h"
 #include "imports.h"
+#include "js_tokenizer.h"
 #include "support/json.h"
 
 namespace ptec {
@@ -36,6 +37,10 @@ class JsHost final : public Host {
   double seconds() override { return js::seconds(); }
   int coreCount() override { return js::coreCount(); }
   std::optional<uint64_t> peakMemory() override { return static_cast<uint64_t>(js::peakMemory()); }
+
+  std::unique_ptr<Tokenizer> loadTokenizer(const std::map<std::string, Blob>& files) override {
+    return loadJsTokenizer(files);
+  }
 };
 
 }  // namespace

@@ -45,6 +45,26 @@ std::vector<VerifyCall> verifyCallsFrom(Json given, const MethodMetadata& signat
   return calls;
 }
 
+/// Empty if the request has no such folder.
+std::optional<Folder> folderFrom(Json given) {
+  if (!given) return std::nullopt;
+  Folder folder{std::string(given["name"].string())};
+  for (Json file : given["files"].items()) folder.files.emplace_back(file.string());
+  std::map<std::string, SourcePtr> sources;
+  for (Json file : given["readable"].items()) sources.emplace(file["name"].string(), sourceFrom(file));
+  folder.open = [sources = std::move(sources)](const std::string& file) {
+    auto found = sources.find(file);
+    require(found != sources.end(), Code::Format, "{} is named as a shard, but is no .safetensors file", file);
+    return found->second;
+  };
+  return folder;
+}
+
+void readModel(Json arguments, ModelRequest& model) {
+  model.checkpoint = folderFrom(arguments.find("checkpoint"));
+  if (!model.checkpoint) model.files = {{sourceFrom(arguments["source"])}};
+}
+
 void writeConversion(JsonWriter& reply, const Conversion& conversion) {
   size_t undelegated = std::ranges::count(conversion.assignments, "", &Assignment::target);
   reply.field("program_bytes", conversion.programBytes);
@@ -78,6 +98,8 @@ void convertModel(Json arguments, JsonWriter& reply) {
   readOptions(arguments, optionsOf(request));
   for (Json file : arguments["models"].items())
     request.model.files.push_back({sourceFrom(file), std::string(file["method"].string())});
+  request.model.checkpoint = folderFrom(arguments.find("checkpoint"));
+  request.tokenizer = folderFrom(arguments.find("tokenizer"));
   Json calibration = arguments["calibration"];
   if (!calibration.items().empty())
     request.readCalibration = [&](const Model& model) { return calibrationFrom(calibration, model); };
@@ -91,6 +113,12 @@ void convertModel(Json arguments, JsonWriter& reply) {
   ConvertReply converted = serve(request);
   reply.object([&] {
     writeConversion(reply, converted.conversion);
+    if (converted.generation) {
+      reply.key("generation").object([&] {
+        reply.field("max_context", converted.generation->maxContext);
+        reply.field("has_tokenizer", converted.generation->hasTokenizer);
+      });
+    }
     if (converted.description) reply.key("model").raw(converted.description->json());
   });
 }
@@ -98,7 +126,7 @@ void convertModel(Json arguments, JsonWriter& reply) {
 void inspectFile(Json arguments, JsonWriter& reply) {
   InspectRequest request;
   readOptions(arguments, optionsOf(request));
-  request.model.files = {{sourceFrom(arguments["source"])}};
+  readModel(arguments, request.model);
   reportProgressOf(request.options);
   report("read");
   reply.raw(serve(request).json());
@@ -113,7 +141,7 @@ void examples(Json arguments, JsonWriter& reply) {
 void verifyProgram(Json arguments, JsonWriter& reply) {
   VerifyRequest request;
   readOptions(arguments, optionsOf(request));
-  request.model.files = {{sourceFrom(arguments["model"])}};
+  readModel(arguments, request.model);
   request.loadProgram = [&] {
     SourcePtr program = sourceFrom(arguments["program"]);
     Session session(program, request.load);

@@ -38,6 +38,8 @@ PTEC_IMPORT(list) int list(const char* path, size_t length);
 PTEC_IMPORT(makeFolder) int makeFolder(const char* path, size_t length);
 PTEC_IMPORT(remove) int remove(const char* path, size_t length);
 PTEC_IMPORT(print) int print(int stream, const char* text, size_t length);
+/// A file that holds the reply to this request; see js_tokenizer.cpp.
+PTEC_IMPORT(tokenize) int tokenize(const char* request, size_t length);
 PTEC_IMPORT(coreCount) int coreCount();
 PTEC_IMPORT(peakMemory) double peakMemory();
 

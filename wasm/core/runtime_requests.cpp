@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "imports.h"
+#include "llm/generation/generation_options.h"
 #include "ptec/support/npy.h"
 #include "requests.h"
 #include "session/describe.h"
@@ -11,6 +12,9 @@ namespace ptec {
 namespace {
 
 std::optional<Session> loaded;
+/// It knows what the cache holds, so whatever else changes the state discards it.
+std::optional<Generator> generator;
+int generationsStarted = 0;
 
 Session& session() {
   if (!loaded) fail(Code::Usage, "no program is loaded");
@@ -18,6 +22,7 @@ Session& session() {
 }
 
 void load(Json arguments, JsonWriter& reply) {
+  generator.reset();
   LoadOptions options;
   readOptions(arguments, optionsOf(options));
   loaded.emplace(sourceFrom(arguments["program"]), options);
@@ -30,6 +35,7 @@ void load(Json arguments, JsonWriter& reply) {
 }
 
 void run(Json arguments, JsonWriter& reply) {
+  generator.reset();
   RunRequest request;
   readOptions(arguments, optionsOf(request));
   std::string method = methodToRun(session(), request.method);
@@ -43,6 +49,7 @@ void run(Json arguments, JsonWriter& reply) {
 }
 
 void bench(Json arguments, JsonWriter& reply) {
+  generator.reset();
   BenchRequest request{.timing = {.profiles = true}};
   readOptions(arguments, optionsOf(request));
   std::string method = methodToRun(session(), request.method);
@@ -63,12 +70,46 @@ void bench(Json arguments, JsonWriter& reply) {
   });
 }
 
+void startGeneration(Json arguments, JsonWriter& reply) {
+  GenerateOptions options;
+  readOptions(arguments, optionsOf(options));
+  std::vector<Token> prompt;
+  for (Json id : arguments["ids"].items()) prompt.push_back(id.integer());
+  if (!generator) generator.emplace(session());
+  generator->start(std::move(prompt), std::move(options));
+  ++generationsStarted;
+  reply.object([&] {
+    reply.field("generation", generationsStarted);
+    reply.field("reused_tokens", generator->reusedTokens());
+  });
+}
+
+/// One call of the model, so that the caller can stop after each.
+void stepGeneration(Json arguments, JsonWriter& reply) {
+  if (!generator || arguments["generation"].integer() != generationsStarted)
+    fail(Code::Usage, "the program has been used for something else since this generation began; start it again");
+  std::optional<Token> token = generator->readPrompt() ? std::nullopt : generator->next();
+  reply.object([&] {
+    if (token) reply.field("id", *token);
+    if (std::optional<Ending> ending = generator->ending()) reply.field("ending", toString(*ending));
+  });
+}
+
+void textFiles(Json, JsonWriter& reply) {
+  reply.array(session().textFiles(), [&](const auto& file) {
+    js::give(file.second.data(), file.second.size());
+    reply.value(file.first);
+  });
+}
+
 void reset(Json, JsonWriter& reply) {
+  generator.reset();
   session().resetState();
   reply.raw("null");
 }
 
 void unload(Json, JsonWriter& reply) {
+  generator.reset();
   loaded.reset();
   reply.raw("null");
 }
@@ -82,8 +123,17 @@ void npy(Json arguments, JsonWriter& reply) {
   reply.object([&] { giveTensor(reply, tensor.view()); });
 }
 
-constexpr Request kRequests[] = {{"load", load}, {"run", run},         {"bench", bench},  {"reset", reset},
-                                 {"heap", heap}, {"inspect", inspect}, {"read-npy", npy}, {"unload", unload}};
+constexpr Request kRequests[] = {{"load", load},
+                                 {"run", run},
+                                 {"bench", bench},
+                                 {"reset", reset},
+                                 {"heap", heap},
+                                 {"inspect", inspect},
+                                 {"read-npy", npy},
+                                 {"unload", unload},
+                                 {"start-generation", startGeneration},
+                                 {"step-generation", stepGeneration},
+                                 {"text-files", textFiles}};
 
 }  // namespace
 

@@ -1,3 +1,4 @@
+import { attachCheckpoint, type Checkpoint } from "./checkpoint.js";
 import type { CallOptions, Connections } from "./connection.js";
 import type { ModelDescription } from "./descriptions.js";
 import { fail, messageOf } from "./errors.js";
@@ -13,6 +14,8 @@ export interface LoweringOptions extends OptionsOf<"inspect">, CallOptions {}
 export interface ConvertOptions extends OptionsOf<"convert">, CallOptions {
   /** For "int8": typical calls. With several methods, an object of them by method. */
   calibration?: readonly Inputs[] | Readonly<Record<string, readonly Inputs[]>>;
+  /** For a language model's .pt2: the folder with its tokenizer.json and generation_config.json. */
+  tokenizer?: Checkpoint;
   /** Stream the program here instead of returning its bytes. A failure leaves the file as it was. */
   output?: Destination;
   /** Put the weights in this .ptd file. */
@@ -40,6 +43,8 @@ export interface Conversion {
   oldestExecutorch?: string;
   /** With `quantize`: what each method loses on its example or first calibration call, or why that is unknown. */
   quantizationLoss: { method: string; summary: string }[];
+  /** For a language model. */
+  generation?: { maxContext: number; hasTokenizer: boolean };
   model?: ModelDescription;
 }
 
@@ -48,8 +53,8 @@ export interface ConversionInMemory extends Conversion {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
-/** A .pt2 archive, or one for each method by its name. */
-export type Models = Source | Readonly<Record<string, Source>>;
+/** A .pt2 archive, or one for each method by its name, or a language model's checkpoint. */
+export type Models = Source | Readonly<Record<string, Source>> | Checkpoint;
 
 function calibrationArguments({ calibration = [] }: ConvertOptions, attached: Attachments) {
   const byMethod: [string | undefined, readonly Inputs[]][] = Array.isArray(calibration)
@@ -58,11 +63,25 @@ function calibrationArguments({ calibration = [] }: ConvertOptions, attached: At
   return byMethod.flatMap(([method, calls]) => calls.map((inputs) => ({ method, inputs: attached.inputs(inputs) })));
 }
 
+async function attachModels(models: Models, attached: Attachments) {
+  const checkpoint = await attachCheckpoint(models, attached);
+  if (checkpoint) return { checkpoint, models: [] };
+  const sources: [string, Source][] = isSource(models) ? [["", models]] : Object.entries(models ?? {});
+  if (sources.length === 0) fail("usage", "convert needs a model: bytes, a Blob, a URL or a path");
+  const attach = async ([method, file]: [string, Source]) => ({ method, ...(await attached.source(file)) });
+  return { models: await Promise.all(sources.map(attach)) };
+}
+
+async function attachTokenizer({ tokenizer }: ConvertOptions, attached: Attachments) {
+  if (tokenizer === undefined) return undefined;
+  const folder = await attachCheckpoint(tokenizer, attached, { withWeights: false });
+  return folder ?? fail("usage", "tokenizer takes the folder that holds tokenizer.json");
+}
+
 export async function convert(connections: Connections, models: Models, options: ConvertOptions) {
   const { platform } = connections;
   const attached = new Attachments(platform, options.signal);
-  const sources: [string, Source][] = isSource(models) ? [["", models]] : Object.entries(models ?? {});
-  if (sources.length === 0) fail("usage", "convert needs a model: bytes, a Blob, a URL or a path");
+  const modelArguments = await attachModels(models, attached);
 
   const outputs: PendingOutput[] = [];
   async function attachOutput(destination: Destination) {
@@ -78,7 +97,8 @@ export async function convert(connections: Connections, models: Models, options:
       options: await optionValuesWithFiles("convert", options, attached),
       describe: Boolean(options.describe),
       calibration: calibrationArguments(options, attached),
-      models: await Promise.all(sources.map(async ([method, file]) => ({ method, ...(await attached.source(file)) }))),
+      ...modelArguments,
+      tokenizer: await attachTokenizer(options, attached),
       externalWeights: externalWeights === undefined ? undefined : await attachOutput(externalWeights),
       output: output === undefined ? attached.spec({ kind: "to-memory" }, "") : await attachOutput(output),
     };

@@ -18,6 +18,7 @@ export {
   UnsupportedError,
   UsageError,
 } from "./errors.js";
+export type { Ending, GenerateOptions, Generation, GenerationResult, Piece, Prompt } from "./generation.js";
 export { locationText, type SourceLocation } from "./location.js";
 export { OPTION_TABLE } from "./option-table.js";
 export type { BackendRow, OptionRow } from "./option-types.js";
@@ -26,3 +27,4 @@ export type { BenchOptions, ProfileEntry, Program, RunOptions, Timing } from "./
 export type { LoadOptions } from "./runtime-api.js";
 export type { DType, Inputs, NamedTensor, Tensor, TensorData, TensorLike } from "./tensor.js";
 export { zeros } from "./tensor.js";
+export type { Message, Tokenizer } from "./text/types.js";

@@ -1,4 +1,5 @@
 // The functions of the entry point that has the compiler.
+import { attachModel, type Checkpoint } from "./checkpoint.js";
 import type { CallOptions, Connections } from "./connection.js";
 import {
   type Conversion,
@@ -17,6 +18,7 @@ import { askAbout, type RuntimeApi, runtimeApi } from "./runtime-api.js";
 import { type Tensor, tensorsOf } from "./tensor.js";
 import { type Verification, type VerifyOptions, verify } from "./verification.js";
 
+export type { Checkpoint } from "./checkpoint.js";
 export type {
   Conversion,
   ConversionInMemory,
@@ -37,13 +39,13 @@ export interface Choices {
 }
 
 export interface FullApi extends Omit<RuntimeApi, "inspect">, GraphApi {
-  /** Converts .pt2 archives to a .pte program. */
+  /** Converts .pt2 archives, or a language model's checkpoint, to a .pte program. */
   convert(models: Models, options?: ConvertOptions & { output?: undefined }): Promise<ConversionInMemory>;
   convert(models: Models, options: ConvertOptions & { output: Destination }): Promise<Conversion>;
   /** Describes a .pt2 and what lowering makes of it, or a .pte. */
-  inspect(file: Source, options?: LoweringOptions): Promise<ModelDescription | ProgramDescription>;
+  inspect(file: Source | Checkpoint, options?: LoweringOptions): Promise<ModelDescription | ProgramDescription>;
   /** Compares a program's answers with its model's. A mismatch is a result, not an error. */
-  verify(model: Source, program: Source, options?: VerifyOptions): Promise<Verification>;
+  verify(model: Source | Checkpoint, program: Source, options?: VerifyOptions): Promise<Verification>;
   /** The inputs that a model was exported with; none if it was saved without them. */
   exampleInputs(model: Source, options?: CallOptions & { method?: string }): Promise<Tensor[]>;
   /** The values that `backend` and `quantize` take. */
@@ -63,7 +65,7 @@ export function fullApi(connections: Connections): FullApi {
       const attached = new Attachments(connections.platform, options.signal);
       const request = {
         request: "inspect",
-        source: await attached.source(file),
+        ...(await attachModel(file, attached)),
         options: await optionValuesWithFiles("inspect", options, attached),
       };
       return (await connections.send<ModelDescription | ProgramDescription>(request, attached.files, options)).value;

@@ -32,6 +32,8 @@ interface Requests {
     backend?: string;
     /** Refuse a model that the stock ExecuTorch runtime could not run. */
     requireStock?: boolean;
+    /** The most tokens that a language model's conversation can hold (default: 2048). */
+    maxContext?: number;
     /** The maximum of a dynamic dim, named as INPUT:DIM, or of all that have none. */
     maxDim?: number | Readonly<Record<string, number>>;
     /** The minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1. */
@@ -44,6 +46,8 @@ interface Requests {
     backend?: string;
     /** Refuse a model that the stock ExecuTorch runtime could not run. */
     requireStock?: boolean;
+    /** The most tokens that a language model's conversation can hold (default: 2048). */
+    maxContext?: number;
     /** The maximum of a dynamic dim, named as INPUT:DIM, or of all that have none. */
     maxDim?: number | Readonly<Record<string, number>>;
     /** The minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1. */
@@ -89,6 +93,22 @@ interface Requests {
     /** The method to run (default: forward, or the only one). */
     method?: string;
   };
+  generate: {
+    /** The most tokens to generate (default: until a stop token, or until the context is full). */
+    maxTokens?: number;
+    /** Draw tokens at random, more evenly the higher this is (default: 0, always the likeliest). */
+    temperature?: number;
+    /** Draw only from the K likeliest tokens. */
+    topK?: number;
+    /** Draw only from the likeliest tokens that together have this probability. */
+    topP?: number;
+    /** The seed for drawing (default: 0). */
+    seed?: number;
+    /** Also stop after this token. */
+    stopIds?: readonly number[];
+    /** Go on past the model's own stop tokens. */
+    ignoreStop?: boolean;
+  };
 }
 
 /** The options that the table has for a request. */
@@ -102,6 +122,7 @@ export const OPTION_TABLE: OptionTable<keyof Requests> = {
       {"flag":"--quantize-exclude","name":"quantizeExclude","kind":"text","arity":"list","placeholder":"MODULE","help":"keep the layers under this module path in float32"},
       {"flag":"--backend","name":"backend","kind":"text","arity":"one","placeholder":"NAME","suggestions":["xnnpack","portable","nnapi","cuda"],"help":"what runs the operators (default: xnnpack)"},
       {"flag":"--require-stock","name":"requireStock","kind":"flag","arity":"one","help":"refuse a model that the stock ExecuTorch runtime could not run"},
+      {"flag":"--max-context","name":"maxContext","kind":"integer","arity":"one","placeholder":"N","min":2,"max":1048576,"help":"the most tokens that a language model's conversation can hold (default: 2048)"},
       {"flag":"--max-dim","name":"maxDim","kind":"integer","arity":"by-name","placeholder":"N","min":1,"help":"the maximum of a dynamic dim, named as INPUT:DIM, or of all that have none"},
       {"flag":"--min-dim","name":"minDim","kind":"integer","arity":"by-name","placeholder":"N","min":0,"help":"the minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1"},
       {"flag":"--nnapi-feature-level","backend":"nnapi","name":"featureLevel","kind":"integer","arity":"one","placeholder":"N","min":1,"max":8,"help":"what the device has: 3 in Android 10 (default), 4 in Android 11, and 5 to 8 from Android 12"},
@@ -114,6 +135,7 @@ export const OPTION_TABLE: OptionTable<keyof Requests> = {
     inspect: [
       {"flag":"--backend","name":"backend","kind":"text","arity":"one","placeholder":"NAME","suggestions":["xnnpack","portable","nnapi","cuda"],"help":"what runs the operators (default: xnnpack)"},
       {"flag":"--require-stock","name":"requireStock","kind":"flag","arity":"one","help":"refuse a model that the stock ExecuTorch runtime could not run"},
+      {"flag":"--max-context","name":"maxContext","kind":"integer","arity":"one","placeholder":"N","min":2,"max":1048576,"help":"the most tokens that a language model's conversation can hold (default: 2048)"},
       {"flag":"--max-dim","name":"maxDim","kind":"integer","arity":"by-name","placeholder":"N","min":1,"help":"the maximum of a dynamic dim, named as INPUT:DIM, or of all that have none"},
       {"flag":"--min-dim","name":"minDim","kind":"integer","arity":"by-name","placeholder":"N","min":0,"help":"the minimum of a dynamic dim, named as INPUT:DIM, or of all; the model must not branch on 0 or 1"},
       {"flag":"--nnapi-feature-level","backend":"nnapi","name":"featureLevel","kind":"integer","arity":"one","placeholder":"N","min":1,"max":8,"help":"what the device has: 3 in Android 10 (default), 4 in Android 11, and 5 to 8 from Android 12"},
@@ -145,6 +167,15 @@ export const OPTION_TABLE: OptionTable<keyof Requests> = {
     bench: [
       {"flag":"--runs","name":"runs","kind":"integer","arity":"one","placeholder":"N","min":1,"max":10000000,"help":"how many calls to time (default: at least 3, and at least a second)"},
       {"flag":"--method","name":"method","kind":"text","arity":"one","placeholder":"NAME","help":"the method to run (default: forward, or the only one)"},
+    ],
+    generate: [
+      {"flag":"--max-tokens","name":"maxTokens","kind":"integer","arity":"one","placeholder":"N","min":0,"help":"the most tokens to generate (default: until a stop token, or until the context is full)"},
+      {"flag":"--temperature","name":"temperature","kind":"number","arity":"one","placeholder":"T","min":0,"help":"draw tokens at random, more evenly the higher this is (default: 0, always the likeliest)"},
+      {"flag":"--top-k","name":"topK","kind":"integer","arity":"one","placeholder":"K","min":0,"help":"draw only from the K likeliest tokens"},
+      {"flag":"--top-p","name":"topP","kind":"number","arity":"one","placeholder":"P","min":0,"max":1,"help":"draw only from the likeliest tokens that together have this probability"},
+      {"flag":"--seed","name":"seed","kind":"integer","arity":"one","placeholder":"N","min":0,"help":"the seed for drawing (default: 0)"},
+      {"flag":"--stop-id","name":"stopIds","kind":"integer","arity":"list","placeholder":"ID","min":0,"help":"also stop after this token"},
+      {"flag":"--ignore-stop","name":"ignoreStop","kind":"flag","arity":"one","help":"go on past the model's own stop tokens"},
     ],
   },
   backends: [

@@ -27,13 +27,22 @@ export interface Platform {
   compile(simd: Build["simd"]): Promise<WebAssembly.Module>;
   spawn(): WorkerPort<ToWorker, FromWorker>;
   locate(source: Blob | URL | string, signal?: AbortSignal): Promise<NamedFile>;
+  /** The files of a local folder by name, the URL of a remote one, or undefined for anything else. */
+  folderAt(source: URL | string): Record<string, Source> | URL | undefined;
   /** Refuses a destination that is one of the request's `others`. */
   prepare(destination: Destination, others: readonly FileSpec[]): Promise<PendingOutput>;
 }
 
-export async function download(url: URL, signal?: AbortSignal): Promise<File> {
+export async function download(url: URL, signal?: AbortSignal): Promise<File>;
+export async function download(
+  url: URL,
+  signal: AbortSignal | undefined,
+  how: { mayBeMissing: true },
+): Promise<File | undefined>;
+export async function download(url: URL, signal?: AbortSignal, { mayBeMissing = false } = {}) {
   try {
     const response = await fetch(url, { signal });
+    if (mayBeMissing && response.status === 404) return undefined;
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
     return new File([await response.blob()], url.pathname.split("/").pop() || url.host);
   } catch (error) {

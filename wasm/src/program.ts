@@ -1,12 +1,14 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { CallOptions, Connection, Connections } from "./connection.js";
+import type { CallOptions, Connection, Connections, Request } from "./connection.js";
 import type { Signature } from "./descriptions.js";
 import { fail } from "./errors.js";
+import { type GenerateOptions, type Generating, Generation, type Prompt } from "./generation.js";
 import type { SourceLocation } from "./location.js";
 import type { OptionsOf } from "./option-table.js";
 import { optionValues } from "./options.js";
 import { Attachments } from "./request.js";
 import { type Inputs, type NamedTensor, tensorsOf } from "./tensor.js";
+import type { Tokenizer } from "./text/types.js";
 
 export interface RunOptions extends OptionsOf<"run">, Pick<CallOptions, "signal" | "limits"> {}
 export interface BenchOptions extends OptionsOf<"bench">, Pick<CallOptions, "signal" | "limits"> {}
@@ -31,6 +33,7 @@ export interface Timing {
 /** A loaded program. Calls take their turns in order. Aborting one that has started disposes of the program. */
 export class Program {
   #connection: Connection | undefined;
+  #tokenizer: Promise<Tokenizer> | undefined;
 
   constructor(
     private readonly connections: Connections,
@@ -46,6 +49,21 @@ export class Program {
   async run(inputs: Inputs, options: RunOptions = {}): Promise<NamedTensor[]> {
     const { value, buffers } = await this.#call<Omit<NamedTensor, "data">[]>("run", inputs, options);
     return tensorsOf(value, buffers);
+  }
+
+  /** For a language model. It keeps its cache, and reads only the part of a prompt that differs from the last text. */
+  generate(prompt: Prompt, options: GenerateOptions = {}): Generation {
+    const program: Generating = {
+      send: async <T>(request: Request) => (await this.#open().send<T>(request)).value,
+      tokenizer: () => this.tokenizer(),
+    };
+    return new Generation(program, prompt, options);
+  }
+
+  /** A language model's tokenizer and chat template. The first use loads the libraries for text. */
+  tokenizer(): Promise<Tokenizer> {
+    this.#tokenizer ??= this.#loadTokenizer();
+    return this.#tokenizer;
   }
 
   /** Times `runs` calls, or at least a second of them, and then each operator. It resets the state. */
@@ -75,6 +93,15 @@ export class Program {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.dispose();
+  }
+
+  async #loadTokenizer(): Promise<Tokenizer> {
+    const { value: names, buffers } = await this.#open().send<string[]>({ request: "text-files" });
+    if (names.length === 0) {
+      fail("unsupported", "the program has no tokenizer; give token ids, or convert it with its tokenizer.json");
+    }
+    const { tokenizerOf } = await import("./text/tokenizer.js");
+    return tokenizerOf(Object.fromEntries(names.map((name, i) => [name, new TextDecoder().decode(buffers[i])])));
   }
 
   #open(): Connection {

@@ -13,7 +13,7 @@ export class Attachments {
 
   constructor(
     readonly platform: Platform,
-    private readonly signal?: AbortSignal,
+    readonly signal?: AbortSignal,
   ) {}
 
   spec(spec: FileSpec, name: string) {

@@ -1,3 +1,4 @@
+import { attachModel, type Checkpoint } from "./checkpoint.js";
 import type { CallOptions, Connections } from "./connection.js";
 import type { OptionsOf } from "./option-table.js";
 import type { Source } from "./platform.js";
@@ -57,7 +58,12 @@ export interface Verification {
   worstLayers: LayerDifference[];
 }
 
-export async function verify(connections: Connections, model: Source, program: Source, options: VerifyOptions) {
+export async function verify(
+  connections: Connections,
+  model: Source | Checkpoint,
+  program: Source,
+  options: VerifyOptions,
+) {
   const attached = new Attachments(connections.platform, options.signal);
   const { calls = [] } = options;
   const request = {
@@ -66,7 +72,7 @@ export async function verify(connections: Connections, model: Source, program: S
       inputs: attached.inputs(inputs),
       expected: expected && attached.inputs(expected),
     })),
-    model: await attached.source(model),
+    ...(await attachModel(model, attached)),
     program: await attached.source(program),
     ...(await loadArguments("verify", options, attached)),
   };

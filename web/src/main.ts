@@ -1,28 +1,30 @@
 import { build } from "ptec";
 import { byId } from "./dom.js";
+import { dropped, type Opened, openedFile, openedFiles } from "./opened.js";
 import { removeFilesOfClosedTabs } from "./storage.js";
 import { Workspace } from "./workspace.js";
 
 const workspace = new Workspace();
-const picker = byId<HTMLInputElement>("file");
 
-async function fetchExample(): Promise<File> {
+async function fetchExample(): Promise<Opened> {
   const response = await fetch(new URL("../../examples/digits/model.pt2", import.meta.url));
   if (!response.ok) throw new Error(`The example could not be fetched: the server answered ${response.status}`);
-  return new File([await response.blob()], "digits.pt2");
+  return openedFile(new File([await response.blob()], "digits.pt2"));
 }
 
-function open(files: FileList | null | undefined): void {
-  if (files?.[0]) workspace.open(Promise.resolve(files[0]));
+function connectPicker(button: HTMLElement, picker: HTMLInputElement): void {
+  button.addEventListener("click", () => picker.click());
+  picker.addEventListener("change", () => {
+    const opened = openedFiles([...(picker.files ?? [])]);
+    if (opened) workspace.open(Promise.resolve(opened));
+    // So that choosing the same file again counts as a change.
+    picker.value = "";
+  });
 }
 
-byId("choose").addEventListener("click", () => picker.click());
+connectPicker(byId("choose"), byId("file"));
+connectPicker(byId("choose-folder"), byId("folder"));
 byId("example").addEventListener("click", () => workspace.open(fetchExample()));
-picker.addEventListener("change", () => {
-  open(picker.files);
-  // So that choosing the same file again counts as a change.
-  picker.value = "";
-});
 
 // The whole page takes a drop, except for the fields that take files of their own.
 const isForField = (event: Event) => event.target instanceof HTMLInputElement && event.target.type === "file";
@@ -37,7 +39,8 @@ document.addEventListener("drop", (event) => {
   highlight(false);
   if (isForField(event)) return;
   event.preventDefault();
-  open(event.dataTransfer?.files);
+  const opened = event.dataTransfer && dropped(event.dataTransfer);
+  if (opened) workspace.open(opened);
 });
 
 // Where the browser allows no storage, there is nothing to remove.

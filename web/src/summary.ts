@@ -24,7 +24,9 @@ function leftOutView({ leftOut }: Conversion): Child {
 }
 
 export function summaryView(program: ProgramDescription, conversion?: Conversion): Child[] {
-  const { methods } = program;
+  const generation = conversion?.generation;
+  // A language model's other methods only tell its limits.
+  const methods = generation ? program.methods.slice(0, 1) : program.methods;
   const ports = (of: (method: (typeof methods)[number]) => Port[]) =>
     methods.flatMap((method) =>
       of(method).map((port) => code(`${methods.length > 1 ? `${method.name}: ` : ""}${port.name}: ${typeText(port)}`)),
@@ -43,6 +45,10 @@ export function summaryView(program: ProgramDescription, conversion?: Conversion
       Inputs: ports((method) => method.inputs),
       Outputs: ports((method) => method.outputs),
       Runs: [`${counted(program.delegateCalls, "delegate call")} and ${counted(program.kernelCalls, "kernel call")}`],
+      Generates: [
+        generation &&
+          `Up to ${generation.maxContext} tokens, ${generation.hasTokenizer ? "with its tokenizer" : "as ids only"}`,
+      ],
       Accuracy: conversion?.quantizationLoss.map(({ summary }) => summary) ?? [],
       Runtime: [runtimeText(program)],
     }),

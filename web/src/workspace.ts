@@ -12,6 +12,7 @@ import {
 import { byId, fill, html } from "./dom.js";
 import { GraphPanel } from "./graph/panel.js";
 import { modelGraphs, programGraphs } from "./graph/sources.js";
+import type { Opened } from "./opened.js";
 import { Options, programName } from "./options.js";
 import { RunPanel } from "./run/panel.js";
 import { scratchFile } from "./storage.js";
@@ -33,10 +34,10 @@ export class Workspace {
   #graph = new GraphPanel();
   #run = new RunPanel();
   #check: Task | undefined;
-  #file: Promise<File> | undefined;
+  #file: Promise<Opened> | undefined;
   #download = "";
 
-  open(file: Promise<File>): void {
+  open(file: Promise<Opened>): void {
     this.#file = file;
     this.#options.reset();
     document.body.classList.add("has-file");
@@ -47,11 +48,12 @@ export class Workspace {
   #start(): void {
     this.#task.start("Starting", async (work) => {
       this.#clear();
-      const file = await (this.#file as Promise<File>);
-      const convertible = !(await isProgram(file));
+      const file = await (this.#file as Promise<Opened>);
+      const { contents } = file;
+      const program = contents instanceof File && (await isProgram(contents)) ? contents : undefined;
       work.signal.throwIfAborted();
       fill(byId("file-name"), html("strong", {}, file.name), " ", html("small", {}, bytesText(file.size)));
-      await (convertible ? this.#convert(file, work) : this.#showProgram(file, work));
+      await (program ? this.#showProgram(program, work) : this.#convert(file, work));
     });
   }
 
@@ -71,7 +73,7 @@ export class Workspace {
     if (program.runtime !== "other" && !neededDevice(program)) this.#run.show({ file, program });
   }
 
-  async #convert(model: File, work: Work): Promise<void> {
+  async #convert(model: Opened, work: Work): Promise<void> {
     const { signal } = work;
     await this.#options.prepare();
     signal.throwIfAborted();
@@ -103,37 +105,39 @@ export class Workspace {
     );
     this.#graph.show(modelGraphs(conversion.model as ModelDescription));
     if (neededDevice(program)) return;
-    this.#run.show({ file, program, model });
+    const archive = model.contents instanceof File ? model.contents : undefined;
+    this.#run.show({ file, program, model: archive });
     if (model.size > LARGEST_IN_MEMORY) return;
     this.#check = new Task(checking, "The program could not be checked");
     this.#check.start("Checking the answers", async ({ signal }) => {
       const needsInputs = program.methods.some((method) => method.inputs.length > 0);
-      if (needsInputs && (await exampleInputs(model, { signal })).length === 0) {
+      if (archive && needsInputs && (await exampleInputs(archive, { signal })).length === 0) {
         return fill(
           verdict,
           html("p", { class: "notice" }, "Not checked yet: the archive has no example. Run it below."),
         );
       }
-      fill(verdict, verificationView(await verify(model, file, { signal })));
+      fill(verdict, verificationView(await verify(model.contents, file, { signal })));
     });
   }
 
-  async #write(model: File, work: Work): Promise<[Blob, Conversion]> {
+  async #write(model: Opened, work: Work): Promise<[Blob, Conversion]> {
     const calibration = await this.#options.calibration(model, work.signal);
     const options = { ...this.#options.values(), ...work, calibration, describe: true };
     if (model.size <= LARGEST_IN_MEMORY) {
-      const { bytes, ...conversion } = await convert(model, options);
+      const { bytes, ...conversion } = await convert(model.contents, options);
       return [new Blob([bytes]), conversion];
     }
     const output = await scratchFile();
-    const conversion = await convert(model, { ...options, output });
+    const conversion = await convert(model.contents, { ...options, output });
     return [await output.getFile(), conversion];
   }
 
   /** A refused model still has a graph to look at, and may need no more than bounds for its dims. */
-  async #explain(model: File, refusal: UnsupportedError, { signal }: Work): Promise<void> {
+  async #explain(model: Opened, refusal: UnsupportedError, { signal }: Work): Promise<void> {
+    if (!(model.contents instanceof File)) throw refusal;
     const { backend, maxDim } = this.#options.values();
-    const description = (await inspect(model, { backend, maxDim, signal })) as ModelDescription;
+    const description = (await inspect(model.contents, { backend, maxDim, signal })) as ModelDescription;
     signal.throwIfAborted();
     this.#graph.show(modelGraphs(description));
     const dims = description.methods.flatMap((method) => method.unboundedDims);

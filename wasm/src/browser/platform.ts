@@ -66,6 +66,7 @@ export function browserPlatform(modules: Record<Build["simd"], URL>): Platform {
       const blob = source instanceof Blob ? source : await download(new URL(source, location.href), signal);
       return { name: nameOf(blob), spec: { kind: "blob", blob } };
     },
+    folderAt: (source) => (String(source).endsWith("/") ? new URL(source, location.href) : undefined),
     prepare,
   };
 }

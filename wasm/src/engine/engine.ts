@@ -15,6 +15,8 @@ export interface System {
   makeFolder(path: string): void;
   remove(path: string): void;
   print(stream: number, bytes: Uint8Array): void;
+  /** Only `generate` has it. */
+  tokenize?(request: string): string;
   coreCount(): number;
   peakMemory(): number;
 }
@@ -120,18 +122,19 @@ export class Engine {
   }
 
   #systemImports(system: System): WebAssembly.ModuleImports {
-    const onPath = (action: (path: string) => unknown) => (address: number, size: number) =>
+    const onText = (action: (text: string) => unknown) => (address: number, size: number) =>
       this.#attempt(() => action(this.#text(address, size)));
     return {
-      open: onPath((path) => this.add(system.open(path))),
-      create: onPath((path) => this.add(system.create(path))),
-      entryAt: onPath((path) => ENTRIES[system.entryAt(path)]),
-      identityOf: onPath((path) => this.add(textReader(system.identityOf(path)))),
-      list: onPath((path) => this.add(textReader(system.list(path).join("/")))),
-      makeFolder: onPath(system.makeFolder),
-      remove: onPath(system.remove),
+      open: onText((path) => this.add(system.open(path))),
+      create: onText((path) => this.add(system.create(path))),
+      entryAt: onText((path) => ENTRIES[system.entryAt(path)]),
+      identityOf: onText((path) => this.add(textReader(system.identityOf(path)))),
+      list: onText((path) => this.add(textReader(system.list(path).join("/")))),
+      makeFolder: onText(system.makeFolder),
+      remove: onText(system.remove),
       print: (stream: number, address: number, size: number) =>
         this.#attempt(() => system.print(stream, this.#bytes(address, size))),
+      tokenize: onText((request) => this.add(textReader(system.tokenize?.(request) ?? ""))),
       coreCount: system.coreCount,
       peakMemory: system.peakMemory,
     };

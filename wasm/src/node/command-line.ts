@@ -67,7 +67,8 @@ export async function runCommandLine(words: string[]): Promise<number> {
   try {
     const simd = chooseBuild({ canShareMemory: true })?.simd ?? "simd";
     const module = new WebAssembly.Module(fs.readFileSync(new URL(`../../modules/ptec-${simd}.wasm`, import.meta.url)));
-    return (await Engine.start(module, new ThreadPool(spawnThread), system)).commandLine(words);
+    const text = words[0] === "generate" ? await import("../text/for-command-line.js") : {};
+    return (await Engine.start(module, new ThreadPool(spawnThread), { ...system, ...text })).commandLine(words);
   } catch (error) {
     fs.writeSync(2, `error: ${error}\n  This is a fault in ptec; please report it with the model.\n`);
     return 1;

@@ -1,18 +1,32 @@
 import { fileURLToPath } from "node:url";
 import type { FileSpec } from "../engine/protocol.js";
-import { fail } from "../errors.js";
+import { fail, messageOf } from "../errors.js";
 import { type Destination, download, type NamedFile, nameOf, type PendingOutput, type Platform } from "../platform.js";
-import { fs, os } from "./builtins.js";
-import { destinationOf, discard, finish, identityOf } from "./files.js";
+import { fs, os, path as paths } from "./builtins.js";
+import { destinationOf, discard, finish, identityOf, statusOf } from "./files.js";
 import { spawn } from "./workers.js";
+
+function isRemote(source: URL | string): boolean {
+  return typeof source === "string" ? /^https?:\/\//.test(source) : source.protocol !== "file:";
+}
+
+function folderAt(source: URL | string): Record<string, string> | URL | undefined {
+  if (isRemote(source)) return String(source).endsWith("/") ? new URL(source) : undefined;
+  const path = source instanceof URL ? fileURLToPath(source) : source;
+  if (!statusOf(path)?.isDirectory()) return undefined;
+  try {
+    return Object.fromEntries(fs.readdirSync(path).map((name) => [name, paths.join(path, name)]));
+  } catch (error) {
+    fail("io", `cannot list ${path}: ${messageOf(error)}`);
+  }
+}
 
 /** A worker cannot read a Blob without waiting, so it gets the bytes. */
 async function locate(source: Blob | URL | string, signal?: AbortSignal): Promise<NamedFile> {
   if (source instanceof Blob) {
     return { name: nameOf(source), spec: { kind: "bytes", bytes: new Uint8Array(await source.arrayBuffer()) } };
   }
-  const isRemote = typeof source === "string" ? /^https?:\/\//.test(source) : source.protocol !== "file:";
-  if (isRemote) return locate(await download(new URL(source), signal));
+  if (isRemote(source)) return locate(await download(new URL(source), signal));
   const path = source instanceof URL ? fileURLToPath(source) : source;
   return { name: path, spec: { kind: "path", path } };
 }
@@ -41,6 +55,7 @@ export function nodePlatform(modulePrefix: string): Platform {
       new WebAssembly.Module(fs.readFileSync(new URL(`../../modules/${modulePrefix}-${simd}.wasm`, import.meta.url))),
     spawn: () => spawn(new URL("./worker.js", import.meta.url)),
     locate,
+    folderAt,
     prepare,
   };
 }
