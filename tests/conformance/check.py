@@ -61,7 +61,8 @@ def main(words: list[str]) -> int:
     if args.program and (args.same_bytes_as or args.convert_options):
         parser.error("--program converts nothing, so it takes no conversion options")
 
-    names = args.names or sorted(path.parent.name for path in args.cases.glob(f"*/{args.program or 'model.pt2'}"))
+    models = [args.program] if args.program else ["model.pt2", "checkpoint"]
+    names = args.names or sorted(path.parent.name for model in models for path in args.cases.glob(f"*/{model}"))
     tally: Counter[str] = Counter()
     with closing(Runner(args)) as runner:
         for name in names:

@@ -85,7 +85,9 @@ class Runner:
 
     def convert(self, case: Path, scratch: Path) -> Path:
         model, program = case / "model.pt2", scratch / "model.pte"
-        if not model.is_file():  # Or a mistyped name would count as a refusal.
+        if (case / "checkpoint").is_dir():
+            model = case / "checkpoint"
+        if not model.exists():  # Or a mistyped name would count as a refusal.
             raise Failure(f"{model} does not exist")
         self.convert_with(self.args.cli, model, program)
         if self.args.same_bytes_as:

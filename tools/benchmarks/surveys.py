@@ -11,7 +11,8 @@ from pathlib import Path
 
 from answers import Failure, compare
 from contests import MODES, checked_call, compare_quantized, inference, ours, timed
-from models import Model, cached
+from language_models import generation
+from models import Model
 from processes import HERE, PTEC_NATIVE, ROOT, Command, execute, torch_python
 from report import section
 
@@ -81,7 +82,9 @@ def loaded_size(models: list[Model], _: int) -> str:
         return f"{(bytes_after_loading(program) - idle) / program.stat().st_size:.2f}x"
 
     rows = [[model.name, *(ratio(model.ptec_program(mode)) for mode in ["none", *MODES])] for model in models]
-    remark = "The most that the native process holds until it has loaded a program, beyond a tiny one, over the file's size."
+    remark = (
+        "The most that the native process holds until it has loaded a program, beyond a tiny one, over the file's size."
+    )
     return section("Memory for weights", ["Model", "fp32", *MODES], rows, remark)
 
 
@@ -113,29 +116,6 @@ def choices(_: list[Model], rounds: int) -> str:
         rows.append([choice, f"{time:.2f}", f"{twin_time:.2f}", f"{time / twin_time:.2f}x", f"{growth:.2f}x"])
     header = ["Choice", "With it (ms)", "Without (ms)", "Time", "File, against its archive"]
     return section("Ordinary choices", header, rows, f"Natively on 1 thread. Medians of {rounds} interleaved rounds.")
-
-
-def generation(_: list[Model], rounds: int) -> str:
-    example = ROOT / "examples/gpt2"
-    folder = cached(Path("generation"), lambda out: torch_python(example / "export.py", out / "generation"))
-    program = folder / "gpt2.pte"
-
-    def speed(command: Command, is_exact: bool) -> float:
-        done = subprocess.run([*command, program, folder], capture_output=True, text=True)
-        if done.returncode != 0 or (is_exact and done.stdout != (folder / "expected.txt").read_text()):
-            raise Failure(f"GPT-2 does not give PyTorch's text: {done.stdout}{done.stderr}")
-        return float(done.stderr.split()[0])
-
-    commands: list[Command] = [[ROOT / "build/native/bin/generate"], ["node", example / "generate.js"]]
-    rows = []
-    for mode in ["none", "int8-dynamic", "int4"]:
-        execute([*PTEC_NATIVE, "convert", folder / "gpt2.pt2", "-o", program, "--quantize", mode])
-        speeds = [statistics.median(speed(command, mode == "none") for _ in range(rounds)) for command in commands]
-        rows.append([mode, *(f"{each:.1f}" for each in speeds)])
-    remark = (
-        "Tokens a second of [the GPT-2 example](../examples/gpt2), on 2 threads. Unquantized, the text is PyTorch's."
-    )
-    return section("Generating text", ["Quantization", "Natively", "In Node"], rows, remark)
 
 
 def page(_: list[Model], rounds: int) -> str:

@@ -38,6 +38,19 @@ use_stock() {
   export PTEC_STOCK_PYTHON=$PTEC_CACHE/stock/bin/python
 }
 
+install_llm_tools() {
+  rm -rf "$1"
+  "$PTEC_TORCH_PYTHON" -m pip install --quiet --no-deps --only-binary :all: --root-user-action ignore --target "$1" \
+    --requirement "$PTEC_ROOT/tools/lib/llm-requirements.txt"
+}
+
+# Exports PTEC_LLM_TOOLS, a folder for PYTHONPATH with what the peers' converters of language models import.
+use_llm_tools() {
+  use_stock
+  export PTEC_LLM_TOOLS=$PTEC_CACHE/llm-tools
+  once "$PTEC_LLM_TOOLS" "$PTEC_ROOT/tools/lib/llm-requirements.txt" install_llm_tools "$PTEC_LLM_TOOLS"
+}
+
 install_samples() {
   say "Fetching sample photographs and text into $1"
   local pins=$PTEC_ROOT/tools/lib/samples.txt
