@@ -94,14 +94,24 @@ void Attention::score(const Data& data, const Rows& rows, const Part& part, size
         /*first=*/0, divideUp(visible, kernels_.panelWidth), /*buffer=*/nullptr);
     return;
   }
-  kernels_.scoreKeys({.queries = part.queries,
-                      .keys = part.keys.data,
-                      .queryCount = rows.count,
-                      .keyCount = visible,
-                      .keyStride = layout_.keys.columnStride,
-                      .depth = depth,
-                      .scores = part.scores,
-                      .scoreStride = scoreStride_});
+  // The heads of a cache may be interleaved, which the processor's own prefetching does not follow.
+  constexpr size_t kRun = 8, kKeysAhead = 2 * kRun;
+  size_t keyStride = layout_.keys.columnStride;
+  for (size_t first = 0; first < visible; first += kRun) {
+    size_t count = std::min(kRun, visible - first);
+    for (size_t key = first; key < first + count; ++key) {
+      if (key + kKeysAhead < visible) prefetchBytes(part.keys.data + (key + kKeysAhead) * keyStride, depth * sizeof(float));
+      prefetchBytes(part.values.data + key * part.values.rowStride, part.values.columns * sizeof(float));
+    }
+    kernels_.scoreKeys({.queries = part.queries,
+                        .keys = part.keys.data + first * keyStride,
+                        .queryCount = rows.count,
+                        .keyCount = count,
+                        .keyStride = keyStride,
+                        .depth = depth,
+                        .scores = part.scores + first,
+                        .scoreStride = scoreStride_});
+  }
 }
 
 void Attention::attendBlock(const Data& data, const Rows& rows, const Part& part) const {

@@ -12,6 +12,11 @@ namespace ptec::cpu {
 constexpr size_t divideUp(size_t count, size_t size) { return (count + size - 1) / size; }
 constexpr size_t roundUp(size_t count, size_t multiple) { return divideUp(count, multiple) * multiple; }
 
+/// Asks for memory that will be read soon, where the processor could not guess that.
+inline void prefetchBytes(const void* first, size_t count) {
+  for (size_t i = 0; i < count; i += kCacheLine) __builtin_prefetch(static_cast<const uint8_t*>(first) + i);
+}
+
 class Engine {
  public:
   Engine(EngineConfig config, const LoadContext& context);

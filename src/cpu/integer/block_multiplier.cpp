@@ -51,6 +51,8 @@ void BlockMultiplier::multiply(size_t panel, int32_t* sums, size_t stride) const
     transposeWords(kernels_, weights, words, panels.columnsOf(panel), words, spare_);
     weights = spare_;
   }
+  bool addsExcess = !matrix_.excess.empty() && !transposesRows();
+  if (addsExcess) prefetchBytes(excessOf(panel).data(), excessOf(panel).size_bytes());
   bool isLast = panel + 1 == panels.count();
   matrix_.product->multiply({.a = a_,
                              .aStride = matrix_.rowStride(),
@@ -65,7 +67,7 @@ void BlockMultiplier::multiply(size_t panel, int32_t* sums, size_t stride) const
                              .upcoming = isLast ? nullptr : matrix_.panel(panel + 1),
                              .upcomingWords = isLast ? 0 : panels.width * matrix_.columnHalfWords / 2},
                             widened_);
-  if (!matrix_.excess.empty() && !transposesRows()) addExcess(panel, sums, stride);
+  if (addsExcess) addExcess(panel, sums, stride);
 }
 
 /// Each excess belongs to one column, so vectors go along the rows here.
@@ -74,19 +76,29 @@ const int32_t* BlockMultiplier::excessProducts(size_t panel) const {
   auto* byColumn = reinterpret_cast<int32_t*>(spare_ + matrix_.rowWords() * height);
   int32_t* byRow = byColumn + columns * height;
   std::fill_n(byColumn, columns * height, 0);
-  const Excess* excess = matrix_.excess.data();
-  kernels_.multiplyExcess(excess + matrix_.excessStarts[panel], excess + matrix_.excessStarts[panel + 1], spare_,
-                          height, byColumn);
+  std::span excesses = excessOf(panel);
+  kernels_.multiplyExcess(excesses.data(), excesses.data() + excesses.size(), spare_, height, byColumn);
   transposeWords(kernels_, byColumn, height, columns, height, byRow);
   return byRow;
 }
 
-void BlockMultiplier::addExcess(size_t panel, int32_t* sums, size_t stride) const {
+std::span<const Excess> BlockMultiplier::excessOf(size_t panel) const {
   size_t first = matrix_.excessStarts[panel];
-  std::span excesses = std::span(matrix_.excess).subspan(first, matrix_.excessStarts[panel + 1] - first);
+  return std::span(matrix_.excess).subspan(first, matrix_.excessStarts[panel + 1] - first);
+}
+
+void BlockMultiplier::addExcess(size_t panel, int32_t* sums, size_t stride) const {
+  // Neighbours add to one sum and would wait for each other, so the list is read in several places at once.
+  constexpr size_t kPlaces = 4;
+  std::span excesses = excessOf(panel);
+  size_t length = excesses.size() / kPlaces;
   for (size_t r = 0; r < rows_; ++r, sums += stride) {
     const auto* steps = reinterpret_cast<const uint8_t*>(row(r));
-    for (Excess excess : excesses) sums[excess.column] += steps[excess.depth] * excess.weight;
+    auto add = [&](Excess excess) { sums[excess.column] += steps[excess.depth] * excess.weight; };
+    for (size_t i = 0; i < length; ++i) {
+      for (size_t place = 0; place < kPlaces; ++place) add(excesses[place * length + i]);
+    }
+    std::ranges::for_each(excesses.subspan(kPlaces * length), add);
   }
 }
 

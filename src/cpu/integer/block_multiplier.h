@@ -21,6 +21,7 @@ class BlockMultiplier {
   static constexpr size_t kFewestTransposedRows = 4;
   bool transposesRows() const { return !matrix_.excess.empty() && rows_ >= kFewestTransposedRows; }
   const int32_t* excessProducts(size_t panel) const;
+  std::span<const Excess> excessOf(size_t panel) const;
   void addExcess(size_t panel, int32_t* sums, size_t stride) const;
 
   const IntegerKernels& kernels_;
