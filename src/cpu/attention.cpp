@@ -100,7 +100,8 @@ void Attention::score(const Data& data, const Rows& rows, const Part& part, size
   for (size_t first = 0; first < visible; first += kRun) {
     size_t count = std::min(kRun, visible - first);
     for (size_t key = first; key < first + count; ++key) {
-      if (key + kKeysAhead < visible) prefetchBytes(part.keys.data + (key + kKeysAhead) * keyStride, depth * sizeof(float));
+      if (key + kKeysAhead < visible)
+        prefetchBytes(part.keys.data + (key + kKeysAhead) * keyStride, depth * sizeof(float));
       prefetchBytes(part.values.data + key * part.values.rowStride, part.values.columns * sizeof(float));
     }
     kernels_.scoreKeys({.queries = part.queries,

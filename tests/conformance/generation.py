@@ -30,6 +30,11 @@ CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = "Explain at length why the sky is blue."
 
 
+class ChunkSize(torch.nn.Module):
+    def forward(self) -> int:
+        return 50
+
+
 def execute(*command: object, given: str | None = None) -> str:
     done = subprocess.run(
         [str(word) for word in command], input=given, capture_output=True, text=True, errors="replace"
@@ -124,7 +129,10 @@ def check_tiny_models(checkpoints: Path, scratch: Path) -> None:
     AutoModelForCausalLM.from_config(config).save_pretrained(folder := scratch / "gpt2")
     kinds.save(kinds.only_ascii, folder)
     execute(sys.executable, "examples/language-model/export.py", folder, folder, "--max-context", 300)
-    check_greedy("gpt2 through its wrapper", folder, converted(folder / "model.pt2", scratch, "--tokenizer", folder))
+    # The runner aborts unless a method of the user's own gives it a plain number too.
+    torch.export.save(torch.export.export(ChunkSize(), ()), chunk := folder / "chunk.pt2")
+    program = converted(folder / "model.pt2", scratch, f"get_max_seq_len={chunk}", "--tokenizer", folder)
+    check_greedy("gpt2 through its wrapper", folder, program)
 
 
 def check_chat_model(scratch: Path) -> None:

@@ -4,6 +4,8 @@
 #include "backends/nnapi/delegate/envelope.h"
 #include "compiler/import/file_kind.h"
 #include "compiler/import/tensor_store.h"
+#include "ptec/llm/checkpoint.h"
+#include "ptec/llm/generator.h"
 #include "ptec/support/limits.h"
 #include "ptec/support/npy.h"
 #include "runtime/kernel_plan/kernel_plan.h"
@@ -92,6 +94,29 @@ void usePt2(std::string_view input) {
   convertAndRun(zipped(entries));
 }
 
+void useCheckpoint(std::string_view input) {
+  std::vector<std::string_view> parts = split(input, kJoint);
+  std::vector<uint8_t> weights;
+  appendScalar<uint64_t>(weights, parts.back().size());
+  weights.insert(weights.end(), parts.back().begin(), parts.back().end());
+  weights.resize(weights.size() + kCheckpointBytes);
+  Folder folder{"checkpoint", {"config.json", "model.safetensors"}, [&](const std::string& file) {
+                  return sourceOf(file == "config.json" ? parts[0] : textOf(weights));
+                }};
+  TracedCheckpoint traced = traceCheckpoint(folder, {.maxContext = 200});
+  ConvertOptions options;
+  prepareForGeneration(traced.method, traced.cache, folder, options);
+  Model model;
+  model.push_back(std::move(traced.method));
+  MemorySink program;
+  convert(model, program, options);
+
+  Session session(sourceOf(textOf(program.bytes())), {.memoryLimit = kProgramMemory});
+  Generator generator(session);
+  generator.start({0, 0}, {.maxTokens = 2});
+  while (generator.next()) continue;
+}
+
 void usePte(std::string_view input) {
   succeeds([&] { ProgramFile(sourceOf(input)).finishChecks(); });
   loadAndRun(sourceOf(withoutChecksums(input)));
@@ -125,7 +150,7 @@ void mutateBlob(std::string& input, std::mt19937& random) {
 constexpr Target kTargets[] = {
     {"zip", useZip, mutateFields}, {"npy", useNpy, mutateToken},       {"pickle", usePickle, mutateFields},
     {"pt2", usePt2, mutateToken},  {"ir", convertAndRun, mutateToken}, {"pte", usePte, mutateFields},
-    {"ptd", usePtd, mutateFields}, {"blob", useBlob, mutateBlob},
+    {"ptd", usePtd, mutateFields}, {"blob", useBlob, mutateBlob},      {"checkpoint", useCheckpoint, mutateToken},
 };
 
 }  // namespace

@@ -21,6 +21,8 @@ std::span<const Target> targets();
 constexpr std::string_view kArchive = "tests/archives/torch-2.14/model.pt2";
 constexpr std::string_view kJsonEntries[] = {"models/model.json", "weights_config.json", "constants_config.json"};
 constexpr std::string_view kJoint = "\n----\n";
+/// The `checkpoint` target takes a config.json and a safetensors header, joined by `kJoint`, over this many zeros.
+constexpr size_t kCheckpointBytes = 560;
 /// The `pickle` target takes the place of the data.pkl in this archive's weights.
 constexpr std::string_view kOldArchive = "tests/archives/torch-2.6/model.pt2";
 /// The `ptd` target takes the place of this program's weights.

@@ -39,6 +39,9 @@ onEachBuild({
     ptec.succeeds("bench", "a.pte", "--runs", "1");
     const other = writeCheckpoint(ptec, withConfig({ rope_theta: 3 }));
     ptec.fails(1, /do not match/, "verify", other, "a.pte");
+    ptec.succeeds("convert", folder, "-o", "c.pte", "--quantize", "int8-dynamic");
+    assert.match(ptec.succeeds("verify", folder, "c.pte"), /Passed/);
+    ptec.fails(1, /do not match/, "verify", other, "c.pte");
   },
 
   "shards, and files as editors save them, give the same program"(ptec) {

@@ -93,6 +93,31 @@ Files blobs() {
   return files;
 }
 
+Files checkpoints() {
+  std::vector<std::string> tensors;
+  size_t end = 0;
+  auto add = [&](std::string_view name, const Dims& sizes) {
+    size_t start = std::exchange(end, end + byteCount(DType::F32, sizes));
+    tensors.push_back(format(R"("model.{}.weight": {{"dtype": "F32", "shape": {}, "data_offsets": [{}, {}]}})", name,
+                             sizes, start, end));
+  };
+  for (const char* name : {"norm", "layers.0.input_layernorm", "layers.0.post_attention_layernorm"}) add(name, {4});
+  add("embed_tokens", {4, 4});
+  for (const char* name : {"q", "k", "v", "o"}) add(format("layers.0.self_attn.{}_proj", name), {4, 4});
+  for (const char* name : {"gate", "up", "down"}) add(format("layers.0.mlp.{}_proj", name), {4, 4});
+  REQUIRE(end == fuzz::kCheckpointBytes);
+
+  Files files;
+  for (const char* family : {R"("llama", "rope_scaling": {"rope_type": "linear", "factor": 2})",
+                             R"("mistral", "sliding_window": 3, "head_dim": 2, "rope_theta": 10)"}) {
+    files.push_back(format(R"({{"model_type": {}, "vocab_size": 4, "hidden_size": 4, "intermediate_size": 4,
+      "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 2, "tie_word_embeddings": true,
+      "eos_token_id": [3]}}{}{{{}}})",
+                           family, fuzz::kJoint, join(tensors)));
+  }
+  return files;
+}
+
 Files soundFilesFor(std::string_view target) {
   if (target == "zip") return filesIn("tests/archives", ".pt2");
   if (target == "npy") return filesIn("tests/fixtures/released", "input_0.npy");
@@ -100,6 +125,7 @@ Files soundFilesFor(std::string_view target) {
   if (target == "ir") return graphs();
   if (target == "pte") return programs();
   if (target == "blob") return blobs();
+  if (target == "checkpoint") return checkpoints();
   if (target == "ptd") return filesIn("tests/fixtures", ".ptd");
   fuzz::Entries weights =
       fuzz::unzipped(fuzz::unzipped(fuzz::repositoryFile(fuzz::kOldArchive))["serialized_state_dict.pt"]);

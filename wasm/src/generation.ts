@@ -59,9 +59,10 @@ export class Generation implements AsyncIterable<Piece> {
   // Leaving a loop early leaves this ending in place.
   readonly #result: GenerationResult = { ids: [], text: "", ending: "cancelled", promptTokens: 0, reusedTokens: 0 };
   readonly #pieces: AsyncGenerator<Piece>;
+  #failure: { error: unknown } | undefined;
 
   constructor(program: Generating, prompt: Prompt, options: GenerateOptions) {
-    this.#pieces = this.#generate(program, prompt, options);
+    this.#pieces = this.#rememberingFailure(this.#generate(program, prompt, options));
   }
 
   [Symbol.asyncIterator](): AsyncIterator<Piece> {
@@ -71,7 +72,17 @@ export class Generation implements AsyncIterable<Piece> {
   /** Generates whatever is left, and gives all of it. */
   async result(): Promise<GenerationResult> {
     while (!(await this.#pieces.next()).done);
+    if (this.#failure) throw this.#failure.error;
     return this.#result;
+  }
+
+  async *#rememberingFailure(pieces: AsyncGenerator<Piece>): AsyncGenerator<Piece> {
+    try {
+      yield* pieces;
+    } catch (error) {
+      this.#failure = { error };
+      throw error;
+    }
   }
 
   async *#generate(program: Generating, prompt: Prompt, options: GenerateOptions): AsyncGenerator<Piece> {

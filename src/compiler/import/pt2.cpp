@@ -164,6 +164,7 @@ class ProgramReader {
         require(spec.key() == "user_output", Code::Unsupported,
                 "the model has a {} among its outputs; export it for inference", spec.key());
         output.name = leaf < names.size() ? names[leaf] : format("output.{}", leaf);
+        output.isNumber = argument.variant().key() != "as_tensor";
         ++leaf;
       }
       if (Value* value = reader_.readOutput(argument)) {

@@ -45,7 +45,8 @@ std::string ResultLimits::faultOf(const Difference& difference, double snr) cons
   return format("quantizing this model gives {:.1f} dB, so something else is wrong", explained);
 }
 
-double defaultSnr(Quantization mode) {
+double defaultSnr(Quantization mode, bool isLanguageModel) {
+  if (isLanguageModel && mode != Quantization::Float16) return 6;
   switch (mode) {
     case Quantization::Float16: return 40;
     case Quantization::None:

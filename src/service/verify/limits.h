@@ -28,7 +28,7 @@ struct ResultLimits {
 };
 
 /// `Quantization::None` stands for a model that came quantized.
-double defaultSnr(Quantization mode);
+double defaultSnr(Quantization mode, bool isLanguageModel);
 
 /// For each of the user's outputs, and for what is written to each input of a functionalized method, the tolerance of
 /// the narrowest float that anything on the way to it is rounded to.

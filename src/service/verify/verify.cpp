@@ -144,7 +144,8 @@ class Verifier {
     report_.results.push_back(std::move(result));
     ResultLimits limits{.tolerance = options_.tolerance.value_or(tolerance), .minAgreement = options_.minAgreement};
     if (!report_.isQuantized && !limits.minAgreement) limits.minAgreement = 1;
-    if (report_.isQuantized && !options_.tolerance) limits.minSnr = options_.minSnr.value_or(defaultSnr(recipe_.mode));
+    if (report_.isQuantized && !options_.tolerance)
+      limits.minSnr = options_.minSnr.value_or(defaultSnr(recipe_.mode, options_.isLanguageModel));
     limits_.push_back(std::move(limits));
   }
 

@@ -22,6 +22,8 @@ struct VerifyOptions {
   std::optional<double> minSnr;
   /// The share of an integer result's elements that must be equal; by default all, or most in a quantized program.
   std::optional<double> minAgreement;
+  /// Integers cost a sound language model many decibels, so it is judged mainly against their simulation.
+  bool isLanguageModel = false;
 };
 
 struct Verification {

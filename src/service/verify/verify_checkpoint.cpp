@@ -1,36 +1,45 @@
 #include "service/verify/verify_checkpoint.h"
 
-#include "ptec/llm/language_model.h"
+#include "ptec/llm/generator.h"
 
 namespace ptec {
 namespace {
 
-std::vector<VerifyCall> promptAndTokens(const LanguageModel& model) {
-  constexpr int64_t kPromptLength = 8, kPrime = 7919;
-  std::vector<VerifyCall> calls;
-  int64_t start = 0;
-  for (int64_t count : {std::min(kPromptLength, model.maxContext() - 1), int64_t{1}, int64_t{1}}) {
-    if (start + count > model.maxContext()) break;
-    std::vector<Token> tokens;
-    for (int64_t i = 0; i < count; ++i) tokens.push_back((start + i + 1) * kPrime % model.vocabularySize());
-    calls.push_back({.inputs = {OwnedTensor::copyOf({DType::I64, {1, count}, tokens.data()}),
-                                OwnedTensor::copyOf({DType::I64, {1}, &start})},
-                     .source = start == 0 ? "a prompt of arbitrary tokens" : "one more token"});
-    start += count;
-  }
-  return calls;
+/// Arbitrary tokens would be nonsense, on which rounding costs a model far more than it does on text.
+std::vector<Token> ownText(Generator& generator) {
+  constexpr int64_t kLength = 32;
+  std::span<const Token> stops = generator.model().stopTokens();
+  GenerateOptions options{.maxTokens = kLength - 1, .ignoresStop = true};
+  options.temperature = 1;
+  options.topK = 40;
+  generator.start({stops.empty() ? 0 : stops[0]}, options);
+  while (generator.next()) continue;
+  return {generator.tokens().begin(), generator.tokens().end()};
+}
+
+std::vector<VerifyCall> promptAndLastToken(std::vector<Token> text) {
+  auto callOf = [&](int64_t start, int64_t count, const char* source) {
+    return VerifyCall{.inputs = {OwnedTensor::copyOf({DType::I64, {1, count}, &text[start]}),
+                                 OwnedTensor::copyOf({DType::I64, {1}, &start})},
+                      .source = source};
+  };
+  int64_t last = std::ssize(text) - 1;
+  return {callOf(0, last, "a text that the program wrote"), callOf(last, 1, "one more token")};
 }
 
 }  // namespace
 
 Verification verifyCheckpoint(const Folder& checkpoint, const VerifyRequest& request) {
   auto [session, program] = request.loadProgram();
-  LanguageModel converted(session);
+  Generator generator(session);
   // The reference attends with plain operators, and so checks the program's kernel too.
-  Method method = traceCheckpoint(checkpoint, {.maxContext = converted.maxContext(), .usesLlmKernels = false}).method;
+  Method method =
+      traceCheckpoint(checkpoint, {.maxContext = generator.model().maxContext(), .usesLlmKernels = false}).method;
   std::vector<VerifyCall> calls =
-      request.readCalls ? request.readCalls(session.signature(method.name)) : promptAndTokens(converted);
-  return verify(method, program, session, calls, request.options);
+      request.readCalls ? request.readCalls(session.signature(method.name)) : promptAndLastToken(ownText(generator));
+  VerifyOptions options = request.options;
+  options.isLanguageModel = true;
+  return verify(method, program, session, calls, options);
 }
 
 }  // namespace ptec

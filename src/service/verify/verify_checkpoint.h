@@ -4,7 +4,7 @@
 
 namespace ptec {
 
-/// Without calls of the request's own, it reads a short prompt and then two single tokens.
+/// Without calls of the request's own, it reads a short text that the program has written.
 Verification verifyCheckpoint(const Folder& checkpoint, const VerifyRequest& request);
 
 }  // namespace ptec

@@ -89,6 +89,7 @@ test("a generation fails once something else has used its program", async () => 
     const generation = program.generate([1], ENDLESS);
     await generation[Symbol.asyncIterator]().next();
     await interfere();
+    await assert.rejects(Array.fromAsync(generation), { code: "usage" });
     await assert.rejects(generation.result(), { code: "usage", message: /used for something else/ });
   }
 });

@@ -28,6 +28,8 @@ struct Output {
   std::string name;
   /// The position of the input whose new value this is. Callers do not see such outputs.
   std::optional<size_t> writes;
+  /// The model returns a Python number here. The graph holds it in a tensor of rank 0.
+  bool isNumber = false;
 };
 
 struct Method {

@@ -44,7 +44,8 @@ class MethodAssembler {
         continue;
       }
       // ExecuTorch's runners read their settings from methods without inputs, and take only plain numbers.
-      if (const Value* output = graph.outputs[i]; inputs.empty() && output->constant && output->type.weak) {
+      if (const Value* output = graph.outputs[i];
+          method_.outputs[i].isNumber && assembled_.inputs.empty() && output->constant) {
         assembled_.outputs.push_back(addNumber(*output->constant));
         continue;
       }

@@ -51,7 +51,7 @@ Method methodReturning(std::span<const Arg> numbers, const std::string& name) {
   Builder b(*method.graph);
   for (const Arg& number : numbers) {
     method.graph->outputs.push_back(b.number(number).value());
-    method.outputs.push_back({format("output_{}", method.outputs.size())});
+    method.outputs.push_back({.name = format("output_{}", method.outputs.size()), .isNumber = true});
   }
   return method;
 }
