@@ -14,7 +14,7 @@ int main(int count, char** words) try {
   ptec::Session session(ptec::openFile(words[1]), {.threads = 2});
   ptec::Generator generator(session);
   generator.start(prompt, {.maxTokens = std::stoll(words[2])});
-  while (std::optional<ptec::Token> token = generator.next()) std::cout << *token << std::endl;
+  while (std::optional<ptec::Token> token = generator.next()) std::cout << *token << '\n' << std::flush;
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
   return 1;

@@ -229,7 +229,7 @@ class LayerTrial {
   std::vector<int32_t> bias_;
 };
 
-std::string stepFor(const LayerSpec& spec, std::string layer) {
+std::string stepFor(const LayerSpec& spec, const std::string& layer) {
   if (spec.hasResidual) return layer + " + Add";
   return spec.scheme == Scheme::Static ? layer + " + Convert" : layer;
 }

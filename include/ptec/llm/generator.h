@@ -17,8 +17,9 @@ struct SamplingOptions {
   int64_t seed = 0;
 };
 
-struct GenerateOptions : SamplingOptions {
+struct GenerateOptions {
   int64_t maxTokens = INT64_MAX;
+  SamplingOptions sampling;
   /// Beside the model's own.
   std::vector<Token> stopTokens;
   /// Go on past the model's own stop tokens.

@@ -1,5 +1,6 @@
 #include "llm/checkpoint/config.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace ptec::llm {

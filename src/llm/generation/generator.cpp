@@ -8,10 +8,12 @@ namespace ptec {
 namespace {
 
 void checkGenerateOptions(const GenerateOptions& options) {
-  require(options.temperature >= 0 && std::isfinite(options.temperature), Code::Usage,
-          "--temperature must be 0 or more, not {}", options.temperature);
-  require(options.topP >= 0 && options.topP <= 1, Code::Usage, "--top-p must be from 0 to 1, not {}", options.topP);
-  require(options.topK >= 0 && options.maxTokens >= 0, Code::Usage, "--top-k and --max-tokens cannot be negative");
+  require(options.sampling.temperature >= 0 && std::isfinite(options.sampling.temperature), Code::Usage,
+          "--temperature must be 0 or more, not {}", options.sampling.temperature);
+  require(options.sampling.topP >= 0 && options.sampling.topP <= 1, Code::Usage, "--top-p must be from 0 to 1, not {}",
+          options.sampling.topP);
+  require(options.sampling.topK >= 0 && options.maxTokens >= 0, Code::Usage,
+          "--top-k and --max-tokens cannot be negative");
 }
 
 void checkPrompt(std::span<const Token> prompt, const LanguageModel& model) {
@@ -64,7 +66,7 @@ std::optional<Token> Generator::next() {
   while (readPrompt()) continue;
   if (ending_) return std::nullopt;
   try {
-    tokens_.push_back(sample(model_.logits(), options_, std::ssize(tokens_)));
+    tokens_.push_back(sample(model_.logits(), options_.sampling, std::ssize(tokens_)));
   } catch (const Error&) {
     model_.reset();
     throw;

@@ -9,10 +9,8 @@ namespace {
 std::vector<Token> ownText(Generator& generator) {
   constexpr int64_t kLength = 32;
   std::span<const Token> stops = generator.model().stopTokens();
-  GenerateOptions options{.maxTokens = kLength - 1, .ignoresStop = true};
-  options.temperature = 1;
-  options.topK = 40;
-  generator.start({stops.empty() ? 0 : stops[0]}, options);
+  generator.start({stops.empty() ? 0 : stops[0]},
+                  {.maxTokens = kLength - 1, .sampling = {.temperature = 1, .topK = 40}, .ignoresStop = true});
   while (generator.next()) continue;
   return {generator.tokens().begin(), generator.tokens().end()};
 }
