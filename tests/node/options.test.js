@@ -20,7 +20,7 @@ test("every flag that a message advises exists", () => {
   const known = new Set([
     "--help",
     "--version",
-    ...["convert", "run", "bench", "verify", "opt"].map(helpOf).flatMap(flagsIn),
+    ...["convert", "run", "generate", "bench", "verify", "opt"].map(helpOf).flatMap(flagsIn),
   ]);
   const sources = fs.globSync(inRepository("src/**/*.{cpp,h}"));
   const literals = sources.flatMap((path) => fs.readFileSync(path, "utf8").match(/"(?:[^"\\\n]|\\.)*"/g) ?? []);
