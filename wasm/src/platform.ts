@@ -42,7 +42,9 @@ export async function download(
 export async function download(url: URL, signal?: AbortSignal, { mayBeMissing = false } = {}) {
   try {
     const response = await fetch(url, { signal });
-    if (mayBeMissing && response.status === 404) return undefined;
+    // The host of a single-page app answers with that page for any file that it lacks.
+    const isPage = response.ok && response.headers.get("Content-Type")?.startsWith("text/html");
+    if (mayBeMissing && (response.status === 404 || isPage)) return undefined;
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
     return new File([await response.blob()], url.pathname.split("/").pop() || url.host);
   } catch (error) {
