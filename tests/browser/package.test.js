@@ -1,8 +1,11 @@
-// The package in a browser: in a Vite app, and with no bundler at all.
+// The package in a browser: in apps of Vite and webpack, with no bundler at all, and on hosts that hinder it.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { promisify } from "node:util";
+import { createServer as createOldServer } from "vite-7";
+import webpack from "webpack";
 import { load } from "../../build/wasm/package/lib/node/runtime.js";
 import { build, createServer } from "../../web/node_modules/vite/dist/node/index.js";
 import { checkpointFiles } from "../node/checkpoint.js";
@@ -18,12 +21,14 @@ writeFileSync(
   join(root, "main.js"),
   `import { convert } from "ptec";
 import { load, readNpy } from "ptec/runtime";
-const program = await load((await convert("model.pt2")).bytes);
-const chat = await load((await convert("checkpoint/")).bytes);
-const reply = await chat.generate([{ role: "user", content: "Hi" }], { maxTokens: 3 }).result();
-document.title = reply.ids.join();
-const [{ data }] = await program.run([await readNpy("input.npy")]);
-document.body.append(Object.assign(document.createElement("output"), { value: data.indexOf(Math.max(...data)) }));`,
+async function answers() {
+  const program = await load((await convert("model.pt2")).bytes, { threads: 2 });
+  const chat = await load((await convert("checkpoint/")).bytes);
+  const reply = await chat.generate([{ role: "user", content: "Hi" }], { maxTokens: 3 }).result();
+  const [{ data }] = await program.run([await readNpy("input.npy")]);
+  return [data.indexOf(Math.max(...data)), reply.ids].join(" ");
+}
+answers().catch(String).then((value) => document.body.append(Object.assign(document.createElement("output"), { value })));`,
 );
 mkdirSync(join(root, "public/checkpoint"));
 for (const [name, contents] of Object.entries(checkpointFiles())) {
@@ -31,29 +36,71 @@ for (const [name, contents] of Object.entries(checkpointFiles())) {
 }
 const chat = await load(nativeProgram(join(root, "public/checkpoint")), { threads: 1 });
 const reply = await chat.generate([{ role: "user", content: "Hi" }], { maxTokens: 3 }).result();
+const ANSWERS = `7 ${reply.ids}`;
 const config = { root, configFile: false, logLevel: "warn" };
+await build(config);
 
-test("a built Vite app converts and runs a model", async (t) => {
-  await build(config);
-  const page = await visit(t, await host(t, join(root, "dist"), true));
-  assert.equal(await page.textContent("output"), "7");
-  assert.equal(await page.title(), reply.ids.join());
+async function outputAt(t, url, options) {
+  return (await visit(t, url, options)).text("output");
+}
+
+async function developmentServer(t, create, more = {}) {
+  const server = await (await create({ ...config, ...more, server: { host: "127.0.0.1" } })).listen();
+  t.after(() => server.close());
+  return server.resolvedUrls.local[0];
+}
+
+test("a built Vite app converts, runs and chats", async (t) => {
+  assert.equal(await outputAt(t, await host(t, join(root, "dist"), true)), ANSWERS);
 });
 
 test("so does Vite's development server", async (t) => {
-  const server = await (await createServer({ ...config, server: { host: "127.0.0.1" } })).listen();
-  t.after(() => server.close());
-  const page = await visit(t, server.resolvedUrls.local[0]);
-  assert.equal(await page.textContent("output"), "7");
-  assert.equal(await page.title(), reply.ids.join());
+  assert.equal(await outputAt(t, await developmentServer(t, createServer)), ANSWERS);
 });
+
+test("with that of Vite 7, an error gives the setting that makes it work", async (t) => {
+  const old = { cacheDir: "node_modules/.vite-7", logLevel: "silent" };
+  assert.match(await outputAt(t, await developmentServer(t, createOldServer, old)), /optimizeDeps\.exclude/);
+  const advised = { ...old, optimizeDeps: { exclude: ["ptec"] } };
+  await t.test("with it", async (inner) => {
+    assert.equal(await outputAt(inner, await developmentServer(inner, createOldServer, advised)), ANSWERS);
+  });
+});
+
+test("a webpack app works, and builds with no warning", async (t) => {
+  const path = join(root, "webpack");
+  cpSync(join(root, "public"), path, { recursive: true });
+  copyFileSync(join(root, "index.html"), join(path, "index.html"));
+  const settings = { mode: "production", context: root, entry: "./main.js", output: { path }, performance: false };
+  const { compilation } = await promisify(webpack)({ ...settings, optimization: { minimize: false } });
+  assert.deepEqual([...compilation.errors, ...compilation.warnings].map(String), []);
+  assert.equal(await outputAt(t, await host(t, path, true)), ANSWERS);
+});
+
+const ISOLATION = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+const policy = (text) => () => ({ "Content-Security-Policy": text });
+for (const [name, headersFor, outcome] of [
+  ["isolates only the page", (path) => (path === "/" ? ISOLATION : {}), /^UnsupportedError.*Embedder-Policy/s],
+  ["forgets the threads' script", (path) => (path.includes("thread") ? {} : ISOLATION), /^UnsupportedError.*Embedder/s],
+  ["forbids WebAssembly", policy("default-src 'self'"), /^UnsupportedError.*add 'wasm-unsafe-eval'/],
+  ["forbids workers", policy("worker-src 'none'"), /^UnsupportedError.*worker-src 'self'/s],
+  ["follows that advice", policy("default-src 'self'; script-src 'self' 'wasm-unsafe-eval'"), new RegExp(ANSWERS)],
+]) {
+  test(`a host that ${name}`, async (t) => {
+    const url = await host(t, join(root, "dist"), false, headersFor);
+    assert.match(await outputAt(t, url, { breaksPolicy: true }), outcome);
+  });
+}
 
 test("without a bundler, a program is streamed to a private file, which a failure leaves whole", async (t) => {
   writeFileSync(join(root, "blank.html"), "<!doctype html>");
   const page = await visit(t, `${await host(t, root, false)}blank.html`);
   const { bytes, code, clashes, names } = await page.evaluate(async () => {
     const { convert } = await import("/node_modules/ptec/lib/browser/index.js");
-    const folder = await navigator.storage.getDirectory();
+    // Safari has had this only since version 26.
+    delete FileSystemFileHandle.prototype.createWritable;
+    const top = await navigator.storage.getDirectory();
+    const folder = await top.getDirectoryHandle("models", { create: true });
     const output = await folder.getFileHandle("model.pte", { create: true });
     await convert("public/model.pt2", { output });
     const { code } = await convert("public/input.npy", { output }).catch((error) => error);
@@ -63,8 +110,9 @@ test("without a bundler, a program is streamed to a private file, which a failur
       await convert(await again.getFile(), { output }).catch((error) => error.code),
     ];
     const bytes = new Uint8Array(await (await output.getFile()).arrayBuffer());
-    return { bytes, code, clashes, names: await Array.fromAsync(folder.keys()) };
+    const names = [...(await Array.fromAsync(top.keys())), ...(await Array.fromAsync(folder.keys()))];
+    return { bytes: [...bytes], code, clashes, names };
   });
-  assertSameBytes(bytes, nativeProgram(DIGITS));
-  assert.deepEqual([code, clashes, names], ["format", ["usage", "usage"], ["model.pte"]]);
+  assertSameBytes(Buffer.from(bytes), nativeProgram(DIGITS));
+  assert.deepEqual([code, clashes, names], ["format", ["usage", "usage"], ["models", "model.pte"]]);
 });

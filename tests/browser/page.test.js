@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { CONFIG, checkpointFiles } from "../node/checkpoint.js";
@@ -25,59 +25,60 @@ async function openPage(t, { isolated = true, ...options } = {}) {
 
 async function run(page) {
   await page.click("#run-start");
-  await page.waitForSelector("#timing");
-  return page.textContent("#outputs th");
+  await page.text("#timing");
+  return page.text("#outputs th");
 }
 
 for (const isolated of [true, false]) {
   test(`the example converts, downloads and runs ${isolated ? "with" : "without"} isolation`, async (t) => {
     const page = await openPage(t, { isolated, colorScheme: isolated ? "light" : "dark" });
-    assert.match(await page.textContent("#build"), isolated ? /threads are available/ : /one thread, because/);
+    assert.match(await page.text("#build"), isolated ? /threads are available/ : /one thread, because/);
     await assertAccessible(page);
-    await page.getByRole("button", { name: "Try the example" }).press("Enter");
+    await page.press("#example", "Enter");
     assertSameBytes(await downloaded(page), native);
-    assert.match(await page.textContent("#verdict p"), /^Matches/);
+    assert.match(await page.text("#verdict p"), /^Matches/);
 
     assert.equal(await run(page), "#7");
     const cores = await page.evaluate(() => navigator.hardwareConcurrency);
-    assert.match(await page.textContent("#timing"), new RegExp(`On${isolated ? Math.min(cores, 4) : 1} thread`));
-    assert.match(await page.textContent("#run-results .verdict"), /^Matches/);
+    assert.match(await page.text("#timing"), new RegExp(`On${isolated ? Math.min(cores, 4) : 1} thread`));
+    assert.match(await page.text("#run-results .verdict"), /^Matches/);
     await assertAccessible(page);
   });
 }
 
 test("options change the program and the command line", async (t) => {
   const page = await openPage(t);
-  await page.setInputFiles("#file", fileWith("my model.pt2", readFileSync(DIGITS)));
-  await page.selectOption("#backend", "portable");
+  await page.chooseFiles("#file", fileWith("my model.pt2", readFileSync(DIGITS)));
+  await page.select("#backend", "portable");
   assertSameBytes(await downloaded(page), nativeProgram(DIGITS, "--backend", "portable"));
-  assert.equal(await page.textContent("#command"), "ptec convert 'my model.pt2' -o 'my model.pte' --backend portable");
+  assert.equal(await page.text("#command"), "ptec convert 'my model.pt2' -o 'my model.pte' --backend portable");
 
-  await page.selectOption("#backend", "xnnpack");
-  await page.selectOption("#quantize", "int8");
-  await page.setInputFiles("#calibration", DIGITS_INPUT);
+  await page.select("#backend", "xnnpack");
+  await page.select("#quantize", "int8");
+  await page.chooseFiles("#calibration", DIGITS_INPUT);
   const quantized = nativeProgram(DIGITS, "--quantize", "int8", "--calibration", dirname(DIGITS_INPUT));
   assertSameBytes(await downloaded(page), quantized);
-  assert.match(await page.textContent("#verdict p"), /^Matches/);
+  assert.match(await page.text("#verdict p"), /^Matches/);
 });
 
 test("a program for Android is offered, but not run", async (t) => {
   const page = await openPage(t);
-  await page.setInputFiles("#file", DIGITS);
-  await page.selectOption("#backend", "nnapi");
-  await page.getByText("on Android; it cannot be run or checked here").waitFor();
+  await page.chooseFiles("#file", DIGITS);
+  await page.select("#backend", "nnapi");
+  await page.text("main", /on Android; it cannot be run or checked here/);
   assertSameBytes(await downloaded(page), nativeProgram(DIGITS, "--backend", "nnapi"));
-  assert.ok(await page.isHidden("#run"));
+  assert.ok(await page.evaluate(() => !document.querySelector("#run").checkVisibility()));
 });
 
 test("an unbounded dim gets a field", async (t) => {
   const page = await openPage(t);
   const model = fileWith("a.ir", MODELS.unbounded);
-  await page.setInputFiles("#file", model);
-  await page.getByLabel("Largest size of a, dim 0").fill("16");
-  await page.keyboard.press("Enter");
+  await page.chooseFiles("#file", model);
+  await page.text("label:has([name='a:0'])", /Largest size of a, dim 0/);
+  await page.fill("[name='a:0']", "16");
+  await page.press("[name='a:0']", "Enter");
   assertSameBytes(await downloaded(page), nativeProgram(model, "--max-dim", "a:0=16"));
-  assert.match(await page.textContent("#command"), /--max-dim a:0=16$/);
+  assert.match(await page.text("#command"), /--max-dim a:0=16$/);
 });
 
 test("after a bad file or a cancel, the next conversion works", async (t) => {
@@ -89,72 +90,71 @@ test("after a bad file or a cancel, the next conversion works", async (t) => {
     ["unknown.pt2", digitsWith("aten.conv2d", "aten.conv9d"), /conv9d.*train\.py:\d+/s],
   ];
   for (const [name, contents, message] of badFiles) {
-    await page.setInputFiles("#file", fileWith(name, contents));
-    await page.getByRole("alert").filter({ hasText: message }).waitFor();
+    await page.chooseFiles("#file", fileWith(name, contents));
+    await page.text("[role=alert]", message);
   }
   await assertAccessible(page);
 
-  await page.setInputFiles("#file", fileWith("slow.ir", MODELS.slowToFold));
-  await page.getByText(/Optimizing|Writing weights/).waitFor();
-  await page.getByRole("button", { name: "Cancel" }).click();
-  await page.getByText("Cancelled.").waitFor();
-  await page.setInputFiles("#file", DIGITS);
+  await page.chooseFiles("#file", fileWith("slow.ir", MODELS.slowToFold));
+  await page.text("#status", /Optimizing|Writing weights/);
+  await page.click("#status button");
+  await page.text("#status", /Cancelled\./);
+  await page.chooseFiles("#file", DIGITS);
   assertSameBytes(await downloaded(page), native);
 });
 
 test("the graph is searched, folded, zoomed and explained", async (t) => {
   const page = await openPage(t);
   await page.click("#example");
-  await page.waitForSelector(".box[aria-selected]");
+  await page.text(".box[aria-selected]");
   const boxes = async () => {
-    await page.waitForSelector("#graph-view:not([aria-busy])");
-    return page.locator(".box").count();
+    await page.text("#graph-view:not([aria-busy])");
+    return page.count(".box");
   };
   const unfolded = await boxes();
   await page.click("#graph-fold");
   assert.ok((await boxes()) < unfolded);
 
   await page.fill("#graph-search", "max_pool");
-  await page.keyboard.press("Enter");
-  const details = page.locator("#graph-details", { hasText: "aten::max_pool2d" }).filter({ hasText: "Source" });
-  assert.match(await details.textContent(), /In XnnpackBackend.*train\.py:\d+.*float32\[1, \d+, 4, 4\]/);
-  await page.locator("#graph-view").press("Home");
-  assert.match(await page.textContent("#graph-details"), /float32\[1, 1, 8, 8\]/);
+  await page.press("#graph-search", "Enter");
+  const details = await page.text("#graph-details", /aten::max_pool2d.*Source/);
+  assert.match(details, /In XnnpackBackend.*train\.py:\d+.*float32\[1, \d+, 4, 4\]/);
+  await page.press("#graph-view", "Home");
+  assert.match(await page.text("#graph-details"), /float32\[1, 1, 8, 8\]/);
 
-  const height = async () => (await page.locator("#graph-view svg").boundingBox()).height;
+  const height = () => page.evaluate(() => document.querySelector("#graph-view svg").getBoundingClientRect().height);
   const before = await height();
   await page.click("#graph-in");
   assert.ok((await height()) > before);
 
-  await page.selectOption("#graph-stage", "After lowering");
+  await page.select("#graph-stage", "After lowering");
   assert.ok((await boxes()) < unfolded);
 
-  await page.setInputFiles("#file", fileWith("partly.pt2", digitsWith("aten.relu.", "aten.sinh.")));
-  await page.locator(".box.kernel").first().click();
-  assert.match(await page.textContent("#graph-details"), /Not delegated: \w+/);
+  await page.chooseFiles("#file", fileWith("partly.pt2", digitsWith("aten.relu.", "aten.sinh.")));
+  await page.click(".box.kernel");
+  assert.match(await page.text("#graph-details"), /Not delegated: \w+/);
 });
 
 test("names from a model stay text", async (t) => {
   const page = await openPage(t);
-  await page.setInputFiles("#file", fileWith("<b>.ir", MODELS.product.replace('"product"', '"<b>product</b>"')));
-  await page.locator("#summary").getByText("<b>product</b>").waitFor();
-  await page.waitForSelector(".box");
-  assert.equal(await page.locator("b").count(), 0);
+  await page.chooseFiles("#file", fileWith("<b>.ir", MODELS.product.replace('"product"', '"<b>product</b>"')));
+  await page.text("#summary", /<b>product<\/b>/);
+  await page.text(".box");
+  assert.equal(await page.count("b"), 0);
 });
 
 test("a dropped .pte is inspected, and runs on an .npy file and on an image, at phone width", async (t) => {
-  const page = await openPage(t, { viewport: { width: 360, height: 740 } });
-  const dataTransfer = await page.evaluateHandle(
+  const page = await openPage(t, { width: 360 });
+  await page.evaluate(
     (bytes) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([new Uint8Array(bytes)], "digits.pte"));
-      return transfer;
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([new Uint8Array(bytes)], "digits.pte"));
+      document.querySelector("#drop").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
     },
     [...native],
   );
-  await page.dispatchEvent("#drop", "drop", { dataTransfer });
-  await page.getByText("Stock ExecuTorch").waitFor();
-  await page.setInputFiles("#run-inputs input", DIGITS_INPUT);
+  await page.text("#summary", /Stock ExecuTorch/);
+  await page.chooseFiles("#run-inputs input", DIGITS_INPUT);
   assert.equal(await run(page), "#7");
 
   const ring = await page.evaluate(() => {
@@ -165,9 +165,9 @@ test("a dropped .pte is inspected, and runs on an .npy file and on an image, at 
     pen.stroke();
     return canvas.toDataURL().split(",")[1];
   });
-  await page.setInputFiles("#run-inputs input", fileWith("ring.png", Buffer.from(ring, "base64")));
+  await page.chooseFiles("#run-inputs input", fileWith("ring.png", Buffer.from(ring, "base64")));
   assert.equal(await run(page), "#0");
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   await assertAccessible(page);
 });
 
@@ -177,21 +177,36 @@ test("a language model's folder converts, and a family that is unknown is refuse
   writeFileSync(join(folder, "onnx/config.json"), "not this one");
   for (const [name, contents] of Object.entries(checkpointFiles())) writeFileSync(join(folder, name), contents);
   const page = await openPage(t);
-  await page.setInputFiles("#folder", folder);
+  await page.chooseFiles("#folder", folder);
   assertSameBytes(await downloaded(page), nativeProgram(folder));
-  assert.match(await page.textContent("#verdict p"), /^Matches/);
-  assert.match(await page.textContent("#summary"), /Up to 400 tokens, with its tokenizer/);
+  assert.match(await page.text("#verdict p"), /^Matches/);
+  assert.match(await page.text("#summary"), /Up to 400 tokens, with its tokenizer/);
 
   await page.fill("#max-context", "64");
   await page.press("#max-context", "Tab");
   assertSameBytes(await downloaded(page), nativeProgram(folder, "--max-context", "64"));
-  assert.equal(await page.textContent("#command"), "ptec convert tiny-1.5 -o tiny-1.5.pte --max-context 64");
+  assert.equal(await page.text("#command"), "ptec convert tiny-1.5 -o tiny-1.5.pte --max-context 64");
   await assertAccessible(page);
 
   const other = Object.entries(checkpointFiles({ "config.json": { ...CONFIG, model_type: "falcon" } }));
-  await page.setInputFiles(
+  await page.chooseFiles(
     "#file",
-    other.map(([name, buffer]) => ({ name, buffer, mimeType: "application/octet-stream" })),
+    other.map(([name, contents]) => fileWith(name, contents)),
   );
-  assert.match(await page.textContent("#status [role=alert]"), /model_type `falcon`/);
+  assert.match(await page.text("#status [role=alert]"), /model_type `falcon`/);
+});
+
+test("a model above 500 MB is written to private storage", async (t) => {
+  const folder = emptyFolder();
+  const files = Object.entries({ ...checkpointFiles(), "unused.safetensors": "" });
+  for (const [name, contents] of files) writeFileSync(join(folder, name), contents);
+  truncateSync(join(folder, "unused.safetensors"), 501_000_000);
+  const page = await openPage(t);
+  await page.chooseFiles(
+    "#file",
+    files.map(([name]) => join(folder, name)),
+  );
+  assertSameBytes(await downloaded(page), nativeProgram(folder));
+  const stored = await page.evaluate(async () => Array.fromAsync((await navigator.storage.getDirectory()).keys()));
+  assert.match(stored.join(), /^ptec-page-\w+$/);
 });

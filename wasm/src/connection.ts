@@ -73,7 +73,7 @@ export class Connection {
       abort = () => reject(signal?.reason);
       this.#receive = (message) => {
         try {
-          if ("crash" in message) fail("internal", `ptec stopped unexpectedly: ${message.crash}`);
+          if ("crash" in message) throw errorOf(message.crash);
           if ("answer" in message) resolve(message.answer);
           else onProgress?.(message.progress);
         } catch (error) {

@@ -72,3 +72,9 @@ export function fail(code: ErrorCode, message: string): never {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** What to report of an error after which a worker is of no more use. */
+export function crashOf(error: unknown): Problem {
+  if (error instanceof PtecError) return { code: error.code, message: error.summary, notes: [...error.notes] };
+  return { code: "internal", message: `ptec stopped unexpectedly: ${String(error)}` };
+}

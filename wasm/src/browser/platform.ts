@@ -2,7 +2,8 @@ import type { Build } from "../engine/build.js";
 import type { FileSpec } from "../engine/protocol.js";
 import { fail, messageOf } from "../errors.js";
 import { type Destination, download, nameOf, type PendingOutput, type Platform } from "../platform.js";
-import { wrap } from "./workers.js";
+import { POLICY_ADVICE, VITE_ADVICE } from "./advice.js";
+import { start } from "./workers.js";
 
 /** The file that each pending output will replace. */
 const destinations = new WeakMap<FileSpec, FileSystemFileHandle>();
@@ -16,7 +17,7 @@ async function isSameFile(output: FileSystemFileHandle, other: FileSpec): Promis
   return existing?.size === other.blob.size && existing.lastModified === other.blob.lastModified;
 }
 
-/** Only a private file can be written by range without waiting, so the output is made there and then copied. */
+/** Only a private file can be written by range without waiting, so the output is made there and then delivered. */
 async function prepare(output: Destination, others: readonly FileSpec[]): Promise<PendingOutput> {
   if (typeof output === "string" || output instanceof URL) {
     fail("usage", "in a browser an output must be a FileSystemFileHandle; leave it out to get the bytes");
@@ -28,21 +29,32 @@ async function prepare(output: Destination, others: readonly FileSpec[]): Promis
   }
   const refuse = (error: unknown) => fail("io", `cannot write ${output.name}: ${messageOf(error)}`);
   const folder = await navigator.storage.getDirectory().catch(refuse);
-  const handle = await folder.getFileHandle(`.ptec-${crypto.randomUUID()}.part`, { create: true }).catch(refuse);
-  const spec: FileSpec = { kind: "to-private-file", handle };
+  const name = `.ptec-${crypto.randomUUID()}.part`;
+  const handle = await folder.getFileHandle(name, { create: true }).catch(refuse);
+  const spec: FileSpec = { kind: "to-private-file", name };
   destinations.set(spec, output);
   return {
     spec,
-    finish: () => copy(handle, output).catch(refuse),
-    cleanUp: () => remove(folder, handle.name),
+    finish: () => deliver(folder, handle, output).catch(refuse),
+    cleanUp: () => remove(folder, name),
   };
 }
 
-/** The browser swaps the new contents in only when they are whole. */
-async function copy(from: FileSystemFileHandle, to: FileSystemFileHandle): Promise<void> {
-  const contents = await from.getFile();
+interface MovableHandle extends FileSystemFileHandle {
+  move(folder: FileSystemDirectoryHandle, name: string): Promise<void>;
+}
+
+/** A private destination is replaced by a move, which needs no further room, and no `createWritable` in Safari. */
+async function deliver(root: FileSystemDirectoryHandle, made: FileSystemFileHandle, to: FileSystemFileHandle) {
+  const path = await root.resolve(to);
+  if (path) {
+    let folder = root;
+    for (const name of path.slice(0, -1)) folder = await folder.getDirectoryHandle(name);
+    return (made as MovableHandle).move(folder, to.name);
+  }
+  // The browser swaps the new contents in only when they are whole.
   const stream = await to.createWritable();
-  await stream.write(contents);
+  await stream.write(await made.getFile());
   await stream.close();
 }
 
@@ -50,8 +62,20 @@ async function copy(from: FileSystemFileHandle, to: FileSystemFileHandle): Promi
 async function remove(folder: FileSystemDirectoryHandle, name: string, attempts = 50): Promise<void> {
   try {
     await folder.removeEntry(name);
-  } catch {
-    if (attempts > 0) setTimeout(() => remove(folder, name, attempts - 1), 200);
+  } catch (error) {
+    const wasMoved = error instanceof DOMException && error.name === "NotFoundError";
+    if (!wasMoved && attempts > 0) setTimeout(() => remove(folder, name, attempts - 1), 200);
+  }
+}
+
+async function compile(url: URL): Promise<WebAssembly.Module> {
+  // Streaming compilation would need the host to know the media type of .wasm.
+  const bytes = await (await download(url)).arrayBuffer();
+  try {
+    return await WebAssembly.compile(bytes);
+  } catch (error) {
+    if (WebAssembly.validate(bytes)) fail("unsupported", `${POLICY_ADVICE} (${messageOf(error)})`);
+    fail("io", `${url} is not ptec's WebAssembly module; check that the server has that file. ${VITE_ADVICE}`);
   }
 }
 
@@ -59,9 +83,8 @@ export function browserPlatform(modules: Record<Build["simd"], URL>): Platform {
   return {
     canShareMemory: globalThis.crossOriginIsolated === true,
     coreCount: () => navigator.hardwareConcurrency || 1,
-    // Streaming compilation would need the host to know the media type of .wasm.
-    compile: async (simd) => WebAssembly.compile(await (await download(modules[simd])).arrayBuffer()),
-    spawn: () => wrap(new Worker(new URL("./worker.js", import.meta.url), { type: "module" })),
+    compile: (simd) => compile(modules[simd]),
+    spawn: () => start(() => new Worker(new URL("./worker.js", import.meta.url), { type: "module" })),
     async locate(source, signal) {
       const blob = source instanceof Blob ? source : await download(new URL(source, location.href), signal);
       return { name: nameOf(blob), spec: { kind: "blob", blob } };

@@ -1,7 +1,7 @@
 import type { Reader, Writer } from "../engine/files.js";
 import { serveRequests } from "../engine/server.js";
 import { nameOf } from "../platform.js";
-import { parent, wrap } from "./workers.js";
+import { parent, start } from "./workers.js";
 
 // Only workers have these, so the DOM's types lack them.
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
@@ -47,7 +47,9 @@ function blobReader(blob: Blob): Reader {
   };
 }
 
-async function privateFileWriter(handle: PrivateFileHandle): Promise<Writer> {
+async function privateFileWriter(name: string): Promise<Writer> {
+  const folder = await navigator.storage.getDirectory();
+  const handle = (await folder.getFileHandle(name)) as PrivateFileHandle;
   const file = await handle.createSyncAccessHandle();
   return {
     write(at, bytes) {
@@ -60,8 +62,8 @@ async function privateFileWriter(handle: PrivateFileHandle): Promise<Writer> {
 serveRequests(parent(), {
   open(spec) {
     if (spec.kind === "blob") return blobReader(spec.blob);
-    if (spec.kind === "to-private-file") return privateFileWriter(spec.handle as PrivateFileHandle);
+    if (spec.kind === "to-private-file") return privateFileWriter(spec.name);
     throw new Error(`a browser has no files of the kind ${spec.kind}`);
   },
-  spawnThread: () => wrap(new Worker(new URL("./thread.js", import.meta.url), { type: "module" })),
+  spawnThread: () => start(() => new Worker(new URL("./thread.js", import.meta.url), { type: "module" })),
 });

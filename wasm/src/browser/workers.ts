@@ -1,4 +1,6 @@
 import type { Port, WorkerPort } from "../engine/port.js";
+import { crashOf, errorOf, type Problem } from "../errors.js";
+import { workerAdvice } from "./advice.js";
 
 function portOf<Sent, Received>(target: Worker): Port<Sent, Received> {
   return {
@@ -7,12 +9,22 @@ function portOf<Sent, Received>(target: Worker): Port<Sent, Received> {
   };
 }
 
+function notStarted(): Problem {
+  return { code: "unsupported", message: "the script of ptec's worker could not be loaded", notes: workerAdvice() };
+}
+
 /** Callers write `new Worker(new URL(...))` out in full, because that is the form that bundlers look for. */
-export function wrap<Sent, Received>(worker: Worker): WorkerPort<Sent, Received> {
+export function start<Sent, Received>(make: () => Worker): WorkerPort<Sent, Received> {
+  let worker: Worker;
+  try {
+    worker = make();
+  } catch {
+    throw errorOf(notStarted());
+  }
   return {
     ...portOf(worker),
     onFailure: (listener) =>
-      worker.addEventListener("error", (event) => listener(event.message || "its script could not be loaded")),
+      worker.addEventListener("error", (event) => listener(event.message ? crashOf(event.message) : notStarted())),
     keepAlive() {},
     terminate: async () => worker.terminate(),
   };

@@ -1,4 +1,5 @@
 // The messages between the calling thread and the worker that holds an engine.
+import type { Problem } from "../errors.js";
 import type { Reply } from "./engine.js";
 
 export type FileSpec =
@@ -7,7 +8,8 @@ export type FileSpec =
   | { kind: "path"; path: string }
   | { kind: "to-memory" }
   | { kind: "to-path"; path: string; rename?: { from: string; to: string } }
-  | { kind: "to-private-file"; handle: FileSystemFileHandle };
+  /** By name, because Safari cannot post a handle. */
+  | { kind: "to-private-file"; name: string };
 
 export interface ToWorker {
   module: WebAssembly.Module;
@@ -31,4 +33,4 @@ export interface Answer extends Reply {
 }
 
 /** After a crash the engine is of no more use. */
-export type FromWorker = { progress: Progress } | { answer: Answer } | { crash: string };
+export type FromWorker = { progress: Progress } | { answer: Answer } | { crash: Problem };

@@ -1,4 +1,4 @@
-import { messageOf } from "../errors.js";
+import { crashOf, messageOf } from "../errors.js";
 import { Engine, type Reply } from "./engine.js";
 import { bytesReader, MemoryWriter, type Reader, type Writer } from "./files.js";
 import type { Port } from "./port.js";
@@ -49,7 +49,7 @@ export function serveRequests(port: Port<FromWorker, ToWorker>, platform: Worker
       const result = await answer(message);
       port.post({ answer: result }, [...result.buffers, ...result.written.map((bytes) => bytes.buffer)]);
     } catch (error) {
-      port.post({ crash: String(error) });
+      port.post({ crash: crashOf(error) });
     }
   });
 }

@@ -1,4 +1,5 @@
 // The workers behind the threads of core/system.cpp.
+import { errorOf } from "../errors.js";
 import { type Exports, instantiate } from "./instance.js";
 import type { Port, WorkerPort } from "./port.js";
 
@@ -29,7 +30,7 @@ export class ThreadPool {
       starts.push(
         new Promise((resolve, reject) => {
           worker.listen(resolve);
-          worker.onFailure((message) => reject(new Error(`a thread could not be started: ${message}`)));
+          worker.onFailure((problem) => reject(errorOf(problem)));
         }),
       );
     }

@@ -1,5 +1,6 @@
 import type { Port, WorkerPort } from "../engine/port.js";
 import type { ThreadWorker } from "../engine/threads.js";
+import { crashOf } from "../errors.js";
 import { workerThreads } from "./builtins.js";
 
 export function spawn<Sent, Received>(script: URL): WorkerPort<Sent, Received> {
@@ -8,7 +9,7 @@ export function spawn<Sent, Received>(script: URL): WorkerPort<Sent, Received> {
   return {
     post: (message, transfer) => worker.postMessage(message, transfer),
     listen: (listener) => worker.on("message", listener),
-    onFailure: (listener) => worker.on("error", (error) => listener(error.message)),
+    onFailure: (listener) => worker.on("error", (error) => listener(crashOf(error))),
     keepAlive: (shouldKeep) => (shouldKeep ? worker.ref() : worker.unref()),
     terminate: () => worker.terminate(),
   };

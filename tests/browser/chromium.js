@@ -1,0 +1,40 @@
+// Chromium, through Playwright. webdriver.js has the same interface.
+import { readFileSync } from "node:fs";
+import { chromium } from "playwright-core";
+
+export async function launch() {
+  const browser = await chromium.launch({
+    executablePath: process.env.PTEC_CHROMIUM,
+    args: ["--disable-gpu", "--disable-quic"],
+  });
+  return { open: (url, look) => open(browser, url, look), close: () => browser.close() };
+}
+
+async function open(browser, url, { width = 1280, colorScheme }) {
+  const context = await browser.newContext({ viewport: { width, height: 740 }, colorScheme });
+  context.setDefaultTimeout(60_000);
+  const seen = { requests: [], errors: [] };
+  context.on("request", (request) => seen.requests.push(request.url()));
+  context.on("weberror", (event) => seen.errors.push(event.error().message));
+  context.on(
+    "console",
+    (message) => /Content Security Policy/.test(message.text()) && seen.errors.push(message.text()),
+  );
+  const page = await context.newPage();
+  await page.goto(url);
+  return {
+    evaluate: (body, argument) => page.evaluate(body, argument),
+    click: (selector) => page.locator(selector).first().click(),
+    press: (selector, key) => page.press(selector, key),
+    fill: (selector, text) => page.fill(selector, text),
+    chooseFiles: (selector, paths) => page.setInputFiles(selector, paths),
+    async download(selector) {
+      const [download] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
+      return readFileSync(await download.path());
+    },
+    async close() {
+      await context.close();
+      return seen;
+    },
+  };
+}
