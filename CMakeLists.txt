@@ -1,5 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-project(ptec VERSION 0.1.0 LANGUAGES C CXX)
+
+# npm can take the version from nowhere else, so everything takes it from there.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS package.json)
+file(READ package.json package_json)
+string(JSON version GET "${package_json}" version)
+project(ptec VERSION ${version} LANGUAGES C CXX)
+
+if(MSVC)
+  message(FATAL_ERROR "Microsoft's compiler cannot build ptec. `tools/build windows` builds it from Linux or WSL.")
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,7 +32,7 @@ if(EMSCRIPTEN)
 else()
   add_subdirectory(native)
   include(cmake/Sdk.cmake)
-  if(PROJECT_IS_TOP_LEVEL)
+  if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
     include(cmake/Install.cmake)
     enable_testing()
     add_subdirectory(tests)

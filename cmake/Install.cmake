@@ -1,4 +1,5 @@
-# `cmake --install` and `cpack`: a folder that works wherever it is moved, with `ptec` and the package for find_package.
+# `cmake --install` and `cpack`: a folder that works wherever it is moved, with `ptec`, the C library and the
+# package for find_package.
 
 include(CMakePackageConfigHelpers)
 
@@ -33,10 +34,19 @@ endforeach()
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>")
 install(FILES ${archives} DESTINATION lib/ptec)
 
-install(TARGETS ptec DESTINATION bin)
-if(TARGET ptec_container)
-  install(FILES $<TARGET_FILE:ptec_container> DESTINATION lib/ptec)
-endif()
+# The component `binaries` is what works with any compiler, and so what a release has.
+block()
+  set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME binaries)
+  install(TARGETS ptec ptec_c RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
+  if(TARGET ptec_container)
+    install(FILES $<TARGET_FILE:ptec_container> DESTINATION lib/ptec)
+  endif()
+  install(FILES include/ptec/ptec.h DESTINATION include/ptec)
+  configure_file(cmake/ptec.pc.in ptec.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/ptec.pc" DESTINATION lib/pkgconfig)
+  install(FILES LICENSE "${PROJECT_BINARY_DIR}/NOTICES.txt" DESTINATION share/doc/ptec)
+endblock()
+
 if(PTEC_LIBTORCH)
   install(TARGETS ptec_torch DESTINATION lib)
   install(TARGETS ptec_recorder DESTINATION lib/ptec)
@@ -46,11 +56,12 @@ install(DIRECTORY include/ptec/ DESTINATION include/ptec)
 # The one header of {fmt} that ours include.
 install(FILES "${PTEC_FMT_SOURCE}/include/fmt/core.h" DESTINATION include/ptec/third_party/fmt)
 
-install(FILES LICENSE "${PROJECT_BINARY_DIR}/NOTICES.txt" DESTINATION share/doc/ptec)
-
 configure_file(cmake/ptecConfig.cmake package/ptecConfig.cmake COPYONLY)
 file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/package/ptecArchives.cmake"
-  CONTENT "set(_ptec_runtime ${runtime_archives})\nset(_ptec_compiler ${compiler_archives})\n")
+  CONTENT "set(_ptec_runtime ${runtime_archives})\nset(_ptec_compiler ${compiler_archives})
+set(_ptec_c $<IF:$<BOOL:${WIN32}>,bin,lib>/$<TARGET_FILE_NAME:ptec_c>)
+set(_ptec_c_linker_file lib/$<TARGET_LINKER_FILE_NAME:ptec_c>)
+set(_ptec_program bin/$<TARGET_FILE_NAME:ptec>)\n")
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/package/ptecConfigVersion.cmake" COMPATIBILITY SameMinorVersion)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/package/" DESTINATION lib/cmake/ptec)
 

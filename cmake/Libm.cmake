@@ -20,9 +20,19 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/libm/prelude.h" CONTENT "${prelude}
 # Copied alone, so that musl's other internal headers cannot shadow the host's.
 file(COPY "${PTEC_MUSL_SOURCE}/src/internal/libm.h" "${PTEC_MUSL_SOURCE}/arch/generic/fp_arch.h"
   DESTINATION "${PROJECT_BINARY_DIR}/libm")
+if(WIN32 OR APPLE) # They lack these two headers.
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/libm/features.h" CONTENT "")
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/libm/endian.h" CONTENT [[
+#define __BYTE_ORDER __BYTE_ORDER__
+#define __LITTLE_ENDIAN __ORDER_LITTLE_ENDIAN__
+#define __BIG_ENDIAN __ORDER_BIG_ENDIAN__
+]])
+endif()
 
 set(libm_sources ${libm_files} ${libm_tables})
 list(TRANSFORM libm_sources REPLACE ".+" "${PTEC_MUSL_SOURCE}/src/math/\\0.c")
 add_library(ptec_libm STATIC ${libm_sources})
+# The C library exports every other name with that prefix.
+set_target_properties(ptec_libm PROPERTIES C_VISIBILITY_PRESET hidden)
 target_include_directories(ptec_libm PRIVATE "${PROJECT_BINARY_DIR}/libm")
 target_compile_options(ptec_libm PRIVATE -w -ffp-contract=off -fno-builtin -include "${PROJECT_BINARY_DIR}/libm/prelude.h")

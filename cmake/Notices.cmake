@@ -27,5 +27,15 @@ block()
     endforeach()
   endif()
 
+  # So does what Zig links.
+  if(PTEC_ZIG_LIBRARIES)
+    foreach(library libcxx libcxxabi libunwind)
+      ptec_add_notice("LLVM's ${library}" "${PTEC_ZIG_LIBRARIES}/${library}/LICENSE.TXT")
+    endforeach()
+    if(WIN32)
+      ptec_add_notice("MinGW-w64" "${PTEC_ZIG_LIBRARIES}/libc/mingw/COPYING")
+    endif()
+  endif()
+
   file(WRITE "${PROJECT_BINARY_DIR}/NOTICES.txt" "${notices}")
 endblock()

@@ -1,5 +1,5 @@
-# Provides ptec::runtime, ptec::compiler and the program ptec::ptec. The component `libtorch` adds ptec::libtorch,
-# for the LibTorch in the folder PTEC_LIBTORCH or on CMAKE_PREFIX_PATH.
+# Provides ptec::runtime, ptec::compiler, ptec::c and the program ptec::ptec. The component `libtorch` adds
+# ptec::libtorch, for the LibTorch in the folder PTEC_LIBTORCH or on CMAKE_PREFIX_PATH.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
@@ -23,7 +23,10 @@ if(NOT TARGET ptec::runtime)
   _ptec_import(runtime ${_ptec_runtime})
   _ptec_import(compiler ${_ptec_compiler})
   add_executable(ptec::ptec IMPORTED)
-  set_target_properties(ptec::ptec PROPERTIES IMPORTED_LOCATION "${_ptec_prefix}/bin/ptec")
+  set_target_properties(ptec::ptec PROPERTIES IMPORTED_LOCATION "${_ptec_prefix}/${_ptec_program}")
+  add_library(ptec::c SHARED IMPORTED)
+  set_target_properties(ptec::c PROPERTIES IMPORTED_LOCATION "${_ptec_prefix}/${_ptec_c}"
+    IMPORTED_IMPLIB "${_ptec_prefix}/${_ptec_c_linker_file}" INTERFACE_INCLUDE_DIRECTORIES "${_ptec_prefix}/include")
 endif()
 
 if("libtorch" IN_LIST ptec_FIND_COMPONENTS AND NOT TARGET ptec::libtorch)

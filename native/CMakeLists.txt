@@ -1,18 +1,33 @@
-ptec_layer(drivers USES ptec_support ${CMAKE_DL_LIBS})
-ptec_layer(files SOURCES files.cpp USES ptec_support)
-ptec_layer(native SOURCES aot/compiler.cpp native_host.cpp torchscript.cpp USES ptec_cli ptec_files ${CMAKE_DL_LIBS})
+if(WIN32)
+  set(system windows)
+else()
+  set(system posix)
+endif()
+
+ptec_layer(files SOURCES files.cpp ${system}/files.cpp ${system}/system.cpp USES ptec_support)
 target_include_directories(ptec_files PUBLIC .)
-set_source_files_properties(torchscript.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_VERSION="${PROJECT_VERSION}")
+ptec_layer(drivers SOURCES drivers/cuda.cpp drivers/nvrtc.cpp ${system}/shared_library.cpp USES ptec_files ${CMAKE_DL_LIBS})
+ptec_layer(native SOURCES native_host.cpp USES ptec_cli ptec_files)
 if(LINUX)
-  # The binary then runs without the toolchain's libraries, and starts sooner.
+  # What links it then runs without the toolchain's libraries, and starts sooner.
   target_link_options(ptec_native INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 endif()
 
-add_executable(ptec main.cpp)
-target_link_libraries(ptec PRIVATE ptec_native)
-set_target_properties(ptec PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
+add_executable(ptec ${system}/main.cpp)
+set_target_properties(ptec PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+if(WIN32)
+  target_link_libraries(ptec PRIVATE ptec_native)
+  target_link_options(ptec PRIVATE -municode)
+else()
+  ptec_layer(plugins SOURCES aot/compiler.cpp plugin_host.cpp torchscript.cpp USES ptec_native ${CMAKE_DL_LIBS})
+  set_source_files_properties(torchscript.cpp PROPERTIES COMPILE_DEFINITIONS PTEC_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(ptec PRIVATE ptec_plugins)
   # Where its plugins are, both here and once installed.
-  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$<IF:$<BOOL:${APPLE}>,@loader_path,$ORIGIN>/../lib")
+  set_target_properties(ptec PROPERTIES
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$<IF:$<BOOL:${APPLE}>,@loader_path,$ORIGIN>/../lib")
+endif()
+
+add_subdirectory(c)
 
 if(LINUX AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(aot)
@@ -22,4 +37,9 @@ endif()
 set(PTEC_LIBTORCH "" CACHE PATH "A LibTorch folder, to capture C++ modules and TorchScript files")
 if(PTEC_LIBTORCH)
   add_subdirectory(libtorch)
+endif()
+
+option(PTEC_PYTHON "Build the Python package, for a Python that has nanobind" ${SKBUILD})
+if(PTEC_PYTHON)
+  add_subdirectory(python)
 endif()

@@ -20,12 +20,6 @@ class NativeHost : public Host {
   double seconds() override;
   int coreCount() override;
   std::optional<uint64_t> peakMemory() override;
-
-  bool recordTorchScript(const Source& file, std::string_view method,
-                         std::span<const std::vector<OwnedTensor>> examples,
-                         std::vector<Recording>& recordings) override;
-  Blob compileLibrary(std::string_view source, const Compiler& compiler) override;
-  void* loadLibrary(Bytes library, const char* symbol) override;
 };
 
 }  // namespace ptec

@@ -1,4 +1,4 @@
-# This workflow has never run, and ptec has never been built on macOS. Only actionlint has checked this file.
+# This workflow has never run, and ptec has never been built on a Mac. Only actionlint has checked this file.
 name: macOS
 on:
   push:

@@ -1,5 +1,4 @@
 # This workflow has never run. Only actionlint has checked it.
-# ptec does not build on Windows yet, so it only fetches the sources and checks their hashes.
 name: Windows
 on:
   push:
@@ -9,12 +8,25 @@ permissions:
   contents: read
 
 jobs:
-  sources:
-    runs-on: windows-2022
-    timeout-minutes: 15
-    env:
-      PTEC_TOOLCHAIN: own
+  build:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - run: tools/fetch-sources
-        shell: bash
+      - run: tools/build windows # With the runner's conda.
+      - uses: actions/upload-artifact@v4
+        with:
+          name: windows
+          path: build/windows/bin
+
+  run:
+    needs: build
+    runs-on: windows-2022
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: windows
+      - run: ./ptec.exe convert examples/digits/model.pt2 -o digits.pte
+      - run: ./ptec.exe verify examples/digits/model.pt2 digits.pte --call examples/digits/call_0

@@ -1,4 +1,4 @@
-// POSIX files as the core's sources and sinks.
+// The operating system's files as the core's sources and sinks. Paths are UTF-8.
 #pragma once
 
 #include "ptec/support/folder.h"
@@ -6,7 +6,8 @@
 
 namespace ptec {
 
-/// Large ranges are mapped, not copied, and leave memory again with the last blob that refers to them.
+/// Except on Windows, large ranges are mapped, not copied, and leave memory again with the last blob that refers to
+/// them.
 SourcePtr openFile(const std::string& path);
 Folder openFolder(const std::string& path);
 std::unique_ptr<OutputFile> createFile(const std::string& path);

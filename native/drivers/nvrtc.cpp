@@ -1,19 +1,15 @@
 #include "drivers/nvrtc.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdio>
 #include <cstdlib>
 #include <optional>
 
 #include "drivers/cuda.h"
+#include "ptec/files.h"
 #include "support/hash.h"
+#include "system.h"
 
 namespace ptec::cuda {
 namespace {
-
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 /// Empty if there is none.
 std::string cacheFolder() {
@@ -25,25 +21,29 @@ std::string cacheFolder() {
 
 /// An entry starts with the hash of the rest, so that a damaged one counts as missing.
 std::optional<std::string> readEntry(const std::string& path) {
-  File file(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (!file) return std::nullopt;
-  std::string contents;
-  std::array<char, 1 << 14> chunk;
-  while (size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) contents.append(chunk.data(), count);
-  std::string binary = contents.substr(std::min(kContentKeyLength, contents.size()));
-  return contents.starts_with(contentKey(bytesOf(binary))) ? std::optional(binary) : std::nullopt;
+  Blob contents;
+  try {
+    contents = openFile(path)->readAll();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  std::string binary(contents.text().substr(std::min(kContentKeyLength, contents.size())));
+  return contents.text().starts_with(contentKey(bytesOf(binary))) ? std::optional(binary) : std::nullopt;
 }
 
 /// A cache that cannot be written only costs time, so failures pass in silence.
 void writeEntry(const std::string& path, const std::string& binary) {
-  for (size_t slash = path.find('/', 1); slash != std::string::npos; slash = path.find('/', slash + 1))
-    mkdir(path.substr(0, slash).c_str(), 0700);
-  std::string contents = contentKey(bytesOf(binary)) + binary;
-  std::string temporary = path + ".XXXXXX";
-  int file = mkstemp(temporary.data());
-  if (file < 0) return;
-  bool isWhole = write(file, contents.data(), contents.size()) == std::ssize(contents);
-  if (close(file) != 0 || !isWhole || std::rename(temporary.c_str(), path.c_str()) != 0) unlink(temporary.c_str());
+  std::filesystem::path folder = systemPath(path).parent_path();
+  std::error_code ignored;
+  if (std::filesystem::create_directories(folder, ignored))
+    std::filesystem::permissions(folder, std::filesystem::perms::owner_all, ignored);
+  try {
+    std::unique_ptr<OutputFile> file = createFile(path);
+    file->write(0, bytesOf(contentKey(bytesOf(binary)) + binary));
+    file->commit();
+  } catch (const Error&) {
+    return;
+  }
 }
 
 }  // namespace

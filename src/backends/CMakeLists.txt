@@ -3,7 +3,7 @@
 # To add one, put its name in this list and make a folder of that name with two libraries:
 #   target/     ptec_NAME_target, which defines `BackendDefinition NAMEDefinition()` (see definition.h)
 #   delegate/   ptec_NAME_delegate, whose backend.h declares `Backend NAMEBackend()`; the runtime links only this
-# Then bring JavaScript's table up to date, as service/option_table.cpp says.
+# Then run tools/write-options.
 set(backends
   xnnpack
   portable

@@ -5,7 +5,6 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/guarded_host.h"
-#include "ptec/support/limits.h"
 
 namespace ptec {
 namespace {
@@ -33,13 +32,7 @@ CommandInfo commandNamed(std::string_view name) {
 }
 
 /// The command's own, and --limit, which every command takes.
-Options allOptionsOf(Command& command, Limits& limits) {
-  Option limit{.name = "limit",
-               .field = OptionField::each<std::string>([&](const std::string& assignment) { limits.set(assignment); }),
-               .placeholder = "NAME=N",
-               .help = "change a limit: nesting, nodes, rank, inflation (MB) or allocation (MB)"};
-  return joined({command.options(), {limit}});
-}
+Options allOptionsOf(Command& command, Limits& limits) { return joined({command.options(), {limitOption(limits)}}); }
 
 void printHelp(const CommandInfo& info, Host& host) {
   std::unique_ptr<Command> command = info.make(host);
@@ -78,6 +71,17 @@ int report(const Error& error, Host& host) {
 }
 
 }  // namespace
+
+Option limitOption(Limits& limits) {
+  return {.name = "limit",
+          .field = OptionField::each<std::string>([&](const std::string& assignment) { limits.set(assignment); }),
+          .placeholder = "NAME=N",
+          .help = "change a limit: nesting, nodes, rank, inflation (MB) or allocation (MB)"};
+}
+
+void runOneCommand(std::string_view name, std::span<const std::string> words, Host& host) {
+  runWithWords(commandNamed(name), words, host);
+}
 
 int runCommandLine(std::span<const std::string> words, Host& host) {
   if (words.empty()) {

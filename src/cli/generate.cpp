@@ -66,8 +66,9 @@ class GenerateCommand final : public Command {
             "--tokenizer FOLDER)",
             path);
     require(tokenizer_ != nullptr, Code::Unsupported,
-            "the native ptec has no tokenizer, so it takes only --ids. Text works in the npm package's command line, "
-            "`node build/wasm/package/bin/ptec.js generate`, and in JavaScript");
+            "the native ptec has no tokenizer, so it takes only --ids. Text works in `python -m ptec generate`, after "
+            "`pip install tokenizers jinja2`, and in the npm package's command line, "
+            "`node build/wasm/package/bin/ptec.js generate`");
   }
 
   std::vector<Token> promptTokens() const {

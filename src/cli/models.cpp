@@ -33,7 +33,7 @@ Options exampleOptions(CallFiles& examples) {
 
 ModelFile openModel(const std::string& operand, const CallFiles& examples, Host& host) {
   size_t sign = operand.find('=');
-  bool isNamed = sign != std::string::npos && sign > 0 && operand.find('/') > sign &&
+  bool isNamed = sign != std::string::npos && sign > 0 && operand.find_first_of("/\\") > sign &&
                  host.entryAt(operand) == Host::Entry::Missing;
   SourcePtr source = host.open(isNamed ? operand.substr(sign + 1) : operand);
   std::string method = isNamed ? operand.substr(0, sign) : "";

@@ -2,67 +2,10 @@
 #include "cli/commands.h"
 #include "cli/models.h"
 #include "service/option_table.h"
+#include "service/verify/report.h"
 
 namespace ptec {
 namespace {
-
-using Result = Verification::Result;
-
-std::string describe(const Difference& difference, double snr) {
-  if (!difference.problem.empty()) return difference.problem;
-  if (difference.unequal == 0) return "exact";
-  return format("largest error {:.2e} ({:.1e} of its range), {:.1f} dB", difference.largest, difference.strictShare,
-                snr);
-}
-
-void printResult(const Result& result, Host& host) {
-  const Difference& difference = result.difference;
-  std::string name = result.name;
-  if (result.kind != Verification::Kind::Output) name = format("{} {}", result.kind, name);
-  bool isComparable = difference.problem.empty();
-  std::string measure = describe(difference, result.snr);
-  if (result.isInteger && difference.unequal > 0 && isComparable)
-    measure = format("{} of {} elements differ", difference.unequal, difference.count);
-  std::string_view verdict = result.matches() ? "ok" : "MISMATCH";
-  std::string_view reference = result.hasExpected ? "the expected answer" : "the original graph";
-  std::string fault = !result.matches() && isComparable ? "; " + result.fault : "";
-  print(host, "{:8} call {} {}: {}, against {}{}", verdict, result.call, name, measure, reference, fault);
-}
-
-void printReport(const Verification& verification, Host& host) {
-  for (const Result& result : verification.results) printResult(result, host);
-  if (!verification.worstLayers.empty())
-    print(host, "The noisiest layers, which --quantize-exclude can keep in float32:");
-  for (const Verification::Layer& layer : verification.worstLayers)
-    print(host, "  {:5.1f} dB  {}", layer.snr(), layer.loc ? toString(*layer.loc) : "");
-  for (size_t k = 0; k < verification.calls.size(); ++k) print(host, "Call {} used {}.", k, verification.calls[k]);
-  for (const std::string& note : verification.notes) print(host, "Note: {}.", note);
-  if (verification.passed()) print(host, "Passed.");
-}
-
-[[noreturn]] void failWithCause(const Verification& verification) {
-  require(!verification.matches(), Code::Input,
-          "these inputs prove nothing: {}; give typical ones with --call or --input",
-          join(verification.blindSpots, ", and "));
-  auto wrong = std::ranges::count_if(verification.results, [](const Result& result) { return !result.matches(); });
-  Error error(Code::Mismatch, format("{} of {} results do not match", wrong, verification.results.size()));
-  if (const auto& layer = verification.firstDivergence) {
-    error.notes.push_back(format("The first node that diverges is `{}`, {}: {}.", layer->loc->node, *layer->loc,
-                                 describe(layer->difference, layer->snr())));
-    if (layer->isDelegated)
-      error.notes.emplace_back(
-          "It ends a delegate call, so the cause may be earlier in that call; --backend portable shows every node.");
-  } else if (verification.isQuantized) {
-    error.notes.emplace_back(
-        "If the program comes from this model, quantization costs more than these limits allow; calibrate on more "
-        "typical inputs, exclude the noisiest layers, or choose a wider mode.");
-  } else {
-    error.notes.emplace_back(
-        "No node that the two share diverges, so check that the program and the expected answers come from this "
-        "model.");
-  }
-  throw error;
-}
 
 std::vector<VerifyCall> readVerifyCalls(const CallFiles& files, const MethodMetadata& signature, Host& host) {
   std::vector<VerifyCall> calls;
@@ -108,9 +51,9 @@ class VerifyCommand final : public Command {
     if (printsJson_) {
       print(host_, "{}", verification.toJson());
     } else {
-      printReport(verification, host_);
+      print(host_, "{}", reportOf(verification));
     }
-    if (!verification.passed()) failWithCause(verification);
+    if (std::optional<Error> failure = failureOf(verification)) throw Error(*failure);
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "cpu/integer/quantized_rows.h"
 #include "cpu/selection.h"
 #include "cpu/shapes.h"
+#include "support/interruption.h"
 
 namespace ptec::cpu {
 namespace {
@@ -202,6 +203,7 @@ void Executor::run(std::span<Slot* const> inputs, std::span<Slot* const> outputs
   for (size_t id = 0; id < tensors_.size(); ++id) tensors_[id].data = addressOf(storages_[storageIndex_[id]]);
 
   for (const Scheduled& entry : schedule_) {
+    checkForInterruption();
     entry.step->run(tensors_, workspace + entry.scratchOffset);
     if (observer) observer->finishedStep(entry.step->name, tensors_[entry.step->outputs[0]].sizes);
   }

@@ -1,6 +1,7 @@
 #include "runtime/method.h"
 
 #include "runtime/failed_check.h"
+#include "support/interruption.h"
 
 namespace ptec {
 namespace {
@@ -170,6 +171,7 @@ void LoadedMethod::execute(Observer* observer) {
   uint64_t turns = 0;
   size_t next = 0;
   while (next < instructions_.size()) {
+    checkForInterruption();
     size_t current = next;
     next = current + 1;
     const Instruction& instruction = instructions_[current];

@@ -59,11 +59,11 @@ class Host {
 
   /// Builds a shared library from generated kernels, the runtime and AOTInductor's interface.
   virtual Blob compileLibrary(std::string_view /*source*/, const Compiler& /*compiler*/) {
-    fail(Code::Unsupported, "--backend aot runs a C++ compiler, which needs the native ptec");
+    fail(Code::Unsupported, "--backend aot runs a C++ compiler, which needs ptec's command line on Linux");
   }
   /// Loads a shared library for good, and gives the address of one of its symbols.
   virtual void* loadLibrary(Bytes /*library*/, const char* /*symbol*/) {
-    fail(Code::Unsupported, "the archive holds native code, which needs the native ptec");
+    fail(Code::Unsupported, "the archive holds native code, which needs ptec's command line on Linux");
   }
 };
 

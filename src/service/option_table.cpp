@@ -3,7 +3,7 @@
 // llm/generation/generation_options.cpp, and a backend's in its target/definition.cpp.
 //
 // To add an option, add a row. Its `field` is the address of what it sets, or a setter, and that type decides what
-// callers may give (see options/option.h). Then build, and run `node wasm/write-option-table.ts` for JavaScript.
+// callers may give (see options/option.h). Then run tools/write-options, for JavaScript and Python.
 #include "service/option_table.h"
 
 namespace ptec {

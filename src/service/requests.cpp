@@ -70,6 +70,15 @@ std::string InspectReply::json() const { return model ? model->json() : describe
 
 std::string InspectReply::text() const { return model ? model->text(name) : describeProgram(file); }
 
+void reportProgress(ConvertOptions& options, const ProgressReport& report) {
+  options.passManager.before = [report](const Pass& pass, const Method&) { report(pass.name, 0, 0); };
+  options.progress = [report, next = uint64_t{0}](uint64_t done, uint64_t total) mutable {
+    if (done < next && done < total) return;
+    next = done + total / 100;
+    report("write", done, total);
+  };
+}
+
 InspectReply serve(InspectRequest& request) {
   const std::optional<Folder>& checkpoint = request.model.checkpoint;
   SourcePtr file = checkpoint ? nullptr : request.model.files.at(0).source;

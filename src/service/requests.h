@@ -54,6 +54,8 @@ struct ConvertRequest : LoweringRequest {
 };
 
 struct ConvertReply {
+  std::string json() const;
+
   Conversion conversion;
   /// For a language model.
   std::optional<GenerationSupport> generation;
@@ -72,6 +74,11 @@ struct VerifyRequest {
   std::function<std::vector<VerifyCall>(const MethodMetadata&)> readCalls;
   VerifyOptions options;
 };
+
+/// Takes the name of a pass, or "write" with the bytes of weights that are done and their total.
+using ProgressReport = std::function<void(std::string_view stage, uint64_t done, uint64_t total)>;
+/// Has `report` called before each pass, and for each hundredth of the weights.
+void reportProgress(ConvertOptions& options, const ProgressReport& report);
 
 InspectReply serve(InspectRequest& request);
 /// The outputs change only if it succeeds. Afterwards `request.options.targets` are those that it used.

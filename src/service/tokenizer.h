@@ -1,4 +1,5 @@
-// Text as a language model's tokens, and back. The libraries for that are JavaScript's, so a `Host` provides it.
+// Text as a language model's tokens, and back. Only JavaScript and Python have the libraries, so
+// a `Host` provides it.
 #pragma once
 
 #include "ptec/llm/language_model.h"

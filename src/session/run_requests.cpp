@@ -1,5 +1,7 @@
 #include "session/run_requests.h"
 
+#include "session/json_parts.h"
+
 namespace ptec {
 
 Options optionsOf(LoadOptions& load) {
@@ -42,6 +44,17 @@ Options optionsOf(BenchRequest& request) {
        .help = "how many calls to time (default: at least 3, and at least a second)"},
   };
   return joined({own, optionsOf(static_cast<RunRequest&>(request))});
+}
+
+std::string methodsAsJson(const Session& session) {
+  JsonWriter out;
+  auto port = [&](const Port& each) { writePort(out, each); };
+  out.objects(session.methodNames(), [&](const std::string& name) {
+    out.field("name", name);
+    out.key("inputs").objects(session.signature(name).inputs, port);
+    out.key("outputs").objects(session.signature(name).outputs, port);
+  });
+  return out.text();
 }
 
 std::string methodToRun(const Session& session, std::string_view requested) {

@@ -20,6 +20,9 @@ Options optionsOf(LoadOptions& load);
 Options optionsOf(RunRequest& request);
 Options optionsOf(BenchRequest& request);
 
+/// Each method's name, inputs and outputs.
+std::string methodsAsJson(const Session& session);
+
 /// `requested`, or if that is empty "forward", or the only method that there is.
 std::string methodToRun(const Session& session, std::string_view requested);
 

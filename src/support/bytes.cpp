@@ -6,11 +6,22 @@
 
 #include "ptec/support/limits.h"
 #include "support/checked.h"
+#include "support/interruption.h"
 
 namespace ptec {
 namespace {
 
 constexpr size_t kAlignment = 64;
+
+/// The byte before the result holds its distance from what `malloc` gave. glibc's `aligned_alloc` cannot reuse a freed
+/// block for the next of the same size, so reading weights in pieces would take memory for each piece.
+uint8_t* allocateAligned(size_t size) {
+  auto* block = static_cast<uint8_t*>(std::malloc(size + kAlignment));
+  if (!block) return nullptr;
+  size_t distance = kAlignment - reinterpret_cast<uintptr_t>(block) % kAlignment;
+  block[distance - 1] = static_cast<uint8_t>(distance);
+  return block + distance;
+}
 
 class Window final : public Source {
  public:
@@ -40,7 +51,7 @@ Buffer::Buffer(uint64_t size) {
   limitAllocation(size);
   if (size < std::numeric_limits<size_t>::max() - kReadSlack - kAlignment) {
     size_ = static_cast<size_t>(size);
-    memory_.reset(static_cast<uint8_t*>(std::aligned_alloc(kAlignment, alignUp(size + kReadSlack, kAlignment))));
+    memory_.reset(allocateAligned(size_ + kReadSlack));
   }
   require(memory_ != nullptr, Code::Memory, "out of memory: {} could not be allocated", formatBytes(size));
   std::memset(data() + size_, 0, kReadSlack);
@@ -52,7 +63,7 @@ Buffer Buffer::copyOf(Bytes bytes) {
   return copy;
 }
 
-void Buffer::Free::operator()(uint8_t* memory) const { std::free(memory); }
+void Buffer::Free::operator()(uint8_t* memory) const { std::free(memory - memory[-1]); }
 
 Blob::Blob(Buffer buffer) : bytes_(buffer.bytes()) { owner_ = std::make_shared<Buffer>(std::move(buffer)); }
 
@@ -73,6 +84,7 @@ Blob Source::read(uint64_t offset, uint64_t size) const {
           name_, total, size, offset);
   require(std::in_range<size_t>(size), Code::Memory, "{} has a part of {}, which is more than this build can address",
           name_, formatBytes(size));
+  checkForInterruption();
   return readInside(offset, static_cast<size_t>(size));
 }
 

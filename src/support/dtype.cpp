@@ -13,6 +13,8 @@
 #include <immintrin.h>
 #endif
 
+#include "support/processor.h"
+
 namespace ptec {
 namespace {
 
@@ -196,7 +198,7 @@ void convertElements(DType from, const void* source, int64_t stride, DType to, v
   if (changesWidth && stride == 1) {
 #ifdef __x86_64__
     // Every processor with AVX2 has F16C.
-    if (__builtin_cpu_supports("avx2")) return convertHalvesWithAvx2(from, source, to, destination, count);
+    if (hasAvx2()) return convertHalvesWithAvx2(from, source, to, destination, count);
 #endif
     return convertHalves(from, source, to, destination, /*first=*/0, count);
   }

@@ -1,6 +1,8 @@
 // Lets a plain loop use the widest vectors that give the same bits on every host.
 #pragma once
 
+#include "support/processor.h"
+
 namespace ptec {
 
 #ifdef __x86_64__
@@ -15,7 +17,7 @@ template <class Loop>
 template <class Loop>
 auto vectorized(Loop loop) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return withAvx2(loop);
+  if (hasAvx2()) return withAvx2(loop);
 #endif
   return loop();
 }

@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "cli/command_line.h"
-#include "native_host.h"
+#include "plugin_host.h"
 #include "support/zip.h"
 #include "testing.h"
 
@@ -12,7 +12,7 @@ namespace {
 using doctest::Contains;
 
 /// The command line, in a folder of its own.
-class Shell : public NativeHost {
+class Shell : public PluginHost {
  public:
   Shell() = default;
   Shell(const Shell&) = delete;

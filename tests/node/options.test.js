@@ -11,7 +11,7 @@ import { inRepository, onEachBuild } from "./command_line.js";
 const DIGITS = inRepository("examples/digits/model.pt2");
 
 test("JavaScript's table is current", () => {
-  assert.equal(fs.readFileSync(TABLE_PATH, "utf8"), optionTableText(), "run `node wasm/write-option-table.ts`");
+  assert.equal(fs.readFileSync(TABLE_PATH, "utf8"), optionTableText(), "run tools/write-options");
 });
 
 test("every flag that a message advises exists", () => {

@@ -1,7 +1,7 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
-#include <cstdlib>
-#include <filesystem>
+#include <random>
 
+#include "system.h"
 #include "testing.h"
 
 namespace ptec {
@@ -9,8 +9,9 @@ namespace ptec {
 std::string repositoryPath(std::string_view relative) { return format("{}/{}", PTEC_ROOT, relative); }
 
 std::string newTemporaryFolder() {
-  std::string path = std::filesystem::temp_directory_path() / "ptec tést-XXXXXX";
-  REQUIRE(mkdtemp(path.data()) != nullptr);
+  std::string path =
+      format("{}/ptec tést 名-{}", utf8Of(std::filesystem::temp_directory_path()), std::random_device()());
+  REQUIRE(std::filesystem::create_directory(systemPath(path)));
   return path;
 }
 

@@ -20,7 +20,8 @@ using Files = std::vector<std::string>;
 Files filesIn(std::string_view folder, std::string_view ending) {
   Files paths, contents;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(repositoryPath(folder))) {
-    if (entry.is_regular_file() && entry.path().string().ends_with(ending)) paths.push_back(entry.path());
+    if (entry.is_regular_file() && entry.path().string().ends_with(ending))
+      paths.push_back(entry.path().generic_string());
   }
   std::ranges::sort(paths);
   for (const std::string& path : paths) contents.emplace_back(NativeHost().open(path)->readAll().text());

@@ -1,16 +1,14 @@
 #include "nnapi_driver.h"
 
-#include <dlfcn.h>
-
 #include "backends/nnapi/delegate/library.h"
 #include "testing.h"
 
 namespace ptec {
 
 host::Controls& resetNnapiDriver() {
-  static void* const kLibrary = dlopen(PTEC_NNAPI_HOST, RTLD_NOW);
-  REQUIRE(kLibrary != nullptr);
-  auto& controls = *static_cast<host::Controls*>(dlsym(kLibrary, "nnapiHostControls"));
+  static const SharedLibrary kLibrary(PTEC_NNAPI_HOST);
+  REQUIRE_MESSAGE(kLibrary.isLoaded(), kLibrary.failure().c_str());
+  auto& controls = *static_cast<host::Controls*>(kLibrary.find("nnapiHostControls"));
   REQUIRE(controls.liveObjects == 0);
   return controls = {};
 }

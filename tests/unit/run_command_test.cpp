@@ -1,12 +1,10 @@
 // `ptec run`, `bench` and `inspect`, and the native files under them.
-#include <cstdlib>
-#include <filesystem>
-
 #include "cli/command_line.h"
 #include "native_host.h"
 #include "program_builder.h"
 #include "ptec/support/npy.h"
 #include "support/json.h"
+#include "system.h"
 #include "testing.h"
 
 namespace ptec {
@@ -17,8 +15,7 @@ using doctest::Contains;
 /// Works in a temporary folder, and keeps what is printed.
 class Sandbox final : public NativeHost {
  public:
-  Sandbox() : folder_(std::filesystem::temp_directory_path() / "ptec tést XXXXXX") { REQUIRE(mkdtemp(folder_.data())); }
-  ~Sandbox() override { std::filesystem::remove_all(folder_); }
+  ~Sandbox() override { std::filesystem::remove_all(systemPath(folder_)); }
 
   std::string path(std::string_view name) const { return ptec::format("{}/{}", folder_, name); }
 
@@ -40,7 +37,7 @@ class Sandbox final : public NativeHost {
   doctest::String output, errors;
 
  private:
-  std::string folder_;
+  std::string folder_ = newTemporaryFolder();
 };
 
 std::string fixture(std::string_view path) {

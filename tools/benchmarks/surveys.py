@@ -135,6 +135,23 @@ def page(_: list[Model], rounds: int) -> str:
     return section("The page in Chromium", header, rows, "A pause is a task of 50 ms or more on the page's own thread.")
 
 
+def python_call(_: list[Model], rounds: int) -> str:
+    """The model is tiny, because a larger one's time varies by more than the difference."""
+    digits, runs = ROOT / "examples/digits", "50000"
+    with tempfile.TemporaryDirectory() as scratch:
+        program, call = Path(scratch, "digits.pte"), digits / "call_0"
+        execute([*PTEC_NATIVE, "convert", digits / "model.pt2", "-o", program])
+        commands: list[Command] = [
+            torch_python(HERE / "python_call.py", program, call, runs),
+            [*PTEC_NATIVE, "bench", program, "--call", call, "--threads", "1", "--runs", runs, "--json"],
+        ]
+        turns = [[1000 * json.loads(execute(command))["median_ms"] for command in commands] for _ in range(rounds)]
+    python, cpp = map(statistics.median, zip(*turns, strict=True))
+    row = [f"{python:.1f}", f"{cpp:.1f}", f"{python - cpp:.1f}"]
+    header = ["From Python (µs)", "From C++ (µs)", "Difference (µs)"]
+    return section("A call of the digits model", header, [row], f"Medians of {rounds} interleaved rounds.")
+
+
 def operators(pattern: str) -> str:
     """It takes minutes, so its progress goes straight to the terminal."""
     done = subprocess.run(torch_python(HERE / "operators.py", pattern), stdout=subprocess.PIPE, text=True)
@@ -147,6 +164,7 @@ SURVEYS = {
     "size": size,
     "loaded-size": loaded_size,
     "page": page,
+    "python-call": python_call,
     "scaling": scaling,
     "memory": memory,
     "choices": choices,

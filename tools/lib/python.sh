@@ -38,6 +38,20 @@ use_stock() {
   export PTEC_STOCK_PYTHON=$PTEC_CACHE/stock/bin/python
 }
 
+install_python_tools() {
+  say "Installing what builds the Python package into $1"
+  "$PTEC_TORCH_PYTHON" -m venv --clear --system-site-packages --without-pip "$1"
+  pip_install "$1" "$PTEC_ROOT/tools/lib/python-tools.txt"
+}
+
+# Exports PTEC_PYTHON, which adds what builds and checks the wheel.
+use_python_tools() {
+  use_torch
+  once "$PTEC_CACHE/python" <(cat "${torch_pins[@]}" "$PTEC_ROOT/tools/lib/python-tools.txt") \
+    install_python_tools "$PTEC_CACHE/python"
+  export PTEC_PYTHON=$PTEC_CACHE/python/bin/python
+}
+
 install_llm_tools() {
   rm -rf "$1"
   "$PTEC_TORCH_PYTHON" -m pip install --quiet --no-deps --only-binary :all: --root-user-action ignore --target "$1" \

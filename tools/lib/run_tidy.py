@@ -32,14 +32,24 @@ def commands_by_source(commands: list[Command]) -> dict[Path, Command]:
     return found
 
 
+def windows_flags() -> list[str]:
+    """The include folders and macros with which Zig compiles for Windows."""
+    compiler = ["tools/lib/zig", "c++", "x86_64-windows-gnu", "-###", "-c", "native/windows/main.cpp"]
+    command = subprocess.run(compiler, capture_output=True, text=True).stderr
+    flags = [f"{flag}{value}" for flag, value in re.findall(r'"(-isystem|-D)" "([^"]+)"', command)]
+    return ["--target=x86_64-w64-windows-gnu", "-nostdinc", *flags]
+
+
 def borrowed_command(source: Path, model: Command) -> Command:
-    """For what the native build leaves out: the examples, the WebAssembly entry points and a few tests."""
+    """For what the native build leaves out: the examples, the code for WebAssembly and Windows, and a few tests."""
     words = shlex.split(model["command"])
     words = words[: words.index("-o")]
     if source.is_relative_to(ROOT / "wasm"):
         sysroot = os.environ["PTEC_WASM_SYSROOT"]
         words += ["--target=wasm32-unknown-emscripten", "-msimd128", "-pthread", "-fwasm-exceptions"]
         words += [f"--sysroot={sysroot}", f"-isystem{sysroot}/include/compat"]
+    elif source.is_relative_to(ROOT / "native/windows"):
+        words += windows_flags()
     else:
         torch = Path(os.environ["PTEC_CACHE"], "torch/include")
         words += [f"-isystem{torch}", f"-isystem{torch}/torch/csrc/api/include"]
@@ -56,7 +66,9 @@ def is_clean(database: Path, unit: str) -> bool:
 def main(build: Path) -> int:
     known = commands_by_source(json.loads((build / "compile_commands.json").read_text()))
     sources = [Path(line).resolve() for line in sys.stdin.read().splitlines()]
-    commands = [known.get(source) or borrowed_command(source, known[ROOT / "native/main.cpp"]) for source in sources]
+    commands = [
+        known.get(source) or borrowed_command(source, known[ROOT / "native/posix/main.cpp"]) for source in sources
+    ]
     units = {command["file"]: command for command in commands}
 
     database = build / "checked"

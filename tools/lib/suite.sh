@@ -19,3 +19,9 @@ use_scratch() {
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
 }
+
+# Fails unless the names on standard input are exactly the functions of ptec.h.
+require_c_api_alone() {
+  diff <(sort) <(sed -nE 's/^PTEC_API .* (ptec_[a-z_]+)\(.*/\1/p' include/ptec/ptec.h | sort) ||
+    die "the C library does not export exactly the functions of ptec.h"
+}

@@ -80,6 +80,19 @@ use_cuda() {
   once "$PTEC_CACHE/cuda" "$pins" conda_create "$PTEC_CACHE/cuda" "$pins" --no-deps
 }
 
+# Zig and LLVM's tools, to build for Windows and macOS.
+use_cross() {
+  install_group cross
+  export PTEC_CROSS=$groups/cross ZIG_GLOBAL_CACHE_DIR=$PTEC_CACHE/zig ZIG_LOCAL_CACHE_DIR=$PTEC_CACHE/zig
+}
+
+# The C and C++ libraries of 64-bit ARM Linux, and qemu-user.
+use_aarch64() {
+  local pins=$PTEC_ROOT/tools/lib/aarch64.txt
+  export PTEC_AARCH64=$PTEC_CACHE/aarch64
+  once "$PTEC_AARCH64" "$pins" conda_create "$PTEC_AARCH64" "$pins"
+}
+
 # configure PRESET [OPTION...]: without options, only if that has not been done.
 configure() {
   [[ $# == 1 && -f build/$1/build.ninja ]] || cmake --preset "$@" --log-level=WARNING -Wno-deprecated

@@ -4,24 +4,12 @@
 #include "imports.h"
 #include "requests.h"
 #include "service/option_table.h"
-#include "session/json_parts.h"
-#include "session/stock_release.h"
 
 namespace ptec {
 namespace {
 
 void report(std::string_view stage, uint64_t done = 0, uint64_t total = 0) {
   js::progress(stage.data(), stage.size(), static_cast<double>(done), static_cast<double>(total));
-}
-
-void reportProgressOf(ConvertOptions& options) {
-  options.passManager.before = [](const Pass& pass, const Method&) { report(pass.name); };
-  // Each report is a message to another thread, so there is one for each hundredth.
-  options.progress = [next = uint64_t{0}](uint64_t done, uint64_t total) mutable {
-    if (done < next && done < total) return;
-    next = done + total / 100;
-    report("write", done, total);
-  };
 }
 
 std::map<std::string, std::vector<Sample>> calibrationFrom(Json samples, const Model& model) {
@@ -65,34 +53,6 @@ void readModel(Json arguments, ModelRequest& model) {
   if (!model.checkpoint) model.files = {{sourceFrom(arguments["source"])}};
 }
 
-void writeConversion(JsonWriter& reply, const Conversion& conversion) {
-  size_t undelegated = std::ranges::count(conversion.assignments, "", &Assignment::target);
-  reply.field("program_bytes", conversion.programBytes);
-  reply.field("external_bytes", conversion.externalBytes);
-  reply.field("planned_bytes", conversion.arenaBytes + conversion.stateBytes);
-  reply.field("kernel_calls", conversion.kernelCalls);
-  reply.field("delegate_calls", conversion.delegateCalls);
-  reply.field("delegated", conversion.assignments.size() - undelegated);
-  reply.key("not_in_stock_runtime").array(conversion.ownOperators);
-  if (conversion.ownOperators.empty())
-    reply.field("oldest_executorch", oldestStockRelease(conversion.kernels, conversion.delegates).version);
-  reply.key("quantization_loss").objects(conversion.losses, [&](const QuantizationLoss& loss) {
-    reply.field("method", loss.method);
-    reply.field("summary", loss.summary());
-  });
-  reply.key("guessed_bounds").objects(conversion.guessedBounds, [&](const GuessedBound& bound) {
-    reply.field("size", bound.size);
-    reply.field("max", bound.max);
-    writeLocation(reply, bound.loc);
-  });
-  reply.key("left_out").objects(leftOut(conversion), [&](const LeftOut& group) {
-    reply.field("op", group.op);
-    reply.field("reason", group.reason);
-    reply.field("count", group.count);
-    writeLocation(reply, group.loc);
-  });
-}
-
 void convertModel(Json arguments, JsonWriter& reply) {
   ConvertRequest request;
   readOptions(arguments, optionsOf(request));
@@ -107,27 +67,17 @@ void convertModel(Json arguments, JsonWriter& reply) {
   Json weights = arguments.find("externalWeights");
   if (weights) request.createWeights = [&] { return outputOf(handleOf(weights)); };
   request.describes = arguments["describe"].boolean();
-  reportProgressOf(request.options);
+  reportProgress(request.options, report);
 
   report("read");
-  ConvertReply converted = serve(request);
-  reply.object([&] {
-    writeConversion(reply, converted.conversion);
-    if (converted.generation) {
-      reply.key("generation").object([&] {
-        reply.field("max_context", converted.generation->maxContext);
-        reply.field("has_tokenizer", converted.generation->hasTokenizer);
-      });
-    }
-    if (converted.description) reply.key("model").raw(converted.description->json());
-  });
+  reply.raw(serve(request).json());
 }
 
 void inspectFile(Json arguments, JsonWriter& reply) {
   InspectRequest request;
   readOptions(arguments, optionsOf(request));
   readModel(arguments, request.model);
-  reportProgressOf(request.options);
+  reportProgress(request.options, report);
   report("read");
   reply.raw(serve(request).json());
 }

@@ -26,12 +26,7 @@ void load(Json arguments, JsonWriter& reply) {
   LoadOptions options;
   readOptions(arguments, optionsOf(options));
   loaded.emplace(sourceFrom(arguments["program"]), options);
-  auto port = [&](const Port& each) { writePort(reply, each); };
-  reply.objects(session().methodNames(), [&](const std::string& name) {
-    reply.field("name", name);
-    reply.key("inputs").objects(session().signature(name).inputs, port);
-    reply.key("outputs").objects(session().signature(name).outputs, port);
-  });
+  reply.raw(methodsAsJson(session()));
 }
 
 void run(Json arguments, JsonWriter& reply) {

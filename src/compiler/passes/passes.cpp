@@ -2,6 +2,7 @@
 
 #include "compiler/ir/verify.h"
 #include "compiler/passes/halves.h"
+#include "support/interruption.h"
 
 namespace ptec {
 
@@ -32,6 +33,7 @@ const Pass& passNamed(std::string_view name) {
 }
 
 void PassManager::run(const Pass& pass, Method& method) const {
+  checkForInterruption();
   if (before) before(pass, method);
   pass.run(method);
   if (after) after(pass, method);

@@ -6,6 +6,8 @@
 #include "support/checked.h"
 #include "support/complex.h"
 
+#include "support/processor.h"
+
 namespace ptec::fft {
 namespace {
 
@@ -19,7 +21,7 @@ double scaleOf(const Transform& transform) {
 std::unique_ptr<Plan> planFor(const Job& job, DType dtype) {
   if (dtype == DType::F64) return planOneDouble(job);
 #ifdef __x86_64__
-  if (job.lines > 6 && __builtin_cpu_supports("avx2")) return planEightFloats(job);
+  if (job.lines > 6 && hasAvx2()) return planEightFloats(job);
 #endif
   return job.lines > 2 ? planFourFloats(job) : planOneFloat(job);
 }

@@ -3,6 +3,8 @@
 #include "ops/kernels/positions.h"
 #include "ops/packed_steps.h"
 
+#include "support/processor.h"
+
 namespace ptec {
 namespace {
 
@@ -93,7 +95,7 @@ struct PackedProduct {
 
   void multiply(int64_t panel) const {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) return multiplyPanelWithAvx2(panel);
+    if (hasAvx2()) return multiplyPanelWithAvx2(panel);
 #endif
     multiplyPanel<2>(panel);
   }

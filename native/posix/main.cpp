@@ -1,7 +1,7 @@
 #include "cli/command_line.h"
-#include "native_host.h"
+#include "plugin_host.h"
 
 int main(int argc, char** argv) {
-  ptec::NativeHost host;
+  ptec::PluginHost host;
   return ptec::runCommandLine(std::vector<std::string>(argv + 1, argv + argc), host);
 }
