@@ -2,6 +2,7 @@
 
 set(package "${PROJECT_BINARY_DIR}/package")
 
+find_program(PTEC_EMSCRIPTEN_PYTHON NAMES python3 python REQUIRED)
 add_subdirectory(system)
 
 function(ptec_objects name)
@@ -21,6 +22,8 @@ ptec_objects(ptec_wasm_runtime SOURCES core/no_compiler.cpp USES ptec_session)
 execute_process(COMMAND "${EMSCRIPTEN_ROOT_PATH}/em-config" BINARYEN_ROOT
   OUTPUT_VARIABLE binaryen OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_program(PTEC_WASM_OPT wasm-opt HINTS "${binaryen}/bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+execute_process(COMMAND "${EMSCRIPTEN_ROOT_PATH}/em-config" LLVM_ROOT OUTPUT_VARIABLE llvm OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_program(PTEC_WASM_OBJDUMP llvm-objdump HINTS "${llvm}" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 set(features simd relaxed-simd threads exception-handling bulk-memory sign-ext nontrapping-float-to-int
   mutable-globals multivalue reference-types)
 list(TRANSFORM features PREPEND --enable-)
@@ -43,7 +46,9 @@ function(ptec_module name objects xnnpack)
     # Templates leave many functions that are the same, which the linker cannot merge. The level makes the pass repeat.
     add_custom_command(TARGET ${name} POST_BUILD
       COMMAND ${PTEC_WASM_OPT} ${features} --optimize-level=3 --duplicate-function-elimination
-        $<TARGET_FILE:${name}> -o $<TARGET_FILE:${name}>)
+        $<TARGET_FILE:${name}> -o $<TARGET_FILE:${name}>
+      COMMAND ${PTEC_EMSCRIPTEN_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/system/pad_indirect_calls.py" ${PTEC_WASM_OBJDUMP}
+        $<TARGET_FILE:${name}>)
   endif()
 endfunction()
 

@@ -28,6 +28,7 @@ async function open(browser, url, { width = 1280, colorScheme }) {
     press: (selector, key) => page.press(selector, key),
     fill: (selector, text) => page.fill(selector, text),
     chooseFiles: (selector, paths) => page.setInputFiles(selector, paths),
+    chooseFolder: (selector, folder) => page.setInputFiles(selector, folder),
     async download(selector) {
       const [download] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
       return readFileSync(await download.path());

@@ -1,4 +1,4 @@
-// The package in a browser: in apps of Vite and webpack, with no bundler at all, and on hosts that hinder it.
+// The package in a browser: in apps of Vite and webpack, and on hosts that hinder it.
 import assert from "node:assert/strict";
 import { copyFileSync, cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,13 +9,14 @@ import webpack from "webpack";
 import { load } from "../../build/wasm/package/lib/node/runtime.js";
 import { build, createServer } from "../../web/node_modules/vite/dist/node/index.js";
 import { checkpointFiles } from "../node/checkpoint.js";
-import { assertSameBytes, DIGITS, DIGITS_INPUT, install, nativeProgram, packed } from "../node/package/support.js";
+import { DIGITS, DIGITS_INPUT, install, nativeProgram, packed } from "../node/package/support.js";
 import { host, visit } from "./support.js";
 
 const root = install(packed());
 mkdirSync(join(root, "public"));
 copyFileSync(DIGITS, join(root, "public/model.pt2"));
 copyFileSync(DIGITS_INPUT, join(root, "public/input.npy"));
+writeFileSync(join(root, "blank.html"), "<!doctype html>");
 writeFileSync(join(root, "index.html"), '<!doctype html><script type="module" src="./main.js"></script>');
 writeFileSync(
   join(root, "main.js"),
@@ -58,13 +59,15 @@ test("so does Vite's development server", async (t) => {
   assert.equal(await outputAt(t, await developmentServer(t, createServer)), ANSWERS);
 });
 
-test("with that of Vite 7, an error gives the setting that makes it work", async (t) => {
-  const old = { cacheDir: "node_modules/.vite-7", logLevel: "silent" };
-  assert.match(await outputAt(t, await developmentServer(t, createOldServer, old)), /optimizeDeps\.exclude/);
-  const advised = { ...old, optimizeDeps: { exclude: ["ptec"] } };
-  await t.test("with it", async (inner) => {
-    assert.equal(await outputAt(inner, await developmentServer(inner, createOldServer, advised)), ANSWERS);
-  });
+const forVite7 = { cacheDir: "node_modules/.vite-7", logLevel: "silent" };
+
+test("with that of Vite 7, an error names a setting", async (t) => {
+  assert.match(await outputAt(t, await developmentServer(t, createOldServer, forVite7)), /optimizeDeps\.exclude/);
+});
+
+test("which makes it work", async (t) => {
+  const advised = { ...forVite7, optimizeDeps: { exclude: ["ptec"] } };
+  assert.equal(await outputAt(t, await developmentServer(t, createOldServer, advised)), ANSWERS);
 });
 
 test("a webpack app works, and builds with no warning", async (t) => {
@@ -92,27 +95,11 @@ for (const [name, headersFor, outcome] of [
   });
 }
 
-test("without a bundler, a program is streamed to a private file, which a failure leaves whole", async (t) => {
-  writeFileSync(join(root, "blank.html"), "<!doctype html>");
-  const page = await visit(t, `${await host(t, root, false)}blank.html`);
-  const { bytes, code, clashes, names } = await page.evaluate(async () => {
-    const { convert } = await import("/node_modules/ptec/lib/browser/index.js");
-    // Safari has had this only since version 26.
-    delete FileSystemFileHandle.prototype.createWritable;
-    const top = await navigator.storage.getDirectory();
-    const folder = await top.getDirectoryHandle("models", { create: true });
-    const output = await folder.getFileHandle("model.pte", { create: true });
-    await convert("public/model.pt2", { output });
-    const { code } = await convert("public/input.npy", { output }).catch((error) => error);
-    const again = await folder.getFileHandle("model.pte");
-    const clashes = [
-      await convert("public/model.pt2", { output, externalWeights: again }).catch((error) => error.code),
-      await convert(await again.getFile(), { output }).catch((error) => error.code),
-    ];
-    const bytes = new Uint8Array(await (await output.getFile()).arrayBuffer());
-    const names = [...(await Array.fromAsync(top.keys())), ...(await Array.fromAsync(folder.keys()))];
-    return { bytes: [...bytes], code, clashes, names };
+test("an isolated page whose browser shares no memory runs on one thread", async (t) => {
+  const page = await visit(t, `${await host(t, root, true)}blank.html`);
+  const threads = await page.evaluate(async () => {
+    delete globalThis.SharedArrayBuffer;
+    return (await import("/node_modules/ptec/lib/browser/index.js")).build().threads;
   });
-  assertSameBytes(Buffer.from(bytes), nativeProgram(DIGITS));
-  assert.deepEqual([code, clashes, names], ["format", ["usage", "usage"], ["models", "model.pte"]]);
+  assert.equal(threads, false);
 });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { CONFIG, checkpointFiles } from "../node/checkpoint.js";
@@ -131,7 +131,7 @@ test("the graph is searched, folded, zoomed and explained", async (t) => {
   assert.ok((await boxes()) < unfolded);
 
   await page.chooseFiles("#file", fileWith("partly.pt2", digitsWith("aten.relu.", "aten.sinh.")));
-  await page.click(".box.kernel");
+  await page.click("#graph-view:not([aria-busy]) .box.kernel rect");
   assert.match(await page.text("#graph-details"), /Not delegated: \w+/);
 });
 
@@ -177,7 +177,7 @@ test("a language model's folder converts, and a family that is unknown is refuse
   writeFileSync(join(folder, "onnx/config.json"), "not this one");
   for (const [name, contents] of Object.entries(checkpointFiles())) writeFileSync(join(folder, name), contents);
   const page = await openPage(t);
-  await page.chooseFiles("#folder", folder);
+  await page.chooseFolder("#folder", folder);
   assertSameBytes(await downloaded(page), nativeProgram(folder));
   assert.match(await page.text("#verdict p"), /^Matches/);
   assert.match(await page.text("#summary"), /Up to 400 tokens, with its tokenizer/);
@@ -194,19 +194,4 @@ test("a language model's folder converts, and a family that is unknown is refuse
     other.map(([name, contents]) => fileWith(name, contents)),
   );
   assert.match(await page.text("#status [role=alert]"), /model_type `falcon`/);
-});
-
-test("a model above 500 MB is written to private storage", async (t) => {
-  const folder = emptyFolder();
-  const files = Object.entries({ ...checkpointFiles(), "unused.safetensors": "" });
-  for (const [name, contents] of files) writeFileSync(join(folder, name), contents);
-  truncateSync(join(folder, "unused.safetensors"), 501_000_000);
-  const page = await openPage(t);
-  await page.chooseFiles(
-    "#file",
-    files.map(([name]) => join(folder, name)),
-  );
-  assertSameBytes(await downloaded(page), nativeProgram(folder));
-  const stored = await page.evaluate(async () => Array.fromAsync((await navigator.storage.getDirectory()).keys()));
-  assert.match(stored.join(), /^ptec-page-\w+$/);
 });

@@ -20,7 +20,8 @@ function withWaiting(page) {
     for (const deadline = Date.now() + 60_000; ; await setTimeout(50)) {
       const found = (await texts(selector)).find((each) => pattern.test(each));
       if (found !== undefined) return found;
-      if (Date.now() > deadline) assert.fail(`no ${selector} matches ${pattern} in: ${await texts("body")}`);
+      if (Date.now() > deadline)
+        assert.fail(`no ${selector} matches ${pattern} in: ${(await texts("body")).join().replace(/\s+/g, " ")}`);
     }
   }
 
@@ -49,6 +50,12 @@ export async function visit(t, url, { breaksPolicy = false, ...look } = {}) {
     assert.deepEqual([...foreign, ...faults], []);
   });
   return withWaiting(page);
+}
+
+/** Opens `url` in a window that has private storage, and that the test cannot drive. */
+export async function openWithStorage(t, url) {
+  const window = await (browser.openWithStorage ?? browser.open)(url, {});
+  t.after(() => window.close());
 }
 
 /** `headersFor` gives further headers for a path. */

@@ -1,26 +1,42 @@
 // Firefox and WebKit as Debian builds them, which Playwright cannot drive. chromium.js has the same interface.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { Builder, By, Key } from "selenium-webdriver";
 import { waitForServer } from "selenium-webdriver/http/util.js";
 import { findFreePort } from "selenium-webdriver/net/portprober.js";
 import { emptyFolder } from "../node/package/support.js";
 
 const binary = process.env.PTEC_BROWSER_PATH;
+/** WebKitGTK leaves these off, and shared memory too. */
+const AS_IN_SAFARI = "--features=+StorageAPI,+FileSystem,+AccessHandle";
 const CAPABILITIES = {
   firefox: { browserName: "firefox", "moz:firefoxOptions": { binary, args: ["--headless"] } },
-  webkit: { browserName: "MiniBrowser", "webkitgtk:browserOptions": { binary, args: ["--automation"] } },
+  webkit: { browserName: "MiniBrowser", "webkitgtk:browserOptions": { binary, args: ["--automation", AS_IN_SAFARI] } },
 };
+
+const SERVERS = { firefox: "geckodriver", webkit: "WebKitWebDriver" };
+
+/** In a process group of its own, so that `close` stops all that it starts. */
+function start(...command) {
+  const child = spawn(process.env.PTEC_BROWSER_LAUNCHER, command, {
+    detached: true,
+    stdio: "ignore",
+    env: { ...process.env, HOME: emptyFolder(), JSC_useSharedArrayBuffer: "1" },
+  });
+  return {
+    async close() {
+      process.kill(-child.pid);
+      await once(child, "exit");
+    },
+  };
+}
 
 export async function launch(name) {
   const port = await findFreePort("127.0.0.1");
   const address = `http://127.0.0.1:${port}`;
-  // A process group of its own, to stop all that it starts.
-  const server = spawn(process.env.PTEC_WEBDRIVER, [`--port=${port}`], {
-    detached: true,
-    stdio: "ignore",
-    env: { ...process.env, HOME: emptyFolder() },
-  });
+  const server = start(SERVERS[name], `--port=${port}`);
   await waitForServer(address, 60_000);
   const timeouts = { implicit: 60_000, script: 120_000 };
   const driver = await new Builder()
@@ -29,12 +45,32 @@ export async function launch(name) {
     .build();
   return {
     open: (url, look) => open(driver, url, look),
+    openWithStorage: name === "webkit" ? (url) => start(binary, AS_IN_SAFARI, url) : undefined,
     async close() {
       await driver.quit();
-      process.kill(-server.pid);
-      await once(server, "exit");
+      await server.close();
     },
   };
+}
+
+function filesUnder(folder) {
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return entries.map(({ parentPath, name }) => ({
+    name,
+    path: relative(dirname(folder), join(parentPath, name)),
+    bytes: [...readFileSync(join(parentPath, name))],
+  }));
+}
+
+/** WebDriver cannot choose a folder, so this gives the field what the browser would. */
+function chooseInPage({ selector, files }) {
+  const transfer = new DataTransfer();
+  for (const { name, path, bytes } of files) {
+    transfer.items.add(
+      Object.defineProperty(new File([new Uint8Array(bytes)], name), "webkitRelativePath", { value: path }),
+    );
+  }
+  Object.assign(document.querySelector(selector), { files: transfer.files }).dispatchEvent(new Event("change"));
 }
 
 /** It cannot choose the colour scheme, and a window may stay wider than `width`. */
@@ -53,9 +89,22 @@ async function open(driver, url, { width = 1280 }) {
   });
   return {
     evaluate,
-    click: (selector) => find(selector).click(),
-    press: (selector, key) => find(selector).sendKeys(Key[key.toUpperCase()]),
-    fill: (selector, text) => find(selector).sendKeys(Key.chord(Key.CONTROL, "a"), text),
+    /** An element's own `click` refuses one that another covers, as a box's text covers its shape. */
+    async click(selector) {
+      const element = await find(selector);
+      await evaluate((target) => target.scrollIntoView({ block: "center", inline: "center" }), element);
+      await driver.actions().click(element).perform();
+    },
+    async press(selector, key) {
+      await evaluate((target) => target.focus(), await find(selector));
+      await driver.actions().sendKeys(Key[key.toUpperCase()]).perform();
+    },
+    async fill(selector, text) {
+      const field = await find(selector);
+      await evaluate((element) => (element.value = ""), field);
+      await field.sendKeys(text);
+    },
+    chooseFolder: (selector, folder) => evaluate(chooseInPage, { selector, files: filesUnder(folder) }),
     chooseFiles: (selector, paths) => find(selector).sendKeys([paths].flat().join("\n")),
     /** WebDriver has no downloads, so this fetches what the link points at. */
     async download(selector) {

@@ -10,7 +10,6 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL "Release" OR NOT EMSCRIPTEN_VERSION VERSION_EQU
   return()
 endif()
 
-find_program(PTEC_EMSCRIPTEN_PYTHON NAMES python3 python REQUIRED)
 target_link_options(ptec_wasm_system INTERFACE -nodefaultlibs)
 
 # ptec_system_library(NAME [WHOLE_ARCHIVE] [FILES stems...])

@@ -3,16 +3,27 @@
 const PREFIX = "ptec-page-";
 const name = `${PREFIX}${Math.random().toString(36).slice(2)}`;
 
+async function privateFolder(): Promise<FileSystemDirectoryHandle> {
+  try {
+    return await navigator.storage.getDirectory();
+  } catch {
+    throw new Error(
+      "A model this large needs the browser's file storage. Open the page over HTTPS and not in a private window, " +
+        "or convert the model on the command line",
+    );
+  }
+}
+
 export async function scratchFile(): Promise<FileSystemFileHandle> {
-  if (!navigator.storage) throw new Error("A model this large needs the page to be served over HTTPS");
+  const folder = await privateFolder();
   await new Promise((granted) =>
     navigator.locks.request(name, { mode: "shared" }, () => new Promise(() => granted(0))),
   );
-  return (await navigator.storage.getDirectory()).getFileHandle(name, { create: true });
+  return folder.getFileHandle(name, { create: true });
 }
 
 export async function removeFilesOfClosedTabs(): Promise<void> {
-  const folder = await navigator.storage.getDirectory();
+  const folder = await privateFolder();
   for await (const each of folder.keys()) {
     if (!each.startsWith(PREFIX)) continue;
     await navigator.locks.request(each, { ifAvailable: true }, (lock) => lock && folder.removeEntry(each));

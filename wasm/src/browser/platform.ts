@@ -68,20 +68,22 @@ async function remove(folder: FileSystemDirectoryHandle, name: string, attempts 
   }
 }
 
+const EMPTY_MODULE = Uint8Array.of(0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
+
 async function compile(url: URL): Promise<WebAssembly.Module> {
+  // A policy stops some browsers from compiling, and others only from instantiating.
+  await WebAssembly.instantiate(EMPTY_MODULE).catch(() => fail("unsupported", POLICY_ADVICE));
   // Streaming compilation would need the host to know the media type of .wasm.
   const bytes = await (await download(url)).arrayBuffer();
-  try {
-    return await WebAssembly.compile(bytes);
-  } catch (error) {
-    if (WebAssembly.validate(bytes)) fail("unsupported", `${POLICY_ADVICE} (${messageOf(error)})`);
-    fail("io", `${url} is not ptec's WebAssembly module; check that the server has that file. ${VITE_ADVICE}`);
-  }
+  return WebAssembly.compile(bytes).catch((error) =>
+    fail("io", `${url} cannot be compiled (${messageOf(error)}); check that the server has that file. ${VITE_ADVICE}`),
+  );
 }
 
 export function browserPlatform(modules: Record<Build["simd"], URL>): Platform {
   return {
-    canShareMemory: globalThis.crossOriginIsolated === true,
+    // WebKitGTK isolates a page, and still shares nothing.
+    canShareMemory: globalThis.crossOriginIsolated === true && "SharedArrayBuffer" in globalThis,
     coreCount: () => navigator.hardwareConcurrency || 1,
     compile: (simd) => compile(modules[simd]),
     spawn: () => start(() => new Worker(new URL("./worker.js", import.meta.url), { type: "module" })),

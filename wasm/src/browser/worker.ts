@@ -1,5 +1,6 @@
 import type { Reader, Writer } from "../engine/files.js";
 import { serveRequests } from "../engine/server.js";
+import { messageOf } from "../errors.js";
 import { nameOf } from "../platform.js";
 import { parent, start } from "./workers.js";
 
@@ -50,7 +51,11 @@ function blobReader(blob: Blob): Reader {
 async function privateFileWriter(name: string): Promise<Writer> {
   const folder = await navigator.storage.getDirectory();
   const handle = (await folder.getFileHandle(name)) as PrivateFileHandle;
-  const file = await handle.createSyncAccessHandle();
+  const file = await handle.createSyncAccessHandle().catch((error) => {
+    throw new Error(
+      `this browser cannot write a file in pieces (${messageOf(error)}); use another, or the command line`,
+    );
+  });
   return {
     write(at, bytes) {
       if (file.write(bytes, { at }) !== bytes.length) throw new Error("the browser's storage is full");

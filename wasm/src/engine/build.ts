@@ -28,7 +28,7 @@ export function chooseBuild({ canShareMemory }: { canShareMemory: boolean }): Bu
     : "Plain SIMD, because this engine has no relaxed SIMD";
   const threads = canShareMemory
     ? "threads are available"
-    : "one thread, because the page is not cross-origin isolated";
+    : "one thread, because the page is not cross-origin isolated or the browser shares no memory";
   return { simd: isRelaxed ? "relaxed-simd" : "simd", threads: canShareMemory, reason: `${simd}; ${threads}.` };
 }
 
