@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import time
 import unittest
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +14,8 @@ DIGITS = ROOT / "examples/digits"
 ODD_NAME = "my modèle 模型 🙂"
 # Its weights take far longer to compute than a test takes to kill it.
 SLOW = "graph(%x: f32[512, 512]) {\n  %a0 = aten::full([512, 512], 0.002)\n"
-SLOW += "".join(f"  %a{i + 1} = aten::mm(%a{i}, %a0)\n" for i in range(1000))
-SLOW += '  %y = aten::add.Tensor(%x, %a1000)\n  return %y as "y"\n}'
+SLOW += "".join(f"  %a{i + 1} = aten::mm(%a{i}, %a0)\n" for i in range(50_000))
+SLOW += '  %y = aten::add.Tensor(%x, %a50000)\n  return %y as "y"\n}'
 
 
 class Files(unittest.TestCase):
@@ -66,10 +67,12 @@ class Files(unittest.TestCase):
 
     def start_slow_conversion(self, model):
         """Returns once it has opened its model and its output."""
-        command = [*PTEC, "convert", model, "-o", "a.pte", "--time-passes"]
-        process = self.enterContext(subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE))
+        count = len(self.contents())
+        process = self.enterContext(subprocess.Popen([*PTEC, "convert", model, "-o", "a.pte"], cwd=self.folder))
         self.addCleanup(process.kill)
-        process.stderr.readline()
+        while len(self.contents()) == count:
+            self.assertIsNone(process.poll())
+            time.sleep(0.05)
         return process
 
     def test_a_kill_leaves_the_old_output_and_nothing_else(self):
@@ -77,7 +80,6 @@ class Files(unittest.TestCase):
         (self.folder / "slow.ir").write_text(SLOW)
         before = self.contents()
         process = self.start_slow_conversion("slow.ir")
-        self.assertEqual(len(self.contents()), len(before) + 1)
         process.kill()
         process.wait()
         for _ in range(20):  # Wine's server closes the file a moment later.

@@ -1,21 +1,14 @@
 # shellcheck shell=bash
 # use_speech: exports PTEC_SPEECH, a recording of a sentence from LibriVox's public-domain "Sense and Sensibility".
-source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/debian.sh"
 
 # fetch_speech FOLDER: takes it from Debian's test data for PocketSphinx, without root.
 fetch_speech() {
-  local work=$1/.apt recording=sense_and_sensibility_01_austen_64kb-0870.wav
+  local recording=sense_and_sensibility_01_austen_64kb-0870.wav
   has apt-get || die "fetching a recording needs apt-get; set PTEC_SPEECH to a .wav of English speech at 16 kHz"
-  say "Fetching a recording of speech into $1"
-  rm -rf "$1"
-  mkdir -p "$work"/{lists/partial,cache/archives/partial}
-  local apt=(apt-get -qq -oDir::State::Lists="$work/lists" -oDir::Cache="$work/cache" -oDebug::NoLocking=1
-    -oAPT::Sandbox::User="$(id -un)")
-  "${apt[@]}" update >&2
-  (cd "$work" && "${apt[@]}" download pocketsphinx-testdata >&2)
-  dpkg-deb --extract "$work"/pocketsphinx-testdata_*.deb "$work/unpacked"
-  mv "$work/unpacked/usr/share/pocketsphinx/test/data/librivox/$recording" "$1/speech.wav"
-  rm -rf "$work"
+  unpack_debian "$1" pocketsphinx-testdata
+  mv "$1/usr/share/pocketsphinx/test/data/librivox/$recording" "$1/speech.wav"
+  rm -rf "${1:?}/usr"
 }
 
 use_speech() {
