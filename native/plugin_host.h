@@ -6,7 +6,7 @@ namespace ptec {
 
 /// The host of the installed command line on Linux and macOS. It also has what lies in the `lib` folder beside that:
 /// the LibTorch plugin, and the object that `--backend aot` links.
-class PluginHost final : public NativeHost {
+class PluginHost : public NativeHost {
  public:
   bool recordTorchScript(const Source& file, std::string_view method,
                          std::span<const std::vector<OwnedTensor>> examples,

@@ -21,7 +21,7 @@ std::string comparableName(const std::filesystem::path& name);
 /// Fails with "cannot ACTION PATH" and the cause, if there is a `problem`.
 void requireNo(const std::error_code& problem, std::string_view action, const std::string& path);
 
-/// Writes UTF-8 and flushes it. On failure `errno` has the cause.
+/// Writes UTF-8 to `stdout` or `stderr`, and flushes it. On failure `errno` has the cause.
 bool writeText(std::FILE* stream, std::string_view text);
 
 int usableCoreCount();

@@ -1,7 +1,5 @@
 #include "system.h"
 
-#include <io.h>
-
 #include <thread>
 
 #include "ptec/support/text.h"
@@ -17,6 +15,7 @@ namespace {
 std::wstring utf16Of(std::string_view text) {
   std::wstring wide(text.size(), L'\0');
   auto size = static_cast<int>(text.size());
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it gets the size
   wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size));
   return wide;
 }
@@ -58,7 +57,7 @@ std::string comparableName(const std::filesystem::path& name) {
 
 bool writeText(std::FILE* stream, std::string_view text) {
   // A console would take bytes for its own code page.
-  auto console = reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(stream)));
+  HANDLE console = GetStdHandle(stream == stderr ? STD_ERROR_HANDLE : STD_OUTPUT_HANDLE);
   if (DWORD mode = 0; GetConsoleMode(console, &mode)) {
     std::wstring wide = utf16Of(text);
     return WriteConsoleW(console, wide.data(), wide.size(), nullptr, nullptr);

@@ -1,7 +1,10 @@
 """What the tests of the Python package share."""
 
+import signal
 import tempfile
+import threading
 import unittest
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -57,3 +60,13 @@ class Case(unittest.TestCase):
 
     def assert_same(self, actual, expected):
         np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-5, strict=True)
+
+    @contextmanager
+    def pressing_ctrl_c(self):
+        """From another thread, which can do so only if the call has released the GIL."""
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+        timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+        self.addCleanup(timer.cancel)
+        with self.assertRaises(KeyboardInterrupt):
+            timer.start()
+            yield

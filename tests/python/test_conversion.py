@@ -42,6 +42,8 @@ class Conversion(Case):
             ptec.convert(DIGITS, quantise="int4")
         with self.assertRaisesRegex(ptec.UsageError, "max_context takes a whole number"):
             ptec.convert(DIGITS, max_context="many")
+        with self.assertRaisesRegex(ptec.UsageError, "calibration takes a list"):
+            ptec.convert(DIGITS, quantize="int8", calibration=calls)
         with self.assertRaisesRegex(ptec.PtecError, "nodes=3.* with limits"):
             ptec.convert(DIGITS, limits={"nodes": 3})
 
@@ -84,6 +86,14 @@ class Conversion(Case):
             ptec.convert(DIGITS, output, on_progress=lambda stage, done, total: stage == "write" and 1 / 0)
         self.assertEqual(list(self.folder.iterdir()), [output])
         self.assertEqual(output.read_bytes(), DIGITS.read_bytes())
+
+    def test_ctrl_c_stops_the_folding_of_constants_and_leaves_no_file(self):
+        products = "".join(f"%a{i + 1} = aten::mm(%a{i}, %a0)\n" for i in range(5000))
+        slow = f"graph(%x: f32[512, 512]) {{\n%a0 = aten::full([512, 512], 0.002)\n{products}"
+        slow += "%y = aten::add.Tensor(%x, %a5000)\nreturn %y\n}"
+        with self.pressing_ctrl_c():
+            ptec.convert(slow.encode(), self.folder / "a.pte")
+        self.assertEqual(list(self.folder.iterdir()), [])
 
     def test_progress_shows_only_on_a_terminal(self):
         for is_terminal in (True, False):

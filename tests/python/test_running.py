@@ -1,6 +1,4 @@
 import os
-import signal
-import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -124,9 +122,7 @@ class Running(Case):
 
     def test_ctrl_c_stops_an_endless_call_while_other_threads_run(self):
         program = ptec.load(ptec.convert(ENDLESS))
-        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
-        with self.assertRaises(KeyboardInterrupt):
-            threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        with self.pressing_ctrl_c():
             program.run(np.ones(1))
         self.assertEqual(program.run(np.float32([-2]))[0].tolist(), [-2])
 

@@ -36,8 +36,15 @@ def windows_flags() -> list[str]:
     """The include folders and macros with which Zig compiles for Windows."""
     compiler = ["tools/lib/zig", "c++", "x86_64-windows-gnu", "-###", "-c", "native/windows/main.cpp"]
     command = subprocess.run(compiler, capture_output=True, text=True).stderr
-    flags = [f"{flag}{value}" for flag, value in re.findall(r'"(-isystem|-D)" "([^"]+)"', command)]
-    return ["--target=x86_64-w64-windows-gnu", "-nostdinc", *flags]
+    flags = ["--target=x86_64-w64-windows-gnu", "-nostdlibinc"]
+    flags += [f"-D{macro}" for macro in re.findall(r'"-D" "([^"]+)"', command)]
+    # The compiler's own headers, which lie between those of C++ and of C, must be clang-tidy's.
+    for folder in re.findall(r'"-isystem" "([^"]+)"', command):
+        if "/libcxx" in folder:
+            flags.append(f"-isystem{folder}")
+        elif "/libc/" in folder:
+            flags.append(f"-idirafter{folder}")
+    return flags
 
 
 def borrowed_command(source: Path, model: Command) -> Command:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._files import is_torch
-from .errors import InputError
+from .errors import InputError, UsageError
 
 Array: TypeAlias = NDArray[Any]
 Inputs: TypeAlias = Sequence[object] | Mapping[str, object] | Array
@@ -40,3 +41,9 @@ def core_inputs(inputs: object) -> CoreInputs:
     if isinstance(inputs, Mapping):
         return {str(name): _readable(value) for name, value in inputs.items()}
     return [_readable(inputs)]
+
+
+def core_calls(calls: Iterable[Inputs], keyword: str) -> Iterator[CoreInputs]:
+    if isinstance(calls, str | os.PathLike | Mapping):
+        raise UsageError(f"{keyword} takes a list with the arrays of each call, such as [[numpy.load(path)]]")
+    return map(core_inputs, calls)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, overload
 
 from . import _core
-from ._arrays import CoreInputs, Inputs, core_inputs
+from ._arrays import CoreInputs, Inputs, core_calls
 from ._files import FilePath, Model, encoded_path, model_files
 from ._options import settings
 from ._progress import OnProgress, progress_on_terminal
@@ -59,7 +59,7 @@ def _calls_by_method(
     if calibration is None:
         return None
     by_method = calibration if isinstance(calibration, Mapping) else {"": calibration}
-    return {method: map(core_inputs, calls) for method, calls in by_method.items()}
+    return {method: core_calls(calls, "calibration") for method, calls in by_method.items()}
 
 
 @overload

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._arrays import CoreInputs, Inputs, core_inputs
+from ._arrays import CoreInputs, Inputs, core_calls
 from ._eager import eager_oracle
 from ._files import Model, Source, file_of, model_files
 from ._options import settings
@@ -47,8 +47,8 @@ def _paired(
 ) -> list[tuple[CoreInputs, CoreInputs | None]] | None:
     if calls is None and expected is None:
         return None
-    inputs = [] if calls is None else [core_inputs(call) for call in calls]
-    answers: list[CoreInputs | None] = [None] * len(inputs) if expected is None else [*map(core_inputs, expected)]
+    inputs = [] if calls is None else list(core_calls(calls, "calls"))
+    answers: list[CoreInputs | None] = [None] * len(inputs) if expected is None else [*core_calls(expected, "expected")]
     if len(answers) != len(inputs):
         raise UsageError(f"there are {len(inputs)} calls, but expected has the outputs of {len(answers)}")
     if not inputs:

@@ -1,6 +1,7 @@
 #include "compiler/ir/evaluate.h"
 
 #include "ptec/ops/kernel.h"
+#include "support/interruption.h"
 
 namespace ptec {
 namespace {
@@ -31,6 +32,7 @@ std::vector<OwnedTensor> evaluate(const Op& op, std::vector<Arg> args, FunctionR
     });
     if (!op.params[i].takesTensors() && args[i].is<Operand*>()) args[i] = numberIn(inputs.back().view());
   }
+  checkForInterruption();
   Args call(op, args);
   Types types = op.infer(call);
   if (op.has(Reshapes)) return {{types[0].dtype, fixedDims(types[0].shape), inputs[0].data}};

@@ -6,7 +6,6 @@
 #include "compiler/ir/structure.h"
 #include "ptec/compiler/passes/passes.h"
 #include "ptec/ops/infer.h"
-#include "support/interruption.h"
 
 namespace ptec {
 namespace {
@@ -72,7 +71,6 @@ class Execution {
   using Frame = std::unordered_map<const Value*, Held>;
 
   void hold(Frame& frame, const Value& value, OwnedTensor tensor) const {
-    checkForInterruption();
     if (interpreter_.observer) interpreter_.observer(value, tensor);
     if (value.uses > 0) frame[&value] = {std::move(tensor), value.uses};
   }
