@@ -24,6 +24,9 @@ endif()
 
 if(SKBUILD)
   install(TARGETS ptec_python DESTINATION ptec COMPONENT python)
+  if(LINUX) # conda's compilers add their own folder to the search path, which must not travel with a wheel.
+    install(CODE [[file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/ptec/$<TARGET_FILE_NAME:ptec_python>")]] COMPONENT python)
+  endif()
   # The hash map that nanobind includes has its license only at the head of each file.
   file(READ "${nanobind_DIR}/../ext/robin_map/include/tsl/robin_map.h" robin_map)
   string(REGEX REPLACE "#ifndef.*" "" robin_map "${robin_map}")

@@ -1,4 +1,4 @@
-// The package in a browser: in apps of Vite and webpack, and on hosts that hinder it.
+// The package in a browser: in apps of Vite and webpack, with no bundler, and on hosts that hinder it.
 import assert from "node:assert/strict";
 import { copyFileSync, cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -16,7 +16,6 @@ const root = install(packed());
 mkdirSync(join(root, "public"));
 copyFileSync(DIGITS, join(root, "public/model.pt2"));
 copyFileSync(DIGITS_INPUT, join(root, "public/input.npy"));
-writeFileSync(join(root, "blank.html"), "<!doctype html>");
 writeFileSync(join(root, "index.html"), '<!doctype html><script type="module" src="./main.js"></script>');
 writeFileSync(
   join(root, "main.js"),
@@ -96,10 +95,9 @@ for (const [name, headersFor, outcome] of [
 }
 
 test("an isolated page whose browser shares no memory runs on one thread", async (t) => {
-  const page = await visit(t, `${await host(t, root, true)}blank.html`);
-  const threads = await page.evaluate(async () => {
-    delete globalThis.SharedArrayBuffer;
-    return (await import("/node_modules/ptec/lib/browser/index.js")).build().threads;
-  });
-  assert.equal(threads, false);
+  const script = `delete globalThis.SharedArrayBuffer;
+    const { build } = await import("/node_modules/ptec/lib/browser/index.js");
+    document.body.append(Object.assign(document.createElement("output"), { value: build().reason }));`;
+  writeFileSync(join(root, "unshared.html"), `<!doctype html><body><script type="module">${script}</script>`);
+  assert.match(await outputAt(t, `${await host(t, root, true)}unshared.html`), /one thread/);
 });

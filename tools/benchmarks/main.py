@@ -13,7 +13,7 @@ from contests import SUITES, Contest, conversion_contest, native_contest, node_c
 from models import HEADLINE_MODELS, MODELS, Model
 from processes import say
 from report import Measurement, Result, machine, markdown, write_page, write_readme
-from surveys import SURVEYS, loaded_size, operators, size
+from surveys import SURVEYS, operators, size
 
 DEFAULT_MODELS = ["mobilenet_v2", "resnet18", "minilm"]
 ALL_SUITES = [*SUITES, *SURVEYS, "operators"]
@@ -79,7 +79,6 @@ def run_headline(models: list[Model], rounds: int) -> Iterator[Measurement]:
     yield hold(node_contest(threads=1), models, rounds)
     yield hold(conversion_contest(), models, rounds=1)
     yield size(models, rounds)
-    yield loaded_size(models, rounds)
     for contest in quantized_contests():
         yield hold(contest, models, rounds)
 
