@@ -131,7 +131,7 @@ test("the graph is searched, folded, zoomed and explained", async (t) => {
   assert.ok((await boxes()) < unfolded);
 
   await page.chooseFiles("#file", fileWith("partly.pt2", digitsWith("aten.relu.", "aten.sinh.")));
-  await page.click("#graph-view:not([aria-busy]) .box.kernel rect");
+  await page.click("#graph-view:not([aria-busy]) .box.kernel text");
   assert.match(await page.text("#graph-details"), /Not delegated: \w+/);
 });
 
